@@ -1,0 +1,1 @@
+//! Turns a folder of YAML into a validated fleet.

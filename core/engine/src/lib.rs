@@ -1,0 +1,1 @@
+//! Routing, runs, the gate, rooms, budgets and the outbox.

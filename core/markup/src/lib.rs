@@ -1,0 +1,1 @@
+//! Markdown, parsed once, then rendered and split for each platform.

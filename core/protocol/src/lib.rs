@@ -1,0 +1,1 @@
+//! The contract between Baton and its platform adapters.

@@ -1,0 +1,1 @@
+//! The far end of every wire, for tests.
