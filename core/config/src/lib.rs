@@ -1,1 +1,5 @@
-//! Turns a folder of YAML into a validated fleet.
+//! Turns a folder of YAML into a validated [`Fleet`].
+
+mod fleet;
+
+pub use fleet::*;

@@ -1,1 +1,30 @@
-//! The contract between Baton and its platform adapters.
+//! The contract between Baton and its platform adapters. Does no I/O.
+//!
+//! An adapter translates: a platform's events into [`Event`]s, and an [`Outgoing`] message into
+//! the platform's calls. Deduplication, ownership, permissions and retries stay in Baton, which
+//! the adapter sees as a [`Host`]. Start at [`Connector`].
+//!
+//! This is the one crate that is offered to other programs. Its types are `#[non_exhaustive]` and
+//! built through constructors, so that a later release can add to them without breaking anyone.
+
+mod adapter;
+mod address;
+mod event;
+mod host;
+mod ids;
+mod money;
+mod outgoing;
+mod secret;
+mod time;
+
+pub use adapter::{
+    Account, Adapter, AdapterError, Capabilities, Connector, Finding, Rate, SendOutcome, Severity,
+};
+pub use address::Address;
+pub use event::{Attachment, Author, Choice, Event, Mention, Post};
+pub use host::{Fee, Host, HostError, StateChange};
+pub use ids::{DeliveryKey, Name, Platform, PostId, UserId};
+pub use money::Money;
+pub use outgoing::{Delivery, File, Outgoing, Part};
+pub use secret::Secret;
+pub use time::Time;

@@ -1,0 +1,116 @@
+//! A fleet as the rest of Baton sees it: defaults filled in, and every name known to resolve.
+
+mod bot;
+mod connection;
+mod model;
+
+use std::collections::BTreeMap;
+
+use baton_protocol::{Money, Name, Platform, Rate, Secret, UserId};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use bot::{Bot, BotKind, Evidence, OpenTo};
+pub use connection::{
+    Connection, DiscordConnection, MatrixConnection, MatrixLogin, SlackConnection, SlackDelivery,
+    XConnection, XSpelling,
+};
+pub use model::{LongPrompt, ModelApi, ModelConfig, Price};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fleet {
+    /// Holds every model that a bot or another model names.
+    pub models: BTreeMap<String, ModelConfig>,
+    /// Never empty: a fleet that names no engine gets those that need no key.
+    pub search: Vec<SearchEngine>,
+    pub web: Web,
+    pub budget: Budget,
+    pub limits: Limits,
+    pub people: BTreeMap<String, Person>,
+    pub rooms: BTreeMap<Name, Room>,
+    pub bots: BTreeMap<Name, Bot>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SearchEngine {
+    pub api: SearchApi,
+    /// The service's base address, without the path of its search route.
+    pub url: Url,
+    pub key: Option<Secret>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SearchApi {
+    Searxng,
+    Brave,
+    Tavily,
+    Exa,
+    Wikipedia,
+    X,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Web {
+    /// Addresses, CIDR ranges and host names that `browse` may open although they are private.
+    pub allow_private: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Budget {
+    pub per_day: Money,
+    pub per_trigger: Money,
+    /// The share of `per_day`, from 0 to 1, that background work and guests may not touch.
+    pub keep_for_people: f64,
+    pub guests_per_day: Money,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limits {
+    /// Runs at work at once in one process.
+    pub parallel_runs: usize,
+    /// Model calls in one run.
+    pub steps: u32,
+    /// Messages that one guest may have answered.
+    pub guest_rate: Rate,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Person {
+    pub role: Role,
+    pub accounts: BTreeMap<Platform, UserId>,
+}
+
+/// Ordered by trust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Guest,
+    Member,
+    Admin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Room {
+    pub name: Name,
+    /// 2 to 6, the lead among them.
+    pub bots: Vec<Name>,
+    pub lead: Name,
+    /// Per trigger.
+    pub max_handoffs: u32,
+    pub listen: Listen,
+    /// No channel is bound to two rooms.
+    pub channels: Vec<Channel>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listen {
+    Mentions,
+    /// A channel post that names no bot also starts a thread.
+    All,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Channel {
+    pub platform: Platform,
+    pub id: String,
+}

@@ -1,0 +1,138 @@
+//! What an adapter hears.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, PostId, Time, UserId};
+
+/// Something that happened on a platform. Committing one twice, or through two accounts, is safe:
+/// Baton stores it once, under a key that leaves out the account.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    Posted(Post),
+    /// The post as it now reads, under its first id, with `sent_at` the time of the edit. Its
+    /// address may lack the thread. Baton ignores an edit by anyone but the post's author.
+    Edited(Post),
+    /// Baton erases its copies. The address may lack the thread, and an empty channel stands for
+    /// any, on platforms whose post ids are unique by themselves.
+    Deleted {
+        address: Address,
+        post: PostId,
+    },
+    Chosen(Choice),
+    /// A person asked not to be answered any more on this platform, or took that back.
+    Consent {
+        user: UserId,
+        given: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Post {
+    pub id: PostId,
+    pub address: Address,
+    pub author: Author,
+    /// Readable text or Markdown, with the platform's escapes undone and mentions as `@label`.
+    pub text: String,
+    /// Whom the author really addressed, in the order written.
+    pub mentions: Vec<Mention>,
+    pub attachments: Vec<Attachment>,
+    pub sent_at: Time,
+    /// Whether earlier posts give this one its context, which Baton may then ask for through
+    /// [`Adapter::read_thread`](crate::Adapter::read_thread).
+    pub continues: bool,
+}
+
+impl Post {
+    pub fn new(
+        id: impl Into<PostId>,
+        address: Address,
+        author: Author,
+        text: impl Into<String>,
+        sent_at: Time,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            address,
+            author,
+            text: text.into(),
+            mentions: Vec::new(),
+            attachments: Vec::new(),
+            sent_at,
+            continues: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Author {
+    pub id: UserId,
+    /// What others see. Chosen by the author, so it proves nothing.
+    pub name: String,
+    /// Posts by any bot, ours or not, wake nobody.
+    pub is_bot: bool,
+    /// The platform vouches that this is a full member of the team's own workspace.
+    pub is_member: bool,
+}
+
+impl Author {
+    pub fn person(id: impl Into<UserId>, name: impl Into<String>) -> Self {
+        Self { id: id.into(), name: name.into(), is_bot: false, is_member: false }
+    }
+
+    pub fn bot(id: impl Into<UserId>, name: impl Into<String>) -> Self {
+        Self { is_bot: true, ..Self::person(id, name) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mention {
+    pub user: UserId,
+    /// What follows the `@` in the post's text, where the mention shows there at all.
+    pub label: String,
+}
+
+impl Mention {
+    pub fn new(user: impl Into<UserId>, label: impl Into<String>) -> Self {
+        Self { user: user.into(), label: label.into() }
+    }
+}
+
+/// A file on a post, not yet downloaded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attachment {
+    pub name: String,
+    pub media_type: String,
+    /// In bytes, as the platform claims it.
+    pub size: Option<u64>,
+    /// Whatever [`Adapter::download`](crate::Adapter::download) needs, also after a restart.
+    pub handle: String,
+}
+
+impl Attachment {
+    pub fn new(name: impl Into<String>, media_type: impl Into<String>, handle: impl Into<String>) -> Self {
+        Self { name: name.into(), media_type: media_type.into(), size: None, handle: handle.into() }
+    }
+}
+
+/// A click or a numbered reaction on a post. Baton ignores it unless that post offered choices.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Choice {
+    /// May lack the thread.
+    pub address: Address,
+    pub post: PostId,
+    /// Counted from 0.
+    pub index: usize,
+    pub author: Author,
+}
+
+impl Choice {
+    pub fn new(address: Address, post: impl Into<PostId>, index: usize, author: Author) -> Self {
+        Self { address, post: post.into(), index, author }
+    }
+}
