@@ -1,1 +1,3 @@
 //! The far end of every wire, for tests.
+
+pub mod stage;
