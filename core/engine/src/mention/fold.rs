@@ -1,0 +1,37 @@
+//! One spelling for texts that differ only in typography.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::decompose_compatible;
+
+/// `text` with one kind of quote mark and dash, one Unicode form and nothing invisible.
+pub(super) fn typography(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '‘' | '’' | '‚' | '‛' | '′' | 'ʼ' | '‹' | '›' => folded.push('\''),
+            '“' | '”' | '„' | '‟' | '″' | '«' | '»' => folded.push('"'),
+            '\u{2010}'..='\u{2015}' | '−' => folded.push('-'),
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => {}
+            '\u{fe00}'..='\u{fe0f}' | '\u{feff}' => {}
+            // Their compatibility forms are plain digits, and 10² is not 102.
+            _ if c.is_numeric() && !('０'..='９').contains(&c) => folded.push(c),
+            _ => decompose_compatible(c, |part| folded.push(part)),
+        }
+    }
+    folded.nfc().collect()
+}
+
+/// Whether `c` belongs to a script that puts no space between words.
+pub(super) fn is_unspaced(c: char) -> bool {
+    matches!(c,
+        '\u{0e00}'..='\u{0eff}' // Thai, Lao
+        | '\u{1000}'..='\u{109f}' // Myanmar
+        | '\u{1780}'..='\u{17ff}' // Khmer
+        | '\u{3005}' | '\u{3041}'..='\u{30fa}' | '\u{30fc}' // kana
+        | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' // Han
+    )
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
