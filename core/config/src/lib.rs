@@ -1,5 +1,30 @@
 //! Turns a folder of YAML into a validated [`Fleet`].
+//!
+//! A [`Source`] holds the files and an [`Environment`] what the machine offers. [`load`] does no
+//! I/O, and is the one validator behind `baton check`, start-up and reload.
+//!
+//! To add a key, declare it in a `section!` under `sections/`, which reads it and puts it in the
+//! JSON Schema. Then resolve it just below, show it in `view.rs`, and describe it in
+//! `docs/fleet.md`.
 
+mod catalog;
+mod environment;
 mod fleet;
+mod load;
+mod problem;
+mod schema;
+mod secrets;
+mod sections;
+mod source;
+mod units;
+mod view;
+mod yaml;
 
+pub use environment::{Environment, Ollama};
 pub use fleet::*;
+pub use load::{Loaded, load};
+pub use problem::{Problem, Problems};
+pub use schema::{bot_schema, fleet_schema};
+pub use sections::{DefaultModel, TOOLS};
+pub use source::{Source, starter_files};
+pub use units::{InvalidDuration, parse_duration};

@@ -1,0 +1,89 @@
+//! The one validator.
+
+use crate::problem::{Place, Problem, Problems, Report};
+use crate::sections::{self, BotFile, DefaultModel, FleetFile, Models};
+use crate::yaml::{self, Field, Reader};
+use crate::{Environment, Fleet, Source};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loaded {
+    pub fleet: Fleet,
+    /// What is allowed but probably not meant.
+    pub warnings: Vec<Problem>,
+    pub default_model: DefaultModel,
+}
+
+/// Validates a fleet and fills in its defaults, or gives every problem that it can find.
+pub fn load(source: &Source, environment: &Environment) -> Result<Loaded, Problems> {
+    let mut report = Report::default();
+    let environment = source.complete(environment, &mut report);
+    let files = Files::read(&mut Reader { source, environment: &environment, report: &mut report });
+    let (fleet, default_model) = files.resolve(&environment, &mut report);
+    Ok(Loaded { fleet, default_model, warnings: report.finish()? })
+}
+
+struct Files {
+    fleet: Field<FleetFile>,
+    bots: Vec<Field<BotFile>>,
+}
+
+impl Files {
+    fn read(reader: &mut Reader<'_>) -> Self {
+        let mut files = Self { fleet: Field::absent(Place::file("fleet.yaml")), bots: Vec::new() };
+        for (name, text) in reader.source.yaml_files() {
+            let place = Place::file(name);
+            if !matches!(name.to_lowercase().as_str(), "fleet.yaml" | "fleet.yml") {
+                files.bots.push(read_file(text, place, reader));
+            } else if files.fleet.written {
+                let message = format!("is a second fleet file, beside {}", files.fleet.place.file);
+                reader.report.refuse(&place, message, "merge the two");
+            } else {
+                files.fleet = read_file(text, place, reader);
+            }
+        }
+        if files.bots.is_empty() {
+            let hint =
+                "add a file with a `name` and `instructions`, or write a starter fleet with `baton init`";
+            if files.fleet.written {
+                reader.report.warn(&files.fleet.place, "the fleet has no bots", hint);
+            } else {
+                reader.report.refuse(&files.fleet.place, "is missing, and so are the bots' files", hint);
+            }
+        }
+        files
+    }
+
+    /// What has a problem is left out, so the fleet is whole only if `report` stays clean.
+    fn resolve(&self, environment: &Environment, report: &mut Report) -> (Fleet, DefaultModel) {
+        let unwritten = FleetFile::default();
+        let file = self.fleet.get().unwrap_or(&unwritten);
+        let unreadable = self.fleet.written && self.fleet.value.is_none();
+
+        let mut models = Models::resolve(&file.models, unreadable, environment, report);
+        let roster = sections::roster(&self.bots, report);
+        let bots = sections::bots(&self.bots, &mut models, report);
+        let (models, default_model) = models.finish();
+        let fleet = Fleet {
+            models,
+            search: sections::search(&file.search, environment, report),
+            web: sections::web(&file.web, report),
+            budget: sections::budget(&file.budget),
+            limits: sections::limits(&file.limits),
+            people: sections::people(&file.people, &roster, report),
+            rooms: sections::rooms(&file.rooms, &roster, &bots, report),
+            bots,
+        };
+        (fleet, default_model)
+    }
+}
+
+fn read_file<T: yaml::Setting>(
+    text: Result<&str, Problem>,
+    place: Place,
+    reader: &mut Reader<'_>,
+) -> Field<T> {
+    match reader.report.take(text.and_then(|text| yaml::parse(text, &place))) {
+        Some(root) => Field::read(&root, place.on_line(root.line), reader),
+        None => Field { written: true, ..Field::absent(place) },
+    }
+}

@@ -1,0 +1,34 @@
+//! Every credential in a fleet.
+
+use baton_protocol::Secret;
+
+use crate::{Connection, Fleet, MatrixLogin, SlackDelivery};
+
+impl Fleet {
+    /// Each secret once, longest first, so that scrubbing one never leaves part of another showing.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let models = self.models.values().filter_map(|model| model.key.as_ref());
+        let search = self.search.iter().filter_map(|engine| engine.key.as_ref());
+        let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
+        let mut secrets: Vec<_> = models.chain(search).chain(connections).collect();
+        secrets.sort_by_key(|secret| (std::cmp::Reverse(secret.expose().len()), secret.expose()));
+        secrets.dedup();
+        secrets.into_iter().cloned().collect()
+    }
+}
+
+fn credentials(connection: &Connection) -> Vec<Option<&Secret>> {
+    match connection {
+        Connection::Slack(slack) => {
+            let (SlackDelivery::SocketMode { app_token: second }
+            | SlackDelivery::EventsApi { signing_secret: second }) = &slack.delivery;
+            vec![Some(&slack.bot_token), Some(second)]
+        }
+        Connection::Matrix(matrix) => {
+            let (MatrixLogin::Password(login) | MatrixLogin::AccessToken(login)) = &matrix.login;
+            vec![Some(login), matrix.recovery_key.as_ref()]
+        }
+        Connection::Discord(discord) => vec![Some(&discord.token)],
+        Connection::X(x) => vec![Some(&x.access_token), x.refresh_token.as_ref(), x.client_secret.as_ref()],
+    }
+}

@@ -1,0 +1,44 @@
+//! The keys of a fleet's files. Each module declares its keys, then resolves them.
+
+mod bot;
+mod budget;
+mod connections;
+mod model;
+mod models;
+mod names;
+mod people;
+mod rooms;
+mod web;
+
+use crate::yaml::{List, Named, section};
+
+pub use bot::TOOLS;
+pub(crate) use bot::{BotFile, bots};
+pub(crate) use budget::{budget, limits};
+pub use models::DefaultModel;
+pub(crate) use models::Models;
+pub(crate) use names::roster;
+pub(crate) use people::people;
+pub(crate) use rooms::rooms;
+pub(crate) use web::{search, web};
+
+section! {
+    /// What a fleet's bots share. Every section is optional.
+    pub(crate) struct FleetFile {
+        /// Models by name. A bot uses `default` unless it names another.
+        pub models: Named<model::ModelEntry>,
+        /// The engines that `search` asks, all at once. Default: Wikipedia.
+        pub search: List<web::SearchSection>,
+        /// What `browse` may open.
+        pub web: web::WebSection,
+        /// Spending caps, in US dollars.
+        pub budget: budget::BudgetSection,
+        /// Caps on work.
+        pub limits: budget::LimitsSection,
+        /// People by name, with their roles and accounts.
+        pub people: Named<people::PersonSection>,
+        /// Rooms by name. In each thread, one of the room's bots holds the baton.
+        pub rooms: Named<rooms::RoomSection>,
+    }
+    later: [webhooks, rules, approvers, mcp, computers, skills]
+}

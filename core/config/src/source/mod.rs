@@ -1,0 +1,114 @@
+//! A fleet's files, held in memory.
+
+mod dotenv;
+mod starter;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fmt, fs};
+
+use crate::Environment;
+use crate::problem::{Place, Problem, Problems, Report};
+
+pub use starter::starter_files;
+
+const DOTENV: &str = ".env";
+const MAX_FILES: usize = 10_000;
+const MAX_NAMED_FILES: usize = 10_000;
+
+/// Everything on disk that a fleet depends on. Two sources are equal when nothing has changed, so
+/// a watcher can poll for edits and for rotated secrets.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Source {
+    files: BTreeMap<String, Result<String, Problem>>,
+    /// What each `${file:…}` names, or why it cannot be read.
+    named_files: BTreeMap<String, Result<String, String>>,
+}
+
+impl Source {
+    /// Reads the YAML files and the `.env` that lie directly in `dir`. Fails only if the folder
+    /// cannot be listed; a bad file is left for [`load`](crate::load) to report with the rest.
+    pub fn read(dir: impl AsRef<Path>) -> Result<Self, Problems> {
+        let dir = dir.as_ref();
+        let folder = Place::file(dir.display().to_string());
+        let unlisted = |error| {
+            let hint = "name the folder that holds the fleet's files, or write one with `baton init`";
+            folder.problem(format!("cannot read this folder: {error}"), hint)
+        };
+        let mut files = BTreeMap::new();
+        for entry in fs::read_dir(dir).map_err(unlisted)? {
+            let path = entry.map_err(unlisted)?.path();
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            // `is_dir` follows links, as a Kubernetes ConfigMap needs: each file links into `..data`.
+            if !belongs(&name) || path.is_dir() {
+                continue;
+            }
+            if files.len() == MAX_FILES {
+                let message = format!("holds more than {MAX_FILES} YAML files");
+                return Err(folder.problem(message, "keep only the fleet's files here").into());
+            }
+            files.insert(name.clone(), text::read(&path, &Place::file(name)));
+        }
+        Ok(Self::new(files, dir))
+    }
+
+    /// The fleet that is built into the binary.
+    pub fn starter() -> Self {
+        Self::from_files(starter::FLEET)
+    }
+
+    /// Names and contents, treated as if they were read from the working directory.
+    pub fn from_files(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+        let files = files.into_iter().filter(|(name, _)| belongs(name.as_ref())).map(|(name, text)| {
+            let name = name.as_ref();
+            (name.to_owned(), text::decode(text.as_ref().as_bytes(), &Place::file(name)))
+        });
+        Self::new(files.collect(), Path::new(""))
+    }
+
+    fn new(files: BTreeMap<String, Result<String, Problem>>, dir: &Path) -> Self {
+        let mut named_files = BTreeMap::new();
+        let openings = files.values().flatten().flat_map(|text| text.split("${file:").skip(1));
+        for (path, _) in openings.filter_map(|rest| rest.split_once('}')).take(MAX_NAMED_FILES) {
+            let path = path.trim();
+            named_files.entry(path.to_owned()).or_insert_with(|| {
+                text::read(&dir.join(path), &Place::default()).map_err(|problem| problem.message)
+            });
+        }
+        Self { files, named_files }
+    }
+
+    pub(crate) fn yaml_files(&self) -> impl Iterator<Item = (&str, Result<&str, Problem>)> {
+        let files = self.files.iter().filter(|(name, _)| *name != DOTENV);
+        files.map(|(name, text)| (name.as_str(), text.as_deref().map_err(Problem::clone)))
+    }
+
+    pub(crate) fn named_file(&self, path: &str) -> Result<&str, &str> {
+        let file = self.named_files.get(path).ok_or("has a path with a YAML escape or a line break in it")?;
+        file.as_deref().map_err(String::as_str)
+    }
+
+    /// `environment`, with the variables that it lacks taken from `.env`.
+    pub(crate) fn complete(&self, environment: &Environment, report: &mut Report) -> Environment {
+        let text = self.files.get(DOTENV).and_then(|text| report.take(text.clone())).unwrap_or_default();
+        let mut complete = environment.clone();
+        let variables = dotenv::parse(&text, &Place::file(DOTENV), report);
+        complete.variables.extend(variables.into_iter().filter(|(name, _)| environment.get(name).is_none()));
+        complete
+    }
+}
+
+/// Lists only the names, since the files may hold secrets.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.files.keys()).finish()
+    }
+}
+
+/// Editors' leftovers either start with one of these marks or end in something other than YAML.
+fn belongs(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let is_yaml = lower.ends_with(".yaml") || lower.ends_with(".yml");
+    name == DOTENV || (is_yaml && !name.starts_with(['.', '#', '~']))
+}

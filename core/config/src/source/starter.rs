@@ -1,0 +1,22 @@
+//! The starter fleet in `bots/`, built into the binary.
+
+use crate::{bot_schema, fleet_schema};
+
+pub(super) const FLEET: [(&str, &str); 5] = [
+    ("fleet.yaml", include_str!("../../../../bots/fleet.yaml")),
+    ("ask.yaml", include_str!("../../../../bots/ask.yaml")),
+    ("lead.yaml", include_str!("../../../../bots/lead.yaml")),
+    ("scout.yaml", include_str!("../../../../bots/scout.yaml")),
+    ("writer.yaml", include_str!("../../../../bots/writer.yaml")),
+];
+
+/// What `baton init` writes: paths within the fleet's folder, some in a subfolder, and contents.
+pub fn starter_files() -> Vec<(&'static str, String)> {
+    let mut files = Vec::from(FLEET.map(|(name, text)| (name, text.to_owned())));
+    files.extend([
+        (".schema/fleet.json", fleet_schema()),
+        (".schema/bot.json", bot_schema()),
+        (".gitignore", ".env\n".to_owned()),
+    ]);
+    files
+}

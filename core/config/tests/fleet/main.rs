@@ -1,0 +1,3 @@
+//! Loads fleets through the crate's public API.
+
+mod published;
