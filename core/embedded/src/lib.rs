@@ -1,1 +1,43 @@
 //! The models that run in the process.
+//!
+//! A chat model is downloaded and quantised once ([`prepare`]), then answers on the CPU ([`connect`]).
+
+mod cache;
+mod download;
+mod error;
+mod generate;
+mod llama;
+mod model;
+mod progress;
+mod prompt;
+mod quantise;
+mod safetensors;
+mod sample;
+mod seal;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use baton_config::ModelConfig;
+use baton_engine::model::Model;
+
+pub use crate::cache::Status;
+pub use crate::error::Error;
+
+/// What [`prepare`] has left to do. Uses no network.
+pub fn status(config: &ModelConfig) -> Result<Status, Error> {
+    Ok(cache::Entry::new(&cache::root()?, config)?.status())
+}
+
+/// Downloads and quantises the model unless it is ready, showing progress on standard error.
+/// Dropping the future stops the work, and the next try resumes the download.
+pub async fn prepare(config: &ModelConfig) -> Result<(), Error> {
+    cache::Entry::new(&cache::root()?, config)?.prepare().await
+}
+
+/// Costs nothing until the first call, which prepares the model if need be and loads it.
+pub fn connect(config: &ModelConfig) -> Arc<dyn Model> {
+    Arc::new(model::Embedded::new(cache::root(), config))
+}

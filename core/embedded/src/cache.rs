@@ -1,0 +1,157 @@
+//! One folder per model. The quantised file appears in it by a rename, so it is whole or absent,
+//! and only the holder of the folder's lock writes there.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use baton_config::ModelConfig;
+use tokio_util::sync::CancellationToken;
+
+use crate::source::{CONFIG, Source, TOKENIZER, WEIGHTS};
+use crate::{Error, download, llama, progress, quantise, seal};
+
+/// The number changes whenever the file's contents would.
+const QUANTISED: &str = "quantised-1.gguf";
+const JSON_LIMIT: u64 = 64 << 20;
+const WEIGHTS_LIMIT: u64 = 32 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ready,
+    /// The files are in a local folder, and have yet to be quantised.
+    Local,
+    /// Roughly this much is left to download, if the model is one whose size we know.
+    Download {
+        bytes: Option<u64>,
+    },
+}
+
+pub fn root() -> Result<PathBuf, Error> {
+    let chosen = std::env::var_os("BATON_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
+    chosen.or_else(|| Some(dirs::cache_dir()?.join("baton"))).ok_or_else(|| {
+        Error::Setup("there is no cache folder for the embedded model: set BATON_CACHE".to_owned())
+    })
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    source: Source,
+    folder: PathBuf,
+}
+
+impl Entry {
+    pub fn new(root: &Path, config: &ModelConfig) -> Result<Self, Error> {
+        let source = Source::new(config)?;
+        Ok(Self { folder: root.join("models").join(source.cache_name()?), source })
+    }
+
+    pub fn file(&self) -> PathBuf {
+        self.folder.join(QUANTISED)
+    }
+
+    fn downloads(&self) -> PathBuf {
+        self.folder.join("download")
+    }
+
+    pub fn status(&self) -> Status {
+        match &self.source {
+            _ if seal::is_whole(&self.file()) => Status::Ready,
+            Source::Folder(_) => Status::Local,
+            Source::Hub(repository) => {
+                let files = fs::read_dir(self.downloads()).into_iter().flatten().flatten();
+                let have = files.filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+                Status::Download { bytes: repository.size().map(|size| size.saturating_sub(have)) }
+            }
+        }
+    }
+
+    pub async fn prepare(&self) -> Result<(), Error> {
+        self.build_unless(seal::is_whole).await
+    }
+
+    /// Like [`Self::prepare`], but reads the whole file to be sure of it.
+    pub async fn prepare_and_verify(&self) -> Result<(), Error> {
+        self.build_unless(seal::is_intact).await
+    }
+
+    async fn build_unless(&self, is_good: fn(&Path) -> bool) -> Result<(), Error> {
+        let check = || {
+            let file = self.file();
+            tokio::task::spawn_blocking(move || is_good(&file))
+        };
+        // A good cache needs no lock, so it may be read-only.
+        if check().await? {
+            return Ok(());
+        }
+        let lock = self.lock().await?;
+        if check().await? {
+            return Ok(());
+        }
+        if fs::remove_file(self.file()).is_ok() {
+            progress::say(&format!("{} was damaged and will be made again.", self.file().display()));
+        }
+        let originals = self.fetch().await;
+
+        let stop = CancellationToken::new();
+        let _stop_on_drop = stop.clone().drop_guard();
+        let entry = self.clone();
+        tokio::task::spawn_blocking(move || {
+            // This thread can outlive a dropped future, so the lock must go with it.
+            let _lock = lock;
+            let result = originals.and_then(|originals| entry.build(&originals, &stop));
+            // Unusable downloads go too, or every later try would trip over them.
+            if matches!(result, Ok(()) | Err(Error::Unusable(_))) {
+                let _ = fs::remove_dir_all(entry.downloads());
+            }
+            result
+        })
+        .await?
+    }
+
+    /// The system releases the lock when its process dies.
+    async fn lock(&self) -> Result<File, Error> {
+        fs::create_dir_all(&self.folder).map_err(|cause| {
+            let folder = self.folder.display();
+            Error::Disk(format!("cannot create {folder}: {cause}; BATON_CACHE chooses another folder"))
+        })?;
+        let path = self.folder.join("lock");
+        let file = File::create(&path).map_err(Error::disk("create", &path))?;
+        let mut notice = Some("Waiting for another process that is preparing the model.");
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(cause)) => return Err(Error::disk("lock", &path)(cause)),
+                Err(TryLockError::WouldBlock) => notice.take().into_iter().for_each(progress::say),
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    }
+
+    /// The folder that holds the original files.
+    async fn fetch(&self) -> Result<PathBuf, Error> {
+        let repository = match &self.source {
+            Source::Folder(folder) => return Ok(folder.clone()),
+            Source::Hub(repository) => repository,
+        };
+        let folder = self.downloads();
+        fs::create_dir_all(&folder).map_err(Error::disk("create", &folder))?;
+        download::fetch(repository, CONFIG, JSON_LIMIT, &folder).await?;
+        // A model that cannot run is refused before its gigabytes are fetched.
+        llama::Config::parse(&quantise::read_text(&folder.join(CONFIG))?)?;
+        download::fetch(repository, TOKENIZER, JSON_LIMIT, &folder).await?;
+        download::fetch(repository, WEIGHTS, WEIGHTS_LIMIT, &folder).await?;
+        Ok(folder)
+    }
+
+    fn build(&self, originals: &Path, stop: &CancellationToken) -> Result<(), Error> {
+        let draft = self.folder.join("draft");
+        let result = quantise::quantise(originals, &draft, stop)
+            .and_then(|()| seal::append(&draft).map_err(Error::disk("write", &draft)))
+            .and_then(|()| fs::rename(&draft, self.file()).map_err(Error::disk("rename", &draft)));
+        if result.is_err() {
+            let _ = fs::remove_file(&draft);
+        }
+        result
+    }
+}

@@ -1,0 +1,47 @@
+//! The public API on a trained model, which is downloaded once into `BATON_CACHE`.
+
+use std::sync::Arc;
+
+use baton_engine::model::{Model, Request, Stop};
+
+use super::{assistant, call, config, request, user};
+use crate::{Status, connect, prepare, status};
+
+async fn smollm() -> Arc<dyn Model> {
+    std::env::var_os("BATON_CACHE").expect("BATON_CACHE is not set; run tests/run");
+    let config = config("https://huggingface.co", "HuggingFaceTB/SmolLM2-135M-Instruct");
+    prepare(&config).await.unwrap();
+    assert_eq!(status(&config), Ok(Status::Ready));
+    connect(&config)
+}
+
+#[tokio::test]
+#[ignore = "needs SmolLM2-135M from Hugging Face; run tests/run"]
+async fn it_holds_a_conversation_and_answers_the_same_warm_as_cold() {
+    let warm = smollm().await;
+    let question = user("What is the capital of France?");
+    let first = call(&*warm, &request(std::slice::from_ref(&question))).await.unwrap();
+    assert!(first.text.contains("Paris"), "{first:?}");
+    assert_eq!(first.stop, Stop::Finished);
+
+    let next = request(&[question, assistant(&first.text), user("And what is the capital of Japan?")]);
+    let reused = call(&*warm, &next).await.unwrap();
+    let fresh = call(&*smollm().await, &next).await.unwrap();
+    assert!(reused.text.contains("Tokyo"), "{reused:?}");
+    assert_eq!(reused.text, fresh.text);
+    let before = first.usage.unwrap();
+    assert_eq!(
+        (reused.usage.unwrap().cached, fresh.usage.unwrap().cached),
+        (before.input + before.output, 0)
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs SmolLM2-135M from Hugging Face; run tests/run"]
+async fn it_stops_itself_when_it_falls_into_a_loop() {
+    let chant = "la ".repeat(40);
+    let turns = [user("Sing."), assistant(&chant), user("Sing."), assistant(&chant), user("Sing.")];
+    let reply = call(&*smollm().await, &Request { max_output: 200, ..request(&turns) }).await.unwrap();
+    assert_eq!(reply.stop, Stop::Length, "{reply:?}");
+    assert!(reply.usage.unwrap().output < 40, "{reply:?}");
+}
