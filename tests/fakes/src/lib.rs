@@ -1,3 +1,4 @@
 //! The far end of every wire, for tests.
 
+pub mod model;
 pub mod stage;
