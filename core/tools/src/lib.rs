@@ -1,1 +1,51 @@
-//! The tools that reach outside: search and browse.
+//! The tools that reach outside: `search` and `browse`.
+
+mod arguments;
+mod browse;
+mod fetch;
+mod guard;
+mod http;
+mod pages;
+mod read;
+mod search;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_config::{Fleet, SearchEngine, Web};
+use baton_engine::tool::Tool;
+
+pub use read::read_page_if_asked;
+
+/// `search` and `browse`, sharing one cache of pages. Does no I/O.
+pub fn web(fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
+    web_with(&fleet.search, &fleet.web, Deadlines::default())
+}
+
+/// As [`web`], with deadlines of the caller's choosing.
+pub fn web_with(engines: &[SearchEngine], web: &Web, deadlines: Deadlines) -> Vec<Arc<dyn Tool>> {
+    let engines: Arc<[_]> =
+        engines.iter().map(|engine| search::Engine::new(engine, deadlines.search)).collect();
+    let fetcher = fetch::Fetcher::new(guard::Guard::new(&web.allow_private), deadlines.fetch);
+    let pages = Arc::new(pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
+    vec![
+        Arc::new(search::Search { engines: engines.clone(), pages: pages.clone() }),
+        Arc::new(browse::Browse { engines, pages }),
+    ]
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Deadlines {
+    /// For one engine to answer one query.
+    pub search: Duration,
+    /// For one page to arrive, redirects included.
+    pub fetch: Duration,
+    /// For one page to become text.
+    pub read: Duration,
+}
+
+impl Default for Deadlines {
+    fn default() -> Self {
+        Self { search: Duration::from_secs(8), fetch: Duration::from_secs(15), read: Duration::from_secs(30) }
+    }
+}

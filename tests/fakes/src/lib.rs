@@ -1,4 +1,6 @@
 //! The far end of every wire, for tests.
 
 pub mod model;
+pub mod search;
+pub mod site;
 pub mod stage;

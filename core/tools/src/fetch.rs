@@ -1,0 +1,75 @@
+//! Gets the bytes of one address, through the guard and within the caps.
+
+use std::time::Duration;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use reqwest::{Client, Response};
+use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use crate::guard::Guard;
+use crate::http::{self, Cut};
+use crate::read::is_pdf;
+
+const MAX_REDIRECTS: usize = 8;
+const MAX_BYTES: usize = 4 << 20;
+/// A PDF's index is at its end, so half of one is of no use.
+const MAX_PDF_BYTES: usize = 20 << 20;
+
+pub(crate) struct Fetcher {
+    guard: Guard,
+    time: Duration,
+    client: OnceCell<Client>,
+}
+
+pub(crate) struct Fetched {
+    /// After redirects.
+    pub url: Url,
+    pub content_type: String,
+    pub body: Vec<u8>,
+    pub cut: Option<Cut>,
+}
+
+impl Fetcher {
+    pub(crate) fn new(guard: Guard, time: Duration) -> Self {
+        Self { guard, time, client: OnceCell::new() }
+    }
+
+    pub(crate) async fn fetch(&self, url: &Url) -> Result<Fetched, String> {
+        // A proxy would resolve names itself, out of the guard's sight.
+        let build = || http::client(Client::builder().no_proxy().dns_resolver(self.guard.clone()));
+        let client = self.client.get_or_try_init(build).await?;
+        let deadline = Instant::now() + self.time;
+        let arrival = timeout_at(deadline, self.follow(client, url.clone())).await;
+        let mut response = arrival.map_err(|_| format!("no answer within {:?}", self.time))??;
+
+        let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = content_type.unwrap_or_default().to_ascii_lowercase();
+        let mut body = Vec::new();
+        let max = |body: &[u8]| if is_pdf(body) { MAX_PDF_BYTES } else { MAX_BYTES };
+        let cut = http::read_body(&mut response, &mut body, max, deadline).await;
+        Ok(Fetched { url: response.url().clone(), content_type, body, cut })
+    }
+
+    async fn follow(&self, client: &Client, mut url: Url) -> Result<Response, String> {
+        for hop in 0..=MAX_REDIRECTS {
+            let redirected = if hop == 0 { "" } else { "after a redirect, " };
+            self.guard.check(&url).map_err(|refusal| format!("{redirected}{refusal}"))?;
+            let request =
+                client.get(url.clone()).header(ACCEPT, "text/html,text/plain,application/pdf,*/*;q=0.5");
+            let response =
+                request.send().await.map_err(|error| format!("{redirected}{}", http::cause(error)))?;
+            let status = response.status();
+            if status.is_success() {
+                return Ok(response);
+            }
+            let Some(location) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) else {
+                return Err(format!("HTTP {status}"));
+            };
+            let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
+            url = next.map_err(|error| format!("it redirects to a broken address ({error})"))?;
+        }
+        Err(format!("more than {MAX_REDIRECTS} redirects"))
+    }
+}

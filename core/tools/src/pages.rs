@@ -1,0 +1,114 @@
+//! Opens pages, once for everyone who asks within a few minutes.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{OnceCell, Semaphore};
+use tokio::time::Instant;
+use url::Url;
+
+use crate::fetch::Fetcher;
+use crate::read::{Document, Reader};
+use crate::search::{Engine, wikipedia};
+
+const KEEP_FOR: Duration = Duration::from_secs(300);
+const MAX_KEPT: usize = 48;
+/// Beyond this many at once, a page waits until it is asked for.
+const MAX_PREFETCHES: usize = 12;
+
+/// A page and its final address, or why it could not be opened.
+pub(crate) type Opened = Result<(Url, Arc<Document>), String>;
+
+pub(crate) struct Pages {
+    fetcher: Fetcher,
+    reader: Reader,
+    engines: Arc<[Engine]>,
+    /// Oldest first.
+    kept: Mutex<VecDeque<Kept>>,
+    prefetches: Arc<Semaphore>,
+}
+
+struct Kept {
+    url: Url,
+    since: Instant,
+    page: Arc<OnceCell<Opened>>,
+}
+
+impl Pages {
+    pub(crate) fn new(fetcher: Fetcher, reader: Reader, engines: Arc<[Engine]>) -> Self {
+        let prefetches = Arc::new(Semaphore::new(MAX_PREFETCHES));
+        Self { fetcher, reader, engines, kept: Mutex::default(), prefetches }
+    }
+
+    pub(crate) async fn open(&self, mut url: Url) -> Opened {
+        url.set_fragment(None);
+        let slot = self.slot(&url);
+        let opened = slot.get_or_init(|| self.load(&url)).await.clone();
+        if opened.is_err() {
+            // Those who waited share the failure; the next to ask tries again.
+            self.kept().retain(|kept| !Arc::ptr_eq(&kept.page, &slot));
+        }
+        opened
+    }
+
+    /// Starts to open a page in the background.
+    pub(crate) fn prefetch(self: &Arc<Self>, url: Url) {
+        let Ok(permit) = self.prefetches.clone().try_acquire_owned() else { return };
+        let pages = self.clone();
+        tokio::spawn(async move {
+            if let Err(reason) = pages.open(url).await {
+                tracing::debug!(reason, "a search result did not load");
+            }
+            drop(permit);
+        });
+    }
+
+    fn slot(&self, url: &Url) -> Arc<OnceCell<Opened>> {
+        let mut kept = self.kept();
+        kept.retain(|kept| kept.since.elapsed() < KEEP_FOR);
+        if let Some(found) = kept.iter().find(|kept| kept.url == *url) {
+            return found.page.clone();
+        }
+        if kept.len() >= MAX_KEPT {
+            kept.pop_front();
+        }
+        let page = Arc::default();
+        kept.push_back(Kept { url: url.clone(), since: Instant::now(), page: Arc::clone(&page) });
+        page
+    }
+
+    fn kept(&self) -> MutexGuard<'_, VecDeque<Kept>> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn load(&self, url: &Url) -> Opened {
+        if let Some(api) = self.engines.iter().find_map(|engine| wikipedia::article_api(engine, url))
+            && let Ok(reply) = self.fetcher.fetch(&api).await
+            && let Some(article) = wikipedia::article(&reply.body)
+        {
+            return Ok((url.clone(), Arc::new(article)));
+        }
+        let fetched = self.fetcher.fetch(url).await?;
+        let url = fetched.url.clone();
+        Ok((url, Arc::new(self.reader.read(fetched).await?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::guard::Guard;
+
+    #[test]
+    fn the_cache_forgets_the_old_and_the_surplus() {
+        let pages = Pages::new(Fetcher::new(Guard::new(&[]), KEEP_FOR), Reader::new(KEEP_FOR), Arc::new([]));
+        let slot = |n: usize| pages.slot(&format!("https://example.org/{n}").parse().unwrap());
+        let slots: Vec<_> = (0..=MAX_KEPT).map(slot).collect();
+        assert!(Arc::ptr_eq(&slots[1], &slot(1)));
+        assert!(!Arc::ptr_eq(&slots[0], &slot(0)));
+        pages.kept().iter_mut().for_each(|kept| kept.since -= KEEP_FOR);
+        assert!(!Arc::ptr_eq(&slots[5], &slot(5)));
+        assert_eq!(pages.kept().len(), 1);
+    }
+}

@@ -1,0 +1,66 @@
+//! Bytes become text here, once.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+
+/// How far into a page its `<meta>` tag is looked for.
+const HEAD: usize = 4096;
+/// Enough for a sure guess.
+const SAMPLE: usize = 256 << 10;
+
+/// Believes a byte-order mark, then the header, then the page's own tag, and otherwise guesses.
+pub(super) fn decode(body: &[u8], content_type: &str, is_html: bool) -> String {
+    let tagged = || if is_html { tagged(body) } else { None };
+    let encoding = named(content_type, "charset").or_else(tagged).unwrap_or_else(|| guess(body));
+    encoding.decode(body).0.into_owned()
+}
+
+fn tagged(body: &[u8]) -> Option<&'static Encoding> {
+    let head = String::from_utf8_lossy(body.get(..HEAD).unwrap_or(body)).to_ascii_lowercase();
+    let found = head.split('<').filter_map(|rest| rest.split('>').next()).find_map(|tag| match tag {
+        _ if tag.starts_with("meta") => named(tag, "charset"),
+        _ if tag.starts_with("?xml") => named(tag, "encoding"),
+        _ => None,
+    });
+    // A tag that could be read as ASCII is not in UTF-16, whatever it says.
+    found.map(Encoding::output_encoding)
+}
+
+fn named(text: &str, key: &str) -> Option<&'static Encoding> {
+    let value = text.split_once(key)?.1.trim_start().strip_prefix('=')?.trim_start_matches([' ', '"', '\'']);
+    Encoding::for_label_no_replacement(value.split([' ', '"', '\'', ';', '/']).next()?.as_bytes())
+}
+
+fn guess(body: &[u8]) -> &'static Encoding {
+    // A body that was cut may end inside a character.
+    if !str::from_utf8(body).is_err_and(|error| error.error_len().is_some()) {
+        return UTF_8;
+    }
+    let from = body.iter().position(|byte| !byte.is_ascii()).unwrap_or_default().saturating_sub(16);
+    let sample = body.get(from..body.len().min(from + SAMPLE)).unwrap_or(body);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    detector.guess(None, Utf8Detection::Allow)
+}
+
+#[cfg(test)]
+mod tests {
+    use encoding_rs::{SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+
+    use super::*;
+
+    #[test]
+    fn text_comes_out_the_same_however_its_encoding_is_made_known() {
+        for (encoding, content_type, text) in [
+            (SHIFT_JIS, "text/html; charset=\"shift_jis\"", "<meta charset=utf-8>東京"),
+            (WINDOWS_1251, "text/html", "<META content='text/html; charset=Windows-1251'>Да"),
+            (WINDOWS_1252, "text/html; charset=iso-8859-1", "“café”"),
+            (WINDOWS_1251, "", "Москва является столицей и крупнейшим городом страны."),
+            (UTF_8, "text/html; charset=nonsense", "<meta charset=utf-16>語🙂"),
+        ] {
+            assert_eq!(decode(&encoding.encode(text).0, content_type, true), text);
+        }
+        assert_eq!(decode(b"\xff\xfeh\0i\0", "text/plain; charset=utf-8", false), "hi");
+        assert_eq!(decode(&"語語".as_bytes()[..5], "", false), "語\u{fffd}");
+    }
+}

@@ -1,0 +1,120 @@
+//! The `search` tool: every query on every engine at once, merged into one list.
+
+mod engine;
+mod merge;
+mod web;
+pub(crate) mod wikipedia;
+pub(crate) mod x;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use baton_engine::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_protocol::Money;
+use futures::future::join_all;
+use serde_json::{Value, json};
+
+pub(crate) use engine::Engine;
+use merge::Hit;
+
+use crate::arguments::{line, list, within};
+use crate::pages::Pages;
+
+const MAX_QUERIES: usize = 4;
+const MAX_RESULTS: usize = 10;
+const PREFETCHED: usize = 3;
+const NAMES: [&str; 2] = ["queries", "query"];
+
+pub(crate) struct Search {
+    pub engines: Arc<[Engine]>,
+    pub pages: Arc<Pages>,
+}
+
+#[async_trait]
+impl Tool for Search {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "search".into(),
+            description: format!("Search the web with up to {MAX_QUERIES} short queries at once."),
+            parameters: json!({
+                "type": "object",
+                "properties": {"queries": {"type": "array", "items": {"type": "string"}}},
+                "required": ["queries"],
+            }),
+        }
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::ReadOnly
+    }
+
+    fn worst_case(&self, arguments: &Value) -> Money {
+        let queries = list(arguments, NAMES).len().min(MAX_QUERIES);
+        self.engines.iter().map(Engine::worst_case).sum::<Money>() * queries as u64
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
+        let queries = list(&arguments, NAMES);
+        if queries.is_empty() {
+            return ToolOutput::error("Give `queries`, a list of things to search for.");
+        }
+        let asked = queries.iter().take(MAX_QUERIES).flat_map(|query| {
+            self.engines.iter().map(move |engine| async move { (engine, engine.search(query).await) })
+        });
+        let (mut rankings, mut notes, mut cost) = (Vec::new(), Vec::new(), Money::ZERO);
+        for (engine, answer) in join_all(asked).await {
+            match answer {
+                Ok(found) => {
+                    cost += found.cost;
+                    rankings.push(found.hits);
+                }
+                Err(failure) => {
+                    cost += if failure.may_be_billed() { engine.worst_case() } else { Money::ZERO };
+                    let note = format!("{} failed: {failure}.\n", engine.name());
+                    if !notes.contains(&note) {
+                        tracing::warn!(engine = engine.name(), %failure, "a search failed");
+                        notes.push(note);
+                    }
+                }
+            }
+        }
+        if queries.len() > MAX_QUERIES {
+            notes.push(format!("Only the first {MAX_QUERIES} queries were run.\n"));
+        }
+        let is_error = rankings.is_empty();
+        let hits = merge::merge(rankings, MAX_RESULTS);
+        if hits.is_empty() && !is_error {
+            notes.push("No results. Try fewer or other words.".into());
+        }
+        self.prefetch(&hits);
+        let text = show(notes.concat(), &hits, context.max_text);
+        let links = hits.into_iter().map(|hit| hit.url.into()).collect();
+        ToolOutput { text, is_error, links, cost, ..ToolOutput::default() }
+    }
+}
+
+impl Search {
+    /// Leaves out posts on X, since opening one costs money.
+    fn prefetch(&self, hits: &[Hit]) {
+        let is_free = |hit: &&Hit| self.engines.iter().all(|engine| x::post_id(engine, &hit.url).is_none());
+        hits.iter().filter(is_free).take(PREFETCHED).for_each(|hit| self.pages.prefetch(hit.url.clone()));
+    }
+}
+
+/// As many whole results as there is room for.
+fn show(mut text: String, hits: &[Hit], room: usize) -> String {
+    for (number, hit) in (1..).zip(hits) {
+        let date = if hit.date.is_empty() { String::new() } else { format!(" ({})", hit.date) };
+        let entry = format!(
+            "\n{number}. {}{date}\n{}\n{}\n",
+            line(&hit.title, 120),
+            hit.url,
+            line(&hit.snippet, 280)
+        );
+        if number > 1 && text.len() + entry.len() > room {
+            break;
+        }
+        text += &entry;
+    }
+    within(text.trim().into(), room)
+}

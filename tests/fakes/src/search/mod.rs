@@ -1,0 +1,142 @@
+//! The search engines, each strict about its route, its key and its parameters.
+
+mod wire;
+
+use std::collections::HashMap;
+
+use axum::extract::{Query, State};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use bytes::Bytes;
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::site::listen;
+
+/// The only key that these engines accept.
+pub const KEY: &str = "fake-search-key";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    Searxng,
+    Brave,
+    Tavily,
+    Exa,
+    Wikipedia,
+    /// Takes `tweet.fields`, as X's guides have it.
+    X,
+    /// Takes `post.fields`, as X's API description has it.
+    XSayingPost,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Status(u16),
+    /// HTTP 200, but not JSON.
+    Garbage,
+    Silence,
+}
+
+/// One engine. Stops when dropped.
+pub struct FakeSearch {
+    base: String,
+    state: watch::Sender<Index>,
+    _server: JoinSet<()>,
+}
+
+struct Index {
+    api: Api,
+    entries: Vec<Entry>,
+    fault: Option<Fault>,
+    queries: Vec<String>,
+}
+
+struct Entry {
+    /// A result's address or a post's author.
+    source: String,
+    title: String,
+    text: String,
+}
+
+struct Request {
+    route: String,
+    headers: HeaderMap,
+    /// From the query string of a GET, or the JSON body of a POST.
+    parameters: Map<String, Value>,
+}
+
+impl FakeSearch {
+    pub async fn start(api: Api) -> Self {
+        let state = watch::Sender::new(Index { api, entries: Vec::new(), fault: None, queries: Vec::new() });
+        let (base, server) = listen(Router::new().fallback(answer).with_state(state.clone())).await;
+        Self { base, state, _server: server }
+    }
+
+    /// For the `url` of a fleet's `search` entry.
+    pub fn url(&self) -> &str {
+        &self.base
+    }
+
+    /// Adds a result that a web engine gives for every query, below those added before.
+    pub fn result(&self, url: &str, title: &str, snippet: &str) {
+        assert!(url.starts_with("http://127.0.0.1:"), "results are prefetched, so they must be on loopback");
+        self.add(url, title, snippet);
+    }
+
+    /// Adds a Wikipedia article, found by queries whose every word is in it.
+    pub fn article(&self, title: &str, text: &str) {
+        self.add("", title, text);
+    }
+
+    /// Adds a post on X, found by every query. Ids count up from 1.
+    pub fn post(&self, author: &str, text: &str) {
+        self.add(author, "", text);
+    }
+
+    /// Answers every request so from now on, or properly again.
+    pub fn fail(&self, fault: Option<Fault>) {
+        self.state.send_modify(|index| index.fault = fault);
+    }
+
+    /// The queries that were accepted so far.
+    pub fn queries(&self) -> Vec<String> {
+        self.state.borrow().queries.clone()
+    }
+
+    fn add(&self, source: &str, title: &str, text: &str) {
+        let entry = Entry { source: source.into(), title: title.into(), text: text.into() };
+        self.state.send_modify(|index| index.entries.push(entry));
+    }
+}
+
+async fn answer(
+    State(state): State<watch::Sender<Index>>,
+    Query(query): Query<HashMap<String, String>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let status = |code| StatusCode::from_u16(code).expect("a valid status");
+    let fault = state.borrow().fault;
+    match fault {
+        Some(Fault::Status(code)) => return status(code).into_response(),
+        Some(Fault::Garbage) => return "<html>Please solve this puzzle".into_response(),
+        Some(Fault::Silence) => return std::future::pending().await,
+        None => {}
+    }
+    let parameters = if headers.get("content-type").is_some_and(|kind| kind == "application/json") {
+        serde_json::from_slice(&body).unwrap_or_default()
+    } else {
+        query.into_iter().map(|(name, value)| (name, value.into())).collect()
+    };
+    let request = Request { route: format!("{method} {}", uri.path()), headers, parameters };
+    let mut reply = Ok(Value::Null);
+    state.send_modify(|index| reply = wire::answer(index, &request));
+    match reply {
+        Ok(found) => Json(found).into_response(),
+        Err((code, refusal)) => (status(code), Json(refusal)).into_response(),
+    }
+}
