@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use baton_protocol::Secret;
 use schemars::{Schema, json_schema};
+use serde_json::{Value as Json, json};
 use url::Url;
 
 use super::people::{check_user_id, matrix_server};
@@ -28,7 +29,6 @@ choice!(XSpelling { "tweet" => Tweet, "post" => Post });
 
 section! {
     pub(super) struct SlackSection {
-        platform: PlatformName,
         /// Default: `https://slack.com/api`.
         url: Url,
         /// The bot token, which starts with xoxb-.
@@ -38,12 +38,11 @@ section! {
         /// For the Events API, in place of `app_token`.
         signing_secret: Secret,
     }
-    required: [platform, bot_token]
+    required: [bot_token]
 }
 
 section! {
     pub(super) struct MatrixSection {
-        platform: PlatformName,
         /// The homeserver. Default: the server in `user`, over HTTPS.
         url: Url,
         /// Such as "@scout:example.org".
@@ -55,23 +54,21 @@ section! {
         /// Opens the account's existing key backup.
         recovery_key: Secret,
     }
-    required: [platform, user]
+    required: [user]
 }
 
 section! {
     pub(super) struct DiscordSection {
-        platform: PlatformName,
         /// Default: `https://discord.com`.
         url: Url,
         /// The bot token.
         token: Secret,
     }
-    required: [platform, token]
+    required: [token]
 }
 
 section! {
     pub(super) struct XSection {
-        platform: PlatformName,
         /// Default: `https://api.x.com`.
         url: Url,
         /// An OAuth 2 user token.
@@ -93,7 +90,7 @@ section! {
         /// Whether requests say `tweet.fields` or `post.fields`. Default: tweet.
         spelling: XSpelling,
     }
-    required: [platform, access_token]
+    required: [access_token]
 }
 
 /// One entry of `connections`. Its `platform` decides which other keys it takes.
@@ -108,14 +105,15 @@ pub(super) enum ConnectionEntry {
 impl Setting for ConnectionEntry {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
         let hint = "start each connection with `- platform:` and one of slack, matrix, discord, x";
-        let Value::Map(entries) = &node.value else {
+        let Value::Map(mut entries) = node.value.clone() else {
             return reader.mismatch(node, place, "keys and values", hint);
         };
         let key = place.child("platform");
-        let platform = match entries.get("platform") {
-            Some(entry) => Field::read(entry, key.on_line(entry.line), reader),
+        let platform = match entries.remove("platform") {
+            Some(entry) => Field::read(&entry, key.on_line(entry.line), reader),
             None => Field::absent(key),
         };
+        let node = &Node { line: node.line, value: Value::Map(entries) };
         Some(match platform.require(reader.report, hint)? {
             PlatformName::Slack => Self::Slack(SlackSection::read(node, place, reader)?.into()),
             PlatformName::Matrix => Self::Matrix(MatrixSection::read(node, place, reader)?.into()),
@@ -132,8 +130,11 @@ impl Setting for ConnectionEntry {
             (PlatformName::X, XSection::schema()),
         ];
         let variants = variants.map(|(platform, mut schema)| {
-            if let Some(property) = schema.pointer_mut("/properties/platform") {
-                *property = serde_json::json!({ "const": platform.word() });
+            if let Some(Json::Object(properties)) = schema.get_mut("properties") {
+                properties.insert("platform".to_owned(), json!({ "const": platform.word() }));
+            }
+            if let Some(Json::Array(required)) = schema.get_mut("required") {
+                required.insert(0, json!("platform"));
             }
             schema
         });

@@ -16,6 +16,7 @@ pub use starter::starter_files;
 const DOTENV: &str = ".env";
 const MAX_FILES: usize = 10_000;
 const MAX_NAMED_FILES: usize = 10_000;
+const MAX_NAMED_FILE_BYTES: usize = 64 << 10;
 
 /// Everything on disk that a fleet depends on. Two sources are equal when nothing has changed, so
 /// a watcher can poll for edits and for rotated secrets.
@@ -72,9 +73,7 @@ impl Source {
         let openings = files.values().flatten().flat_map(|text| text.split("${file:").skip(1));
         for (path, _) in openings.filter_map(|rest| rest.split_once('}')).take(MAX_NAMED_FILES) {
             let path = path.trim();
-            named_files.entry(path.to_owned()).or_insert_with(|| {
-                text::read(&dir.join(path), &Place::default()).map_err(|problem| problem.message)
-            });
+            named_files.entry(path.to_owned()).or_insert_with(|| read_named(&dir.join(path)));
         }
         Self { files, named_files }
     }
@@ -85,7 +84,10 @@ impl Source {
     }
 
     pub(crate) fn named_file(&self, path: &str) -> Result<&str, &str> {
-        let file = self.named_files.get(path).ok_or("has a path with a YAML escape or a line break in it")?;
+        let file = self
+            .named_files
+            .get(path)
+            .ok_or("was not read: its path holds an escape, or the fleet names too many")?;
         file.as_deref().map_err(String::as_str)
     }
 
@@ -104,6 +106,11 @@ impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Source").field(&self.files.keys()).finish()
     }
+}
+
+fn read_named(path: &Path) -> Result<String, String> {
+    let text = text::read(path, &Place::default()).map_err(|problem| problem.message)?;
+    if text.len() > MAX_NAMED_FILE_BYTES { Err("is larger than 64 KiB".to_owned()) } else { Ok(text) }
 }
 
 /// Editors' leftovers either start with one of these marks or end in something other than YAML.

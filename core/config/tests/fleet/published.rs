@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use baton_config::{
     BotKind, DefaultModel, Environment, Source, bot_schema, fleet_schema, load, starter_files,
 };
+use serde_json::Value;
 
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -55,5 +56,47 @@ fn the_committed_schemas_are_current() {
             fs::read_to_string(path).unwrap() == schema,
             "{name} is stale: rerun with BATON_UPDATE_SCHEMAS=1"
         );
+    }
+}
+
+const MANUAL: &str = include_str!("../../../../docs/fleet.md");
+
+/// Each example starts with a comment that names its file, and is laid over the starter fleet.
+#[test]
+fn the_manuals_examples_load() {
+    let examples: Vec<_> =
+        MANUAL.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let name = example.lines().next().unwrap().strip_prefix("# ").unwrap();
+        let mut environment = Environment::default().with("ANTHROPIC_API_KEY", "key");
+        for (variable, _) in example.split("${").filter_map(|rest| rest.split_once('}')) {
+            environment = environment.with(variable, variable);
+        }
+        let files = starter_files().into_iter().chain([(name, example.to_owned())]);
+        if let Err(problems) = load(&Source::from_files(files), &environment) {
+            panic!("{example}\n{problems}");
+        }
+    }
+}
+
+#[test]
+fn the_manual_describes_every_key() {
+    fn keys(schema: &Value) -> Vec<&String> {
+        let own = schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
+        let inner: Vec<_> = match schema {
+            Value::Object(entries) => entries.values().collect(),
+            Value::Array(items) => items.iter().collect(),
+            _ => Vec::new(),
+        };
+        own.chain(inner.into_iter().flat_map(keys)).collect()
+    }
+    for schema in [fleet_schema(), bot_schema()] {
+        let schema = serde_json::from_str(&schema).unwrap();
+        let keys = keys(&schema);
+        assert!(keys.contains(&&"per_day".to_owned()));
+        for key in keys {
+            assert!(MANUAL.contains(&format!("{key}`")), "docs/fleet.md does not describe `{key}`");
+        }
     }
 }
