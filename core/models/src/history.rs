@@ -1,0 +1,137 @@
+//! Makes any history acceptable to every provider, whichever model wrote it.
+//!
+//! What becomes of a turn depends only on the turns before it, so requests still only grow.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use baton_engine::model::{Image, Reply, Request, Stop, ToolCall, Turn};
+use serde_json::{Map, Value};
+
+const MAX_IDENTIFIER: usize = 64;
+
+/// A turn that is safe to send: no text that must be there is blank.
+pub enum Message<'a> {
+    /// `text` is empty only beside an image.
+    User {
+        text: &'a str,
+        images: &'a [Image],
+    },
+    Assistant(Said<'a>),
+    ToolResult {
+        call_id: String,
+        text: &'a str,
+        is_error: bool,
+    },
+}
+
+/// Has text, calls or both.
+pub struct Said<'a> {
+    pub text: &'a str,
+    pub calls: Vec<Call<'a>>,
+    opaque: Option<&'a Value>,
+}
+
+pub struct Call<'a> {
+    /// Unique in the request.
+    pub id: String,
+    pub name: String,
+    /// A JSON object: servers parse the arguments of earlier calls, and refuse broken ones.
+    pub arguments: &'a str,
+    pub input: Value,
+}
+
+pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
+    let mut ids = CallIds::default();
+    let mut messages = Vec::with_capacity(turns.len());
+    for turn in turns {
+        messages.push(match turn {
+            Turn::User { text, images } => {
+                Message::User { text: or(text, if images.is_empty() { "(empty)" } else { "" }), images }
+            }
+            Turn::Assistant { text, calls, .. } if text.trim().is_empty() && calls.is_empty() => continue,
+            Turn::Assistant { text, calls, opaque } => Message::Assistant(Said {
+                text: or(text, ""),
+                calls: calls.iter().map(|call| Call::new(call, ids.open(&call.id))).collect(),
+                opaque: opaque.as_ref(),
+            }),
+            Turn::ToolResult { call_id, text, is_error } => Message::ToolResult {
+                call_id: ids.close(call_id),
+                text: or(text, "(no output)"),
+                is_error: *is_error,
+            },
+        });
+    }
+    messages
+}
+
+/// Fills in what small models leave out: an id of its own for each call, and empty arguments.
+pub fn complete_calls(reply: &mut Reply, request: &Request) {
+    let mut taken = HashSet::new();
+    for (index, call) in reply.calls.iter_mut().enumerate() {
+        while call.id.is_empty() || !taken.insert(call.id.clone()) {
+            let stem = or(&call.id, "call");
+            call.id = format!("{stem}_{}_{index}", request.turns.len());
+        }
+        // Arguments that were cut off must not pass for none.
+        if call.arguments.trim().is_empty() && reply.stop != Stop::Length {
+            call.arguments = "{}".into();
+        }
+    }
+}
+
+pub fn is_identifier(name: &str) -> bool {
+    (1..=MAX_IDENTIFIER).contains(&name.len()) && name.chars().all(is_safe)
+}
+
+impl<'a> Said<'a> {
+    /// Each format files its opaque items under its own name, and so never reads another's.
+    pub fn opaque(&self, format: &str) -> Option<&'a Value> {
+        self.opaque?.get(format)
+    }
+}
+
+impl<'a> Call<'a> {
+    fn new(call: &'a ToolCall, id: String) -> Self {
+        let (arguments, input) = match serde_json::from_str::<Map<String, Value>>(&call.arguments) {
+            Ok(input) => (call.arguments.as_str(), input),
+            Err(_) => ("{}", Map::new()),
+        };
+        Self { id, name: identifier(&call.name, MAX_IDENTIFIER), arguments, input: input.into() }
+    }
+}
+
+/// Local models repeat ids from turn to turn, or spell them in ways that the next provider refuses.
+#[derive(Default)]
+struct CallIds<'a> {
+    taken: HashSet<String>,
+    open: HashMap<&'a str, VecDeque<String>>,
+}
+
+impl<'a> CallIds<'a> {
+    fn open(&mut self, stored: &'a str) -> String {
+        let mut id = identifier(stored, MAX_IDENTIFIER);
+        let mut serial = self.taken.len();
+        while !self.taken.insert(id.clone()) {
+            id = format!("{}_{serial}", identifier(stored, MAX_IDENTIFIER / 2));
+            serial += 1;
+        }
+        self.open.entry(stored).or_default().push_back(id.clone());
+        id
+    }
+
+    fn close(&mut self, stored: &str) -> String {
+        self.open.get_mut(stored).and_then(VecDeque::pop_front).unwrap_or_else(|| stored.into())
+    }
+}
+
+fn identifier(name: &str, max: usize) -> String {
+    or(name, "unnamed").chars().map(|c| if is_safe(c) { c } else { '_' }).take(max).collect()
+}
+
+fn is_safe(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}
+
+fn or<'a>(text: &'a str, if_blank: &'a str) -> &'a str {
+    if text.trim().is_empty() { if_blank } else { text }
+}

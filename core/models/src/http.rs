@@ -1,0 +1,255 @@
+//! One request and its answer, within limits of size and time.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use baton_engine::model::{ModelErrorKind, OnText, Reply, Request};
+use bytes::Bytes;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Client, Response, Url, redirect};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::endpoint::Endpoint;
+use crate::failure::Failure;
+use crate::format::{Decoder, Format, Progress, text};
+use crate::sse::Events;
+
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// For what may trail an answer or a failing status: usage, the body's end, the error's text.
+const TRAILER_TIME: Duration = Duration::from_secs(10);
+const MAX_ERROR_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    idle: Duration,
+    total: Duration,
+    bytes: usize,
+}
+
+impl Limits {
+    pub const STANDARD: Self = Self {
+        // Reasoning, or a local model reading a long prompt, is silent for minutes.
+        idle: Duration::from_secs(10 * 60),
+        total: Duration::from_secs(60 * 60),
+        // Room for 128,000 tokens, each in an event of 500 bytes.
+        bytes: 64 << 20,
+    };
+}
+
+pub async fn call(
+    endpoint: &Endpoint,
+    format: &dyn Format,
+    request: &Request,
+    on_text: &mut OnText<'_>,
+    limits: Limits,
+) -> Result<Reply, Failure> {
+    let deadline = Instant::now() + limits.total;
+    let post = client(&endpoint.url).await?.post(endpoint.url.clone()).headers(endpoint.headers(request));
+    let post = post.json(&format.body(endpoint, request));
+    let response = match timeout(limits.idle, post.send()).await {
+        Ok(sent) => sent.map_err(Failure::unsent)?,
+        Err(_) => return Err(silent(limits.idle).billed()),
+    };
+    let mut body = Body { response, limits, deadline, received: 0 };
+    if !body.response.status().is_success() {
+        return Err(body.refusal().await);
+    }
+    let mut decoder = format.decoder();
+    body.decode(decoder.as_mut(), on_text).await.map_err(Failure::billed)?;
+    // Only a body that is read to its end leaves the connection fit for the next call.
+    tokio::spawn(timeout(TRAILER_TIME, async move { while let Ok(Some(_)) = body.chunk().await {} }));
+    Ok(decoder.finish(on_text))
+}
+
+/// Loading the system's certificates is slow and fails where there are none, so plain HTTP has
+/// clients without them. A proxy cannot reach this machine's loopback.
+async fn client(url: &Url) -> Result<&'static Client, Failure> {
+    static CLIENTS: [[OnceCell<Client>; 2]; 2] = [const { [const { OnceCell::const_new() }; 2] }; 2];
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let tls = url.scheme() == "https";
+    let build = || async {
+        let builder = Client::builder()
+            .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIME)
+            // Following one would hand the key and the prompt to whoever it names.
+            .redirect(redirect::Policy::none());
+        let builder = if tls { builder } else { builder.tls_certs_only([]) };
+        (if loopback { builder.no_proxy() } else { builder }).build().map_err(Failure::unsent)
+    };
+    CLIENTS[usize::from(tls)][usize::from(loopback)].get_or_try_init(build).await
+}
+
+struct Body {
+    response: Response,
+    limits: Limits,
+    deadline: Instant,
+    received: usize,
+}
+
+impl Body {
+    async fn refusal(mut self) -> Failure {
+        self.limits = Limits { idle: TRAILER_TIME, total: TRAILER_TIME, bytes: MAX_ERROR_BYTES };
+        self.deadline = Instant::now() + TRAILER_TIME;
+        let mut bytes = Vec::new();
+        while let Ok(Some(chunk)) = self.chunk().await {
+            bytes.extend_from_slice(&chunk);
+        }
+        Failure::from_status(self.response.status().as_u16(), self.response.headers(), &bytes)
+    }
+
+    /// Goes by the first byte, as servers mislabel both streams and documents.
+    async fn decode(&mut self, decoder: &mut dyn Decoder, on_text: &mut OnText<'_>) -> Result<(), Failure> {
+        let first = loop {
+            let chunk = self.chunk().await?.ok_or_else(Failure::broke_off)?;
+            if !chunk.trim_ascii().is_empty() {
+                break chunk;
+            }
+        };
+        match first.trim_ascii().first() {
+            Some(b'{') => self.document(first, decoder, on_text).await,
+            _ => self.stream(first, decoder, on_text).await,
+        }
+    }
+
+    async fn document(
+        &mut self,
+        first: Bytes,
+        decoder: &mut dyn Decoder,
+        on_text: &mut OnText<'_>,
+    ) -> Result<(), Failure> {
+        let mut bytes = Vec::from(first);
+        while let Some(chunk) = self.chunk().await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        let document = serde_json::from_str(&String::from_utf8_lossy(&bytes))
+            .map_err(|error| if error.is_eof() { Failure::broke_off() } else { Failure::foreign() })?;
+        decoder.document(without_error(document)?, on_text)?;
+        if decoder.progress() >= Progress::Answered { Ok(()) } else { Err(Failure::foreign()) }
+    }
+
+    async fn stream(
+        &mut self,
+        first: Bytes,
+        decoder: &mut dyn Decoder,
+        on_text: &mut OnText<'_>,
+    ) -> Result<(), Failure> {
+        let mut events = Events::default();
+        let mut seen_data = false;
+        let mut next = Ok(Some(first));
+        while let Ok(Some(chunk)) = &next {
+            for data in events.feed(chunk) {
+                seen_data = true;
+                take(&data, decoder, on_text)?;
+                match decoder.progress() {
+                    Progress::Ended => return Ok(()),
+                    Progress::Answered => self.limits.idle = self.limits.idle.min(TRAILER_TIME),
+                    Progress::Nothing | Progress::Started => {}
+                }
+            }
+            next = self.chunk().await;
+        }
+        // An unterminated event counts if it is whole.
+        let whole = |data: &String| data == "[DONE]" || serde_json::from_str::<Value>(data).is_ok();
+        if let Some(data) = events.finish().filter(whole) {
+            take(&data, decoder, on_text)?;
+        }
+        let content_type = self.response.headers().get(CONTENT_TYPE);
+        let labelled = content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"));
+        match (decoder.progress(), next) {
+            (Progress::Answered | Progress::Ended, _) => Ok(()),
+            (_, Err(failure)) => Err(failure),
+            (Progress::Nothing, _) if seen_data || !labelled => Err(Failure::foreign()),
+            _ => Err(Failure::broke_off()),
+        }
+    }
+
+    async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+        let Limits { idle, total, bytes } = self.limits;
+        let chunk = timeout_at(self.deadline.min(Instant::now() + idle), self.response.chunk()).await;
+        if Instant::now() >= self.deadline {
+            let message = format!("did not finish its answer in {} s", total.as_secs());
+            return Err(Failure::new(ModelErrorKind::Transient, message));
+        }
+        let chunk = chunk.map_err(|_| silent(idle))?.map_err(|_| Failure::broke_off())?;
+        self.received += chunk.as_ref().map_or(0, Bytes::len);
+        if self.received > bytes {
+            return Err(Failure::malformed(format!("sent an answer of more than {bytes} bytes")));
+        }
+        Ok(chunk)
+    }
+}
+
+fn take(data: &str, decoder: &mut dyn Decoder, on_text: &mut OnText<'_>) -> Result<(), Failure> {
+    if data == "[DONE]" {
+        decoder.done();
+        return Ok(());
+    }
+    // Skipping an event that cannot be read could drop words from the answer unnoticed.
+    let event =
+        serde_json::from_str(data).map_err(|_| Failure::malformed("sent an event that is not JSON"))?;
+    decoder.event(without_error(event)?, on_text)
+}
+
+/// An error can follow status 200, in any of these places.
+fn without_error(value: Value) -> Result<Value, Failure> {
+    let holds_error = |place: &&Value| {
+        let error = &place["error"];
+        place["type"] == "error" || place["object"] == "error" || error.is_object() || !text(error).is_empty()
+    };
+    let failure = [&value, &value["response"], &value["choices"][0]].into_iter().find(holds_error);
+    failure.map(Failure::from_event).map_or(Ok(value), Err)
+}
+
+fn silent(idle: Duration) -> Failure {
+    Failure::new(ModelErrorKind::Transient, format!("sent nothing for {} s", idle.as_secs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use baton_engine::model::ModelError;
+    use baton_fakes::model::{FakeModel, Latch, Step, hangs, says};
+
+    use super::*;
+    use crate::chat::Chat;
+    use crate::endpoint::tests::{endpoint, hello};
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    async fn failure(step: Step, limits: Limits) -> ModelError {
+        let server = FakeModel::start().await;
+        server.script([step]);
+        let endpoint = endpoint(&server.url(), "m", &Chat);
+        let error =
+            call(&endpoint, &Chat, &hello(), &mut |_| {}, limits).await.unwrap_err().report(&endpoint);
+        assert!(error.maybe_billed, "{error}");
+        error
+    }
+
+    #[tokio::test]
+    async fn a_provider_that_stalls_is_given_up_on() {
+        let stalls = || says("So").held_midway(&Latch::new());
+        let idle = Limits { idle: SECOND, ..Limits::STANDARD };
+        let total = Limits { total: SECOND, ..Limits::STANDARD };
+        let (before, during, overall) =
+            tokio::join!(failure(hangs(), idle), failure(stalls(), idle), failure(stalls(), total));
+        let nothing = "sent nothing for 1 s";
+        for (error, why) in
+            [(before, nothing), (during, nothing), (overall, "did not finish its answer in 1 s")]
+        {
+            assert_eq!(error.kind, ModelErrorKind::Transient);
+            assert!(error.message.ends_with(why), "{error}");
+        }
+    }
+
+    #[tokio::test]
+    async fn reading_stops_at_the_byte_limit() {
+        for step in [says("x".repeat(9000)), says("x".repeat(9000)).unstreamed()] {
+            let error = failure(step, Limits { bytes: 4096, ..Limits::STANDARD }).await;
+            assert_eq!(error.kind, ModelErrorKind::Malformed);
+            assert!(error.message.ends_with("more than 4096 bytes"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The Responses API of OpenAI and xAI. Nothing is stored there: each request replays the items.
+
+mod reply;
+
+use baton_engine::model::Request;
+use serde_json::{Value, json};
+
+use crate::endpoint::{Endpoint, Vendor, cache_key};
+use crate::format::{Decoder, Format, data_url, items};
+use crate::history::{self, Message, Said};
+use crate::schema;
+
+/// Holds the reply's output items.
+const OPAQUE: &str = "responses";
+/// OpenAI refuses a lower cap.
+const MIN_OUTPUT: u32 = 16;
+
+pub struct Responses;
+
+impl Format for Responses {
+    fn path(&self) -> &'static str {
+        "responses"
+    }
+
+    fn body(&self, endpoint: &Endpoint, request: &Request) -> Value {
+        let mut body = json!({"model": endpoint.model, "stream": true, "store": false, "prompt_cache_key": cache_key(request)});
+        // xAI's multi-agent models refuse any cap.
+        if !endpoint.model.contains("multi-agent") {
+            body["max_output_tokens"] = request.max_output.max(MIN_OUTPUT).into();
+        }
+        // OpenAI includes it unasked.
+        if endpoint.vendor != Vendor::OpenAi {
+            body["include"] = json!(["reasoning.encrypted_content"]);
+        }
+        if let Some(effort) = &endpoint.effort {
+            body["reasoning"] = json!({"effort": effort});
+        }
+        if !request.tools.is_empty() {
+            // Strict mode would make every optional argument required.
+            let tools = request.tools.iter().map(|tool| {
+                json!({
+                    "type": "function", "name": tool.name, "description": tool.description,
+                    "parameters": schema::parameters(tool), "strict": false,
+                })
+            });
+            body["tools"] = tools.collect();
+        }
+        body["input"] = input(request).into();
+        body
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<reply::ResponsesDecoder>::default()
+    }
+}
+
+fn input(request: &Request) -> Vec<Value> {
+    let mut input = Vec::new();
+    // Not in `instructions`, which newer models place last and never cache.
+    if !request.system.trim().is_empty() {
+        input.push(json!({"role": "developer", "content": request.system}));
+    }
+    for message in history::messages(&request.turns) {
+        match message {
+            Message::User { text, images } => {
+                let text = (!text.is_empty()).then(|| json!({"type": "input_text", "text": text}));
+                let images = images.iter().map(
+                    |image| json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"}),
+                );
+                input.push(
+                    json!({"role": "user", "content": text.into_iter().chain(images).collect::<Value>()}),
+                );
+            }
+            Message::Assistant(said) => input.extend(replayed(&said).unwrap_or_else(|| rebuilt(&said))),
+            Message::ToolResult { call_id, text, .. } => {
+                input.push(json!({"type": "function_call_output", "call_id": call_id, "output": text}));
+            }
+        }
+    }
+    input
+}
+
+/// The items as they came, with calls in their safe form. `None` if the turn now says otherwise.
+fn replayed(said: &Said) -> Option<Vec<Value>> {
+    let mut output = items(said.opaque(OPAQUE)?).to_vec();
+    let mut calls = said.calls.iter();
+    for item in output.iter_mut().filter(|item| item["type"] == "function_call") {
+        let call = calls.next()?;
+        item["call_id"] = json!(call.id);
+        item["name"] = json!(call.name);
+        item["arguments"] = json!(call.arguments);
+    }
+    (calls.next().is_none() && reply::answer(&output).trim() == said.text.trim()).then_some(output)
+}
+
+/// Without item ids, since an id demands the reasoning that came with it.
+fn rebuilt(said: &Said) -> Vec<Value> {
+    let text = (!said.text.is_empty()).then(|| json!({"role": "assistant", "content": said.text}));
+    let calls = said.calls.iter().map(
+        |call| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}),
+    );
+    text.into_iter().chain(calls).collect()
+}

@@ -1,0 +1,10 @@
+//! The clients against a scripted provider on loopback, which fails any test that sends it an
+//! invalid request.
+
+mod anthropic;
+mod chat;
+mod conversation;
+mod every_format;
+mod failures;
+mod responses;
+mod strictness;
