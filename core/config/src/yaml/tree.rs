@@ -183,6 +183,10 @@ impl<'a> Builder<'a> {
         let mut indentation = line.chars().take_while(|c| c.is_whitespace());
         let hint = if indentation.any(|c| c != ' ') {
             "indent with plain spaces, not tabs or non-breaking spaces"
+        } else if line.starts_with("```") {
+            "remove the Markdown fence around the file"
+        } else if self.text.contains(":\u{a0}") {
+            "a colon in this file is followed by a non-breaking space; type a plain one"
         } else if line.contains("${") {
             "inside brackets or braces, put a variable in quotes: \"${NAME}\""
         } else if line.contains(" @") {

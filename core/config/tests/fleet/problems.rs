@@ -55,6 +55,8 @@ fn each_mistake_in_the_fleet_file_is_one_problem() {
     let cases = [
         ("webhooks: {}", "1: webhooks", "this version of Baton does not have"),
         ("budget:", "1: budget", "has no value"),
+        ("```yaml\nbudget: {}\n```", "1", "Markdown fence"),
+        ("budget:\n  per_day:\u{a0}5\n  per_trigger: 1", "3", "non-breaking space"),
         ("budget: 5", "1: budget", "expected keys and values"),
         ("budget:\n  per_day: 0,50", "2: budget.per_day", "no commas"),
         ("budget: { keep_for_people: 20 }", "1: budget.keep_for_people", "20%"),
