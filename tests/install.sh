@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Installs what the tests need, where it is missing. Sourced from the repository's root.
+
+mkdir -p "${CARGO_TARGET_DIR:-target}/test-tools"
+tools=$(cd "${CARGO_TARGET_DIR:-target}/test-tools" && pwd)
+
+say() { echo "${0#./}: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# apt_install WHAT PACKAGE...
+apt_install() {
+  local what=$1
+  shift
+  if ((EUID != 0)) || ! has apt-get; then
+    fail "cannot find $what. Install it and run this again; on Debian or Ubuntu: sudo apt-get install $*"
+  fi
+  say "installing $*"
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >&2
+}
+
+# Sets `venv`, and installs the requirements file $1 there unless that was done since it last changed.
+need_python() {
+  venv=$tools/venv
+  if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install "Python 3 with venv" python3 python3-venv
+    python3 -m venv --clear "$venv"
+  fi
+  local installed=$venv/${1//\//-}
+  if ! cmp -s "$1" "$installed"; then
+    say "installing $1"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" >&2
+    cp "$1" "$installed"
+  fi
+}
+
+# Sets `postgres_bin`. Debian keeps the server's programs off the PATH.
+find_postgres() {
+  local initdb
+  for initdb in "$(command -v initdb)" /usr/lib/postgresql/*/bin/initdb /usr/pgsql-*/bin/initdb; do
+    if [[ -x $initdb ]]; then
+      postgres_bin=$(dirname "$(readlink -f "$initdb")")
+      [[ -x $postgres_bin/postgres ]] && return
+    fi
+  done
+  return 1
+}
+
+need_postgres() {
+  find_postgres || apt_install "the PostgreSQL server" postgresql
+  find_postgres || fail "cannot find PostgreSQL's initdb: put its folder on the PATH"
+}
+
+need_emulate() {
+  local version=0.12.2
+  local prefix=$tools/emulate-$version
+  export BATON_TEST_EMULATE=$prefix/node_modules/.bin/emulate
+  { has node && has npm; } || apt_install "Node.js with npm" nodejs npm
+  if [[ ! -x $BATON_TEST_EMULATE ]]; then
+    say "installing emulate $version"
+    npm install --prefix "$prefix" --ignore-scripts --no-audit --no-fund --loglevel=error "emulate@$version" >&2
+  fi
+}
+
+need_pages() {
+  if [[ -z ${BATON_TEST_PAGES:-} ]]; then
+    export BATON_TEST_PAGES=/usr/share/doc/python3-doc/html
+    [[ -d $BATON_TEST_PAGES/library ]] ||
+      apt_install "the Python manual in HTML (BATON_TEST_PAGES may name a copy)" python3-doc
+  fi
+  [[ -d $BATON_TEST_PAGES/library ]] ||
+    fail "$BATON_TEST_PAGES is not the Python manual in HTML: set BATON_TEST_PAGES to a copy of it"
+}
