@@ -57,15 +57,38 @@ need_postgres() {
   find_postgres || fail "cannot find PostgreSQL's initdb: put its folder on the PATH"
 }
 
+# Sets `node_bin` to the folder of a Node.js that emulate starts on, which Debian's is too old to be.
+find_node() {
+  local node
+  for node in "$(command -v node)" "$tools/node/bin/node"; do
+    if "$node" -e 'process.exit(require("module").registerHooks ? 0 : 1)' 2>/dev/null; then
+      node_bin=$(dirname "$node")
+      return
+    fi
+  done
+  return 1
+}
+
 need_emulate() {
+  if ! find_node && has micromamba; then
+    say "installing Node.js"
+    micromamba create --yes --quiet --prefix "$tools/node" --channel conda-forge nodejs=24 >&2
+  fi
+  find_node || fail "cannot find Node.js 22.15 or later. Install it, or micromamba to fetch it, and run this again"
+
   local version=0.12.2
   local prefix=$tools/emulate-$version
-  export BATON_TEST_EMULATE=$prefix/node_modules/.bin/emulate
-  { has node && has npm; } || apt_install "Node.js with npm" nodejs npm
-  if [[ ! -x $BATON_TEST_EMULATE ]]; then
+  local script=$prefix/node_modules/.bin/emulate
+  if [[ ! -e $script ]]; then
     say "installing emulate $version"
-    npm install --prefix "$prefix" --ignore-scripts --no-audit --no-fund --loglevel=error "emulate@$version" >&2
+    PATH=$node_bin:$PATH npm install --prefix "$prefix" --ignore-scripts --no-audit --no-fund \
+      --loglevel=error "emulate@$version" >&2
   fi
+  # By itself, the script would start whichever Node.js is on the PATH.
+  export BATON_TEST_EMULATE=$prefix/emulate
+  printf '#!/usr/bin/env bash\nexec %q %q "$@"\n' "$node_bin/node" "$script" >"$BATON_TEST_EMULATE"
+  chmod +x "$BATON_TEST_EMULATE"
+  "$BATON_TEST_EMULATE" --version >/dev/null || fail "emulate does not start"
 }
 
 need_pages() {
