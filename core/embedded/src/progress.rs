@@ -23,7 +23,7 @@ impl Progress {
                 .with_style(style.progress_chars("=> "))
                 .with_message(label)
                 .with_position(done)
-                .with_finish(ProgressFinish::Abandon);
+                .with_finish(ProgressFinish::AndClear);
             bar.reset_eta();
             if bar.is_hidden() {
                 say(&format!("{} ({})", bar.message(), DecimalBytes(total)));
