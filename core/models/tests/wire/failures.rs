@@ -202,3 +202,12 @@ async fn an_embedded_model_has_nothing_to_connect_to() {
     talk.config.api = ModelApi::Embedded;
     assert_eq!(talk.failure(says("Unreached")).await.kind, Permanent);
 }
+
+#[tokio::test]
+async fn an_https_address_never_falls_back_to_plain_http() {
+    let mut talk = Conversation::start(Format::Chat).await;
+    talk.config.url.set_scheme("https").unwrap();
+    let error = talk.failure(says("Unreached")).await;
+    assert!(error.message.contains("cannot be") && !error.maybe_billed, "{error:?}");
+    assert!(talk.server.requests().is_empty());
+}

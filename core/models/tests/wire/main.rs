@@ -7,4 +7,5 @@ mod conversation;
 mod every_format;
 mod failures;
 mod responses;
+mod scripting;
 mod strictness;

@@ -15,7 +15,8 @@ const REBOUND: &str = "Invalid `signature` in `thinking` block: it is bound to a
 
 pub fn read(body: &Value, request: &mut Request) -> Checked {
     let version = request.headers.get("anthropic-version");
-    require(version.is_some_and(|sent| sent == "2023-06-01"), "anthropic-version: header is required")?;
+    let known = version.is_some_and(|sent| sent == "2023-06-01" || sent == "2026-10-21");
+    require(known, "anthropic-version: header is required")?;
     only_fields(body, FIELDS)?;
     request.max_output = body["max_tokens"].as_u64();
     require(request.max_output.is_some_and(|cap| cap > 0), "max_tokens: Field required")?;

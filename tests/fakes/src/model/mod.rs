@@ -22,11 +22,11 @@ mod wire;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
+use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
 pub use request::{Call, Request, ToolResult, Turn};
@@ -69,7 +69,7 @@ pub struct FakeModel {
     address: SocketAddr,
     provider: Arc<Provider>,
     /// How many requests [`Self::next_request`] has handed out.
-    taken: AtomicUsize,
+    taken: Mutex<usize>,
     server: JoinHandle<()>,
 }
 
@@ -81,7 +81,7 @@ impl FakeModel {
         let provider = Arc::new(Provider::default());
         let routes = server::routes(provider.clone());
         let server = tokio::spawn(async { axum::serve(listener, routes).await.expect("serving never ends") });
-        Self { address, provider, taken: AtomicUsize::new(0), server }
+        Self { address, provider, taken: Mutex::new(0), server }
     }
 
     /// Queues one step for each coming request.
@@ -126,8 +126,10 @@ impl FakeModel {
 
     /// The oldest request that this method has not yet returned. Fails the test if none comes.
     pub async fn next_request(&self) -> Request {
-        let index = self.taken.fetch_add(1, Ordering::Relaxed);
-        self.wait_for(|requests| requests.get(index)).await
+        let mut taken = self.taken.lock().await;
+        let request = self.wait_for(|requests| requests.get(*taken)).await;
+        *taken += 1;
+        request
     }
 
     /// The first request, past or coming, that is `wanted`. Fails the test if none comes.

@@ -44,11 +44,11 @@ pub fn routes(provider: Arc<Provider>) -> Router {
 }
 
 async fn answer(provider: Arc<Provider>, format: Format, headers: HeaderMap, body: Bytes) -> Response {
-    let (header, key) = match format {
-        Format::Anthropic => ("x-api-key", KEY.to_owned()),
-        _ => ("authorization", format!("Bearer {KEY}")),
-    };
-    if headers.get(header).is_none_or(|sent| *sent != key) {
+    let sent = |header: &str, key: &str| headers.get(header).is_some_and(|sent| sent == key);
+    // Anthropic takes either, and its own client sends the first.
+    if !(sent("authorization", &format!("Bearer {KEY}"))
+        || (format == Format::Anthropic && sent("x-api-key", KEY)))
+    {
         return fail(format, &Failure::BadKey, &Step::default(), Watch(None));
     }
     let request = match read(format, headers, &body) {
