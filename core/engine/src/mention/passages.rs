@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::cut::{sentences, whole_words};
+use super::quotes::MIN_QUOTE;
 use super::terms::{search_terms, terms};
 use crate::tool::Page;
 
@@ -12,6 +13,8 @@ const QUOTE: usize = 350;
 /// The most bytes in a passage of an excerpt: a paragraph or so.
 const PASSAGE: usize = 500;
 const GAP: &str = "\n[…]\n";
+/// The most bytes of blank lines and indentation that are kept between two passages.
+const MAX_SPACE: usize = 40;
 /// BM25's customary constants.
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
@@ -22,15 +25,7 @@ pub fn excerpt(text: &str, question: &str, max: usize) -> String {
     if text.len() <= max {
         return text.to_owned();
     }
-    let size = PASSAGE.min(max / 3);
-    let mut passages: Vec<Range<usize>> = Vec::new();
-    // A quarter of the bytes, so that even four-byte characters fit a small excerpt.
-    for piece in pieces(text, PASSAGE.min(max.saturating_sub(2 * GAP.len()) / 4)) {
-        match passages.last_mut() {
-            Some(last) if piece.end - last.start <= size => last.end = piece.end,
-            _ => passages.push(piece),
-        }
-    }
+    let passages = passages(text, max.saturating_sub(2 * GAP.len()));
     let matches = score(&wanted(question), passages.iter().map(|passage| slice(text, passage)));
     // What follows a heading or a signature explains it, often without repeating its words.
     let own = |at: Option<usize>| at.and_then(|at| matches.get(at)).map_or(0.0, |found| found.score);
@@ -38,21 +33,25 @@ pub fn excerpt(text: &str, question: &str, max: usize) -> String {
     let mut order: Vec<_> = passages.iter().enumerate().collect();
     order.sort_by(|(a, _), (b, _)| worth(*b).total_cmp(&worth(*a)));
 
+    let space_before = |at: usize, passage: &Range<usize>| {
+        let previous = at.checked_sub(1).and_then(|at| passages.get(at));
+        let space = previous.map_or("", |previous| slice(text, &(previous.end..passage.start)));
+        if space.len() <= MAX_SPACE { space } else { "\n" }
+    };
     let mut room = max.saturating_sub(GAP.len());
     let mut kept = Vec::new();
     for (at, passage) in order {
-        let Some(left) = room.checked_sub(passage.len() + GAP.len()) else { break };
+        let size = passage.len() + space_before(at, passage).len().max(GAP.len());
+        let Some(left) = room.checked_sub(size) else { break };
         room = left;
         kept.push((at, passage));
     }
     kept.sort_by_key(|(at, _)| *at);
-    let mut shown = String::new();
-    let (mut next, mut end) = (0, 0);
+    let (mut shown, mut next) = (String::new(), 0);
     for (at, passage) in kept {
-        let space = slice(text, &(end..passage.start));
-        shown.push_str(if at != next { GAP } else { space.get(..GAP.len()).unwrap_or(space) });
+        shown.push_str(if at == next { space_before(at, passage) } else { GAP });
         shown.push_str(slice(text, passage));
-        (next, end) = (at + 1, passage.end);
+        next = at + 1;
     }
     if next < passages.len() && max >= GAP.len() {
         shown.push_str(GAP);
@@ -63,30 +62,76 @@ pub fn excerpt(text: &str, question: &str, max: usize) -> String {
 /// One to three sentences, verbatim, that come nearest to answering `question`.
 pub fn best_passage<'a>(question: &str, pages: &'a [Page]) -> Option<(&'a Page, String)> {
     let wanted = wanted(&search_terms(question));
-    let mut candidates = Vec::new();
-    for page in pages {
-        let titled = self::wanted(&page.title);
-        let titled: BTreeSet<_> =
-            (0..).zip(&wanted).filter(|(_, term)| titled.contains(term)).map(|(at, _)| at).collect();
-        let pieces = pieces(&page.text, QUOTE);
-        for (at, first) in pieces.iter().enumerate() {
-            let spans =
-                pieces.iter().skip(at).take(3).map(|last| slice(&page.text, &(first.start..last.end)));
-            let fits = |text: &&str| text.chars().count() <= QUOTE && !text.contains('\n');
-            let longest = spans.take_while(fits).last().filter(|text| text.chars().count() >= 20);
-            candidates.extend(longest.map(|text| (page, at, text, titled.clone())));
+    let candidates: Vec<_> =
+        pages.iter().enumerate().flat_map(|(number, page)| quotable(number, &page.text)).collect();
+    let matches = score(&wanted, candidates.iter().map(|candidate| candidate.with_heading));
+    // A page's title names the subject that its sentences call "it".
+    let titles = score(&wanted, pages.iter().map(|page| page.title.as_str()));
+    let ranked = candidates.into_iter().zip(matches).filter_map(|(candidate, found)| {
+        let covered = found.terms.union(&titles.get(candidate.page)?.terms).count();
+        let bears = found.score > 0.0 && (covered * 2 > wanted.len() || covered >= 3);
+        bears.then_some((found.score * covered as f64 * candidate.promise, candidate))
+    });
+    let (_, best) = ranked.min_by(|a, b| b.0.total_cmp(&a.0))?;
+    Some((pages.get(best.page)?, best.text.to_owned()))
+}
+
+struct Quotable<'a> {
+    page: usize,
+    text: &'a str,
+    with_heading: &'a str,
+    /// How much it looks like an answer, whatever the question.
+    promise: f64,
+}
+
+/// From each sentence, as many as fit of it and the next two in its paragraph.
+fn quotable(page: usize, text: &str) -> Vec<Quotable<'_>> {
+    let pieces = pieces(text, QUOTE);
+    let from = |(at, first): (usize, &Range<usize>)| {
+        let spans = pieces.iter().skip(at).take(3).map(|last| slice(text, &(first.start..last.end)));
+        let quote = spans.take_while(|span| span.chars().count() <= QUOTE && !span.contains('\n')).last()?;
+        let heading = at.checked_sub(1).and_then(|at| pieces.get(at)).filter(|piece| is_heading(text, piece));
+        let with_heading = slice(text, &(heading.unwrap_or(first).start..first.start + quote.len()));
+        // BM25 favours the short, but a heading, a signature or "See below." answers nothing.
+        let prose = if is_sentence(quote) { 1.0 } else { 0.5 };
+        let substance = (quote.len() as f64 / 120.0).min(1.0);
+        let near_the_top = 1.0 + 1.0 / (1.0 + at as f64 / 3.0);
+        let promise = prose * substance * near_the_top;
+        (quote.chars().count() >= MIN_QUOTE).then_some(Quotable { page, text: quote, with_heading, promise })
+    };
+    pieces.iter().enumerate().filter_map(from).collect()
+}
+
+/// Runs of sentences, each small enough for an excerpt of `room` bytes. A heading stays with what it heads.
+fn passages(text: &str, room: usize) -> Vec<Range<usize>> {
+    let size = PASSAGE.min(room / 3);
+    let mut passages: Vec<Range<usize>> = Vec::new();
+    // A character may take four bytes.
+    let mut pieces = pieces(text, PASSAGE.min(room / 4)).into_iter().peekable();
+    while let Some(mut piece) = pieces.next() {
+        if let Some(headed) =
+            pieces.next_if(|next| is_heading(text, &piece) && next.end - piece.start <= size)
+        {
+            piece.end = headed.end;
+        }
+        match passages.last_mut() {
+            Some(last) if piece.end - last.start <= size => last.end = piece.end,
+            _ => passages.push(piece),
         }
     }
-    let matches = score(&wanted, candidates.iter().map(|(_, _, text, _)| *text));
-    let ranked = candidates.into_iter().zip(matches).filter_map(|((page, at, text, titled), found)| {
-        // A page's title names the subject that its sentences call "it".
-        let covered = found.terms.union(&titled).count();
-        let bears = found.score > 0.0 && (covered * 2 > wanted.len() || covered >= 3);
-        let prose = if text.ends_with(['.', '。', '!', '"', '”', ')', ']']) { 1.0 } else { 0.4 };
-        let near_the_top = 1.0 + 1.0 / (1.0 + at as f64 / 3.0);
-        bears.then_some((found.score * covered as f64 * prose * near_the_top, page, text))
-    });
-    ranked.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, page, text)| (page, text.to_owned()))
+    passages
+}
+
+/// A short line of its own that states nothing.
+fn is_heading(text: &str, piece: &Range<usize>) -> bool {
+    let before = slice(text, &(0..piece.start)).trim_end_matches(' ');
+    let is_line = (before.is_empty() || before.ends_with('\n'))
+        && slice(text, &(piece.end..text.len())).starts_with('\n');
+    is_line && piece.len() <= 100 && !is_sentence(slice(text, piece))
+}
+
+fn is_sentence(text: &str) -> bool {
+    text.trim_end_matches(['"', '”', ')', '」']).ends_with(['.', '。', '!', '।'])
 }
 
 struct Match {
@@ -162,6 +207,27 @@ mod tests {
             assert!(shown.contains(fact) && shown.contains("[…]"), "{shown}");
             assert!(excerpt(&text, "", 700).starts_with(filler));
         }
+    }
+
+    #[test]
+    fn an_excerpt_keeps_the_indentation_of_code() {
+        let text = format!("if ready:\n{}", "                go()\n".repeat(200));
+        assert!(text.starts_with(excerpt(&text, "", 1500).trim_end_matches("[…]")));
+    }
+
+    #[test]
+    fn a_heading_leads_to_the_text_under_it() {
+        let meaning =
+            "The mechanism that lets only one thread run at a time, which keeps the object model simple.";
+        let pages = [page(
+            "a",
+            "",
+            &format!("GIL\n  See global interpreter lock.\nglobal interpreter lock\n  {meaning}"),
+        )];
+        assert_eq!(
+            best_passage("What is the global interpreter lock?", &pages),
+            Some((&pages[0], meaning.into()))
+        );
     }
 
     #[test]

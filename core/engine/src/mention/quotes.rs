@@ -8,7 +8,7 @@ use super::fold::{is_unspaced, one_line, typography};
 use crate::tool::Page;
 
 /// A shorter quote could be found in nearly any page.
-const MIN_QUOTE: usize = 20;
+pub(super) const MIN_QUOTE: usize = 20;
 /// Each quote costs a pass over its page.
 const MAX_QUOTES: usize = 20;
 

@@ -68,16 +68,20 @@ fn render(content: &Dom) -> Result<String, String> {
 
 /// Drawn in columns, the words of neighbouring cells would interleave.
 fn rows_as_lines(content: &Dom) {
-    for cell in content.select("td, th").nodes() {
-        let blocks: Vec<_> =
-            cell.element_children().into_iter().filter(|child| child.has_name("p")).collect();
-        if let [only] = blocks.as_slice() {
-            only.rename("span");
+    for row in content.select("tr").nodes() {
+        let mut is_followed = false;
+        for cell in row.element_children().iter().rev() {
+            let blocks: Vec<_> =
+                cell.element_children().into_iter().filter(|child| child.has_name("p")).collect();
+            if let [only] = blocks.as_slice() {
+                only.rename("span");
+            }
+            if is_followed && blocks.len() <= 1 {
+                cell.append_child(&content.tree.new_text(" | "));
+            }
+            is_followed |= !cell.text().trim().is_empty();
+            cell.rename("span");
         }
-        if cell.next_element_sibling().is_some() {
-            cell.append_child(&content.tree.new_text(" | "));
-        }
-        cell.rename("span");
     }
     content.select("table, caption, thead, tbody, tfoot, tr").rename("div");
 }
@@ -94,7 +98,7 @@ mod tests {
     fn text_has_no_decoration() {
         let html = "<h2>Head</h2><p>The <b>1<sup>st</sup></b> <a href=/x>link</a><sup class=reference>[1]</sup> is \
                     <del>not </del><code>10<sup>2</sup></code>.<script>no()</script></p>\
-                    <table><tr><th>Year<th>Height<tr><td><p>1889<td><p>312 m</table>";
+                    <table><tr><th>Year<th>Height<tr><td><p>1889<td><p>312 m<td></table>";
         assert_eq!(text(html), "Head\n\nThe 1st link is 10².\n\nYear | Height\n1889 | 312 m");
     }
 
