@@ -68,9 +68,10 @@ pub fn best_passage<'a>(question: &str, pages: &'a [Page]) -> Option<(&'a Page, 
     // A page's title names the subject that its sentences call "it".
     let titles = score(&wanted, pages.iter().map(|page| page.title.as_str()));
     let ranked = candidates.into_iter().zip(matches).filter_map(|(candidate, found)| {
-        let covered = found.terms.union(&titles.get(candidate.page)?.terms).count();
+        let title = titles.get(candidate.page)?;
+        let covered = found.terms.union(&title.terms).count();
         let bears = found.score > 0.0 && (covered * 2 > wanted.len() || covered >= 3);
-        bears.then_some((found.score * covered as f64 * candidate.promise, candidate))
+        bears.then_some(((found.score + title.score) * covered as f64 * candidate.promise, candidate))
     });
     let (_, best) = ranked.min_by(|a, b| b.0.total_cmp(&a.0))?;
     Some((pages.get(best.page)?, best.text.to_owned()))
@@ -93,7 +94,7 @@ fn quotable(page: usize, text: &str) -> Vec<Quotable<'_>> {
         let heading = at.checked_sub(1).and_then(|at| pieces.get(at)).filter(|piece| is_heading(text, piece));
         let with_heading = slice(text, &(heading.unwrap_or(first).start..first.start + quote.len()));
         // BM25 favours the short, but a heading, a signature or "See below." answers nothing.
-        let prose = if is_sentence(quote) { 1.0 } else { 0.5 };
+        let prose = if is_sentence(quote) { 1.0 } else { 0.2 };
         let substance = (quote.len() as f64 / 120.0).min(1.0);
         let near_the_top = 1.0 + 1.0 / (1.0 + at as f64 / 3.0);
         let promise = prose * substance * near_the_top;
@@ -242,7 +243,8 @@ mod tests {
     #[test]
     fn the_best_passage_is_prose_that_bears_on_the_question() {
         let built = "It was built in 1889 for a fair. People hated it at first.";
-        let tower = format!("Eiffel Tower built\n\nParis has many sights.\n\n{built}");
+        let tower =
+            format!("Eiffel Tower built\n\nParis has many sights.\n\n{built}\n\nEiffel Tower built (photo)");
         let pages = [page("a", "Rome", "Rome was not built in a day."), page("b", "Eiffel Tower", &tower)];
         assert_eq!(best_passage("When was the Eiffel Tower built?", &pages), Some((&pages[1], built.into())));
         assert_eq!(best_passage("Who built the Suez canal?", &pages), None);
