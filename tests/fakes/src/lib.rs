@@ -4,3 +4,4 @@ pub mod model;
 pub mod search;
 pub mod site;
 pub mod stage;
+pub mod x;
