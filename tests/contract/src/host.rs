@@ -28,6 +28,7 @@ struct Store {
     lease: u64,
     events: Vec<Event>,
     refused: Vec<Event>,
+    failed_commits: usize,
     state: BTreeMap<String, Vec<u8>>,
     secret_keys: HashSet<String>,
     failing: Failing,
@@ -80,6 +81,10 @@ impl MemoryHost {
     /// The events of commits that were made to fail.
     pub fn refused(&self) -> Vec<Event> {
         self.store.borrow().refused.clone()
+    }
+
+    pub fn failed_commits(&self) -> usize {
+        self.store.borrow().failed_commits
     }
 
     /// The first copy of each committed post, which is the one that Baton would keep.
@@ -159,6 +164,7 @@ impl Host for MemoryHost {
             if store.failing == Failing::Everything || store.failing == Failing::Events && !events.is_empty()
             {
                 store.refused.extend(events);
+                store.failed_commits += 1;
                 return Err(HostError::Store("the disk is full".into()));
             }
             store.events.extend(events);

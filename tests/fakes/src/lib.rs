@@ -3,5 +3,6 @@
 pub mod model;
 pub mod search;
 pub mod site;
+pub mod slack;
 pub mod stage;
 pub mod x;
