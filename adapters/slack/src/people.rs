@@ -1,0 +1,82 @@
+//! Who is behind a user id, and whether Slack vouches for them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use baton_protocol::{Author, Time};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use crate::adapter::Slack;
+use crate::api::{Failure, patiently};
+
+/// So long may someone who was made a guest still pass for a member.
+const FRESH_FOR: Duration = Duration::from_secs(300);
+const MAX_REMEMBERED: usize = 10_000;
+
+#[derive(Default)]
+pub struct People(Mutex<HashMap<String, (Time, Author)>>);
+
+impl Slack {
+    pub async fn author(&self, user: &str) -> Result<Author, Failure> {
+        let now = self.host.now();
+        if let Some((asked, author)) = self.people.0.lock().await.get(user)
+            && now.since(*asked) < FRESH_FOR
+        {
+            return Ok(author.clone());
+        }
+        let form = [("user", user)];
+        let author = match patiently(|| self.api.call::<Answer>("users.info", &form)).await {
+            Ok(answer) => answer.user.into_author(user, &self.me.team_id),
+            Err(Failure::Refused { .. }) => Author::person(user, user),
+            Err(failure) => return Err(failure),
+        };
+        let mut known = self.people.0.lock().await;
+        if known.len() >= MAX_REMEMBERED {
+            known.clear();
+        }
+        known.insert(user.to_owned(), (now, author.clone()));
+        Ok(author)
+    }
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    user: User,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct User {
+    team_id: Option<String>,
+    name: Option<String>,
+    profile: Profile,
+    deleted: bool,
+    is_bot: bool,
+    /// A guest in several channels.
+    is_restricted: bool,
+    /// A guest in one channel.
+    is_ultra_restricted: bool,
+    is_stranger: bool,
+}
+
+#[derive(Default, Deserialize)]
+struct Profile {
+    display_name: Option<String>,
+    real_name: Option<String>,
+}
+
+impl User {
+    fn into_author(self, id: &str, team: &str) -> Author {
+        let names = [self.profile.display_name, self.profile.real_name, self.name];
+        let name = names.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or_else(|| id.to_owned());
+        // Slackbot does not call itself a bot.
+        if self.is_bot || id == "USLACKBOT" {
+            return Author::bot(id, name);
+        }
+        let mut author = Author::person(id, name);
+        author.is_member = self.team_id.as_deref() == Some(team)
+            && !(self.deleted || self.is_restricted || self.is_ultra_restricted || self.is_stranger);
+        author
+    }
+}

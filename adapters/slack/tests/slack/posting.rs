@@ -1,0 +1,80 @@
+use baton_fakes::slack::Mode;
+use baton_fakes::stage::{Bot, Fault, Say, Stage};
+use baton_protocol::{File, Outgoing, SendOutcome};
+
+use crate::staged;
+
+#[tokio::test]
+async fn a_reply_to_a_deleted_post_does_not_stay_in_the_channel() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    let bot = rig.start(Bot::First).await;
+    let (said, post) = rig.mention("never mind").await;
+    slack.delete(&said).await;
+
+    let mut message = Outgoing::plain(post.address, "answer");
+    message.files.push(File::new("notes.txt", "text/plain", "notes"));
+    for delivery in bot.deliveries(&message, Some(&post.id)) {
+        let outcome = bot.adapter().send(&delivery).await;
+        assert_eq!(outcome, SendOutcome::Refused("the thread has been deleted".into()));
+    }
+    assert_eq!(slack.posts().await, []);
+}
+
+#[tokio::test]
+async fn a_lost_post_is_found_many_pages_on() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    let bot = rig.start(Bot::First).await;
+    let in_thread = rig.mention("question").await;
+    let in_dm = rig.heard(Say::text("question").direct_to(Bot::First)).await;
+    slack.mute(true);
+
+    for (say, post) in [
+        (Say::text("chatter").in_thread(&in_thread.0), in_thread.1),
+        (Say::text("chatter").direct_to(Bot::First), in_dm.1),
+    ] {
+        let chatter = async || {
+            for _ in 0..90 {
+                slack.say(say.clone()).await;
+            }
+        };
+        let delivery = &bot.deliveries(&Outgoing::plain(post.address, "answer"), None)[0];
+        chatter().await;
+        slack.inject(Bot::First, Fault::LoseNextResponse).await;
+        assert!(matches!(bot.adapter().send(delivery).await, SendOutcome::Unknown(_)));
+        chatter().await;
+        assert_eq!(
+            bot.adapter().find_sent(delivery).await,
+            Ok(slack.posts().await.pop().map(|post| post.id))
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_long_question_fits_its_blocks_and_an_edit_takes_the_buttons_away() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    let bot = rig.start(Bot::First).await;
+    let (_, post) = rig.mention("ask").await;
+    let mut question = Outgoing::plain(post.address.clone(), "@here a word. ".repeat(280));
+    question.choices = vec!["R&D ".repeat(18), String::new(), "Yes".into()];
+    let sent = bot.send(&question, None).await;
+    let shown =
+        async || slack.posts().await.iter().map(|post| (post.choices, post.pinged)).collect::<Vec<_>>();
+    assert_eq!(shown().await, [(0, false), (3, false)]);
+
+    let settled = bot.adapter().render(&Outgoing::plain(post.address.clone(), "Approved."));
+    bot.adapter().edit(&post.address, &sent[1], &settled[0]).await.unwrap();
+    assert_eq!(shown().await, [(0, false), (0, false)]);
+}
+
+#[tokio::test]
+async fn the_status_is_set_and_cleared_in_the_thread() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    let bot = rig.start(Bot::First).await;
+    let (_, post) = rig.mention("work").await;
+    for working in [true, false] {
+        bot.adapter().show_working(&post.address, working).await.unwrap();
+    }
+    let call =
+        |status| serde_json::json!({"channel_id": slack.channel(), "thread_ts": post.id, "status": status});
+    assert_eq!(slack.calls("assistant.threads.setStatus"), [call("is working…"), call("")]);
+}
