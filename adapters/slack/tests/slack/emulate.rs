@@ -40,7 +40,7 @@ impl Emulate {
         std::fs::write(folder.path().join("seed.json"), seed.to_string()).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
         let url = format!("http://127.0.0.1:{port}");
-        let process = Command::new(program)
+        let mut process = Command::new(program)
             .args(["--service", "slack", "--seed", "seed.json"])
             .args(["--host", "127.0.0.1", "--port", &port, "--base-url", &url])
             .current_dir(folder.path())
@@ -52,6 +52,7 @@ impl Emulate {
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
         let began = Instant::now();
         while http.get(&url).send().await.is_err() {
+            assert_eq!(process.try_wait().unwrap(), None, "emulate ended; is Node.js new enough for it?");
             assert!(began.elapsed() < PATIENCE, "emulate did not start");
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
