@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use baton_contract::Failing;
+use baton_contract::{Failing, Running};
 use baton_fakes::slack::Mode;
 use baton_fakes::stage::{Bot, Said, Say, Stage};
 use baton_protocol::{AdapterError, Event, Host, Outgoing};
@@ -128,6 +128,43 @@ async fn catching_up_reaches_a_followed_thread_however_far_back() {
         _ => None,
     });
     assert_eq!(edits.collect::<Vec<_>>(), [(roots[1095].id.clone(), "corrected".to_owned())]);
+}
+
+#[tokio::test]
+async fn a_cursor_moves_only_past_what_is_stored() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    slack.mute(true);
+    rig.start(Bot::First).await.kill().await;
+    let first = slack.say(mention("first")).await;
+    slack.advance_clock(Duration::from_secs(600));
+
+    let host = rig.host(Bot::First).successor();
+    host.fail(Failing::Events);
+    let failing = Running::spawn(rig.connector(Bot::First), host.clone()).await;
+    host.wait_for("a failed commit", |host| host.refused().pop()).await;
+    failing.kill().await;
+    host.fail(Failing::Nothing);
+    rig.start(Bot::First).await.kill().await;
+
+    let second = slack.say(mention("second").in_thread(&first)).await;
+    let _bot = rig.start(Bot::First).await;
+    assert_eq!(host.posts().into_iter().map(|post| post.id).collect::<Vec<_>>(), [first.id, second.id]);
+    assert_eq!(host.events().len(), 2, "the first was read again");
+}
+
+#[tokio::test]
+async fn a_quiet_thread_is_forgotten_after_two_weeks() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    slack.mute(true);
+    rig.start(Bot::First).await.kill().await;
+    let said = slack.say(mention("once")).await;
+
+    for (days, followed) in [(1, true), (13, true), (2, false)] {
+        slack.advance_clock(Duration::from_secs(days * 24 * 3600));
+        let bot = rig.start(Bot::First).await;
+        assert_eq!(bot.host.plain_state().keys().any(|key| key.contains(said.id.as_str())), followed);
+        bot.kill().await;
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Delivers events over a socket or by signed requests, again and again until acknowledged.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::extract::{Path, State};
@@ -61,12 +61,12 @@ impl Delivery {
     /// Resolves to whether it was acknowledged.
     fn attempt(&self, retry: u32) -> BoxFuture<'static, bool> {
         let mut workspace = self.shared.lock().unwrap();
-        let mode = workspace.mode;
+        let (mode, now) = (workspace.mode, workspace.now().as_secs());
         let app = workspace.app_mut(self.bot);
         let attempt = match mode {
             _ if app.revoked => None,
             Mode::Socket => self.over_socket(app, retry),
-            Mode::Http => self.over_http(app, retry),
+            Mode::Http => self.over_http(app, retry, now),
         };
         attempt.unwrap_or_else(|| ready(false).boxed())
     }
@@ -82,7 +82,7 @@ impl Delivery {
         })
     }
 
-    fn over_http(&self, app: &mut App, retry: u32) -> Option<BoxFuture<'static, bool>> {
+    fn over_http(&self, app: &mut App, retry: u32, now: u64) -> Option<BoxFuture<'static, bool>> {
         if std::mem::take(&mut app.cut_next_request) {
             return None;
         }
@@ -94,7 +94,6 @@ impl Delivery {
                 url::form_urlencoded::Serializer::new(String::new()).append_pair("payload", &json).finish();
             ("application/x-www-form-urlencoded", form)
         };
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
         let mac = Hmac::<Sha256>::new_from_slice(app.signing_secret.as_bytes()).unwrap();
         let signature = hex::encode(mac.chain_update(format!("v0:{now}:{body}")).finalize().into_bytes());
         let mut request = self

@@ -70,6 +70,10 @@ impl FakeSlack {
         self.lock().delays.insert(method.to_owned(), delay);
     }
 
+    pub fn advance_clock(&self, by: Duration) {
+        self.lock().clock_ahead += by;
+    }
+
     /// While muted, events are lost for good, as they are after Slack's last retry.
     pub fn mute(&self, muted: bool) {
         self.lock().muted = muted;

@@ -125,7 +125,9 @@ async fn call(
         }
         Ok(mut fields) => {
             fields["ok"] = true.into();
-            ([("x-oauth-scopes", scopes)], Json(fields)).into_response()
+            let date = chrono::DateTime::from_timestamp(workspace.now().as_secs() as i64, 0).unwrap();
+            let date = date.format("%a, %d %b %Y %T GMT").to_string();
+            ([("x-oauth-scopes", scopes), ("date", date)], Json(fields)).into_response()
         }
         Err(code) => refusal(code),
     }

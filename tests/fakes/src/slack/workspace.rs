@@ -30,6 +30,7 @@ pub struct Workspace {
     pub calls: Vec<(String, Form)>,
     pub delays: HashMap<String, Duration>,
     pub muted: bool,
+    pub clock_ahead: Duration,
     outgoing: mpsc::UnboundedSender<(Bot, Value)>,
     last_micros: u128,
 }
@@ -120,6 +121,7 @@ impl Workspace {
             calls: Vec::new(),
             delays: HashMap::new(),
             muted: false,
+            clock_ahead: Duration::ZERO,
             outgoing,
             last_micros: 0,
         }
@@ -145,9 +147,13 @@ impl Workspace {
         self.app_mut(bot).direct.insert(format!("D0DIRECT{}", bot as usize)).clone()
     }
 
-    pub fn next_ts(&mut self) -> String {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_micros();
-        self.last_micros = now.max(self.last_micros + 1);
+    /// Since 1970.
+    pub fn now(&self) -> Duration {
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap() + self.clock_ahead
+    }
+
+    fn next_ts(&mut self) -> String {
+        self.last_micros = self.now().as_micros().max(self.last_micros + 1);
         format!("{}.{:06}", self.last_micros / 1_000_000, self.last_micros % 1_000_000)
     }
 
