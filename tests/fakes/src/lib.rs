@@ -1,5 +1,6 @@
 //! The far end of every wire, for tests.
 
+pub mod discord;
 pub mod model;
 pub mod search;
 pub mod site;
