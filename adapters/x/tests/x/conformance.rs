@@ -28,7 +28,7 @@ fn cases(file: &str, groups: &[&str]) -> Vec<Case> {
 
 #[test]
 #[ignore = "needs the twitter-text cases; run tests/run"]
-fn lengths_agree_with_twitter_text() {
+fn lengths_agree_with_the_public_data_of_twitter_text() {
     let groups = ["WeightedTweetsWithDiscountedEmojiCounterTest", "UnicodeDirectionalMarkerCounterTest"];
     let cases = cases("validate.yml", &groups);
     let wrong = cases.iter().filter(|case| case.expected["weightedLength"] != weighted_length(&case.text));
@@ -38,7 +38,7 @@ fn lengths_agree_with_twitter_text() {
 
 #[test]
 #[ignore = "needs the twitter-text cases; run tests/run"]
-fn links_agree_with_twitter_text() {
+fn links_agree_with_the_public_data_of_twitter_text() {
     let groups = ["urls", "urls_with_indices", "urls_with_directional_markers", "tco_urls_with_params"];
     let cases = cases("extract.yml", &groups);
     let wrong = cases.iter().filter_map(|case| {
