@@ -10,7 +10,7 @@ use crate::staged;
 
 #[tokio::test]
 #[ignore = "needs Discord's OpenAPI file; run tests/run"]
-async fn every_request_body_agrees_with_discords_own_description() {
+async fn every_request_body_agrees_with_discords_public_data() {
     let data = std::env::var("BATON_TEST_DATA").expect("BATON_TEST_DATA names the folder of test data");
     let api =
         Api(serde_json::from_slice(&std::fs::read(data + "/discord-openapi/openapi.json").unwrap()).unwrap());
