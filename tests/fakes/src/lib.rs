@@ -6,4 +6,5 @@ pub mod search;
 pub mod site;
 pub mod slack;
 pub mod stage;
+pub mod synapse;
 pub mod x;
