@@ -1,1 +1,19 @@
-//! SQLite and PostgreSQL behind one interface.
+//! SQLite and PostgreSQL behind one interface. Every stored shape and every query is here, written
+//! once for both.
+//!
+//! Writes happen in a [`Tx`], and one runs at a time on either database, so a transaction never
+//! meets a concurrent change. A [`Reader`] sees what has been committed.
+
+mod change;
+mod error;
+mod migrate;
+mod seal;
+mod sql;
+mod store;
+mod tables;
+
+pub use change::Change;
+pub use error::{Error, Result};
+pub use sql::Reader;
+pub use store::{Crash, Options, Store, Tx};
+pub use tables::*;

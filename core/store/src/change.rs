@@ -1,0 +1,16 @@
+use baton_protocol::Address;
+
+use crate::{Message, Run};
+
+/// What a commit did that someone may be waiting for.
+#[derive(Clone, Debug)]
+pub enum Change {
+    Message(Address, Message),
+    /// The run's state is new.
+    Run(Box<Run>),
+    /// There may be something to send.
+    Outbox,
+    /// There may be something to read from a platform.
+    Fetch,
+    Timer,
+}

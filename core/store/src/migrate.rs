@@ -1,0 +1,27 @@
+//! Numbered migrations. A released one is never edited: add the next number instead.
+
+use crate::sql::args;
+use crate::{Error, Result, Tx};
+
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_spine.sql")];
+
+/// Runs in one transaction, which also keeps apart replicas that start together.
+pub(crate) async fn run(tx: &mut Tx) -> Result<()> {
+    let (row_id, bytes) = if tx.is_postgres() {
+        tx.link()?.script("SET LOCAL client_min_messages = warning").await?;
+        ("BIGSERIAL PRIMARY KEY", "BYTEA")
+    } else {
+        ("INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB")
+    };
+    tx.link()?.script("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)").await?;
+    let found: i64 = tx.one("SELECT COALESCE(MAX(number), 0) AS value FROM migrations", args![]).await?;
+    let known = MIGRATIONS.len() as i64;
+    if found > known {
+        return Err(Error::Newer { found, known });
+    }
+    for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
+        tx.link()?.script(&sql.replace("ROW_ID", row_id).replace("BYTES", bytes)).await?;
+        tx.execute("INSERT INTO migrations (number) VALUES ($1)", args![number]).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Events, each stored once, and the triggers that some of them become.
+
+use baton_config::Role;
+use baton_protocol::{Author, Platform, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::sql::{args, json_column, record, row_id};
+use crate::{ConnectionId, MessageId, Reader, Result, ThreadId, Tx};
+
+row_id!(EventId);
+row_id!(TriggerId);
+
+record! {
+    pub StoredEvent {
+        id: EventId,
+        /// What was decided about it, and why.
+        outcome: String,
+    }
+}
+
+/// On whose behalf a chain of runs works.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requester {
+    /// Their key in `people`, else `PLATFORM:ID`.
+    pub person: String,
+    /// What to call them.
+    pub name: String,
+    /// As it was when they asked.
+    pub role: Role,
+    /// How they were recognised, so that their role can be worked out again.
+    pub account: Option<(Platform, Author)>,
+}
+json_column!(Requester);
+
+record! {
+    pub Trigger {
+        id: TriggerId,
+        event: EventId,
+        /// The reply address, fixed on arrival.
+        thread: ThreadId,
+        message: Option<MessageId>,
+        requester: Requester,
+        /// The connection that it arrived on.
+        connection: Option<ConnectionId>,
+        routine: Option<String>,
+        handoffs: u32,
+        created_at: Time,
+    }
+}
+
+pub struct NewTrigger<'a> {
+    pub event: EventId,
+    pub thread: ThreadId,
+    pub message: Option<MessageId>,
+    pub requester: &'a Requester,
+    pub connection: Option<&'a ConnectionId>,
+    pub routine: Option<&'a str>,
+}
+
+impl Reader {
+    pub async fn event(&mut self, key: &str) -> Result<Option<StoredEvent>> {
+        self.first("SELECT id, outcome FROM events WHERE key = $1", args![key]).await
+    }
+
+    pub async fn trigger(&mut self, id: TriggerId) -> Result<Trigger> {
+        self.one("SELECT * FROM triggers WHERE id = $1", args![id]).await
+    }
+
+    pub async fn triggers_since(&mut self, person: &str, since: Time) -> Result<u32> {
+        let sql = "SELECT COUNT(*) AS value FROM triggers WHERE person = $1 AND created_at > $2";
+        self.one(sql, args![person, since]).await
+    }
+}
+
+impl Tx {
+    /// Stores an event with what was decided, or decides a stored one anew.
+    pub async fn record_event(&mut self, key: &str, outcome: &str) -> Result<EventId> {
+        let now = self.now();
+        self.one(
+            "INSERT INTO events (key, received_at, outcome) VALUES ($1, $2, $3)
+             ON CONFLICT (key) DO UPDATE SET outcome = excluded.outcome RETURNING id AS value",
+            args![key, now, outcome],
+        )
+        .await
+    }
+
+    pub async fn add_trigger(&mut self, new: NewTrigger<'_>) -> Result<Trigger> {
+        let NewTrigger { event, thread, message, requester, connection, routine } = new;
+        let now = self.now();
+        self.one(
+            "INSERT INTO triggers (event, thread, message, person, requester, connection, routine, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *",
+            args![event, thread, message, requester.person, requester, connection, routine, now],
+        )
+        .await
+    }
+
+    pub async fn count_handoff(&mut self, trigger: TriggerId) -> Result<()> {
+        self.execute("UPDATE triggers SET handoffs = handoffs + 1 WHERE id = $1", args![trigger]).await
+    }
+}

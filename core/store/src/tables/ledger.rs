@@ -1,0 +1,163 @@
+//! Every cost, reserved before it is incurred and settled after.
+
+use baton_protocol::{Money, Name, Time};
+
+use crate::sql::{args, record, row_id, word_column};
+use crate::{ConnectionId, Reader, Result, RunId, TriggerId, Tx};
+
+row_id!(ChargeId);
+
+word_column! {
+    ChargeState {
+        Reserved = "reserved",
+        Settled = "settled",
+        /// The real figure never came.
+        Estimated = "estimated",
+    }
+}
+
+record! {
+    pub Charge {
+        id: ChargeId,
+        state: ChargeState,
+        /// What was bought: `model:NAME`, `tool:NAME` or `fee:PLATFORM`.
+        item: String,
+        amount: Money,
+        /// What to charge if the real figure never comes.
+        estimate: Money,
+        /// The balances that it counts against.
+        accounts: Vec<String>,
+        input_tokens: u64,
+        cached_tokens: u64,
+        output_tokens: u64,
+    }
+}
+
+/// Whom a charge is for.
+#[derive(Clone, Debug)]
+pub struct Tags {
+    pub bot: Name,
+    pub room: Option<Name>,
+    pub routine: Option<String>,
+    pub person: Option<String>,
+    pub trigger: Option<TriggerId>,
+    pub run: Option<RunId>,
+    pub connection: Option<ConnectionId>,
+}
+
+pub struct NewCharge<'a> {
+    pub item: &'a str,
+    pub most: Money,
+    pub estimate: Money,
+    pub accounts: Vec<String>,
+    pub tags: &'a Tags,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    /// Cached ones included.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+record! {
+    #[derive(Default)]
+    pub Balance {
+        spent: Money,
+        reserved: Money,
+    }
+}
+
+record! {
+    /// The charges that share every tag.
+    pub Spending {
+        bot: Name,
+        room: Option<Name>,
+        routine: Option<String>,
+        person: Option<String>,
+        item: String,
+        state: ChargeState,
+        calls: u64,
+        amount: Money,
+        input_tokens: u64,
+        cached_tokens: u64,
+    }
+}
+
+impl Reader {
+    pub async fn balance(&mut self, account: &str) -> Result<Balance> {
+        let sql = "SELECT spent, reserved FROM balances WHERE account = $1";
+        Ok(self.first(sql, args![account]).await?.unwrap_or_default())
+    }
+
+    pub async fn charges_of(&mut self, run: RunId) -> Result<Vec<Charge>> {
+        self.all("SELECT * FROM ledger WHERE run = $1 ORDER BY id", args![run]).await
+    }
+
+    pub async fn reserved_fees(&mut self, connection: &ConnectionId) -> Result<Vec<Charge>> {
+        self.all("SELECT * FROM ledger WHERE state = 'reserved' AND connection = $1", args![connection]).await
+    }
+
+    pub async fn spending_since(&mut self, since: Time) -> Result<Vec<Spending>> {
+        self.all(
+            "SELECT bot, room, routine, person, item, state, COUNT(*) AS calls,
+                    CAST(SUM(amount) AS BIGINT) AS amount, CAST(SUM(input_tokens) AS BIGINT) AS input_tokens,
+                    CAST(SUM(cached_tokens) AS BIGINT) AS cached_tokens
+             FROM ledger WHERE created_at >= $1 AND state <> 'reserved'
+             GROUP BY bot, room, routine, person, item, state",
+            args![since],
+        )
+        .await
+    }
+}
+
+impl Tx {
+    /// Books a reservation. Whether there is money for it is the caller's to check.
+    pub async fn reserve(&mut self, new: NewCharge<'_>) -> Result<ChargeId> {
+        let NewCharge { item, most, estimate, accounts, tags } = new;
+        self.move_balances(&accounts, Money::ZERO, most).await?;
+        let Tags { bot, room, routine, person, trigger, run, connection } = tags;
+        let now = self.now();
+        self.one(
+            "INSERT INTO ledger (state, item, amount, estimate, accounts, bot, room, routine, person, trigger_id,
+                                 run, connection, created_at)
+             VALUES ('reserved', $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id AS value",
+            args![item, most, estimate, accounts, bot, room, routine, person, trigger, run, connection, now],
+        )
+        .await
+    }
+
+    /// Replaces a reservation by its `cost`, or with `None` by its estimate. Does nothing twice.
+    pub async fn settle(&mut self, id: ChargeId, cost: Option<Money>, tokens: Tokens) -> Result<Option<Charge>> {
+        let sql = "SELECT * FROM ledger WHERE id = $1 AND state = 'reserved'";
+        let Some(charge) = self.first::<Charge>(sql, args![id]).await? else { return Ok(None) };
+        let state = if cost.is_some() { ChargeState::Settled } else { ChargeState::Estimated };
+        // The bounds keep a provider's absurd figure from overflowing the totals.
+        let amount = cost.unwrap_or(charge.estimate).clamp(Money::ZERO, Money::from_dollars(1e6));
+        let [input, cached, output] = [tokens.input, tokens.cached, tokens.output].map(|count| count.min(1 << 32));
+        self.move_balances(&charge.accounts, amount, Money::ZERO - charge.amount).await?;
+        self.first(
+            "UPDATE ledger SET state = $2, amount = $3, input_tokens = $4, cached_tokens = $5, output_tokens = $6
+             WHERE id = $1 RETURNING *",
+            args![id, state, amount, input, cached, output],
+        )
+        .await
+    }
+
+    async fn move_balances(&mut self, accounts: &[String], spent: Money, reserved: Money) -> Result<()> {
+        if (spent, reserved) == (Money::ZERO, Money::ZERO) {
+            return Ok(());
+        }
+        for account in accounts {
+            self.execute(
+                "INSERT INTO balances (account, spent, reserved) VALUES ($1, $2, $3) ON CONFLICT (account)
+                 DO UPDATE SET spent = balances.spent + excluded.spent,
+                               reserved = balances.reserved + excluded.reserved",
+                args![account, spent, reserved],
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,30 @@
+use std::time::Duration;
+
+use crate::sql::args;
+use crate::{Result, Tx};
+
+impl Tx {
+    /// Sets a mark for `lasting`, and says whether it was not set before: the way to do a thing once.
+    pub async fn mark(&mut self, key: &str, lasting: Duration) -> Result<bool> {
+        let now = self.now();
+        let set: Option<String> = self
+            .first(
+                "INSERT INTO marks (key, expires_at) VALUES ($1, $2)
+                 ON CONFLICT (key) DO UPDATE SET expires_at = excluded.expires_at WHERE marks.expires_at <= $3
+                 RETURNING key AS value",
+                args![key, now + lasting, now],
+            )
+            .await?;
+        Ok(set.is_some())
+    }
+
+    pub async fn is_marked(&mut self, key: &str) -> Result<bool> {
+        let now = self.now();
+        let sql = "SELECT key AS value FROM marks WHERE key = $1 AND expires_at > $2";
+        Ok(self.first::<String>(sql, args![key, now]).await?.is_some())
+    }
+
+    pub async fn unmark(&mut self, key: &str) -> Result<()> {
+        self.execute("DELETE FROM marks WHERE key = $1", args![key]).await
+    }
+}

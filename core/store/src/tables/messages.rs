@@ -1,0 +1,255 @@
+//! Each thread's log, with its files.
+
+use baton_protocol::{Address, Attachment, File, PostId, Time};
+
+use crate::sql::{args, record, row_id, word_column};
+use crate::{
+    Body, Change, ConnectionId, Conversation, ConversationId, Reader, Result, Thread, ThreadId, TriggerId, Tx,
+};
+
+row_id!(MessageId);
+row_id!(FileId);
+
+word_column! {
+    /// Where a message came from, which decides how far a model may trust it.
+    Source {
+        Person = "person",
+        /// One of the fleet's.
+        Bot = "bot",
+        /// Somebody else's bot, or a post of ours read back from the platform.
+        Outsider = "outsider",
+        /// Written by code, and worth a bot's knowing.
+        Report = "report",
+        /// Written by code for people alone.
+        Notice = "notice",
+        Command = "command",
+    }
+}
+
+record! {
+    pub Message {
+        id: MessageId,
+        thread: ThreadId,
+        /// The id that its sender gave it. Ours have none: see `sent_posts`.
+        post: Option<PostId>,
+        source: Source,
+        author: String,
+        /// The author, as in [`Requester::person`](crate::Requester::person).
+        person: Option<String>,
+        /// The one person whom it is private to, in a DM.
+        audience: Option<String>,
+        text: String,
+        sent_at: Time,
+        /// The trigger that it came of.
+        trigger_id: Option<TriggerId>,
+        /// The conversation that wrote it.
+        conversation: Option<ConversationId>,
+        erased: bool,
+    }
+}
+
+pub struct NewMessage<'a> {
+    pub post: Option<&'a PostId>,
+    pub source: Source,
+    pub author: &'a str,
+    pub person: Option<&'a str>,
+    pub audience: Option<&'a str>,
+    pub text: &'a str,
+    /// Now, unless given.
+    pub sent_at: Option<Time>,
+    pub trigger: Option<TriggerId>,
+    pub conversation: Option<ConversationId>,
+}
+
+impl<'a> NewMessage<'a> {
+    pub fn new(source: Source, author: &'a str, text: &'a str) -> Self {
+        Self {
+            post: None,
+            source,
+            author,
+            person: None,
+            audience: None,
+            text,
+            sent_at: None,
+            trigger: None,
+            conversation: None,
+        }
+    }
+}
+
+record! {
+    pub FileInfo {
+        id: FileId,
+        name: String,
+        media_type: String,
+        size: u64,
+        /// Why its content is missing, if it is.
+        problem: Option<String>,
+    }
+}
+
+record! {
+    FileContent {
+        name: String,
+        media_type: String,
+        bytes: Vec<u8>,
+    }
+}
+
+record! {
+    pub Fetch {
+        message: MessageId,
+        connection: ConnectionId,
+        /// Whether the thread's earlier posts are wanted.
+        context: bool,
+        attachments: Vec<Attachment>,
+        asked_at: Time,
+    }
+}
+
+impl Reader {
+    pub async fn message(&mut self, id: MessageId) -> Result<Message> {
+        self.one("SELECT * FROM messages WHERE id = $1", args![id]).await
+    }
+
+    /// Every stored copy of a post. The address's thread is ignored, as is an empty channel.
+    pub async fn copies_of(&mut self, address: &Address, post: &PostId) -> Result<Vec<Message>> {
+        self.all(
+            "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
+             WHERE m.post = $1 AND t.platform = $2 AND (t.channel = $3 OR $3 = '') ORDER BY m.id",
+            args![post, address.platform, address.channel],
+        )
+        .await
+    }
+
+    pub async fn thread_log(&mut self, thread: ThreadId, after: MessageId, limit: u32) -> Result<Vec<Message>> {
+        let sql = "SELECT * FROM messages WHERE thread = $1 AND id > $2 ORDER BY id LIMIT $3";
+        self.all(sql, args![thread, after, limit]).await
+    }
+
+    pub async fn channel_log(&mut self, channel: &Address, after: MessageId, limit: u32) -> Result<Vec<Message>> {
+        self.all(
+            "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
+             WHERE t.platform = $1 AND t.channel = $2 AND m.id > $3 ORDER BY m.id LIMIT $4",
+            args![channel.platform, channel.channel, after, limit],
+        )
+        .await
+    }
+
+    /// The latest `limit` messages that a conversation has yet to be shown as context, oldest
+    /// first. Those that its own runs take as input are left to them.
+    pub async fn unseen_messages(&mut self, conversation: &Conversation, limit: u32) -> Result<Vec<Message>> {
+        let mut messages: Vec<Message> = self
+            .all(
+                "SELECT * FROM messages m
+                 WHERE thread = $1 AND id > $2 AND erased = 0 AND source NOT IN ('notice', 'command')
+                   AND (conversation IS NULL OR conversation <> $3)
+                   AND NOT EXISTS (SELECT 1 FROM inputs i JOIN runs r ON r.id = i.run
+                                   WHERE i.message = m.id AND r.conversation = $3)
+                 ORDER BY id DESC LIMIT $4",
+                args![conversation.thread, conversation.seen, conversation.id, limit],
+            )
+            .await?;
+        messages.reverse();
+        Ok(messages)
+    }
+
+    pub async fn files_of(&mut self, message: MessageId) -> Result<Vec<FileInfo>> {
+        let sql = "SELECT id, name, media_type, size, problem FROM files WHERE message = $1 ORDER BY id";
+        self.all(sql, args![message]).await
+    }
+
+    /// The newest file of this name in a thread.
+    pub async fn file_named(&mut self, thread: ThreadId, name: &str) -> Result<Option<FileId>> {
+        self.one(
+            "SELECT MAX(f.id) AS value FROM files f JOIN messages m ON m.id = f.message
+             WHERE m.thread = $1 AND f.name = $2 AND f.problem IS NULL",
+            args![thread, name],
+        )
+        .await
+    }
+
+    /// `None` once it has been erased.
+    pub async fn file(&mut self, id: FileId) -> Result<Option<File>> {
+        let sql = "SELECT name, media_type, bytes FROM files WHERE id = $1 AND problem IS NULL";
+        let content: Option<FileContent> = self.first(sql, args![id]).await?;
+        Ok(content.map(|file| File::new(file.name, file.media_type, file.bytes)))
+    }
+
+    pub async fn fetches(&mut self, connection: &ConnectionId, limit: u32) -> Result<Vec<Fetch>> {
+        let sql = "SELECT * FROM fetches WHERE connection = $1 ORDER BY message LIMIT $2";
+        self.all(sql, args![connection, limit]).await
+    }
+
+    /// When the latest of a thread's outstanding fetches was asked for.
+    pub async fn fetching_since(&mut self, thread: ThreadId) -> Result<Option<Time>> {
+        self.one(
+            "SELECT MAX(asked_at) AS value FROM fetches
+             WHERE (SELECT thread FROM messages WHERE id = fetches.message) = $1",
+            args![thread],
+        )
+        .await
+    }
+}
+
+impl Tx {
+    pub async fn add_message(&mut self, thread: &Thread, new: NewMessage<'_>) -> Result<Message> {
+        let NewMessage { post, source, author, person, audience, text, sent_at, trigger, conversation } = new;
+        let sent_at = sent_at.unwrap_or(self.now());
+        let message: Message = self
+            .one(
+                "INSERT INTO messages
+                   (thread, post, source, author, person, audience, text, sent_at, trigger_id, conversation)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *",
+                args![thread.id, post, source, author, person, audience, text, sent_at, trigger, conversation],
+            )
+            .await?;
+        self.changes.push(Change::Message(thread.address.clone(), message.clone()));
+        Ok(message)
+    }
+
+    pub async fn edit_message(&mut self, id: MessageId, text: &str) -> Result<()> {
+        self.execute("UPDATE messages SET text = $2 WHERE id = $1", args![id, text]).await
+    }
+
+    /// Removes a message's text and files, and every entry that repeated them to a model.
+    pub async fn erase_message(&mut self, id: MessageId) -> Result<()> {
+        for sql in [
+            "UPDATE messages SET text = '', erased = 1 WHERE id = $1",
+            "DELETE FROM files WHERE message = $1",
+            "DELETE FROM fetches WHERE message = $1",
+            "DELETE FROM inputs WHERE message = $1",
+            "UPDATE conversations SET erased = 1 WHERE id IN (SELECT conversation FROM entries WHERE message = $1)",
+        ] {
+            self.execute(sql, args![id]).await?;
+        }
+        let gone = Body::User { text: "[a deleted message]".to_owned(), images: Vec::new() };
+        self.execute("UPDATE entries SET body = $2 WHERE message = $1", args![id, gone]).await
+    }
+
+    /// With a `problem`, only the fact that there was such a file is kept.
+    pub async fn add_file(&mut self, message: MessageId, file: &File, problem: Option<&str>) -> Result<FileId> {
+        self.one(
+            "INSERT INTO files (message, name, media_type, size, problem, bytes)
+             VALUES ($1, $2, $3, $4, $5, $6) RETURNING id AS value",
+            args![message, file.name, file.media_type, file.bytes.len(), problem, file.bytes[..]],
+        )
+        .await
+    }
+
+    pub async fn add_fetch(&mut self, fetch: &Fetch) -> Result<()> {
+        self.changes.push(Change::Fetch);
+        self.execute(
+            "INSERT INTO fetches (message, connection, context, attachments, asked_at)
+             VALUES ($1, $2, $3, $4, $5) ON CONFLICT (message) DO NOTHING",
+            args![fetch.message, fetch.connection, fetch.context, fetch.attachments, fetch.asked_at],
+        )
+        .await
+    }
+
+    /// False if it is no longer wanted.
+    pub async fn finish_fetch(&mut self, message: MessageId) -> Result<bool> {
+        let sql = "DELETE FROM fetches WHERE message = $1 RETURNING message AS value";
+        Ok(self.first::<MessageId>(sql, args![message]).await?.is_some())
+    }
+}

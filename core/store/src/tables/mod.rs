@@ -1,0 +1,26 @@
+//! One file per group of tables: its records, its reads on `Reader` and its writes on `Tx`.
+
+mod connections;
+mod conversations;
+mod events;
+mod leases;
+mod ledger;
+mod marks;
+mod messages;
+mod outbox;
+mod progress;
+mod runs;
+mod threads;
+mod timers;
+
+pub use connections::*;
+pub use conversations::*;
+pub use events::*;
+pub use leases::*;
+pub use ledger::*;
+pub use messages::*;
+pub use outbox::*;
+pub use progress::*;
+pub use runs::*;
+pub use threads::*;
+pub use timers::*;

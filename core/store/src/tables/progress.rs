@@ -1,0 +1,53 @@
+use baton_protocol::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::sql::json_column;
+use crate::{SendId, ToolCall};
+
+/// What a run must remember between steps, beyond its history.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// It has had its turn in the lane and passed the checks made then.
+    pub begun: bool,
+    /// Replies received from the model.
+    pub steps: u32,
+    /// The last reply's calls that have no result yet.
+    pub calls: Vec<ToolCall>,
+    /// The ids of the effectful ones among them that have been started.
+    pub started: Vec<String>,
+    /// What it has sent to its own thread since it was last told something.
+    pub sent: Vec<String>,
+    /// The post that shows its answer while it is being written.
+    pub draft: Option<SendId>,
+    pub retry: Retry,
+    pub checks: Checks,
+}
+json_column!(Progress);
+
+/// How the current model call has fared so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Retry {
+    /// How far down the chain of fallback models it is.
+    pub fallback: usize,
+    /// Failures in a row on that model.
+    pub failures: u32,
+    /// A model earlier in the chain is down rather than refusing, so waiting may help.
+    pub outage: Option<String>,
+    pub down_since: Option<Time>,
+    /// Times that the provider found the prompt too long.
+    pub overflows: u32,
+    /// A request with images was refused, so they are left out.
+    pub without_images: bool,
+}
+
+/// Where an answer that needs evidence stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checks {
+    pub searched: bool,
+    pub failed: u32,
+    pub asked_about_figures: bool,
+    pub asked_for_shorter: bool,
+}

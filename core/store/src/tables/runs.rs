@@ -1,0 +1,268 @@
+//! Runs, and the queue that they form. The runs of one lane take turns.
+
+use std::collections::BTreeSet;
+
+use baton_protocol::{Name, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::sql::{args, json_column, record, row_id, stored_as, word_column};
+use crate::{
+    Alarm, Change, ConnectionId, ConversationId, Error, MessageId, Progress, Reader, Result, ThreadId, TriggerId,
+    Tx,
+};
+
+row_id!(RunId);
+
+word_column! {
+    RunState {
+        /// Another run in its lane goes first.
+        Behind = "behind",
+        Queued = "queued",
+        Running = "running",
+        /// Holds no worker, and has a timer.
+        Waiting = "waiting",
+        Done = "done",
+        Failed = "failed",
+        Stopped = "stopped",
+        Skipped = "skipped",
+    }
+}
+
+word_column! {
+    Wait {
+        /// For a thread's earlier posts or its files.
+        Platform = "platform",
+        /// Between quick attempts at the model.
+        Retry = "retry",
+        Provider = "provider",
+        /// For other calls to settle, which have the remaining money reserved.
+        Reservations = "reservations",
+        PostingSlot = "posting slot",
+    }
+}
+
+/// Why a run woke.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Cause {
+    /// A person addressed this bot. In a room, that gives it the baton.
+    Addressed,
+    /// A person wrote to whoever holds the baton when this run's turn comes.
+    ToOwner,
+    /// A person named this bot too, and it answers once without the baton.
+    AlsoNamed,
+    Handoff { from: Name },
+}
+
+/// What a run may use.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grant {
+    pub tools: BTreeSet<String>,
+}
+json_column!(Cause, Grant);
+
+/// The lowest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Member = 0,
+    Guest = 1,
+    Background = 2,
+}
+stored_as!(Priority as i64, |priority| *priority as i64, |rank| Ok(match rank {
+    0 => Self::Member,
+    1 => Self::Guest,
+    _ => Self::Background,
+}));
+
+record! {
+    pub Run {
+        id: RunId,
+        trigger_id: TriggerId,
+        thread: ThreadId,
+        conversation: ConversationId,
+        bot: Name,
+        parent: Option<RunId>,
+        cause: Cause,
+        /// The most that it may ever use. The fleet's current settings can only narrow it.
+        granted: Grant,
+        lane: String,
+        priority: Priority,
+        /// The connection that it speaks through.
+        connection: Option<ConnectionId>,
+        state: RunState,
+        waiting_for: Option<Wait>,
+        fence: i64,
+        /// Times that its worker died since its last step.
+        interruptions: u32,
+        progress: Progress,
+        /// Why it ended as it did.
+        reason: Option<String>,
+        created_at: Time,
+        ended_at: Option<Time>,
+    }
+}
+
+pub struct NewRun<'a> {
+    pub trigger: TriggerId,
+    pub thread: ThreadId,
+    pub conversation: ConversationId,
+    pub bot: &'a Name,
+    pub parent: Option<RunId>,
+    pub cause: Cause,
+    pub granted: Grant,
+    pub lane: String,
+    pub priority: Priority,
+    pub connection: Option<ConnectionId>,
+}
+
+record! {
+    /// A person's message, a note from code, or a note about a message.
+    pub Input {
+        id: i64,
+        message: Option<MessageId>,
+        note: Option<String>,
+    }
+}
+
+impl Reader {
+    pub async fn run(&mut self, id: RunId) -> Result<Option<Run>> {
+        self.first("SELECT * FROM runs WHERE id = $1", args![id]).await
+    }
+
+    /// The run as it is now, if whoever claimed it at `fence` still holds it.
+    pub async fn held_run(&mut self, id: RunId, fence: i64) -> Result<Run> {
+        let run = self.run(id).await?;
+        run.filter(|run| run.fence == fence && run.state == RunState::Running).ok_or(Error::LeaseLost)
+    }
+
+    pub async fn open_runs_in(&mut self, thread: ThreadId) -> Result<Vec<Run>> {
+        self.all("SELECT * FROM runs WHERE thread = $1 AND ended_at IS NULL ORDER BY id", args![thread]).await
+    }
+
+    pub async fn runs_of(&mut self, trigger: TriggerId) -> Result<Vec<Run>> {
+        self.all("SELECT * FROM runs WHERE trigger_id = $1 ORDER BY id", args![trigger]).await
+    }
+
+    /// The runs that were given a message as input.
+    pub async fn runs_given(&mut self, message: MessageId) -> Result<Vec<Run>> {
+        let sql = "SELECT * FROM runs WHERE id IN (SELECT run FROM inputs WHERE message = $1) ORDER BY id";
+        self.all(sql, args![message]).await
+    }
+
+    pub async fn runs_waiting_for(&mut self, wait: Wait) -> Result<Vec<Run>> {
+        self.all("SELECT * FROM runs WHERE state = 'waiting' AND waiting_for = $1 ORDER BY id", args![wait]).await
+    }
+
+    pub async fn count_open_runs(&mut self, state: RunState) -> Result<u64> {
+        self.one("SELECT COUNT(*) AS value FROM runs WHERE ended_at IS NULL AND state = $1", args![state]).await
+    }
+
+    /// The first `limit` queued runs of `lowest` priority or better, best first.
+    pub async fn queued_runs(&mut self, lowest: Priority, limit: usize) -> Result<Vec<Run>> {
+        let sql = "SELECT * FROM runs WHERE state = 'queued' AND priority <= $1 ORDER BY priority, id LIMIT $2";
+        self.all(sql, args![lowest, limit]).await
+    }
+
+    pub async fn inputs(&mut self, run: RunId) -> Result<Vec<Input>> {
+        self.all("SELECT * FROM inputs WHERE run = $1 ORDER BY id", args![run]).await
+    }
+
+    pub async fn unread_inputs(&mut self, run: RunId) -> Result<Vec<Input>> {
+        self.all("SELECT * FROM inputs WHERE run = $1 AND taken = 0 ORDER BY id", args![run]).await
+    }
+}
+
+impl Tx {
+    pub async fn add_run(&mut self, new: NewRun<'_>) -> Result<Run> {
+        let NewRun { trigger, thread, conversation, bot, parent, cause, granted, lane, priority, connection } = new;
+        let (now, progress) = (self.now(), Progress::default());
+        let run = self
+            .one(
+                "INSERT INTO runs (trigger_id, thread, conversation, bot, parent, cause, granted, lane, priority,
+                                   connection, progress, created_at, state)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+                         CASE WHEN EXISTS (SELECT 1 FROM runs WHERE lane = $8 AND ended_at IS NULL)
+                              THEN 'behind' ELSE 'queued' END)
+                 RETURNING *",
+                args![trigger, thread, conversation, bot, parent, cause, granted, lane, priority, connection, progress, now],
+            )
+            .await?;
+        Ok(self.announce(run))
+    }
+
+    /// Takes a queued run's lease.
+    pub async fn claim_run(&mut self, id: RunId) -> Result<Run> {
+        let holder = self.holder();
+        let sql = "UPDATE runs SET state = 'running', holder = $2, fence = fence + 1
+                   WHERE id = $1 AND state = 'queued' RETURNING *";
+        let run = self.first(sql, args![id, holder]).await?.ok_or(Error::LeaseLost)?;
+        Ok(self.announce(run))
+    }
+
+    /// Saves what a step changes: the run's progress, and whose run it is.
+    pub async fn save_run(&mut self, run: &Run) -> Result<()> {
+        self.execute(
+            "UPDATE runs SET progress = $2, interruptions = $3, bot = $4, conversation = $5, granted = $6,
+                             connection = $7 WHERE id = $1",
+            args![run.id, run.progress, run.interruptions, run.bot, run.conversation, run.granted, run.connection],
+        )
+        .await
+    }
+
+    /// Frees a run's worker until `deadline`, or until it is woken sooner.
+    pub async fn park_run(&mut self, id: RunId, wait: Wait, deadline: Time) -> Result<()> {
+        let sql = "UPDATE runs SET state = 'waiting', waiting_for = $2, holder = NULL, fence = fence + 1
+                   WHERE id = $1 RETURNING *";
+        let run = self.one(sql, args![id, wait]).await?;
+        self.announce(run);
+        self.set_timer(&Alarm::Run(id), deadline).await
+    }
+
+    /// Queues a run again, if it is waiting.
+    pub async fn wake_run(&mut self, id: RunId) -> Result<()> {
+        let sql = "UPDATE runs SET state = 'queued', waiting_for = NULL
+                   WHERE id = $1 AND state = 'waiting' RETURNING *";
+        if let Some(run) = self.first(sql, args![id]).await? {
+            self.announce(run);
+            self.clear_timer(&Alarm::Run(id)).await?;
+        }
+        Ok(())
+    }
+
+    /// Ends a run, which fences off its worker, and gives the next in its lane a turn.
+    pub async fn end_run(&mut self, run: &Run, state: RunState, reason: Option<&str>) -> Result<()> {
+        let now = self.now();
+        let sql = "UPDATE runs SET state = $2, reason = $3, ended_at = $4, progress = $5, waiting_for = NULL,
+                                   holder = NULL, fence = fence + 1
+                   WHERE id = $1 AND ended_at IS NULL RETURNING *";
+        let ended = self.first(sql, args![run.id, state, reason, now, run.progress]).await?;
+        self.announce(ended.ok_or(Error::LeaseLost)?);
+        if run.state == RunState::Waiting {
+            self.clear_timer(&Alarm::Run(run.id)).await?;
+        }
+        // A chain that is under way goes on before a later trigger gets its turn.
+        let sql = "UPDATE runs SET state = 'queued'
+                   WHERE id = (SELECT id FROM runs WHERE lane = $1 AND ended_at IS NULL
+                               ORDER BY priority, trigger_id, id LIMIT 1)
+                     AND NOT EXISTS (SELECT 1 FROM runs WHERE lane = $1 AND ended_at IS NULL AND state <> 'behind')
+                   RETURNING *";
+        if let Some(next) = self.first(sql, args![run.lane]).await? {
+            self.announce(next);
+        }
+        Ok(())
+    }
+
+    pub async fn add_input(&mut self, run: RunId, message: Option<MessageId>, note: Option<&str>) -> Result<()> {
+        self.execute("INSERT INTO inputs (run, message, note) VALUES ($1, $2, $3)", args![run, message, note]).await
+    }
+
+    pub async fn mark_inputs_read(&mut self, run: RunId) -> Result<()> {
+        self.execute("UPDATE inputs SET taken = 1 WHERE run = $1 AND taken = 0", args![run]).await
+    }
+
+    fn announce(&mut self, run: Run) -> Run {
+        self.changes.push(Change::Run(Box::new(run.clone())));
+        run
+    }
+}

@@ -1,0 +1,70 @@
+use baton_protocol::{Address, Name};
+
+use crate::sql::{args, record, row_id};
+use crate::{MessageId, Reader, Result, Tx};
+
+row_id!(ThreadId);
+
+record! {
+    /// An address at which a bot has been involved.
+    pub Thread {
+        id: ThreadId,
+        address: Address,
+        /// Who holds the baton.
+        owner: Option<Name>,
+        /// The last message before the latest `!new`. Bots see only what follows it.
+        floor: MessageId,
+    }
+}
+
+/// Spelt out here, so that a field added to `Address` cannot change the key of a stored thread.
+fn key(address: &Address) -> String {
+    let Address { platform, workspace, channel, thread, account, .. } = address;
+    let text = |value: serde_json::Value| value.to_string();
+    format!(
+        r#"{{"platform":{},"workspace":{},"channel":{},"thread":{},"account":{}}}"#,
+        text(platform.as_str().into()),
+        text(workspace.as_str().into()),
+        text(channel.as_str().into()),
+        text(thread.as_deref().into()),
+        text(account.as_ref().map(|account| account.as_str()).into()),
+    )
+}
+
+impl Reader {
+    pub async fn thread(&mut self, id: ThreadId) -> Result<Thread> {
+        self.one("SELECT * FROM threads WHERE id = $1", args![id]).await
+    }
+
+    pub async fn thread_at(&mut self, address: &Address) -> Result<Option<Thread>> {
+        self.first("SELECT * FROM threads WHERE address = $1", args![key(address)]).await
+    }
+}
+
+impl Tx {
+    pub async fn open_thread(&mut self, address: &Address) -> Result<Thread> {
+        if let Some(thread) = self.thread_at(address).await? {
+            return Ok(thread);
+        }
+        self.one(
+            "INSERT INTO threads (address, platform, channel) VALUES ($1, $2, $3) RETURNING *",
+            args![key(address), address.platform, address.channel],
+        )
+        .await
+    }
+
+    pub async fn give_baton(&mut self, thread: ThreadId, to: &Name) -> Result<()> {
+        self.execute("UPDATE threads SET owner = $2 WHERE id = $1", args![thread, to]).await
+    }
+
+    /// One compare-and-swap. False if `from` no longer holds the baton.
+    pub async fn pass_baton(&mut self, thread: ThreadId, from: &Name, to: &Name) -> Result<bool> {
+        let sql = "UPDATE threads SET owner = $3 WHERE id = $1 AND owner = $2 RETURNING id AS value";
+        Ok(self.first::<ThreadId>(sql, args![thread, from, to]).await?.is_some())
+    }
+
+    /// Hides the messages up to `floor` from bots, which gives each a new conversation.
+    pub async fn restart_thread(&mut self, thread: ThreadId, floor: MessageId, owner: Option<&Name>) -> Result<()> {
+        self.execute("UPDATE threads SET floor = $2, owner = $3 WHERE id = $1", args![thread, floor, owner]).await
+    }
+}

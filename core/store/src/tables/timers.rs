@@ -1,0 +1,52 @@
+//! The one table of due times.
+
+use baton_protocol::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::sql::{args, json_column};
+use crate::{Change, Reader, Result, RunId, SendId, Tx};
+
+/// What a timer is for. There is at most one timer for each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Alarm {
+    /// A waiting run goes on.
+    Run(RunId),
+    /// A send is tried again.
+    Retry(SendId),
+    /// A send is given up.
+    Expiry(SendId),
+}
+json_column!(Alarm);
+
+impl Reader {
+    pub async fn next_timer(&mut self) -> Result<Option<Time>> {
+        self.one("SELECT MIN(due) AS value FROM timers", args![]).await
+    }
+}
+
+impl Tx {
+    pub async fn set_timer(&mut self, alarm: &Alarm, due: Time) -> Result<()> {
+        self.changes.push(Change::Timer);
+        self.execute(
+            "INSERT INTO timers (alarm, due) VALUES ($1, $2) ON CONFLICT (alarm) DO UPDATE SET due = excluded.due",
+            args![alarm, due],
+        )
+        .await
+    }
+
+    pub async fn clear_timer(&mut self, alarm: &Alarm) -> Result<()> {
+        self.execute("DELETE FROM timers WHERE alarm = $1", args![alarm]).await
+    }
+
+    /// Removes the earliest timer that is due. Its effect must commit in this transaction.
+    pub async fn take_due_timer(&mut self) -> Result<Option<Alarm>> {
+        let now = self.now();
+        self.first(
+            "DELETE FROM timers WHERE alarm = (SELECT alarm FROM timers WHERE due <= $1 ORDER BY due LIMIT 1)
+             RETURNING alarm AS value",
+            args![now],
+        )
+        .await
+    }
+}
