@@ -1,5 +1,33 @@
 //! Routing, runs, the gate, rooms, budgets and the outbox. Knows no provider and no platform.
+//!
+//! An event passes through `inbox`, where `route` decides whom it wakes. Each `run` then passes the
+//! `gate` before every model call and tool call, and what it says leaves through the `outbox`.
+//! All state is in the store: any of these may be killed between two commits.
 
+pub mod api;
 pub mod mention;
 pub mod model;
 pub mod tool;
+
+mod budget;
+mod builtin;
+mod clock;
+mod commands;
+mod connection;
+mod crew;
+mod engine;
+mod gate;
+mod grant;
+mod inbox;
+mod outbox;
+mod people;
+mod prompt;
+mod route;
+mod run;
+mod runtime;
+mod text;
+mod upkeep;
+
+pub use clock::Clock;
+pub use crew::Wiring;
+pub use engine::{Engine, Setup};

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_protocol::Money;
+pub use baton_store::ToolCall;
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::tool::ToolSpec;
@@ -57,15 +57,6 @@ pub enum Turn {
 pub struct Image {
     pub media_type: String,
     pub bytes: Bytes,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ToolCall {
-    /// Never empty, and unique within its reply.
-    pub id: String,
-    pub name: String,
-    /// As the model wrote them, which may not be JSON.
-    pub arguments: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -2,6 +2,8 @@
 
 use async_trait::async_trait;
 use baton_protocol::Money;
+pub use baton_store::Page;
+use serde::Serialize;
 use serde_json::Value;
 
 #[async_trait]
@@ -19,7 +21,7 @@ pub trait Tool: Send + Sync {
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput;
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -65,15 +67,4 @@ impl ToolOutput {
     pub fn error(text: impl Into<String>) -> Self {
         Self { is_error: true, ..Self::text(text) }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Page {
-    /// As it was asked for.
-    pub requested: String,
-    /// After redirects.
-    pub url: String,
-    pub title: String,
-    /// All of its readable text, not only the passages that the model was shown.
-    pub text: String,
 }

@@ -158,7 +158,11 @@ impl Reader {
         self.link()?.rows(sql, args).await?.iter().map(T::from_row).collect()
     }
 
-    pub(crate) async fn first<T: FromRow>(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<Option<T>> {
+    pub(crate) async fn first<T: FromRow>(
+        &mut self,
+        sql: &'static str,
+        args: Vec<Cell>,
+    ) -> Result<Option<T>> {
         self.link()?.rows(sql, args).await?.first().map(T::from_row).transpose()
     }
 

@@ -78,17 +78,23 @@ impl Store {
         row.map(|row| self.unseal(connection, row).map(|(_, value)| value)).transpose()
     }
 
-    pub async fn private_values(&self, connection: &ConnectionId, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
+    pub async fn private_values(
+        &self,
+        connection: &ConnectionId,
+        prefix: &str,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
         // No UTF-8 text holds this byte, so it sorts after every key with the prefix.
         let end = [prefix.as_bytes(), &[0xFF]].concat();
-        let sql = "SELECT * FROM connection_state WHERE connection = $1 AND key >= $2 AND key < $3 ORDER BY key";
+        let sql =
+            "SELECT * FROM connection_state WHERE connection = $1 AND key >= $2 AND key < $3 ORDER BY key";
         let rows = self.read().await?.all(sql, args![connection, prefix.as_bytes(), end]).await?;
         rows.into_iter().map(|row| self.unseal(connection, row)).collect()
     }
 
     fn unseal(&self, connection: &ConnectionId, row: StateRow) -> Result<(String, Vec<u8>)> {
         let key = String::from_utf8_lossy(&row.key).into_owned();
-        let value = if row.sealed { self.0.seal.open(&place(connection, &key), &row.value)? } else { row.value };
+        let value =
+            if row.sealed { self.0.seal.open(&place(connection, &key), &row.value)? } else { row.value };
         Ok((key, value))
     }
 }
@@ -122,7 +128,11 @@ impl Tx {
         .await
     }
 
-    pub async fn change_private_state(&mut self, connection: &ConnectionId, change: StateChange) -> Result<()> {
+    pub async fn change_private_state(
+        &mut self,
+        connection: &ConnectionId,
+        change: StateChange,
+    ) -> Result<()> {
         let (key, value, sealed) = match change {
             StateChange::Put { key, value } => (key, value, false),
             StateChange::PutSecret { key, value } => {
@@ -133,7 +143,9 @@ impl Tx {
                 let sql = "DELETE FROM connection_state WHERE connection = $1 AND key = $2";
                 return self.execute(sql, args![connection, key.as_bytes()]).await;
             }
-            _ => return Err(Error::Unreadable { column: "state change", cause: "its kind is new".to_owned() }),
+            _ => {
+                return Err(Error::Unreadable { column: "state change", cause: "its kind is new".to_owned() });
+            }
         };
         self.execute(
             "INSERT INTO connection_state (connection, key, value, sealed) VALUES ($1, $2, $3, $4)
@@ -144,7 +156,11 @@ impl Tx {
     }
 
     /// Takes one of the slots that `limit` allows, or says when the next comes free.
-    pub async fn take_posting_slot(&mut self, connection: &ConnectionId, limit: Rate) -> Result<Result<(), Time>> {
+    pub async fn take_posting_slot(
+        &mut self,
+        connection: &ConnectionId,
+        limit: Rate,
+    ) -> Result<Result<(), Time>> {
         let now = self.now();
         let sql = "DELETE FROM posting_slots WHERE connection = $1 AND taken_at <= $2";
         self.execute(sql, args![connection, now - limit.per]).await?;

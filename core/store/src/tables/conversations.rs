@@ -167,7 +167,12 @@ impl Reader {
 
 impl Tx {
     /// `scope` tells apart the conversations that one bot has at one address.
-    pub async fn open_conversation(&mut self, thread: &Thread, bot: &Name, scope: &str) -> Result<ConversationId> {
+    pub async fn open_conversation(
+        &mut self,
+        thread: &Thread,
+        bot: &Name,
+        scope: &str,
+    ) -> Result<ConversationId> {
         let sql = "SELECT id AS value FROM conversations WHERE thread = $1 AND bot = $2 AND scope = $3";
         if let Some(id) = self.first(sql, args![thread.id, bot, scope]).await? {
             return Ok(id);

@@ -129,13 +129,19 @@ impl Tx {
     }
 
     /// Replaces a reservation by its `cost`, or with `None` by its estimate. Does nothing twice.
-    pub async fn settle(&mut self, id: ChargeId, cost: Option<Money>, tokens: Tokens) -> Result<Option<Charge>> {
+    pub async fn settle(
+        &mut self,
+        id: ChargeId,
+        cost: Option<Money>,
+        tokens: Tokens,
+    ) -> Result<Option<Charge>> {
         let sql = "SELECT * FROM ledger WHERE id = $1 AND state = 'reserved'";
         let Some(charge) = self.first::<Charge>(sql, args![id]).await? else { return Ok(None) };
         let state = if cost.is_some() { ChargeState::Settled } else { ChargeState::Estimated };
         // The bounds keep a provider's absurd figure from overflowing the totals.
         let amount = cost.unwrap_or(charge.estimate).clamp(Money::ZERO, Money::from_dollars(1e6));
-        let [input, cached, output] = [tokens.input, tokens.cached, tokens.output].map(|count| count.min(1 << 32));
+        let [input, cached, output] =
+            [tokens.input, tokens.cached, tokens.output].map(|count| count.min(1 << 32));
         self.move_balances(&charge.accounts, amount, Money::ZERO - charge.amount).await?;
         self.first(
             "UPDATE ledger SET state = $2, amount = $3, input_tokens = $4, cached_tokens = $5, output_tokens = $6

@@ -112,6 +112,10 @@ impl Reader {
         self.one("SELECT * FROM messages WHERE id = $1", args![id]).await
     }
 
+    pub async fn message_in(&mut self, thread: ThreadId, post: &PostId) -> Result<Option<Message>> {
+        self.first("SELECT * FROM messages WHERE post = $1 AND thread = $2", args![post, thread]).await
+    }
+
     /// Every stored copy of a post. The address's thread is ignored, as is an empty channel.
     pub async fn copies_of(&mut self, address: &Address, post: &PostId) -> Result<Vec<Message>> {
         self.all(
@@ -122,12 +126,22 @@ impl Reader {
         .await
     }
 
-    pub async fn thread_log(&mut self, thread: ThreadId, after: MessageId, limit: u32) -> Result<Vec<Message>> {
+    pub async fn thread_log(
+        &mut self,
+        thread: ThreadId,
+        after: MessageId,
+        limit: u32,
+    ) -> Result<Vec<Message>> {
         let sql = "SELECT * FROM messages WHERE thread = $1 AND id > $2 ORDER BY id LIMIT $3";
         self.all(sql, args![thread, after, limit]).await
     }
 
-    pub async fn channel_log(&mut self, channel: &Address, after: MessageId, limit: u32) -> Result<Vec<Message>> {
+    pub async fn channel_log(
+        &mut self,
+        channel: &Address,
+        after: MessageId,
+        limit: u32,
+    ) -> Result<Vec<Message>> {
         self.all(
             "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
              WHERE t.platform = $1 AND t.channel = $2 AND m.id > $3 ORDER BY m.id LIMIT $4",
@@ -176,8 +190,12 @@ impl Reader {
         Ok(content.map(|file| File::new(file.name, file.media_type, file.bytes)))
     }
 
-    pub async fn fetches(&mut self, connection: &ConnectionId, limit: u32) -> Result<Vec<Fetch>> {
-        let sql = "SELECT * FROM fetches WHERE connection = $1 ORDER BY message LIMIT $2";
+    pub async fn fetch(&mut self, message: MessageId) -> Result<Option<Fetch>> {
+        self.first("SELECT * FROM fetches WHERE message = $1", args![message]).await
+    }
+
+    pub async fn unfetched(&mut self, connection: &ConnectionId, limit: usize) -> Result<Vec<MessageId>> {
+        let sql = "SELECT message AS value FROM fetches WHERE connection = $1 ORDER BY message LIMIT $2";
         self.all(sql, args![connection, limit]).await
     }
 
@@ -201,7 +219,18 @@ impl Tx {
                 "INSERT INTO messages
                    (thread, post, source, author, person, audience, text, sent_at, trigger_id, conversation)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *",
-                args![thread.id, post, source, author, person, audience, text, sent_at, trigger, conversation],
+                args![
+                    thread.id,
+                    post,
+                    source,
+                    author,
+                    person,
+                    audience,
+                    text,
+                    sent_at,
+                    trigger,
+                    conversation
+                ],
             )
             .await?;
         self.changes.push(Change::Message(thread.address.clone(), message.clone()));
@@ -228,7 +257,12 @@ impl Tx {
     }
 
     /// With a `problem`, only the fact that there was such a file is kept.
-    pub async fn add_file(&mut self, message: MessageId, file: &File, problem: Option<&str>) -> Result<FileId> {
+    pub async fn add_file(
+        &mut self,
+        message: MessageId,
+        file: &File,
+        problem: Option<&str>,
+    ) -> Result<FileId> {
         self.one(
             "INSERT INTO files (message, name, media_type, size, problem, bytes)
              VALUES ($1, $2, $3, $4, $5, $6) RETURNING id AS value",

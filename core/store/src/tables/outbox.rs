@@ -25,9 +25,17 @@ pub enum Action {
         direct_to: Option<UserId>,
     },
     /// An answer so far: a new post, or an edit of the `first` draft's.
-    Draft { text: String, first: Option<SendId> },
-    Retract { draft: SendId },
-    React { post: PostId, emoji: String },
+    Draft {
+        text: String,
+        first: Option<SendId>,
+    },
+    Retract {
+        draft: SendId,
+    },
+    React {
+        post: PostId,
+        emoji: String,
+    },
 }
 json_column!(Action);
 
@@ -80,9 +88,9 @@ impl Reader {
     }
 
     /// A connection's sends that are ready and next in their threads.
-    pub async fn ready_sends(&mut self, connection: &ConnectionId, limit: usize) -> Result<Vec<Sending>> {
+    pub async fn ready_sends(&mut self, connection: &ConnectionId, limit: usize) -> Result<Vec<SendId>> {
         self.all(
-            "SELECT * FROM outbox o WHERE connection = $1 AND ended_at IS NULL AND state = 'ready'
+            "SELECT id AS value FROM outbox o WHERE connection = $1 AND ended_at IS NULL AND state = 'ready'
                AND NOT EXISTS (SELECT 1 FROM outbox e WHERE e.thread = o.thread AND e.ended_at IS NULL AND e.id < o.id)
              ORDER BY id LIMIT $2",
             args![connection, limit],
@@ -101,12 +109,14 @@ impl Reader {
 
     /// Newest first.
     pub async fn failed_sends(&mut self, since: Time, limit: u32) -> Result<Vec<Sending>> {
-        let sql = "SELECT * FROM outbox WHERE state = 'failed' AND ended_at >= $1 ORDER BY ended_at DESC LIMIT $2";
+        let sql =
+            "SELECT * FROM outbox WHERE state = 'failed' AND ended_at >= $1 ORDER BY ended_at DESC LIMIT $2";
         self.all(sql, args![since, limit]).await
     }
 
     pub async fn first_post_of(&mut self, send: SendId) -> Result<Option<PostId>> {
-        self.first("SELECT post AS value FROM sent_posts WHERE send = $1 ORDER BY id LIMIT 1", args![send]).await
+        self.first("SELECT post AS value FROM sent_posts WHERE send = $1 ORDER BY id LIMIT 1", args![send])
+            .await
     }
 
     pub async fn latest_posts_in(&mut self, thread: ThreadId, limit: u32) -> Result<Vec<PostId>> {
@@ -140,7 +150,19 @@ impl Tx {
 
     /// One that has ended stays as it is.
     pub async fn save_send(&mut self, send: &Sending) -> Result<()> {
-        let Sending { id, thread, action, connection, fallback, state, part, attempts, unknown_since, problem, .. } = send;
+        let Sending {
+            id,
+            thread,
+            action,
+            connection,
+            fallback,
+            state,
+            part,
+            attempts,
+            unknown_since,
+            problem,
+            ..
+        } = send;
         let ended_at = matches!(state, SendState::Sent | SendState::Failed).then_some(self.now());
         self.changes.push(Change::Outbox);
         self.execute(

@@ -38,6 +38,8 @@ pub struct Retry {
     pub down_since: Option<Time>,
     /// Times that the provider found the prompt too long.
     pub overflows: u32,
+    /// The next request must be smaller.
+    pub shrink: bool,
     /// A request with images was refused, so they are left out.
     pub without_images: bool,
 }

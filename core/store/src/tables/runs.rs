@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column, record, row_id, stored_as, word_column};
 use crate::{
-    Alarm, Change, ConnectionId, ConversationId, Error, MessageId, Progress, Reader, Result, ThreadId, TriggerId,
-    Tx,
+    Alarm, Change, ConnectionId, ConversationId, Error, MessageId, Progress, Reader, Result, ThreadId,
+    TriggerId, Tx,
 };
 
 row_id!(RunId);
@@ -51,7 +51,9 @@ pub enum Cause {
     ToOwner,
     /// A person named this bot too, and it answers once without the baton.
     AlsoNamed,
-    Handoff { from: Name },
+    Handoff {
+        from: Name,
+    },
 }
 
 /// What a run may use.
@@ -151,17 +153,19 @@ impl Reader {
     }
 
     pub async fn runs_waiting_for(&mut self, wait: Wait) -> Result<Vec<Run>> {
-        self.all("SELECT * FROM runs WHERE state = 'waiting' AND waiting_for = $1 ORDER BY id", args![wait]).await
+        self.all("SELECT * FROM runs WHERE state = 'waiting' AND waiting_for = $1 ORDER BY id", args![wait])
+            .await
     }
 
     pub async fn count_open_runs(&mut self, state: RunState) -> Result<u64> {
-        self.one("SELECT COUNT(*) AS value FROM runs WHERE ended_at IS NULL AND state = $1", args![state]).await
+        self.one("SELECT COUNT(*) AS value FROM runs WHERE ended_at IS NULL AND state = $1", args![state])
+            .await
     }
 
-    /// The first `limit` queued runs of `lowest` priority or better, best first.
-    pub async fn queued_runs(&mut self, lowest: Priority, limit: usize) -> Result<Vec<Run>> {
-        let sql = "SELECT * FROM runs WHERE state = 'queued' AND priority <= $1 ORDER BY priority, id LIMIT $2";
-        self.all(sql, args![lowest, limit]).await
+    /// In the order in which they are to be taken.
+    pub async fn queued_runs(&mut self, limit: usize) -> Result<Vec<Run>> {
+        self.all("SELECT * FROM runs WHERE state = 'queued' ORDER BY priority, id LIMIT $1", args![limit])
+            .await
     }
 
     pub async fn inputs(&mut self, run: RunId) -> Result<Vec<Input>> {
@@ -175,7 +179,8 @@ impl Reader {
 
 impl Tx {
     pub async fn add_run(&mut self, new: NewRun<'_>) -> Result<Run> {
-        let NewRun { trigger, thread, conversation, bot, parent, cause, granted, lane, priority, connection } = new;
+        let NewRun { trigger, thread, conversation, bot, parent, cause, granted, lane, priority, connection } =
+            new;
         let (now, progress) = (self.now(), Progress::default());
         let run = self
             .one(
@@ -191,13 +196,13 @@ impl Tx {
         Ok(self.announce(run))
     }
 
-    /// Takes a queued run's lease.
-    pub async fn claim_run(&mut self, id: RunId) -> Result<Run> {
+    /// Takes a run's lease, if it is still queued.
+    pub async fn claim_run(&mut self, id: RunId) -> Result<Option<Run>> {
         let holder = self.holder();
         let sql = "UPDATE runs SET state = 'running', holder = $2, fence = fence + 1
                    WHERE id = $1 AND state = 'queued' RETURNING *";
-        let run = self.first(sql, args![id, holder]).await?.ok_or(Error::LeaseLost)?;
-        Ok(self.announce(run))
+        let run = self.first(sql, args![id, holder]).await?;
+        Ok(run.map(|run| self.announce(run)))
     }
 
     /// Saves what a step changes: the run's progress, and whose run it is.
@@ -205,7 +210,15 @@ impl Tx {
         self.execute(
             "UPDATE runs SET progress = $2, interruptions = $3, bot = $4, conversation = $5, granted = $6,
                              connection = $7 WHERE id = $1",
-            args![run.id, run.progress, run.interruptions, run.bot, run.conversation, run.granted, run.connection],
+            args![
+                run.id,
+                run.progress,
+                run.interruptions,
+                run.bot,
+                run.conversation,
+                run.granted,
+                run.connection
+            ],
         )
         .await
     }
@@ -253,8 +266,14 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn add_input(&mut self, run: RunId, message: Option<MessageId>, note: Option<&str>) -> Result<()> {
-        self.execute("INSERT INTO inputs (run, message, note) VALUES ($1, $2, $3)", args![run, message, note]).await
+    pub async fn add_input(
+        &mut self,
+        run: RunId,
+        message: Option<MessageId>,
+        note: Option<&str>,
+    ) -> Result<()> {
+        self.execute("INSERT INTO inputs (run, message, note) VALUES ($1, $2, $3)", args![run, message, note])
+            .await
     }
 
     pub async fn mark_inputs_read(&mut self, run: RunId) -> Result<()> {

@@ -64,7 +64,13 @@ impl Tx {
     }
 
     /// Hides the messages up to `floor` from bots, which gives each a new conversation.
-    pub async fn restart_thread(&mut self, thread: ThreadId, floor: MessageId, owner: Option<&Name>) -> Result<()> {
-        self.execute("UPDATE threads SET floor = $2, owner = $3 WHERE id = $1", args![thread, floor, owner]).await
+    pub async fn restart_thread(
+        &mut self,
+        thread: ThreadId,
+        floor: MessageId,
+        owner: Option<&Name>,
+    ) -> Result<()> {
+        self.execute("UPDATE threads SET floor = $2, owner = $3 WHERE id = $1", args![thread, floor, owner])
+            .await
     }
 }

@@ -1,0 +1,141 @@
+//! What happens in the fleet, as listeners are told it.
+
+use baton_protocol::{Address, Name};
+use baton_store::{FileId, Message, Run, RunId, RunState, Source, TriggerId, Wait};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::broadcast;
+
+use crate::Engine;
+
+/// The ids of the fleet's own messages start with this. Those that clients choose may not.
+pub(super) const OWN_ID: &str = "baton-";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Activity {
+    /// A message was stored. If its text was streamed, this is the whole of it.
+    Message {
+        #[serde(flatten)]
+        place: Place,
+        #[serde(flatten)]
+        message: MessageView,
+    },
+    /// The next piece of an answer.
+    Text {
+        #[serde(flatten)]
+        by: Speaker,
+        text: String,
+    },
+    /// What this run has streamed will not be delivered after all.
+    Retract {
+        #[serde(flatten)]
+        by: Speaker,
+    },
+    /// A call to a tool has begun.
+    Tool {
+        #[serde(flatten)]
+        by: Speaker,
+        name: String,
+        arguments: Value,
+    },
+    Run {
+        run: RunId,
+        trigger: TriggerId,
+        bot: Name,
+        state: RunState,
+        waiting_for: Option<Wait>,
+        reason: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub platform: String,
+    /// A bot or a room in the API, and elsewhere a channel.
+    pub to: String,
+    pub thread: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Speaker {
+    #[serde(flatten)]
+    pub place: Place,
+    pub run: RunId,
+    pub trigger: TriggerId,
+    pub bot: Name,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MessageView {
+    pub id: String,
+    /// A person, a bot, or `baton` for the fleet's own notices.
+    pub from: String,
+    pub text: String,
+    pub source: Source,
+    /// RFC 3339.
+    pub time: String,
+    /// The trigger that it answers.
+    pub trigger: Option<TriggerId>,
+    /// Given in listings only.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileView {
+    pub id: FileId,
+    pub name: String,
+    pub media_type: String,
+    pub size: u64,
+}
+
+impl Engine {
+    /// Everything that happens in this process from now on. A listener that lags misses some.
+    pub fn subscribe(&self) -> broadcast::Receiver<Activity> {
+        self.runtime.activity.subscribe()
+    }
+}
+
+impl Activity {
+    pub(crate) fn message(address: &Address, message: Message) -> Self {
+        Self::Message { place: Place::of(address), message: MessageView::of(message) }
+    }
+
+    pub(crate) fn run(run: Run) -> Self {
+        let Run { id, trigger_id, bot, state, waiting_for, reason, .. } = run;
+        Self::Run { run: id, trigger: trigger_id, bot, state, waiting_for, reason }
+    }
+}
+
+impl Place {
+    pub(super) fn of(address: &Address) -> Self {
+        Self {
+            platform: address.platform.to_string(),
+            to: address.channel.clone(),
+            thread: address.thread.clone(),
+        }
+    }
+}
+
+impl Speaker {
+    pub(crate) fn new(address: &Address, run: &Run) -> Self {
+        Self { place: Place::of(address), run: run.id, trigger: run.trigger_id, bot: run.bot.clone() }
+    }
+}
+
+impl MessageView {
+    pub(super) fn of(message: Message) -> Self {
+        let Message { id, post, author, text, source, sent_at, trigger_id, .. } = message;
+        let id = post.map_or_else(|| format!("{OWN_ID}{id}"), |post| post.to_string());
+        Self {
+            id,
+            from: author,
+            text,
+            source,
+            time: sent_at.to_string(),
+            trigger: trigger_id,
+            files: Vec::new(),
+        }
+    }
+}

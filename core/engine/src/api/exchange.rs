@@ -1,0 +1,184 @@
+//! One message and all that answers it, for a caller who waits.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_store::{MessageId, Run, RunState, Source, Thread, Tokens, Wait};
+use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast;
+use tokio::sync::broadcast::error::{RecvError, TryRecvError};
+
+use super::{Activity, MAX_PAGE, MessageView, Place, Receipt, Result, Submission};
+use crate::Engine;
+use crate::runtime::Runtime;
+
+/// Runs that another replica works on, or that ours stands behind, raise no activity of ours.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    /// A notice has said why.
+    Failed,
+    Stopped,
+    /// The work goes on later, and its answer will be in the thread.
+    Waiting,
+}
+
+pub struct Exchange {
+    pub receipt: Receipt,
+    runtime: Arc<Runtime>,
+    activity: broadcast::Receiver<Activity>,
+    thread: Thread,
+    /// How far the thread's log has been read.
+    read: MessageId,
+    /// The ids of the messages that have been passed on.
+    given: HashSet<String>,
+    ready: VecDeque<Activity>,
+    outcome: Option<Outcome>,
+    /// The store may hold news.
+    stale: bool,
+}
+
+impl Engine {
+    /// Stores a message, and follows what comes of it. Dropping the exchange stops nothing.
+    pub async fn exchange(&self, submission: Submission) -> Result<Exchange> {
+        let activity = self.subscribe();
+        let (receipt, thread, read) = self.store_submission(submission).await?;
+        // A new message's news all arrives as activity, in order. Anything else is only in the store.
+        let stale = receipt.duplicate || receipt.trigger.is_none();
+        let runtime = self.runtime.clone();
+        Ok(Exchange {
+            receipt,
+            runtime,
+            activity,
+            thread,
+            read,
+            given: HashSet::new(),
+            ready: VecDeque::new(),
+            outcome: None,
+            stale,
+        })
+    }
+}
+
+impl Exchange {
+    /// Streamed text, tool calls and messages, until the trigger's runs have ended or wait.
+    /// Every message is given exactly once, even if some of its streamed text was missed.
+    pub async fn next(&mut self) -> Result<Option<Activity>> {
+        loop {
+            if let Some(activity) = self.ready.pop_front() {
+                return Ok(Some(activity));
+            }
+            if self.outcome.is_some() {
+                return Ok(None);
+            }
+            if std::mem::take(&mut self.stale) {
+                self.look().await?;
+                continue;
+            }
+            let heard = tokio::time::timeout(LOOK_AGAIN, self.activity.recv()).await;
+            match heard {
+                Ok(Ok(activity)) => self.hear(activity),
+                Ok(Err(RecvError::Lagged(_) | RecvError::Closed)) | Err(_) => self.stale = true,
+            }
+        }
+    }
+
+    /// Known once [`Self::next`] has given `None`.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome.unwrap_or(Outcome::Waiting)
+    }
+
+    /// Of all the trigger's model calls so far.
+    pub async fn tokens(&self) -> Result<Tokens> {
+        let mut total = Tokens::default();
+        let Some(trigger) = self.receipt.trigger else { return Ok(total) };
+        let mut reader = self.runtime.store.read().await?;
+        for run in reader.runs_of(trigger).await? {
+            for charge in reader.charges_of(run.id).await? {
+                total.input += charge.input_tokens;
+                total.cached += charge.cached_tokens;
+                total.output += charge.output_tokens;
+            }
+        }
+        Ok(total)
+    }
+
+    fn hear(&mut self, activity: Activity) {
+        let ours = |trigger| Some(trigger) == self.receipt.trigger;
+        match &activity {
+            Activity::Text { by, .. } | Activity::Retract { by } | Activity::Tool { by, .. }
+                if ours(by.trigger) =>
+            {
+                self.ready.push_back(activity);
+            }
+            Activity::Message { place, message } if message.trigger.is_some_and(ours) => {
+                if *place == Place::of(&self.thread.address) && self.given.insert(message.id.clone()) {
+                    self.ready.push_back(activity);
+                }
+            }
+            Activity::Run { trigger, state, .. } if ours(*trigger) => {
+                self.stale |= !matches!(state, RunState::Queued | RunState::Running);
+            }
+            _ => {}
+        }
+    }
+
+    /// Asks the store how the runs stand, and for any message that was not heard.
+    async fn look(&mut self) -> Result<()> {
+        let runtime = self.runtime.clone();
+        let mut reader = runtime.store.read().await?;
+        let outcome = match self.receipt.trigger {
+            Some(trigger) => {
+                outcome(&reader.runs_of(trigger).await?, &reader.open_runs_in(self.thread.id).await?)
+            }
+            None => Some(Outcome::Done),
+        };
+        let log = reader.thread_log(self.thread.id, self.read, MAX_PAGE).await?;
+        drop(reader);
+        let more = log.len() == MAX_PAGE as usize && self.receipt.trigger.is_some();
+        // Text that was streamed before these messages were stored must come before them.
+        loop {
+            match self.activity.try_recv() {
+                Ok(activity) => self.hear(activity),
+                Err(TryRecvError::Lagged(_)) => {}
+                Err(_) => break,
+            }
+        }
+        for (index, message) in log.into_iter().enumerate() {
+            self.read = message.id;
+            let answers = match self.receipt.trigger {
+                Some(trigger) => message.trigger_id == Some(trigger),
+                // A command's answer is stored right after it.
+                None => index == 0 && message.source == Source::Notice,
+            };
+            let message = MessageView::of(message);
+            if answers && self.given.insert(message.id.clone()) {
+                self.ready.push_back(Activity::Message { place: Place::of(&self.thread.address), message });
+            }
+        }
+        self.outcome = outcome.filter(|_| !more);
+        self.stale |= more;
+        Ok(())
+    }
+}
+
+/// `None` while any of the trigger's runs is at work, or soon will be.
+fn outcome(runs: &[Run], in_thread: &[Run]) -> Option<Outcome> {
+    let waits_long = |run: &Run| matches!(run.waiting_for, Some(Wait::Provider | Wait::PostingSlot));
+    let stuck = |run: &Run| {
+        waits_long(run) || in_thread.iter().any(|ahead| ahead.lane == run.lane && waits_long(ahead))
+    };
+    let open: Vec<&Run> = runs.iter().filter(|run| run.ended_at.is_none()).collect();
+    if !open.is_empty() {
+        return open.into_iter().all(stuck).then_some(Outcome::Waiting);
+    }
+    Some(match runs.last().map(|run| run.state) {
+        Some(RunState::Failed) => Outcome::Failed,
+        Some(RunState::Stopped) => Outcome::Stopped,
+        _ => Outcome::Done,
+    })
+}

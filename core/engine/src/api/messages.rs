@@ -1,0 +1,231 @@
+//! Writing to a bot or a room, and reading what was said.
+
+use baton_protocol::{Address, Author, File, Name, Post, PostId};
+use baton_store::{FileId, Message, MessageId, NewMessage, Reader, Source, Thread, TriggerId};
+use serde::{Deserialize, Serialize};
+
+use super::activity::OWN_ID;
+use super::{Error, FileView, MessageView, PLATFORM, Result, address};
+use crate::inbox::{self, Arrival, MAX_TEXT};
+use crate::runtime::Work;
+use crate::{Engine, people, route, text};
+
+pub const MAX_PAGE: u32 = 1000;
+const MAX_ID_BYTES: usize = 200;
+
+#[derive(Clone, Debug, Default)]
+pub struct Submission {
+    /// A bot or a room.
+    pub to: String,
+    pub thread: String,
+    /// The same id again in this thread is stored once. One is made up if none is given.
+    pub id: Option<String>,
+    pub text: String,
+    pub files: Vec<File>,
+    /// What the conversation is to start from. It wakes nobody.
+    pub earlier: Vec<Earlier>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Earlier {
+    pub by_bot: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub id: String,
+    pub thread: String,
+    pub duplicate: bool,
+    /// The trigger whose runs answer it. `None` for a command, or a message that wakes nobody.
+    pub trigger: Option<TriggerId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub to: String,
+    /// All of its threads, if `None`.
+    pub thread: Option<String>,
+    /// A message's id, or a page's `next`.
+    pub after: Option<String>,
+    /// [`MAX_PAGE`], unless given.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Page {
+    /// Oldest first.
+    pub messages: Vec<MessageView>,
+    /// Who holds the baton, or whose chat this is.
+    pub owner: Name,
+    /// The `after` that reads on from here. `None` if the page is empty.
+    pub next: Option<String>,
+}
+
+impl Engine {
+    /// Returns once the message is stored, with the runs that will answer it.
+    pub async fn submit(&self, submission: Submission) -> Result<Receipt> {
+        self.store_submission(submission).await.map(|(receipt, ..)| receipt)
+    }
+
+    pub(super) async fn store_submission(
+        &self,
+        submission: Submission,
+    ) -> Result<(Receipt, Thread, MessageId)> {
+        let Submission { to, thread, id, text, files, earlier } = submission;
+        let speaker = self.first_speaker(&to)?;
+        let id = id.unwrap_or_else(|| format!("{:016x}", rand::random::<u64>()));
+        check_id("thread", &thread)?;
+        check_id("id", &id)?;
+        if id.starts_with(OWN_ID) {
+            return Err(invalid(
+                "id",
+                format!("may not start with {OWN_ID:?}, which marks the fleet's own messages"),
+            ));
+        }
+        if text.trim().is_empty() && files.is_empty() {
+            return Err(invalid("text", "is empty"));
+        }
+        if text.len() > MAX_TEXT {
+            return Err(invalid("text", format!("has {} bytes, and the limit is {MAX_TEXT}", text.len())));
+        }
+
+        let mut work = self.runtime.begin("submit").await?;
+        let (address, post, from) = (address(&to, &thread), PostId::new(&id), people::admin());
+        let log = work.open_thread(&address).await?;
+        let stored = work.message_in(log.id, &post).await?;
+        let duplicate = stored.is_some();
+        let (message, trigger) = match stored {
+            Some(message) => {
+                (message.id, work.runs_given(message.id).await?.last().map(|run| run.trigger_id))
+            }
+            None => {
+                seed(&mut work, &log, &speaker, earlier).await?;
+                let new = Post::new(
+                    post.clone(),
+                    address,
+                    Author::person(from.person.as_str(), &from.name),
+                    text,
+                    work.now(),
+                );
+                let trigger =
+                    inbox::accept_post(&mut work, Arrival { post: new, from, via: None, files }).await?;
+                (work.message_in(log.id, &post).await?.map(|message| message.id).unwrap_or_default(), trigger)
+            }
+        };
+        work.commit().await?;
+        Ok((Receipt { id, thread, duplicate, trigger }, log, message))
+    }
+
+    pub async fn messages(&self, listing: Listing) -> Result<Page> {
+        let Listing { to, thread, after, limit } = listing;
+        let speaker = self.first_speaker(&to)?;
+        let limit = limit.unwrap_or(MAX_PAGE);
+        if !(1..=MAX_PAGE).contains(&limit) {
+            return Err(invalid("limit", format!("must be from 1 to {MAX_PAGE}")));
+        }
+        let mut reader = self.runtime.store.read().await?;
+        let channel = Address::channel(PLATFORM, "", &to);
+        let known = match &thread {
+            Some(thread) => reader.thread_at(&address(&to, thread)).await?,
+            None => None,
+        };
+        let after = match after {
+            Some(after) => position(&mut reader, &channel, known.as_ref(), &after).await?,
+            None => MessageId::default(),
+        };
+        let log = match (&thread, &known) {
+            (_, Some(known)) => reader.thread_log(known.id, after, limit).await?,
+            (Some(_), None) => Vec::new(),
+            (None, None) => reader.channel_log(&channel, after, limit).await?,
+        };
+        let owner = match self.fleet().rooms.get(to.as_str()) {
+            Some(room) => {
+                route::holder(room, known.as_ref().and_then(|thread| thread.owner.as_ref())).clone()
+            }
+            None => speaker,
+        };
+        let next = log.last().map(|last| format!("{OWN_ID}{}", last.id));
+        let mut messages = Vec::new();
+        for message in log {
+            messages.push(with_files(&mut reader, message).await?);
+        }
+        Ok(Page { messages, owner, next })
+    }
+
+    pub async fn file(&self, id: FileId) -> Result<File> {
+        let file = self.runtime.store.read().await?.file(id).await?;
+        file.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no file: {id}") })
+    }
+
+    /// The bot of that name, or that room's lead.
+    fn first_speaker(&self, to: &str) -> Result<Name> {
+        let fleet = self.fleet();
+        let found = fleet.bots.get(to).map(|bot| &bot.name).or(fleet.rooms.get(to).map(|room| &room.lead));
+        found.cloned().ok_or_else(|| {
+            let names: Vec<&str> = fleet.bots.keys().chain(fleet.rooms.keys()).map(Name::as_str).collect();
+            let problem =
+                format!("names no bot or room: {:?}. There are: {}", text::line(to, 60), names.join(", "));
+            Error::NotFound { field: "to", problem }
+        })
+    }
+}
+
+async fn seed(work: &mut Work, thread: &Thread, bot: &Name, earlier: Vec<Earlier>) -> Result<()> {
+    let admin = people::admin();
+    for Earlier { by_bot, text } in earlier.into_iter().filter(|earlier| !earlier.text.trim().is_empty()) {
+        let text = work.crew.scrub(&text::clip(&text, MAX_TEXT));
+        let new = match by_bot {
+            true => NewMessage::new(Source::Bot, bot.as_str(), &text),
+            false => NewMessage {
+                person: Some(&admin.person),
+                ..NewMessage::new(Source::Person, &admin.name, &text)
+            },
+        };
+        work.add_message(thread, new).await?;
+    }
+    Ok(())
+}
+
+async fn position(
+    reader: &mut Reader,
+    channel: &Address,
+    thread: Option<&Thread>,
+    id: &str,
+) -> Result<MessageId> {
+    if let Some(Ok(row)) = id.strip_prefix(OWN_ID).map(str::parse) {
+        return Ok(MessageId(row));
+    }
+    let mut copies = reader.copies_of(channel, &PostId::new(id)).await?;
+    copies.retain(|message| thread.is_none_or(|thread| thread.id == message.thread));
+    match copies.as_slice() {
+        [message] => Ok(message.id),
+        [] => Err(invalid("after", "names no message here")),
+        _ => Err(invalid("after", "names a message in several threads; use the page's `next`")),
+    }
+}
+
+async fn with_files(reader: &mut Reader, message: Message) -> Result<MessageView> {
+    let files = reader.files_of(message.id).await?.into_iter();
+    let files = files.map(|file| FileView {
+        id: file.id,
+        name: file.name,
+        media_type: file.media_type,
+        size: file.size,
+    });
+    Ok(MessageView { files: files.collect(), ..MessageView::of(message) })
+}
+
+fn check_id(field: &'static str, id: &str) -> Result<()> {
+    if id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
+        return Err(invalid(
+            field,
+            format!("must have 1 to {MAX_ID_BYTES} bytes, and no control characters"),
+        ));
+    }
+    Ok(())
+}
+
+fn invalid(field: &'static str, problem: impl Into<String>) -> Error {
+    Error::Invalid { field, problem: problem.into() }
+}

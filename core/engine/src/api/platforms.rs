@@ -1,0 +1,64 @@
+//! The platform connections, from outside.
+
+use std::sync::Arc;
+
+use baton_protocol::Finding;
+use baton_store::{ConnectionId, ConnectionLease};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::Engine;
+use crate::connection::{self, ConnectionHost, Held};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    /// What was tested.
+    pub name: String,
+    pub findings: Vec<Finding>,
+}
+
+impl Engine {
+    /// Tests each connection's credentials and permissions. Works whether or not the engine is started.
+    pub async fn diagnose_connections(&self) -> Vec<Diagnosis> {
+        let crew = self.runtime.crew();
+        let tests = connection::configured(&crew.fleet).into_iter().map(|(id, settings)| {
+            let (name, crew) = (id.to_string(), &crew);
+            // No lease ever has this fence, so the adapter can read its state but not write it.
+            let held = Held { runtime: self.runtime.clone(), lease: ConnectionLease { id, fence: -1 } };
+            async move {
+                let tested = match self.runtime.wiring.connector(settings) {
+                    Ok(connector) => {
+                        let host = Arc::new(ConnectionHost::new(held));
+                        connection::timely(async { Ok(connector.diagnose(host).await) })
+                            .await
+                            .map_err(|error| error.to_string())
+                    }
+                    Err(problem) => Err(problem),
+                };
+                let mut findings = tested.unwrap_or_else(|problem| vec![Finding::problem(problem)]);
+                findings.iter_mut().for_each(|finding| finding.text = crew.scrub(&finding.text));
+                Diagnosis { name, findings }
+            }
+        });
+        futures::future::join_all(tests).await
+    }
+
+    /// Passes on a request to `/hooks/PLATFORM/BOT`. `None`: there is no such route.
+    pub async fn platform_request(
+        &self,
+        platform: &str,
+        bot: &str,
+        request: http::Request<Bytes>,
+    ) -> Option<http::Response<Bytes>> {
+        let id = ConnectionId { platform: platform.into(), bot: bot.into() };
+        if let Some(adapter) = self.runtime.adapter(&id) {
+            return adapter.handle_http(request).await;
+        }
+        // The platform delivers it again later.
+        connection::configured(&self.fleet()).contains_key(&id).then(|| {
+            let mut response = http::Response::new(Bytes::from_static(b"this connection is not up here"));
+            *response.status_mut() = http::StatusCode::SERVICE_UNAVAILABLE;
+            response
+        })
+    }
+}

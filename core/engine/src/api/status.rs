@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use baton_store::{Reader, Run, RunState, Wait};
+use serde::{Deserialize, Serialize};
+
+use super::Result;
+use crate::runtime::Runtime;
+use crate::{Engine, connection, text};
+
+const FAILURES_SHOWN: u32 = 3;
+const FAILURES_SHOWN_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// How the fleet is doing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    pub running: u64,
+    pub queued: u64,
+    pub waiting: u64,
+    /// Messages on their way to a platform.
+    pub unsent: u64,
+    /// Why the latest messages that could not be delivered were not.
+    pub undelivered: Vec<String>,
+    pub connections: Vec<ConnectionStatus>,
+    /// Why the fleet's files are not the ones in force.
+    pub reload_problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConnectionStatus {
+    /// `PLATFORM/BOT`.
+    pub name: String,
+    /// Signed in and caught up.
+    pub live: bool,
+    pub problem: Option<String>,
+    /// What it did not understand since this process started, by kind.
+    pub skipped: BTreeMap<String, u64>,
+}
+
+impl Engine {
+    pub async fn status(&self) -> Result<Status> {
+        Ok(Status::read(&self.runtime, &mut self.runtime.store.read().await?).await?)
+    }
+}
+
+impl Status {
+    pub(crate) async fn read(runtime: &Runtime, reader: &mut Reader) -> baton_store::Result<Self> {
+        let known = reader.connections().await?;
+        let crew = runtime.crew();
+        let connections = connection::configured(&crew.fleet).into_keys().map(|id| {
+            let known = known.iter().find(|known| known.id == id);
+            ConnectionStatus {
+                name: id.to_string(),
+                live: known.is_some_and(|known| known.live),
+                problem: known.and_then(|known| known.problem.clone()),
+                skipped: runtime.local().skipped.get(&id).cloned().unwrap_or_default(),
+            }
+        });
+        let connections = connections.collect();
+        let failed = reader.failed_sends(runtime.clock.now() - FAILURES_SHOWN_FOR, FAILURES_SHOWN).await?;
+        let reload_problem = runtime.local().reload_problem.clone();
+        Ok(Self {
+            running: reader.count_open_runs(RunState::Running).await?,
+            queued: reader.count_open_runs(RunState::Queued).await?
+                + reader.count_open_runs(RunState::Behind).await?,
+            waiting: reader.count_open_runs(RunState::Waiting).await?,
+            unsent: reader.count_open_sends().await?,
+            undelivered: failed
+                .into_iter()
+                .map(|send| format!("{}: {}", send.connection, send.problem.unwrap_or_default()))
+                .collect(),
+            connections,
+            reload_problem,
+        })
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { running, queued, waiting, unsent, .. } = self;
+        write!(f, "Fleet: {running} running, {queued} queued, {waiting} waiting, {unsent} to send.")?;
+        for ConnectionStatus { name, live, problem, skipped } in &self.connections {
+            match problem {
+                _ if *live => write!(f, "\n{name}: connected")?,
+                Some(problem) => write!(f, "\n{name}: down, {problem}")?,
+                None => write!(f, "\n{name}: connecting")?,
+            }
+            if !skipped.is_empty() {
+                write!(f, " ({} events not understood)", skipped.values().sum::<u64>())?;
+            }
+        }
+        for problem in &self.undelivered {
+            write!(f, "\nNot delivered on {problem}")?;
+        }
+        if let Some(problem) = &self.reload_problem {
+            write!(f, "\nThe last edit of the fleet was not loaded: {}", text::line(problem, 400))?;
+        }
+        Ok(())
+    }
+}
+
+/// Completes "NAME is".
+pub(crate) fn doing(run: &Run) -> &'static str {
+    match (run.state, run.waiting_for) {
+        (RunState::Running, _) => "working",
+        (_, Some(Wait::Platform)) => "reading the thread",
+        (_, Some(Wait::Retry | Wait::Provider)) => "waiting for its model",
+        (_, Some(Wait::Reservations)) => "waiting for other calls to free the budget",
+        (_, Some(Wait::PostingSlot)) => "waiting for its turn to post",
+        _ => "queued",
+    }
+}

@@ -1,0 +1,56 @@
+//! The `files` argument: files of the thread by name, or new text files.
+
+use baton_protocol::File;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Refusal;
+use crate::run::Step;
+use crate::text;
+
+const MAX_FILES: usize = 10;
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a file must be a name, or an object with `name` and optional `text`")]
+pub(super) enum Wanted {
+    Named(String),
+    Described { name: String, text: Option<String> },
+}
+
+pub(super) fn schema() -> Value {
+    json!({
+        "type": "array",
+        "description": "Files of this thread by name; with text, a new file",
+        "items": {
+            "type": "object",
+            "properties": { "name": { "type": "string" }, "text": { "type": "string" } },
+            "required": ["name"],
+        },
+    })
+}
+
+pub(super) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<Vec<File>, Refusal> {
+    if wanted.len() > MAX_FILES {
+        return Err(format!("At most {MAX_FILES} files go with one message.").into());
+    }
+    let mut files = Vec::new();
+    for file in wanted {
+        files.push(match file {
+            Wanted::Described { name, text: Some(content) } if !content.is_empty() => {
+                let name = text::line(name.rsplit(['/', '\\']).next().unwrap_or_default(), 100);
+                let name = if name.is_empty() { "file.txt".to_owned() } else { name };
+                File::new(name, "text/plain", step.crew.scrub(&content))
+            }
+            Wanted::Named(name) | Wanted::Described { name, .. } => {
+                let stored = match step.tx.file_named(step.thread.id, &name).await? {
+                    Some(id) => step.tx.file(id).await?,
+                    None => None,
+                };
+                stored.ok_or_else(|| {
+                    format!("This thread has no file named {name:?}. Give `text` to make one.")
+                })?
+            }
+        });
+    }
+    Ok(files)
+}

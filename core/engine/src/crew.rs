@@ -1,0 +1,73 @@
+//! One version of the fleet, with the models and tools that it names.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use baton_config::{Connection, Fleet, ModelApi, ModelConfig, Room};
+use baton_protocol::{Address, Connector, Secret};
+
+use crate::api::PLATFORM;
+use crate::model::{Model, ModelError};
+use crate::tool::Tool;
+
+/// Shorter secrets are placeholders such as `ollama`, and masking those would garble ordinary text.
+const MIN_SCRUBBED: usize = 10;
+
+/// Turns settings into working parts. Called at start and at each reload, so it must be quick.
+pub trait Wiring: Send + Sync {
+    fn model(&self, config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError>;
+
+    fn tools(&self, fleet: &Fleet) -> Vec<Arc<dyn Tool>>;
+
+    /// The error says why this build cannot serve the platform.
+    fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String>;
+}
+
+pub(crate) struct Crew {
+    pub fleet: Arc<Fleet>,
+    pub models: BTreeMap<String, Result<Arc<dyn Model>, ModelError>>,
+    pub tools: BTreeMap<String, Arc<dyn Tool>>,
+    secrets: Vec<Secret>,
+}
+
+impl Crew {
+    pub fn new(fleet: Fleet, wiring: &dyn Wiring) -> Self {
+        let models = fleet.models.iter().map(|(name, config)| (name.clone(), wiring.model(config))).collect();
+        let tools = wiring.tools(&fleet).into_iter().map(|tool| (tool.spec().name, tool)).collect();
+        let secrets =
+            fleet.secrets().into_iter().filter(|secret| secret.expose().len() >= MIN_SCRUBBED).collect();
+        Self { fleet: Arc::new(fleet), models, tools, secrets }
+    }
+
+    /// The room that an address belongs to.
+    pub fn room_at(&self, address: &Address) -> Option<&Room> {
+        if address.platform == PLATFORM {
+            return self.fleet.rooms.get(address.channel.as_str());
+        }
+        let binds = |room: &&Room| {
+            room.channels
+                .iter()
+                .any(|bound| bound.platform == address.platform && bound.id == address.channel)
+        };
+        self.fleet.rooms.values().find(binds).filter(|_| !address.is_direct())
+    }
+
+    /// A model and then its fallbacks, by name.
+    pub fn chain<'a>(&'a self, model: &str) -> impl Iterator<Item = (&'a String, &'a ModelConfig)> + use<'a> {
+        let models = &self.fleet.models;
+        std::iter::successors(models.get_key_value(model), |(_, config)| {
+            models.get_key_value(config.fallback.as_ref()?)
+        })
+        .take(models.len())
+    }
+
+    /// Masks the fleet's secrets. All text passes through here on its way into the store.
+    pub fn scrub(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| secret.scrub(&text))
+    }
+}
+
+/// The embedded model gets no tools, which keeps its prompt short.
+pub(crate) fn takes_tools(model: &ModelConfig) -> bool {
+    model.api != ModelApi::Embedded
+}

@@ -1,0 +1,39 @@
+//! Stores each event once, together with all that follows from it. Adapters acknowledge only after.
+
+mod admit;
+mod amend;
+mod post;
+
+use baton_protocol::{Address, Event, Platform, PostId, UserId};
+use baton_store::{ConnectionId, Result};
+
+use crate::runtime::Work;
+pub(crate) use post::{Arrival, MAX_TEXT, accept_post, log};
+
+pub(crate) async fn accept(work: &mut Work, via: &ConnectionId, event: Event) -> Result<()> {
+    match event {
+        Event::Posted(post) => {
+            let arrival = Arrival::from_platform(&work.crew, via, post);
+            accept_post(work, arrival).await.map(drop)
+        }
+        Event::Edited(post) => amend::edit(work, &post).await,
+        Event::Deleted { address, post } => amend::delete(work, &address, &post).await,
+        Event::Chosen(choice) => amend::choose(work, via, choice).await,
+        Event::Consent { user, given: true } => work.unmark(&opt_out_mark(&via.platform, &user)).await,
+        Event::Consent { user, given: false } => {
+            work.mark(&opt_out_mark(&via.platform, &user), std::time::Duration::MAX).await.map(drop)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Leaves out the account, so that a post is routed once however many of ours receive it.
+pub(crate) fn post_key(address: &Address, post: &PostId) -> String {
+    // The API's clients choose their own ids, which are unique only within a thread.
+    let thread = address.thread.as_ref().filter(|_| address.platform == crate::api::PLATFORM);
+    serde_json::json!([address.platform, address.channel, thread, post]).to_string()
+}
+
+fn opt_out_mark(platform: &Platform, user: &UserId) -> String {
+    format!("opted-out/{platform}/{user}")
+}

@@ -1,0 +1,280 @@
+//! Carries one send out on its platform. Before each post it commits that the post may arrive, so
+//! that after a crash or a lost response the post is looked for, and not blindly repeated.
+
+use std::time::Duration;
+
+use baton_protocol::{Adapter, AdapterError, Address, Delivery, Outgoing, Part, PostId, SendOutcome};
+use baton_store::{Action, Alarm, Error, MessageId, NewMessage, Result, SendId, SendState, Sending, Source};
+
+use super::ReplyTo;
+use crate::connection::{Held, timely};
+use crate::run::jitter;
+use crate::runtime::Work;
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// How many of a thread's posts an adapter is told not to mistake for a lost one.
+const KNOWN_POSTS: u32 = 100;
+
+enum Setback {
+    Later { after: Option<Duration>, cause: String },
+    Never(String),
+    Store(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl From<AdapterError> for Setback {
+    fn from(error: AdapterError) -> Self {
+        let cause = error.to_string();
+        match error {
+            AdapterError::Refused(_) => Self::Never(cause),
+            AdapterError::RateLimited(wait) => Self::Later { after: Some(wait), cause },
+            _ => Self::Later { after: None, cause },
+        }
+    }
+}
+
+struct Courier<'a> {
+    held: &'a Held,
+    adapter: &'a dyn Adapter,
+    send: Sending,
+    address: Address,
+}
+
+pub(crate) async fn deliver(held: &Held, adapter: &dyn Adapter, send: SendId) -> Result<()> {
+    let mut reader = held.runtime.store.read().await?;
+    let send = reader.send(send).await?;
+    if send.state != SendState::Ready || send.connection != held.lease.id {
+        return Ok(());
+    }
+    let address = reader.thread(send.thread).await?.address;
+    drop(reader);
+    let mut courier = Courier { held, adapter, send, address };
+    let outcome = courier.act().await;
+    courier.conclude(outcome).await
+}
+
+impl Courier<'_> {
+    async fn act(&mut self) -> Result<(), Setback> {
+        match self.send.action.clone() {
+            Action::Say { message, markdown, choices, draft, direct_to } => {
+                if let Some(user) = direct_to {
+                    self.address = timely(self.adapter.open_direct(&user)).await?;
+                    self.move_to_direct(message).await?;
+                }
+                let parts = self.render(message, markdown, choices).await?;
+                self.say(parts, draft).await
+            }
+            Action::Draft { text, first } => {
+                let outgoing = self.spoken(Outgoing::markdown(self.address.clone(), text + " …"));
+                let Some(part) = self.adapter.render(&outgoing).into_iter().next() else { return Ok(()) };
+                if first.is_none() {
+                    return self.say(vec![part], None).await;
+                }
+                if let Some(post) = self.post_of(first).await? {
+                    // A later edit has all of this one, so it is not worth a retry.
+                    timely(self.adapter.edit(&self.address, &post, &part)).await.ok();
+                }
+                Ok(())
+            }
+            Action::Retract { draft } => match self.post_of(Some(draft)).await? {
+                Some(post) => Ok(timely(self.adapter.delete(&self.address, &post)).await?),
+                None => Ok(()),
+            },
+            Action::React { post, emoji } => {
+                Ok(timely(self.adapter.react(&self.address, &post, &emoji)).await?)
+            }
+        }
+    }
+
+    async fn render(&self, message: MessageId, markdown: bool, choices: Vec<String>) -> Result<Vec<Part>> {
+        let mut reader = self.held.runtime.store.read().await?;
+        let mut outgoing =
+            self.spoken(Outgoing::plain(self.address.clone(), reader.message(message).await?.text));
+        (outgoing.markdown, outgoing.choices) = (markdown, choices);
+        for file in reader.files_of(message).await? {
+            outgoing.files.extend(reader.file(file.id).await?);
+        }
+        Ok(self.adapter.render(&outgoing))
+    }
+
+    fn spoken(&self, mut outgoing: Outgoing) -> Outgoing {
+        let guest_voice = self.send.bot.as_ref().filter(|bot| **bot != self.send.connection.bot);
+        outgoing.speaker = guest_voice.map(ToString::to_string);
+        outgoing
+    }
+
+    async fn say(&mut self, parts: Vec<Part>, draft: Option<SendId>) -> Result<(), Setback> {
+        let count = parts.len();
+        for part in parts.into_iter().skip(self.send.part) {
+            let edited = match self.post_of(draft).await?.filter(|_| self.send.part == 0) {
+                Some(post) => self.replace(post, &part).await?,
+                None => None,
+            };
+            let file = part.files.first().filter(|_| count > 1).map(|file| file.name.clone());
+            let posted = match edited {
+                Some(post) => Ok(post),
+                None => self.post(part).await,
+            };
+            let mut work = self.held.begin("sent").await?;
+            match (posted, file) {
+                (Ok(post), _) => work.add_sent_post(&self.send, &post).await?,
+                // The rest of the message is still worth having.
+                (Err(Setback::Never(cause)), Some(name)) if self.send.part > 0 => {
+                    self.here(&mut work)
+                        .await?
+                        .notice(&mut work, &format!("Could not attach {name}: {cause}"))
+                        .await?;
+                }
+                (Err(setback), _) => return Err(setback),
+            }
+            self.send =
+                Sending { part: self.send.part + 1, attempts: 0, unknown_since: None, ..self.send.clone() };
+            if self.send.part == count {
+                self.end(&mut work, SendState::Sent).await?;
+            } else {
+                work.save_send(&self.send).await?;
+            }
+            work.commit().await?;
+        }
+        Ok(())
+    }
+
+    /// Turns the draft's post into the part, or takes it down if that cannot be done.
+    async fn replace(&self, post: PostId, part: &Part) -> Result<Option<PostId>, Setback> {
+        if part.files.is_empty() && part.choices.is_empty() && self.send.unknown_since.is_none() {
+            match timely(self.adapter.edit(&self.address, &post, part)).await {
+                Ok(()) => return Ok(Some(post)),
+                Err(AdapterError::Refused(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        timely(self.adapter.delete(&self.address, &post)).await.ok();
+        Ok(None)
+    }
+
+    async fn post(&mut self, part: Part) -> Result<PostId, Setback> {
+        let unknown_since = self.send.unknown_since;
+        let mut work = self.held.begin("sending").await?;
+        let since = *self.send.unknown_since.get_or_insert(work.now());
+        work.save_send(&self.send).await?;
+        let mut delivery =
+            Delivery::new(format!("{}{}", self.send.key, self.send.part), self.address.clone(), part, since);
+        delivery.in_reply_to = self.send.in_reply_to.clone();
+        delivery.already_sent = work.latest_posts_in(self.send.thread, KNOWN_POSTS).await?;
+        work.commit().await?;
+
+        if unknown_since.is_some() {
+            match timely(self.adapter.find_sent(&delivery)).await {
+                Ok(Some(post)) => return Ok(post),
+                // Where we may not read, a second copy is better than none.
+                Ok(None) | Err(AdapterError::Refused(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        match timely(async { Ok(self.adapter.send(&delivery).await) }).await? {
+            SendOutcome::Sent(post) => Ok(post),
+            SendOutcome::Refused(cause) => Err(Setback::Never(cause)),
+            SendOutcome::Retry { after, reason } => {
+                self.send.unknown_since = unknown_since;
+                Err(Setback::Later { after, cause: reason })
+            }
+            SendOutcome::Unknown(cause) => Err(Setback::Later { after: None, cause }),
+            _ => Err(Setback::Later { after: None, cause: "its outcome is unknown".to_owned() }),
+        }
+    }
+
+    /// Logs the message in the DM that was just opened, so that the bot knows of it when answered.
+    async fn move_to_direct(&mut self, message: MessageId) -> Result<()> {
+        let mut work = self.held.begin("direct").await?;
+        let (thread, said) = (work.open_thread(&self.address).await?, work.message(message).await?);
+        let new = NewMessage {
+            audience: said.audience.as_deref(),
+            trigger: said.trigger_id,
+            ..NewMessage::new(
+                if self.send.bot.is_some() { Source::Bot } else { said.source },
+                &said.author,
+                &said.text,
+            )
+        };
+        work.add_message(&thread, new).await?;
+        if let Action::Say { direct_to, .. } = &mut self.send.action {
+            *direct_to = None;
+        }
+        self.send.thread = thread.id;
+        work.save_send(&self.send).await?;
+        work.commit().await
+    }
+
+    async fn conclude(mut self, outcome: Result<(), Setback>) -> Result<()> {
+        if self.send.state == SendState::Sent && outcome.is_ok() {
+            return Ok(());
+        }
+        let mut work = self.held.begin("sent").await?;
+        let connection = self.send.connection.clone();
+        match outcome {
+            Ok(()) => self.end(&mut work, SendState::Sent).await?,
+            Err(Setback::Store(error)) => return Err(error),
+            Err(Setback::Later { after, cause }) => {
+                if self.send.attempts == 0 {
+                    tracing::info!(%connection, %cause, "a message will be tried again");
+                }
+                let pause =
+                    jitter(FIRST_PAUSE.saturating_mul(1 << self.send.attempts.min(10)).min(LONGEST_PAUSE));
+                let due = work.now() + after.unwrap_or(pause).max(FIRST_PAUSE / 2);
+                self.send.attempts += 1;
+                (self.send.state, self.send.problem) = (SendState::Waiting, Some(work.crew.scrub(&cause)));
+                work.save_send(&self.send).await?;
+                work.set_timer(&Alarm::Retry(self.send.id), due).await?;
+            }
+            Err(Setback::Never(cause)) => match self.send.fallback.take().filter(|_| self.send.part == 0) {
+                Some(fallback) => {
+                    tracing::info!(%connection, %fallback, %cause, "posting through another account");
+                    work.save_send(&Sending {
+                        connection: fallback,
+                        attempts: 0,
+                        unknown_since: None,
+                        ..self.send
+                    })
+                    .await?;
+                }
+                None => {
+                    tracing::error!(%connection, %cause, "the platform refused a message");
+                    self.send.problem = Some(work.crew.scrub(&cause));
+                    self.end(&mut work, SendState::Failed).await?;
+                }
+            },
+        }
+        work.commit().await
+    }
+
+    async fn end(&mut self, work: &mut Work, state: SendState) -> Result<()> {
+        self.send.state = state;
+        work.save_send(&self.send).await?;
+        work.clear_timer(&Alarm::Expiry(self.send.id)).await
+    }
+
+    async fn post_of(&self, draft: Option<SendId>) -> Result<Option<PostId>> {
+        match draft {
+            Some(draft) => self.held.runtime.store.read().await?.first_post_of(draft).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn here(&self, work: &mut Work) -> Result<ReplyTo> {
+        let (thread, arrived) = (work.thread(self.send.thread).await?, Some(self.send.connection.clone()));
+        Ok(ReplyTo {
+            thread,
+            trigger: None,
+            arrived,
+            post: self.send.in_reply_to.clone(),
+            audience: None,
+            direct_to: None,
+        })
+    }
+}

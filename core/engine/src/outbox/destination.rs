@@ -1,0 +1,96 @@
+//! Addresses other than a trigger's own, which are reached only by naming them.
+
+use baton_config::{Person, Role, Room};
+use baton_protocol::{Address, Name};
+use baton_store::{Connection, ConnectionId, Result, TriggerId};
+
+use super::ReplyTo;
+use crate::api;
+use crate::runtime::Work;
+
+/// One of the bot's rooms, or someone in `people`. The error says what would work.
+pub(crate) async fn destination(
+    work: &mut Work,
+    bot: &Name,
+    name: &str,
+    trigger: TriggerId,
+) -> Result<Result<ReplyTo, String>> {
+    let fleet = work.crew.fleet.clone();
+    let rooms = fleet.rooms.values().filter(|room| room.bots.contains(bot));
+    let found = if let Some(room) = rooms.clone().find(|room| room.name == name) {
+        Some(in_room(work, bot, room).await?)
+    } else if let Some((name, person)) =
+        fleet.people.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
+    {
+        match with_person(work, bot, name, person).await? {
+            None => return Ok(Err(format!("You and {name} share no platform that has DMs."))),
+            found => found,
+        }
+    } else {
+        None
+    };
+    Ok(found.map(|found| ReplyTo { trigger: Some(trigger), ..found }).ok_or_else(|| {
+        let names: Vec<&str> =
+            rooms.map(|room| room.name.as_str()).chain(fleet.people.keys().map(String::as_str)).collect();
+        match names.as_slice() {
+            [] => format!("You cannot reach {name:?}. Leave out `to`."),
+            names => {
+                format!("You cannot reach {name:?}. Leave out `to`, or choose one of: {}.", names.join(", "))
+            }
+        }
+    }))
+}
+
+/// The room's first channel that the bot or its lead has an account for, else its chat in the API.
+async fn in_room(work: &mut Work, bot: &Name, room: &Room) -> Result<ReplyTo> {
+    for channel in &room.channels {
+        for owner in [&room.lead, bot] {
+            let id = ConnectionId { platform: channel.platform.clone(), bot: owner.clone() };
+            if let Some(Connection { account: Some(account), .. }) = signed_in(work, &id).await? {
+                return at(
+                    work,
+                    &Address::channel(id.platform.clone(), account.workspace, &channel.id),
+                    Some(id),
+                )
+                .await;
+            }
+        }
+    }
+    at(work, &api::address(room.name.as_str(), api::MAIN_THREAD), None).await
+}
+
+async fn with_person(work: &mut Work, bot: &Name, name: &str, person: &Person) -> Result<Option<ReplyTo>> {
+    for (platform, user) in &person.accounts {
+        let id = ConnectionId { platform: platform.clone(), bot: bot.clone() };
+        let Some(Connection { account: Some(account), capabilities, .. }) = signed_in(work, &id).await?
+        else {
+            continue;
+        };
+        if capabilities.is_some_and(|platform| platform.one_reply) {
+            continue;
+        }
+        // The platform names the DM only once it is opened, so the message waits at this stand-in.
+        let stand_in = Address::channel(platform.clone(), account.workspace, format!("to {user}"))
+            .direct_to(account.user);
+        let found = at(work, &stand_in, Some(id)).await?;
+        return Ok(Some(ReplyTo { audience: Some(name.to_owned()), direct_to: Some(user.clone()), ..found }));
+    }
+    match person.role {
+        Role::Admin => at(work, &api::address(bot.as_str(), api::MAIN_THREAD), None).await.map(Some),
+        _ => Ok(None),
+    }
+}
+
+async fn signed_in(work: &mut Work, id: &ConnectionId) -> Result<Option<Connection>> {
+    let bot = work.crew.fleet.bots.get(&id.bot);
+    match bot.is_some_and(|bot| bot.connections.iter().any(|connection| connection.platform() == id.platform))
+    {
+        true => work.connection(id).await,
+        false => Ok(None),
+    }
+}
+
+async fn at(work: &mut Work, address: &Address, arrived: Option<ConnectionId>) -> Result<ReplyTo> {
+    let thread = work.open_thread(address).await?;
+    Ok(ReplyTo { thread, trigger: None, arrived, post: None, audience: None, direct_to: None })
+}

@@ -1,0 +1,143 @@
+//! Logs and queues what is said at one reply address.
+
+use baton_protocol::{File, PostId, UserId};
+use baton_store::{
+    Action, ConnectionId, NewMessage, NewSend, Requester, Result, Run, SendId, Source, Thread, Trigger,
+    TriggerId,
+};
+
+use super::{capabilities, queue, voice};
+use crate::runtime::Work;
+
+/// The author of the fleet's own messages.
+const FLEET: &str = "baton";
+
+pub(crate) struct ReplyTo {
+    pub(super) thread: Thread,
+    pub(super) trigger: Option<TriggerId>,
+    /// The connection that is known to reach the thread. `None` for the API, which reads the log.
+    pub(super) arrived: Option<ConnectionId>,
+    pub(super) post: Option<PostId>,
+    /// Whose DM this is.
+    pub(super) audience: Option<String>,
+    /// The DM is yet to be opened, with this person.
+    pub(super) direct_to: Option<UserId>,
+}
+
+#[derive(Default)]
+pub(crate) struct Speech {
+    pub text: String,
+    pub markdown: bool,
+    pub choices: Vec<String>,
+    pub files: Vec<File>,
+    /// The draft that it replaces.
+    pub draft: Option<SendId>,
+}
+
+impl Speech {
+    pub fn markdown(text: String) -> Self {
+        Self { markdown: true, ..Self::plain(text) }
+    }
+
+    pub fn plain(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+impl ReplyTo {
+    pub fn post(thread: Thread, from: &Requester, arrived: Option<ConnectionId>, post: PostId) -> Self {
+        let audience = thread.address.is_direct().then(|| from.person.clone());
+        Self { thread, trigger: None, arrived, post: Some(post), audience, direct_to: None }
+    }
+
+    pub async fn trigger(work: &mut Work, trigger: &Trigger, thread: Thread) -> Result<Self> {
+        let post = match trigger.message.filter(|_| trigger.connection.is_some()) {
+            Some(message) => work.message(message).await?.post,
+            None => None,
+        };
+        let audience = thread.address.is_direct().then(|| trigger.requester.person.clone());
+        Ok(Self {
+            thread,
+            trigger: Some(trigger.id),
+            arrived: trigger.connection.clone(),
+            post,
+            audience,
+            direct_to: None,
+        })
+    }
+
+    pub async fn say(&self, work: &mut Work, run: &Run, speech: Speech) -> Result<()> {
+        let connection = match run.thread == self.thread.id {
+            true => run.connection.clone(),
+            false => voice(work, &self.thread.address, &run.bot, self.arrived.as_ref()).await?,
+        };
+        self.publish(work, Source::Bot, Some(run), connection, speech).await
+    }
+
+    /// Says something as the fleet, where the platform allows that.
+    pub async fn notice(&self, work: &mut Work, text: &str) -> Result<()> {
+        let allowed = !capabilities(work, self.arrived.as_ref()).await?.one_reply;
+        let connection = self.arrived.clone().filter(|_| allowed);
+        self.publish(work, Source::Notice, None, connection, Speech::plain(text.to_owned())).await
+    }
+
+    /// Where there are no reactions, the emoji is posted.
+    pub async fn react(&self, work: &mut Work, run: &Run, emoji: &str) -> Result<()> {
+        let able = capabilities(work, run.connection.as_ref()).await?.reactions;
+        let Some(post) = self.post.clone().filter(|_| able) else {
+            return self.say(work, run, Speech::plain(emoji.to_owned())).await;
+        };
+        self.aside(work, run, Action::React { post, emoji: emoji.to_owned() }).await.map(drop)
+    }
+
+    /// Shows the answer so far, and gives the draft that later ones edit.
+    pub async fn draft(&self, work: &mut Work, run: &Run, text: &str) -> Result<Option<SendId>> {
+        let action = Action::Draft { text: work.crew.scrub(text), first: run.progress.draft };
+        Ok(run.progress.draft.or(self.aside(work, run, action).await?))
+    }
+
+    /// Queues something that leaves no trace in the thread's log.
+    async fn aside(&self, work: &mut Work, run: &Run, action: Action) -> Result<Option<SendId>> {
+        let Some(connection) = &run.connection else { return Ok(None) };
+        let (thread, bot, in_reply_to) = (self.thread.id, Some(&run.bot), self.post.as_ref());
+        queue(work, NewSend { thread, action, bot, connection, fallback: None, in_reply_to }).await.map(Some)
+    }
+
+    async fn publish(
+        &self,
+        work: &mut Work,
+        source: Source,
+        run: Option<&Run>,
+        connection: Option<ConnectionId>,
+        speech: Speech,
+    ) -> Result<()> {
+        let Speech { text, markdown, choices, files, draft } = speech;
+        let mut text = work.crew.scrub(&text);
+        let choices: Vec<String> = choices.iter().map(|choice| work.crew.scrub(choice)).collect();
+        if connection.is_none() {
+            text.extend((1..).zip(&choices).map(|(number, choice)| format!("\n{number}. {choice}")));
+        }
+        let bot = run.map(|run| &run.bot);
+        let new = NewMessage {
+            audience: self.audience.as_deref(),
+            trigger: self.trigger,
+            conversation: run.map(|run| run.conversation),
+            ..NewMessage::new(source, bot.map_or(FLEET, |bot| bot.as_str()), &text)
+        };
+        let message = work.add_message(&self.thread, new).await?.id;
+        for file in &files {
+            work.add_file(message, file, None).await?;
+        }
+        let Some(connection) = &connection else { return Ok(()) };
+        let one_reply = capabilities(work, Some(connection)).await?.one_reply;
+        let send = NewSend {
+            thread: self.thread.id,
+            action: Action::Say { message, markdown, choices, draft, direct_to: self.direct_to.clone() },
+            bot,
+            connection,
+            fallback: self.arrived.as_ref().filter(|arrived| *arrived != connection && !one_reply),
+            in_reply_to: self.post.as_ref(),
+        };
+        queue(work, send).await.map(drop)
+    }
+}

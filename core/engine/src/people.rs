@@ -1,0 +1,59 @@
+//! Who someone is to the fleet.
+
+use baton_config::{Bot, Fleet, OpenTo, Role};
+use baton_protocol::{Author, Platform};
+use baton_store::{Priority, Requester};
+
+use crate::text;
+
+const MAX_NAME: usize = 60;
+
+/// The terminal and the admin's token.
+pub(crate) fn admin() -> Requester {
+    Requester { person: "admin".to_owned(), name: "admin".to_owned(), role: Role::Admin, account: None }
+}
+
+pub(crate) fn identify(fleet: &Fleet, platform: &Platform, author: &Author) -> Requester {
+    let account = Some((platform.clone(), author.clone()));
+    match fleet.people.iter().find(|(_, person)| person.accounts.get(platform) == Some(&author.id)) {
+        Some((name, person)) => {
+            Requester { person: name.clone(), name: name.clone(), role: person.role, account }
+        }
+        None => {
+            let name = text::line(&author.name, MAX_NAME);
+            // Anyone can call themselves anything, but not pass for someone whom the fleet knows.
+            let name = if name.is_empty() || is_taken(fleet, &name) {
+                format!("{name} ({})", author.id)
+            } else {
+                name
+            };
+            Requester {
+                person: format!("{platform}:{}", author.id),
+                name: name.trim().to_owned(),
+                role: if author.is_member { Role::Member } else { Role::Guest },
+                account,
+            }
+        }
+    }
+}
+
+fn is_taken(fleet: &Fleet, name: &str) -> bool {
+    let known = fleet.people.keys().map(String::as_str).chain(fleet.bots.keys().map(|bot| bot.as_str()));
+    known.chain(["admin", "baton"]).any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// A chain never gains trust, but loses it when its requester is demoted.
+pub(crate) fn role_now(fleet: &Fleet, requester: &Requester) -> Role {
+    match &requester.account {
+        Some((platform, author)) => identify(fleet, platform, author).role.min(requester.role),
+        None => requester.role,
+    }
+}
+
+pub(crate) fn may_talk_to(bot: &Bot, role: Role) -> bool {
+    role >= Role::Member || bot.open_to == OpenTo::Anyone
+}
+
+pub(crate) fn priority(role: Role) -> Priority {
+    if role == Role::Guest { Priority::Guest } else { Priority::Member }
+}

@@ -1,0 +1,16 @@
+//! What a model is sent. Prompts only grow: `transcript` appends to a conversation's history, and
+//! each request is a `view` of it that extends the one before, unless it must be made to `fit`.
+
+mod fit;
+mod system;
+mod transcript;
+mod view;
+
+pub(crate) use fit::{Size, room_for_results};
+pub(crate) use transcript::catch_up;
+pub(crate) use view::view;
+
+/// Marks text as the fleet's own.
+pub(crate) fn note(text: &str) -> String {
+    format!("[Baton] {text}")
+}

@@ -1,0 +1,221 @@
+//! Builds a request from a conversation's history, and records whether it extends the last one.
+
+use baton_config::ModelConfig;
+use baton_store::{
+    Body, ChargeId, Conversation, Entry, EntryId, Head, NewPrefix, Prefix, RequestRecord, Result,
+};
+use sha2::{Digest as _, Sha256};
+
+use super::fit::{self, Size};
+use super::transcript::image_type;
+use super::{note, system};
+use crate::crew::takes_tools;
+use crate::gate::Pass;
+use crate::model::{Image, Request, Turn};
+use crate::run::{Halt, Step};
+use crate::{grant, text};
+
+pub(crate) struct View {
+    pub request: Request,
+    pub size: Size,
+    head: Head,
+    prefix: Prefix,
+    new_prefix: Option<NewPrefix>,
+}
+
+pub(crate) async fn view(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    conversation: &Conversation,
+    model: &ModelConfig,
+) -> Result<View, Halt> {
+    let crew = step.crew.clone();
+    let instructions = system::instructions(&crew, pass.bot, crew.room_at(&step.thread.address), model);
+    let tools = if takes_tools(model) { grant::specs(&crew, &pass.grant) } else { Vec::new() };
+    let tools_json = serde_json::to_value(&tools).unwrap_or_default();
+    let head_text = format!("{instructions}\n{tools_json}");
+    let head = Head { digest: hex::encode(Sha256::digest(&head_text)), instructions, tools: tools_json };
+    let head_size = Size::of_bytes(head_text.len());
+
+    let before = &conversation.prefix;
+    let mut entries = step.tx.entries(conversation.id, before.first).await?;
+    let last = entries.last().map_or(before.last, |entry| entry.id);
+    let model_key = format!("{:?}/{}", model.api, model.name);
+    let mut prefix = Prefix { head: head.digest.clone(), model: model_key, last, ..before.clone() };
+    let mut new_prefix = change(conversation, &prefix);
+    let retry = &mut step.run.progress.retry;
+    if retry.without_images && entries.iter().any(|entry| shows_images(entry, &prefix)) {
+        prefix.images_after = last;
+        new_prefix.get_or_insert(NewPrefix::Compaction);
+    }
+    if new_prefix.is_some() {
+        // Providers bind reasoning items to all that came before them.
+        prefix.opaque_after = last;
+    }
+
+    let mut room = fit::room(&crew.fleet, model);
+    let mut size = measure(&entries, &prefix, head_size, before.head == head.digest);
+    let overflowed = std::mem::take(&mut retry.shrink);
+    if overflowed {
+        room = room.min(head_size.likely + size.likely.saturating_sub(head_size.likely) * 2 / 3);
+    }
+    if size.likely > room {
+        let fits = fit::shrink(&mut prefix, &mut entries, step.run.id, room.saturating_sub(head_size.likely));
+        if !fits && !overflowed {
+            return Err(Halt::failed(format!("its instructions and this turn do not fit in {room} tokens")));
+        }
+        size = measure(&entries, &prefix, head_size, false);
+        new_prefix.get_or_insert(NewPrefix::Compaction);
+    }
+
+    let (turns, earlier) = turns(step, &entries, &prefix, before.last).await?;
+    let mut digest = Sha256::new();
+    for (index, turn) in turns.iter().enumerate() {
+        feed(&mut digest, turn);
+        if index + 1 == earlier
+            && new_prefix.is_none()
+            && hex::encode(digest.clone().finalize()) != before.digest
+        {
+            tracing::error!(conversation = %conversation.id, "a request does not extend the one before it");
+            new_prefix = Some(NewPrefix::Unexplained);
+        }
+    }
+    prefix.digest = hex::encode(digest.finalize());
+    let cache_key = format!("baton-{}-{}", pass.bot.name, conversation.id);
+    let request =
+        Request { system: head.instructions.clone(), tools, turns, max_output: model.max_output, cache_key };
+    Ok(View { request, size, head, prefix, new_prefix })
+}
+
+impl View {
+    /// Makes this the request that the conversation's next one has to extend.
+    pub async fn record(
+        self,
+        step: &mut Step<'_>,
+        conversation: Conversation,
+        charge: ChargeId,
+    ) -> Result<Request> {
+        let Self { request, head, prefix, new_prefix, .. } = self;
+        if conversation.prefix.head != head.digest {
+            step.tx.add_head(&head).await?;
+        }
+        let (run, created_at) = (step.run.id, step.tx.now());
+        let (head, first_entry, last_entry) = (head.digest, prefix.first, prefix.last);
+        step.tx
+            .add_request(&RequestRecord {
+                run,
+                charge,
+                head,
+                first_entry,
+                last_entry,
+                new_prefix,
+                created_at,
+            })
+            .await?;
+        step.tx.save_conversation(&Conversation { prefix, erased: false, ..conversation }).await?;
+        Ok(request)
+    }
+}
+
+fn change(conversation: &Conversation, now: &Prefix) -> Option<NewPrefix> {
+    let before = &conversation.prefix;
+    [
+        (before.head.is_empty(), NewPrefix::First),
+        (conversation.erased, NewPrefix::Erasure),
+        (before.model != now.model, NewPrefix::Model),
+        (before.head != now.head, NewPrefix::Instructions),
+    ]
+    .into_iter()
+    .find_map(|(changed, why)| changed.then_some(why))
+}
+
+/// Starts from the provider's own count where there is one, which keeps reservations close.
+fn measure(entries: &[Entry], prefix: &Prefix, head: Size, same_head: bool) -> Size {
+    let after =
+        |id| entries.iter().filter(|entry| entry.id > id).map(|entry| Size::of(entry, prefix)).sum::<Size>();
+    let counted = head + after(EntryId::default());
+    let Some(measured) = prefix.measured else { return counted };
+    let head = if same_head { Size::default() } else { head };
+    let known = Size { likely: measured.tokens, most: measured.tokens } + head + after(measured.through);
+    // Ollama cuts a long prompt silently and counts what is left, so a low count is not trusted to fit.
+    Size {
+        likely: known.likely.max(counted.likely * 3 / 4).min(counted.most),
+        most: known.most.min(counted.most),
+    }
+}
+
+fn shows_images(entry: &Entry, prefix: &Prefix) -> bool {
+    entry.id > prefix.images_after && matches!(&entry.body, Body::User { images, .. } if !images.is_empty())
+}
+
+/// Also gives how many of the turns come from entries up to `earlier`.
+async fn turns(
+    step: &mut Step<'_>,
+    entries: &[Entry],
+    prefix: &Prefix,
+    earlier: EntryId,
+) -> Result<(Vec<Turn>, usize)> {
+    let said = |text: &str| Turn::User { text: note(text), images: Vec::new() };
+    let mut turns = Vec::new();
+    if prefix.first > EntryId::default() {
+        turns.push(said("Earlier messages no longer fit, and are left out."));
+    }
+    let (mut open, mut earlier_turns) = (Vec::new(), 0);
+    for entry in entries {
+        let clipped =
+            |text: &str| text::clip(text, fit::clip_at(entry, prefix).unwrap_or(usize::MAX)).into_owned();
+        match &entry.body {
+            Body::ToolResult { call_id, .. } => open.retain(|id| id != call_id),
+            // A run that was stopped leaves calls without results, which every provider refuses.
+            _ => turns.extend(open.drain(..).map(|call_id| Turn::ToolResult {
+                call_id,
+                text: "No result: the turn ended first.".to_owned(),
+                is_error: true,
+            })),
+        }
+        turns.push(match &entry.body {
+            Body::User { text, images } if shows_images(entry, prefix) => {
+                let mut shown = Vec::new();
+                for image in images {
+                    let bytes = step.tx.file(*image).await?.map(|file| file.bytes).unwrap_or_default();
+                    shown.extend(
+                        image_type(&bytes)
+                            .map(|media_type| Image { media_type: media_type.to_owned(), bytes }),
+                    );
+                }
+                Turn::User { text: clipped(text), images: shown }
+            }
+            Body::User { text, images } if images.is_empty() => {
+                Turn::User { text: clipped(text), images: Vec::new() }
+            }
+            Body::User { text, .. } => Turn::User {
+                text: format!("{}\n{}", clipped(text), note("You cannot see the image.")),
+                images: Vec::new(),
+            },
+            Body::Assistant { text, calls, opaque } => {
+                open = calls.iter().map(|call| call.id.clone()).collect();
+                let opaque = opaque.clone().filter(|_| entry.id > prefix.opaque_after);
+                Turn::Assistant { text: text.clone(), calls: calls.clone(), opaque }
+            }
+            Body::ToolResult { call_id, text, is_error } => {
+                Turn::ToolResult { call_id: call_id.clone(), text: clipped(text), is_error: *is_error }
+            }
+        });
+        if entry.id <= earlier {
+            earlier_turns = turns.len();
+        }
+    }
+    Ok((turns, earlier_turns))
+}
+
+fn feed(digest: &mut Sha256, turn: &Turn) {
+    let (text, rest) = match turn {
+        Turn::User { text, images } => (text, format!("user {}", images.len())),
+        Turn::Assistant { text, calls, opaque } => {
+            (text, format!("assistant {}", serde_json::json!([calls, opaque])))
+        }
+        Turn::ToolResult { call_id, text, .. } => (text, format!("result {call_id}")),
+    };
+    digest.update(text);
+    digest.update(rest);
+}

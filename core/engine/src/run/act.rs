@@ -1,0 +1,215 @@
+//! The model's tool calls. Built-in tools act within the step's transaction; the others are called
+//! between transactions, all at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_protocol::Money;
+use baton_store::{ChargeId, Tokens, ToolCall};
+use serde_json::Value;
+
+use super::step::Scene;
+use super::{Call, Halt, Step};
+use crate::api::Activity;
+use crate::builtin::{Builtin, Done};
+use crate::gate::{self, Pass};
+use crate::runtime::Runtime;
+use crate::tool::{Effect, Tool, ToolContext, ToolOutput};
+use crate::{budget, prompt, text};
+
+/// More calls than this in one reply are refused.
+const MAX_CALLS: usize = 16;
+/// A backstop: tools have shorter limits of their own.
+const TOOL_TIME: Duration = Duration::from_secs(120);
+
+pub(crate) struct ToolUse {
+    call: ToolCall,
+    tool: Arc<dyn Tool>,
+    arguments: Value,
+    context: ToolContext,
+    charge: Option<ChargeId>,
+}
+
+pub(super) struct Used {
+    tool_use: ToolUse,
+    output: ToolOutput,
+}
+
+/// Works through the open calls. `None` once each has its result.
+pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<Call>, Halt> {
+    if step.run.progress.calls.is_empty() {
+        return Ok(None);
+    }
+    let redirected = step.is_redirected().await?;
+    let (mut outside, mut last) = (Vec::new(), Vec::new());
+    for (index, call) in step.run.progress.calls.clone().into_iter().enumerate() {
+        let arguments = match vet(step, pass, &call, index, redirected) {
+            Ok(arguments) => arguments,
+            Err(reason) => {
+                step.resolve(&call, Err(reason)).await?;
+                continue;
+            }
+        };
+        match (Builtin::named(&call.name), step.crew.tools.get(&call.name)) {
+            // What ends the turn waits for the other calls, which it would otherwise cut off.
+            (Some(builtin), _) if builtin.ends_turn() => last.push((builtin, call, arguments)),
+            (Some(builtin), _) => drop(use_builtin(step, pass, builtin, &call, arguments).await?),
+            (None, Some(tool)) => outside.push((tool.clone(), call, arguments)),
+            (None, None) => step.resolve(&call, Err("This tool is not available.".to_owned())).await?,
+        }
+    }
+    if !outside.is_empty() {
+        return clear(step, pass, outside).await.map(Some);
+    }
+    for (builtin, call, arguments) in last {
+        if let Some(call) = use_builtin(step, pass, builtin, &call, arguments).await? {
+            return Ok(Some(call));
+        }
+    }
+    Ok(None)
+}
+
+/// The call's arguments, or why it is not run.
+fn vet(
+    step: &Step<'_>,
+    pass: &Pass<'_>,
+    call: &ToolCall,
+    index: usize,
+    redirected: bool,
+) -> Result<Value, String> {
+    if step.run.progress.started.contains(&call.id) {
+        return Err("Baton was restarted during this call, so it may or may not have taken effect. \
+                    Check before you repeat it."
+            .to_owned());
+    }
+    if redirected {
+        return Err("Not run: a new message came first.".to_owned());
+    }
+    if index >= MAX_CALLS {
+        return Err(format!("Not run: at most {MAX_CALLS} calls are made at once."));
+    }
+    if !pass.grant.tools.contains(&call.name) {
+        let tools: Vec<&str> = pass.grant.tools.iter().map(String::as_str).collect();
+        return Err(format!(
+            "You have no tool named {:?}. You have: {}.",
+            text::line(&call.name, 64),
+            tools.join(", ")
+        ));
+    }
+    let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+    match serde_json::from_str(written) {
+        Ok(arguments @ Value::Object(_)) => Ok(arguments),
+        Ok(_) => Err("Not run: the arguments must be a JSON object.".to_owned()),
+        Err(error) => Err(format!("Not run: the arguments are not valid JSON ({error}).")),
+    }
+}
+
+async fn use_builtin(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    builtin: Builtin,
+    call: &ToolCall,
+    arguments: Value,
+) -> Result<Option<Call>, Halt> {
+    match builtin.run(step, pass, arguments).await? {
+        Done::Needs(further) => Ok(Some(further)),
+        done => done.conclude(step, call).await.map(|()| None),
+    }
+}
+
+/// Takes the calls through the gate, all or none.
+async fn clear(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    calls: Vec<(Arc<dyn Tool>, ToolCall, Value)>,
+) -> Result<Call, Halt> {
+    let max_text = prompt::room_for_results(&step.crew, pass.bot) / calls.len();
+    let context = ToolContext { question: step.question().await?, max_text };
+    let mut uses: Vec<ToolUse> = Vec::new();
+    for (tool, call, arguments) in calls {
+        let charge = match reserve(step, &*tool, &call.name, &arguments).await {
+            Ok(charge) => charge,
+            Err(halt) => {
+                for cleared in &uses {
+                    settle(step, cleared.charge, Money::ZERO).await?;
+                }
+                return Err(halt);
+            }
+        };
+        uses.push(ToolUse { call, tool, arguments, context: context.clone(), charge });
+    }
+    let effectful = uses.iter().filter(|cleared| cleared.tool.effect() == Effect::Effectful);
+    step.run.progress.started.extend(effectful.map(|cleared| cleared.call.id.clone()));
+    Ok(Call::Tools(uses))
+}
+
+/// A free call leaves nothing in the ledger.
+pub(super) async fn reserve(
+    step: &mut Step<'_>,
+    tool: &dyn Tool,
+    name: &str,
+    arguments: &Value,
+) -> Result<Option<ChargeId>, Halt> {
+    match tool.worst_case(arguments) {
+        Money::ZERO => Ok(None),
+        most => gate::reserve(step, &format!("tool:{name}"), most, most).await.map(Some),
+    }
+}
+
+pub(super) async fn settle(
+    step: &mut Step<'_>,
+    charge: Option<ChargeId>,
+    cost: Money,
+) -> baton_store::Result<()> {
+    match charge {
+        Some(charge) => budget::settle(step.tx, charge, Some(cost), Tokens::default()).await,
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn make(runtime: &Runtime, scene: &Scene, uses: Vec<ToolUse>) -> Vec<Used> {
+    let calls = uses.into_iter().map(|tool_use| async move {
+        let ToolUse { call, tool, arguments, context, .. } = &tool_use;
+        let output = invoke(runtime, scene, &**tool, &call.name, arguments.clone(), context).await;
+        Used { tool_use, output }
+    });
+    futures::future::join_all(calls).await
+}
+
+pub(super) async fn invoke(
+    runtime: &Runtime,
+    scene: &Scene,
+    tool: &dyn Tool,
+    name: &str,
+    arguments: Value,
+    context: &ToolContext,
+) -> ToolOutput {
+    runtime.announce(Activity::Tool {
+        by: scene.speaker.clone(),
+        name: name.to_owned(),
+        arguments: arguments.clone(),
+    });
+    let most = tool.worst_case(&arguments);
+    tokio::time::timeout(TOOL_TIME, tool.call(arguments, context)).await.unwrap_or_else(|_| ToolOutput {
+        cost: most,
+        ..ToolOutput::error(format!(
+            "No result within {}. It may still have taken effect.",
+            text::span(TOOL_TIME)
+        ))
+    })
+}
+
+pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), Halt> {
+    for Used { tool_use: ToolUse { call, context, charge, .. }, output } in used {
+        settle(step, charge, output.cost).await?;
+        step.run.progress.checks.searched |= ["search", "browse"].contains(&call.name.as_str());
+        for mut page in output.pages {
+            page.text = step.crew.scrub(&page.text);
+            step.tx.add_page(step.run.id, &page).await?;
+        }
+        // Scrubbed before the cut, which could otherwise leave half of a secret behind.
+        let text = text::fence(&call.name, &text::clip(&step.crew.scrub(&output.text), context.max_text));
+        step.resolve(&call, if output.is_error { Err(text) } else { Ok(text) }).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,242 @@
+//! A model call: clearing it with the gate, making it, and acting on the reply.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_config::{BotKind, ModelConfig};
+use baton_protocol::Money;
+use baton_store::{Body, ChargeId, Measured, Retry, Tokens, Wait};
+
+use super::step::Scene;
+use super::stream::Stream;
+use super::{Call, Ending, Halt, Step, lookup, retry};
+use crate::builtin::answer;
+use crate::crew::{Crew, takes_tools};
+use crate::gate::{self, Pass};
+use crate::model::{Model, ModelError, Reply, Request, Stop, Usage};
+use crate::outbox::Speech;
+use crate::prompt::{self, Size};
+use crate::runtime::Runtime;
+use crate::{budget, mention};
+
+/// How long a run waits for a thread's earlier posts and files, before it goes on without them.
+const FETCH_WAIT: Duration = Duration::from_secs(60);
+/// Charged for the reply of a call whose usage never came.
+const TYPICAL_REPLY_TOKENS: u32 = 300;
+
+pub(crate) struct ModelCall {
+    model: Result<Arc<dyn Model>, ModelError>,
+    config: ModelConfig,
+    request: Request,
+    charge: ChargeId,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    /// The conversation's next turn, of which up to `stream` characters are shown as they come.
+    Turn { stream: usize },
+    /// A second opinion on the answer that the run is about to give.
+    Check,
+}
+
+pub(super) struct Answered {
+    call: ModelCall,
+    result: Result<Reply, ModelError>,
+    stream: Stream,
+}
+
+pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, Halt> {
+    if step.run.connection.is_some()
+        && let Some(since) = step.tx.fetching_since(step.thread.id).await?
+        && step.tx.now() < since + FETCH_WAIT
+    {
+        return Err(Halt::Wait(Wait::Platform, since + FETCH_WAIT));
+    }
+    let crew = step.crew.clone();
+    let limit = crew.fleet.limits.steps;
+    if step.run.progress.steps >= limit {
+        return Err(Halt::failed(format!(
+            "it reached the limit of {limit} steps without an answer (limits.steps)"
+        )));
+    }
+    let (name, config) = current_model(&crew, step, &pass.bot.model)?;
+    let mut conversation = step.tx.conversation(step.run.conversation).await?;
+    prompt::catch_up(step, &mut conversation, config).await?;
+    step.tx.save_conversation(&conversation).await?;
+    if pass.bot.kind == BotKind::Mention
+        && !takes_tools(config)
+        && let Some(lookup) = lookup::plan(step, pass).await?
+    {
+        return Ok(Call::Lookup(lookup));
+    }
+    let view = prompt::view(step, pass, &conversation, config).await?;
+    // The mention agent's text is unchecked, so none of it may be shown yet.
+    let stream = if pass.bot.kind == BotKind::Mention { 0 } else { pass.bot.max_reply };
+    let charge = reserve(step, config, view.size, view.request.max_output).await?;
+    let request = view.record(step, conversation, charge).await?;
+    Ok(ModelCall::new(&crew, (name, config), request, charge, Purpose::Turn { stream }))
+}
+
+/// `first`, or the fallback that the run has come to.
+fn current_model<'a>(
+    crew: &'a Crew,
+    step: &Step<'_>,
+    first: &str,
+) -> Result<(&'a String, &'a ModelConfig), Halt> {
+    let reached = crew.chain(first).take(step.run.progress.retry.fallback + 1).last();
+    reached.ok_or_else(|| Halt::failed(format!("the fleet has no model named {first}")))
+}
+
+async fn reserve(
+    step: &mut Step<'_>,
+    config: &ModelConfig,
+    size: Size,
+    max_output: u32,
+) -> Result<ChargeId, Halt> {
+    let most = budget::worst_case(&config.price, size.most, max_output);
+    let likely =
+        Usage { input: size.likely, output: max_output.min(TYPICAL_REPLY_TOKENS).into(), ..Usage::default() };
+    let estimate = budget::cost(&config.price, &likely).min(most);
+    gate::reserve(step, &format!("model:{}", config.name), most, estimate).await
+}
+
+impl ModelCall {
+    fn new(
+        crew: &Crew,
+        (name, config): (&String, &ModelConfig),
+        request: Request,
+        charge: ChargeId,
+        purpose: Purpose,
+    ) -> Call {
+        let missing =
+            || Err(ModelError::new(crate::model::ModelErrorKind::Permanent, "the model is not set up"));
+        let model = crew.models.get(name).cloned().unwrap_or_else(missing);
+        Call::Model(Box::new(Self { model, config: config.clone(), request, charge, purpose }))
+    }
+
+    /// A call that stands apart from the run's conversation.
+    pub async fn aside(
+        step: &mut Step<'_>,
+        model: &str,
+        system: &str,
+        text: String,
+        purpose: Purpose,
+    ) -> Result<Call, Halt> {
+        let crew = step.crew.clone();
+        let (name, config) = current_model(&crew, step, model)?;
+        let size = Size::of_bytes(system.len() + text.len());
+        let request = Request {
+            system: system.to_owned(),
+            tools: Vec::new(),
+            turns: vec![crate::model::Turn::User { text, images: Vec::new() }],
+            max_output: config.max_output,
+            cache_key: format!("baton-{}", step.run.bot),
+        };
+        let charge = reserve(step, config, size, request.max_output).await?;
+        Ok(Self::new(&crew, (name, config), request, charge, purpose))
+    }
+
+    pub(super) async fn make(self, runtime: &Arc<Runtime>, scene: &Scene) -> Answered {
+        let limit = match self.purpose {
+            Purpose::Turn { stream } => stream,
+            Purpose::Check => 0,
+        };
+        let stream = Stream::new(runtime, scene, limit);
+        let result = match &self.model {
+            Ok(model) => stream.during(scene, model.call(&self.request, &mut |text| stream.push(text))).await,
+            Err(error) => Err(error.clone()),
+        };
+        Answered { call: self, result, stream }
+    }
+}
+
+pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answered) -> Result<(), Halt> {
+    let Answered { call, result, stream } = answered;
+    let (cost, tokens) = match &result {
+        Ok(Reply { usage: Some(usage), .. }) => {
+            (Some(budget::cost(&call.config.price, usage)), budget::tokens(usage))
+        }
+        Err(ModelError { maybe_billed: false, .. }) => (Some(Money::ZERO), Tokens::default()),
+        _ => (None, Tokens::default()),
+    };
+    budget::settle(step.tx, call.charge, cost, tokens).await?;
+    let reply = match (result, call.purpose) {
+        (Ok(reply), _) => reply,
+        (Err(error), Purpose::Turn { .. }) => {
+            return retry::after(step, &pass.bot.model, &call.request, error).await;
+        }
+        (Err(error), Purpose::Check) => {
+            return retry::after(step, pass.bot.checker.as_deref().unwrap_or_default(), &call.request, error)
+                .await;
+        }
+    };
+    // The run stays with a fallback that works, rather than wait for the first model at every step.
+    let retry = &mut step.run.progress.retry;
+    *retry = Retry { fallback: retry.fallback, outage: retry.outage.take(), ..Retry::default() };
+    if step.is_redirected().await? {
+        // It was written without the person's latest message, so nothing in it is acted on.
+        return Ok(step.retract_draft().await?);
+    }
+    match call.purpose {
+        Purpose::Check => answer::judged(step, pass, &reply.text).await,
+        Purpose::Turn { .. } => take_turn(step, pass, reply, tokens, stream).await,
+    }
+}
+
+async fn take_turn(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    reply: Reply,
+    tokens: Tokens,
+    stream: Stream,
+) -> Result<(), Halt> {
+    let Reply { text, calls, opaque, stop, .. } = reply;
+    step.run.progress.steps += 1;
+    if tokens.input > 0 {
+        let mut conversation = step.tx.conversation(step.run.conversation).await?;
+        conversation.prefix.measured =
+            Some(Measured { through: conversation.prefix.last, tokens: tokens.input });
+        step.tx.save_conversation(&conversation).await?;
+    }
+    let text = step.crew.scrub(&text);
+    if !text.trim().is_empty() || !calls.is_empty() {
+        let body = Body::Assistant { text: text.clone(), calls: calls.clone(), opaque };
+        step.tx.add_entry(&step.run, None, &body).await?;
+    }
+    if !calls.is_empty() {
+        step.run.progress.calls = calls;
+        return Ok(step.retract_draft().await?);
+    }
+    let text = text.trim();
+    if text.is_empty() && step.run.progress.sent.is_empty() {
+        return Err(Halt::failed(match stop {
+            Stop::Refused => "the model declined to answer",
+            Stop::Length => "the model used up its max_output before it wrote an answer",
+            Stop::Finished => "the model's reply was empty",
+        }));
+    }
+    if pass.bot.kind == BotKind::Mention {
+        return answer::without_tool(step, pass, text).await;
+    }
+    if !text.is_empty() && !step.run.progress.sent.iter().any(|sent| repeats(text, sent)) {
+        let mut text = mention::shorten(text, pass.bot.max_reply);
+        if stop == Stop::Length && text.chars().count() < pass.bot.max_reply {
+            text.push('…');
+        }
+        step.say(Speech::markdown(text)).await?;
+        stream.delivered();
+    }
+    Err(Halt::End(Ending::Done))
+}
+
+/// The same words, whatever the spacing, punctuation and emphasis.
+fn repeats(text: &str, sent: &str) -> bool {
+    let words = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    text == sent || (!words(text).is_empty() && words(text) == words(sent))
+}

@@ -1,0 +1,123 @@
+use std::sync::Arc;
+
+use baton_protocol::{Address, Capabilities, Time};
+use baton_store::{Body, ConnectionId, Result, Run, RunId, Tags, Thread, ToolCall, Trigger, Wait};
+
+use crate::api::Speaker;
+use crate::crew::Crew;
+use crate::outbox::{ReplyTo, Speech};
+use crate::runtime::Work;
+
+/// A run within a transaction, with what surrounds it.
+pub(crate) struct Step<'w> {
+    pub tx: &'w mut Work,
+    pub crew: Arc<Crew>,
+    pub run: Run,
+    pub trigger: Trigger,
+    pub thread: Thread,
+    /// Of the connection that the run speaks through.
+    pub capabilities: Capabilities,
+}
+
+/// What a call needs to know of its run, once the step's transaction is over.
+pub(crate) struct Scene {
+    pub run: RunId,
+    pub fence: i64,
+    pub speaker: Speaker,
+    pub address: Address,
+    pub connection: Option<ConnectionId>,
+    pub capabilities: Capabilities,
+}
+
+impl<'w> Step<'w> {
+    pub async fn of(tx: &'w mut Work, run: Run) -> Result<Self> {
+        let trigger = tx.trigger(run.trigger_id).await?;
+        let thread = tx.thread(run.thread).await?;
+        let capabilities = crate::outbox::capabilities(tx, run.connection.as_ref()).await?;
+        Ok(Self { crew: tx.crew.clone(), tx, run, trigger, thread, capabilities })
+    }
+
+    pub fn scene(&self) -> Scene {
+        Scene {
+            run: self.run.id,
+            fence: self.run.fence,
+            speaker: Speaker::new(&self.thread.address, &self.run),
+            address: self.thread.address.clone(),
+            connection: self.run.connection.clone(),
+            capabilities: self.capabilities.clone(),
+        }
+    }
+
+    pub fn tags(&self) -> Tags {
+        Tags {
+            bot: self.run.bot.clone(),
+            room: self.crew.room_at(&self.thread.address).map(|room| room.name.clone()),
+            routine: self.trigger.routine.clone(),
+            person: Some(self.trigger.requester.person.clone()),
+            trigger: Some(self.trigger.id),
+            run: Some(self.run.id),
+            connection: None,
+        }
+    }
+
+    pub async fn reply_to(&mut self) -> Result<ReplyTo> {
+        ReplyTo::trigger(self.tx, &self.trigger, self.thread.clone()).await
+    }
+
+    /// Posts in the run's own thread, as its bot.
+    pub async fn say(&mut self, speech: Speech) -> Result<()> {
+        let reply_to = self.reply_to().await?;
+        let speech = Speech { draft: self.run.progress.draft.take(), ..speech };
+        reply_to.say(self.tx, &self.run, speech).await
+    }
+
+    /// Posts in the run's own thread, as the fleet.
+    pub async fn notice(&mut self, text: &str) -> Result<()> {
+        self.reply_to().await?.notice(self.tx, text).await
+    }
+
+    /// Takes down the answer so far, which will not be delivered after all.
+    pub async fn retract_draft(&mut self) -> Result<()> {
+        match self.run.progress.draft.take() {
+            Some(draft) => crate::outbox::retract(self.tx, draft).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Tells the model something, as the fleet.
+    pub async fn tell(&mut self, note: &str) -> Result<()> {
+        let body = Body::User { text: crate::prompt::note(note), images: Vec::new() };
+        self.tx.add_entry(&self.run, None, &body).await.map(drop)
+    }
+
+    /// Gives one of the model's calls its result.
+    pub async fn resolve(&mut self, call: &ToolCall, result: Result<String, String>) -> Result<()> {
+        self.run.progress.calls.retain(|open| open.id != call.id);
+        self.run.progress.started.retain(|id| *id != call.id);
+        let is_error = result.is_err();
+        let text = self.crew.scrub(&result.unwrap_or_else(|error| error));
+        self.tx
+            .add_entry(&self.run, None, &Body::ToolResult { call_id: call.id.clone(), text, is_error })
+            .await?;
+        Ok(())
+    }
+
+    /// Whether the person has said something that the model has not seen.
+    pub async fn is_redirected(&mut self) -> Result<bool> {
+        Ok(self.tx.unread_inputs(self.run.id).await?.iter().any(|input| input.message.is_some()))
+    }
+
+    /// The last thing that the run was asked.
+    pub async fn question(&mut self) -> Result<String> {
+        let inputs = self.tx.inputs(self.run.id).await?;
+        Ok(match inputs.iter().rev().find_map(|input| input.message) {
+            Some(message) => self.tx.message(message).await?.text,
+            None => inputs.into_iter().find_map(|input| input.note).unwrap_or_default(),
+        })
+    }
+
+    pub async fn park(&mut self, wait: Wait, deadline: Time) -> Result<()> {
+        self.tx.save_run(&self.run).await?;
+        self.tx.park_run(self.run.id, wait, deadline).await
+    }
+}

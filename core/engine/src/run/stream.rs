@@ -1,0 +1,119 @@
+//! Showing a run's work as it happens: that it is at work, and its answer so far.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_store::Result;
+use tokio::sync::watch;
+
+use super::Step;
+use super::step::Scene;
+use crate::api::{Activity, Speaker};
+use crate::runtime::Runtime;
+
+/// A shorter answer arrives whole. This also spares the few words that precede a tool call.
+const MIN_DRAFT_CHARS: usize = 400;
+/// An answer that comes sooner is not worth announcing.
+const WORKING_AFTER: Duration = Duration::from_millis(300);
+
+/// The text of one model call. Unless it is [`delivered`](Self::delivered), listeners are told to
+/// drop what they were shown.
+pub(super) struct Stream {
+    runtime: Arc<Runtime>,
+    speaker: Speaker,
+    /// How many characters may be shown.
+    limit: usize,
+    shown: watch::Sender<(String, usize)>,
+}
+
+impl Stream {
+    pub fn new(runtime: &Arc<Runtime>, scene: &Scene, limit: usize) -> Self {
+        Self {
+            runtime: runtime.clone(),
+            speaker: scene.speaker.clone(),
+            limit,
+            shown: watch::Sender::default(),
+        }
+    }
+
+    pub fn push(&self, piece: &str) {
+        self.shown.send_modify(|(text, chars)| {
+            let piece = if text.is_empty() { piece.trim_start() } else { piece };
+            let piece: String = piece.chars().take(self.limit - *chars).collect();
+            if !piece.is_empty() {
+                *chars += piece.chars().count();
+                text.push_str(&piece);
+                self.runtime.announce(Activity::Text { by: self.speaker.clone(), text: piece });
+            }
+        });
+    }
+
+    /// Awaits the call, and meanwhile keeps a draft up to date where the platform has edits.
+    pub async fn during<T>(&self, scene: &Scene, call: impl Future<Output = T>) -> T {
+        let drafting = async {
+            let Some(pause) = scene.capabilities.edit_every else { return pending().await };
+            let (mut shown, mut drafted) = (self.shown.subscribe(), MIN_DRAFT_CHARS);
+            loop {
+                shown.wait_for(|(_, chars)| *chars > drafted).await.ok();
+                self.runtime.clock.sleep_until(self.runtime.clock.now() + pause).await;
+                let (text, chars) = self.shown.borrow().clone();
+                drafted = chars;
+                if let Err(error) = self.draft(scene, &text).await {
+                    tracing::debug!(%error, "a draft was not shown");
+                }
+            }
+        };
+        tokio::select! {
+            result = call => result,
+            never = drafting => never,
+        }
+    }
+
+    async fn draft(&self, scene: &Scene, text: &str) -> Result<()> {
+        let mut work = self.runtime.begin("draft").await?;
+        let run = work.held_run(scene.run, scene.fence).await?;
+        // A platform that is behind gets the next draft instead, which has all of this one.
+        if work.has_open_sends(run.thread).await? {
+            return Ok(());
+        }
+        let mut step = Step::of(&mut work, run).await?;
+        step.run.progress.draft = step.reply_to().await?.draft(step.tx, &step.run, text).await?;
+        step.tx.save_run(&step.run).await?;
+        work.commit().await
+    }
+
+    pub fn delivered(self) {
+        self.shown.send_replace(Default::default());
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.shown.borrow().1 > 0 {
+            self.runtime.announce(Activity::Retract { by: self.speaker.clone() });
+        }
+    }
+}
+
+/// Awaits `call`, showing on the platform meanwhile that the bot is at work.
+pub(super) async fn while_working<T>(runtime: &Runtime, scene: &Scene, call: impl Future<Output = T>) -> T {
+    let adapter = scene.connection.as_ref().and_then(|connection| runtime.adapter(connection));
+    let (Some(adapter), Some(every)) = (adapter, scene.capabilities.working_every) else { return call.await };
+    let over = tokio_util::sync::CancellationToken::new();
+    // A task of its own, so that the sign also comes down when the run is stopped.
+    let (_guard, address) = (over.clone().drop_guard(), scene.address.clone());
+    tokio::spawn(async move {
+        let (mut pause, mut shown) = (WORKING_AFTER, false);
+        while over.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
+            (pause, shown) = (every, true);
+            if let Err(error) = adapter.show_working(&address, true).await {
+                tracing::debug!(%error, "could not show that the bot is working");
+            }
+        }
+        if shown {
+            adapter.show_working(&address, false).await.ok();
+        }
+    });
+    call.await
+}

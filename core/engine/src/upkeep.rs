@@ -1,0 +1,90 @@
+//! The loops that time drives: timers, and leases.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_store::{Alarm, Error, LEASE, Result};
+
+use crate::outbox;
+use crate::run::Step;
+use crate::runtime::Runtime;
+
+/// Bounds one transaction, so that a pile of timers does not hold up a person's message.
+const TIMERS_PER_COMMIT: usize = 50;
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+pub(crate) async fn fire_timers(runtime: Arc<Runtime>) {
+    let mut changed = runtime.signals.timers.subscribe();
+    let firing = async {
+        loop {
+            let turn = async {
+                let next = runtime.store.read().await?.next_timer().await?;
+                let due = async {
+                    match next {
+                        Some(due) => runtime.clock.sleep_until(due).await,
+                        None => pending().await,
+                    }
+                };
+                tokio::select! {
+                    biased;
+                    () = due => fire_due(&runtime).await,
+                    _ = changed.changed() => Ok(()),
+                }
+            };
+            if let Err(error) = turn.await {
+                pause_after("timers", &error).await;
+            }
+        }
+    };
+    runtime.stopping.run_until_cancelled(firing).await;
+}
+
+async fn fire_due(runtime: &Arc<Runtime>) -> Result<()> {
+    let mut work = runtime.begin("timers").await?;
+    for _ in 0..TIMERS_PER_COMMIT {
+        match work.take_due_timer().await? {
+            Some(Alarm::Run(run)) => work.wake_run(run).await?,
+            Some(Alarm::Retry(send)) => outbox::retry(&mut work, send).await?,
+            Some(Alarm::Expiry(send)) => outbox::expire(&mut work, send).await?,
+            None => break,
+        }
+    }
+    work.commit().await
+}
+
+/// Only a shared database has leases that expire, and work that other processes add.
+pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
+    let keeping = async {
+        loop {
+            tokio::time::sleep(LEASE / 5).await;
+            if let Err(error) = tend_leases(&runtime).await {
+                pause_after("leases", &error).await;
+            }
+            let signals = &runtime.signals;
+            for signal in [&signals.runs, &signals.outbox, &signals.fetches, &signals.timers] {
+                signal.send_replace(());
+            }
+        }
+    };
+    runtime.stopping.run_until_cancelled(keeping).await;
+}
+
+/// Renews this process's leases, and queues again the runs of any that has died.
+pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<()> {
+    let mut work = runtime.begin("leases").await?;
+    work.renew_leases().await?;
+    for run in work.orphaned_runs().await? {
+        tracing::info!(run = %run.id, bot = %run.bot, "taking up an interrupted run");
+        Step::of(&mut work, run).await?.interrupted(Duration::ZERO).await?;
+    }
+    work.commit().await
+}
+
+/// What every loop does when the store fails it.
+pub(crate) async fn pause_after(what: &str, error: &Error) {
+    if !matches!(error, Error::Closed) {
+        tracing::error!(%error, "{what}: trying again");
+    }
+    tokio::time::sleep(AFTER_FAILURE).await;
+}
