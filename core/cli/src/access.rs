@@ -1,0 +1,76 @@
+//! Asking about a fleet, whether or not it is running.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use baton_config::Environment;
+use baton_engine::{Engine, api};
+use baton_store::Store;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep};
+
+use crate::client::Client;
+use crate::flags::Flags;
+use crate::wiring;
+
+/// Another process may hold the store with no API up: it is starting, stopping or only reading.
+const WAIT_FOR_STORE: Duration = Duration::from_secs(10);
+
+pub enum Access {
+    Running(Client),
+    /// On the store, with no work started and no connection opened.
+    Idle(Engine),
+}
+
+/// Whichever of the two is to be had, since a running fleet holds the lock on its SQLite file.
+pub enum Found {
+    Running(Client),
+    Store(Store),
+}
+
+impl Access {
+    pub async fn open(flags: &Flags) -> Result<Self> {
+        if let Some(client) = Client::find(flags).await? {
+            return Ok(Self::Running(client));
+        }
+        // No model is called, so a fleet that has none yet will do.
+        let fleet = flags.fleet.load(&Environment::current().allowing_embedded())?.fleet;
+        Ok(match find(flags).await? {
+            Found::Running(client) => Self::Running(client),
+            Found::Store(store) => Self::Idle(wiring::engine(store, fleet)),
+        })
+    }
+
+    /// `GET path` of the running fleet, or else the engine call that this route makes.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        call: impl AsyncFnOnce(&Engine) -> api::Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Running(client) => client.get(path, &[]).await,
+            Self::Idle(engine) => Ok(call(engine).await?),
+        }
+    }
+
+    pub async fn close(self) {
+        if let Self::Idle(engine) = self {
+            engine.shutdown().await;
+        }
+    }
+}
+
+pub async fn find(flags: &Flags) -> Result<Found> {
+    let deadline = Instant::now() + WAIT_FOR_STORE;
+    loop {
+        if let Some(client) = Client::find(flags).await? {
+            return Ok(Found::Running(client));
+        }
+        match flags.open_store().await {
+            Err(baton_store::Error::InUse(_)) if Instant::now() < deadline => {
+                sleep(Duration::from_millis(100)).await;
+            }
+            opened => return Ok(Found::Store(opened?)),
+        }
+    }
+}

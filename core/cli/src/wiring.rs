@@ -1,0 +1,101 @@
+//! Turns a fleet's settings into models, tools and platform adapters.
+
+use std::sync::Arc;
+
+use baton_config::{Connection, Fleet, ModelApi, ModelConfig};
+use baton_engine::model::{Model, ModelError};
+use baton_engine::tool::Tool;
+use baton_engine::{Clock, Engine, Setup, Wiring};
+use baton_protocol::Connector;
+use baton_store::Store;
+
+/// The real parts.
+pub struct Parts;
+
+/// It does no work until it is started.
+pub fn engine(store: Store, fleet: Fleet) -> Engine {
+    Engine::new(Setup { store, fleet, wiring: Arc::new(Parts), clock: Clock::system() })
+}
+
+impl Wiring for Parts {
+    fn model(&self, config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
+        match config.api {
+            ModelApi::Embedded => Ok(baton_embedded::connect(config)),
+            _ => baton_models::connect(config),
+        }
+    }
+
+    fn tools(&self, fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
+        baton_tools::web(fleet)
+    }
+
+    fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String> {
+        match connection.clone() {
+            #[cfg(feature = "slack")]
+            Connection::Slack(connection) => Ok(slack(connection)),
+            #[cfg(feature = "matrix")]
+            Connection::Matrix(connection) => Ok(matrix(connection)),
+            #[cfg(feature = "discord")]
+            Connection::Discord(connection) => Ok(discord(connection)),
+            #[cfg(feature = "x")]
+            Connection::X(connection) => Ok(x(connection)),
+            #[allow(unreachable_patterns, reason = "reached only in a build that lacks an adapter")]
+            other => Err(format!("this build lacks the `{}` feature", other.platform())),
+        }
+    }
+}
+
+#[cfg(feature = "slack")]
+fn slack(connection: baton_config::SlackConnection) -> Arc<dyn Connector> {
+    use baton_config::{SlackConnection, SlackDelivery};
+    use baton_slack::{Delivery, Settings};
+
+    let SlackConnection { url, bot_token, delivery } = connection;
+    let delivery = match delivery {
+        SlackDelivery::SocketMode { app_token } => Delivery::SocketMode { app_token },
+        SlackDelivery::EventsApi { signing_secret } => Delivery::EventsApi { signing_secret },
+    };
+    baton_slack::connector(Settings { url, bot_token, delivery })
+}
+
+#[cfg(feature = "matrix")]
+fn matrix(connection: baton_config::MatrixConnection) -> Arc<dyn Connector> {
+    use baton_config::{MatrixConnection, MatrixLogin};
+    use baton_matrix::{Login, Settings};
+
+    let MatrixConnection { url, user, login, recovery_key } = connection;
+    let login = match login {
+        MatrixLogin::Password(password) => Login::Password(password),
+        MatrixLogin::AccessToken(token) => Login::AccessToken(token),
+    };
+    baton_matrix::connector(Settings { url, user, login, recovery_key })
+}
+
+#[cfg(feature = "discord")]
+fn discord(connection: baton_config::DiscordConnection) -> Arc<dyn Connector> {
+    let baton_config::DiscordConnection { url, token } = connection;
+    baton_discord::connector(baton_discord::Settings { url, token })
+}
+
+#[cfg(feature = "x")]
+fn x(connection: baton_config::XConnection) -> Arc<dyn Connector> {
+    use baton_config::XSpelling;
+    use baton_x::{Settings, Spelling};
+
+    baton_x::connector(Settings {
+        url: connection.url,
+        access_token: connection.access_token,
+        refresh_token: connection.refresh_token,
+        client_id: connection.client_id,
+        client_secret: connection.client_secret,
+        bearer_token: None,
+        premium: connection.premium,
+        poll: connection.poll,
+        links: connection.links,
+        dms: connection.dms,
+        spelling: match connection.spelling {
+            XSpelling::Tweet => Spelling::Tweet,
+            XSpelling::Post => Spelling::Post,
+        },
+    })
+}
