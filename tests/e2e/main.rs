@@ -1,1 +1,5 @@
-//! Drives the built binary as its users do.
+//! Runs the built `baton` binary as its users do. Only the far end of each wire is fake.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
+
+pub mod harness;
