@@ -7,7 +7,9 @@
 pub mod api;
 pub mod mention;
 pub mod model;
+pub mod promise;
 pub mod tool;
+pub mod triage;
 
 mod budget;
 mod builtin;
