@@ -70,6 +70,7 @@ pub(crate) const EMBEDDED: Provider = Provider {
 };
 
 pub(crate) const EMBEDDED_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+pub(crate) const TRIAGE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// In the order in which their keys are looked for.
 pub(crate) const PROVIDERS: [&Provider; 6] = [&ANTHROPIC, &OPENAI, &XAI, &OPENROUTER, &OLLAMA, &EMBEDDED];

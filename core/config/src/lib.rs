@@ -9,22 +9,28 @@
 
 mod catalog;
 mod environment;
+mod filter;
 mod fleet;
 mod load;
 mod problem;
+mod schedule;
 mod schema;
 mod secrets;
 mod sections;
 mod source;
+mod template;
 mod units;
 mod view;
 mod yaml;
 
 pub use environment::{Environment, Ollama};
+pub use filter::Filter;
 pub use fleet::*;
 pub use load::{Loaded, load};
 pub use problem::{Problem, Problems};
+pub use schedule::Schedule;
 pub use schema::{bot_schema, fleet_schema};
 pub use sections::{DefaultModel, TOOLS};
 pub use source::{Source, starter_files};
+pub use template::Template;
 pub use units::{InvalidDuration, parse_duration};

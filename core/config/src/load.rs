@@ -61,16 +61,26 @@ impl Files {
 
         let mut models = Models::resolve(&file.models, unreadable, environment, report);
         let roster = sections::roster(&self.bots, report);
-        let bots = sections::bots(&self.bots, &mut models, report);
+        let bots = sections::bots(&self.bots, &roster, &mut models, report);
+        let budget = sections::budget(&file.budget, &mut models, report);
+        let triage = sections::triage(&file.triage, &mut models, environment, report);
+        sections::check_routines((!unreadable).then_some(file), &self.bots, report);
+        if !unreadable {
+            sections::refuse_idle_examples(file, &self.bots, report);
+        }
         let (models, default_model) = models.finish();
         let fleet = Fleet {
             models,
             search: sections::search(&file.search, environment, report),
             web: sections::web(&file.web, report),
-            budget: sections::budget(&file.budget),
             limits: sections::limits(&file.limits),
-            people: sections::people(&file.people, &roster, report),
+            people: sections::people(&file.people, &roster, budget.per_person, report),
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),
+            webhooks: sections::webhooks(&file.webhooks, report),
+            check_in: sections::check_in(&file.check_in),
+            retention: sections::retention(&file.retention, report),
+            budget,
+            triage,
             bots,
         };
         (fleet, default_model)

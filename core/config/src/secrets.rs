@@ -10,7 +10,8 @@ impl Fleet {
         let models = self.models.values().filter_map(|model| model.key.as_ref());
         let search = self.search.iter().filter_map(|engine| engine.key.as_ref());
         let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
-        let mut secrets: Vec<_> = models.chain(search).chain(connections).collect();
+        let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);
+        let mut secrets: Vec<_> = models.chain(search).chain(connections).chain(webhooks).collect();
         secrets.sort_by_key(|secret| (std::cmp::Reverse(secret.expose().len()), secret.expose()));
         secrets.dedup();
         secrets.into_iter().cloned().collect()
@@ -29,6 +30,11 @@ fn credentials(connection: &Connection) -> Vec<Option<&Secret>> {
             vec![Some(login), matrix.recovery_key.as_ref()]
         }
         Connection::Discord(discord) => vec![Some(&discord.token)],
-        Connection::X(x) => vec![Some(&x.access_token), x.refresh_token.as_ref(), x.client_secret.as_ref()],
+        Connection::X(x) => vec![
+            Some(&x.access_token),
+            x.refresh_token.as_ref(),
+            x.client_secret.as_ref(),
+            x.bearer_token.as_ref(),
+        ],
     }
 }

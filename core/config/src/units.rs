@@ -5,7 +5,7 @@ use std::time::Duration;
 use baton_protocol::{Money, Rate};
 
 /// Far enough for any deadline, and near enough to add to any time without overflow.
-const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
+pub(crate) const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
 const MAX_DOLLARS: f64 = 1e9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,17 +3,33 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use baton_protocol::Money;
+use baton_protocol::{Money, Rate};
 use serde_json::{Value, json};
 
 use crate::units::format_duration;
-use crate::{Bot, BotKind, Connection, Fleet, MatrixLogin, ModelConfig, Person, Room, SlackDelivery};
+use crate::{
+    Bot, BotKind, Caps, Connection, Fleet, MatrixLogin, ModelConfig, On, Person, Room, Routine,
+    RoutineAction, RoutineId, SlackDelivery, TriageBackend, TriageConfig,
+};
 
 impl Fleet {
     /// The fleet in its files' own keys and units, with defaults filled in and secrets masked. The
     /// keys of `fleet.yaml` are at the top, beside `bots`, which holds each bot's file by name.
     pub fn to_json(&self) -> Value {
-        let Self { models, search, web, budget, limits, people, rooms, bots } = self;
+        let Self {
+            models,
+            search,
+            web,
+            budget,
+            limits,
+            people,
+            rooms,
+            bots,
+            webhooks,
+            triage,
+            check_in,
+            retention,
+        } = self;
         let search = search
             .iter()
             .map(|engine| json!({ "api": engine.api.word(), "url": engine.url, "key": engine.key }));
@@ -23,18 +39,33 @@ impl Fleet {
             "web": { "allow_private": web.allow_private },
             "budget": {
                 "per_day": budget.per_day.dollars(),
+                "per_month": budget.per_month.map(Money::dollars),
                 "per_trigger": budget.per_trigger.dollars(),
                 "keep_for_people": budget.keep_for_people,
                 "guests_per_day": budget.guests_per_day.dollars(),
+                "per_person": caps(budget.per_person),
+                "cheaper_model": budget.cheaper_model,
             },
             "limits": {
                 "parallel_runs": limits.parallel_runs,
                 "steps": limits.steps,
-                "guest_rate": format!("{}/{}", limits.guest_rate.count, format_duration(limits.guest_rate.per)),
+                "guest_rate": rate(limits.guest_rate),
+                "depth": limits.depth,
+                "open_tasks": limits.open_tasks,
+                "task_deadline": format_duration(limits.task_deadline),
+                "webhook_rate": rate(limits.webhook_rate),
+                "compact_above": limits.compact_above,
             },
             "people": by_name(people, person),
             "rooms": by_name(rooms, room),
             "bots": by_name(bots, bot),
+            "webhooks": by_name(webhooks, |hook| json!({ "verify": hook.verify.word(), "secret": hook.secret })),
+            "triage": triage.as_ref().map(triage_config),
+            "check_in": check_in.map_or(json!("off"), |check_in| json!({
+                "after": format_duration(check_in.after),
+                "wait": format_duration(check_in.wait),
+            })),
+            "retention": retention.map(format_duration),
         });
         drop_unset(&mut view);
         view
@@ -43,6 +74,28 @@ impl Fleet {
 
 fn by_name<T>(entries: &BTreeMap<impl Display, T>, view: fn(&T) -> Value) -> Value {
     entries.iter().map(|(name, entry)| (name.to_string(), view(entry))).collect()
+}
+
+fn caps(caps: Caps) -> Value {
+    json!({ "per_day": caps.per_day.map(Money::dollars), "per_month": caps.per_month.map(Money::dollars) })
+}
+
+fn rate(rate: Rate) -> String {
+    format!("{}/{}", rate.count, format_duration(rate.per))
+}
+
+fn triage_config(triage: &TriageConfig) -> Value {
+    let model = match &triage.backend {
+        TriageBackend::Embedded { name, .. } => format!("embedded/{name}"),
+        TriageBackend::Model(name) => name.clone(),
+    };
+    json!({
+        "model": model,
+        "timeout": format_duration(triage.timeout),
+        "wake": triage.wake.word(),
+        "route": triage.route.word(),
+        "topic": triage.topic.word(),
+    })
 }
 
 fn model(model: &ModelConfig) -> Value {
@@ -71,8 +124,8 @@ fn model(model: &ModelConfig) -> Value {
 }
 
 fn person(person: &Person) -> Value {
-    let accounts = person.accounts.iter().map(|(platform, id)| (platform.as_str(), id.as_str()));
-    accounts.chain([("role", person.role.word())]).collect()
+    let accounts = person.accounts.iter().map(|(platform, id)| (platform.as_str(), json!(id)));
+    accounts.chain([("role", json!(person.role.word())), ("budget", caps(person.budget))]).collect()
 }
 
 fn room(room: &Room) -> Value {
@@ -83,10 +136,13 @@ fn room(room: &Room) -> Value {
         "max_handoffs": room.max_handoffs,
         "listen": room.listen.word(),
         "channels": channels.collect::<Value>(),
+        "budget": caps(room.budget),
+        "ignore": room.ignore,
     })
 }
 
 fn bot(bot: &Bot) -> Value {
+    let researches = bot.kind == BotKind::Research || bot.tools.iter().any(|tool| tool == "research");
     json!({
         "name": bot.name,
         "description": bot.description,
@@ -96,11 +152,45 @@ fn bot(bot: &Bot) -> Value {
         "open_to": bot.open_to.word(),
         "tools": bot.tools,
         "max_reply": bot.max_reply,
-        "budget": { "per_day": bot.per_day.map(Money::dollars) },
+        "budget": caps(bot.budget),
+        "accepts_from": bot.accepts_from,
+        "effort": researches.then(|| bot.effort.word()),
         "evidence": (bot.kind == BotKind::Mention).then(|| bot.evidence.word()),
         "checker": bot.checker,
         "connections": bot.connections.iter().map(connection).collect::<Value>(),
+        "routines": bot.routines.iter().map(routine).collect::<Value>(),
+        "examples": bot.examples,
     })
+}
+
+fn routine(routine: &Routine) -> Value {
+    let on = match &routine.on {
+        On::Schedule(schedule) => json!(schedule),
+        On::Webhook(name) => json!({ "webhook": name }),
+        On::Messages { room } => json!({ "messages": room }),
+        On::After { routines, wait } => json!({
+            "after": routines.iter().map(RoutineId::to_string).collect::<Value>(),
+            "wait": format_duration(*wait),
+        }),
+    };
+    let (action, text) = match &routine.action {
+        RoutineAction::Prompt(prompt) => ("prompt", prompt.as_str()),
+        RoutineAction::Template(template) => ("template", template.source()),
+    };
+    let rest = json!({
+        "name": routine.name,
+        action: text,
+        "report_to": routine.report_to,
+        "report": routine.report.word(),
+        "tools": routine.tools,
+        "when": routine.when,
+        "batch": routine.batch.map(format_duration),
+        "changed": routine.changed.as_ref().map(|changed| json!({ "state": changed.state, "per": changed.per })),
+        "triage": routine.triage.as_ref().map(|triage| json!({ "wake": triage.wake, "skip": triage.skip })),
+        "missed": matches!(routine.on, On::Schedule(_)).then(|| routine.missed.word()),
+        "budget": caps(routine.budget),
+    });
+    [on, rest].iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
 }
 
 fn connection(connection: &Connection) -> Value {
@@ -136,6 +226,7 @@ fn connection(connection: &Connection) -> Value {
             "refresh_token": x.refresh_token,
             "client_id": x.client_id,
             "client_secret": x.client_secret,
+            "bearer_token": x.bearer_token,
             "premium": x.premium,
             "poll": format_duration(x.poll),
             "links": x.links,

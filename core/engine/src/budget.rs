@@ -76,7 +76,7 @@ fn caps(fleet: &Fleet, tags: &Tags, priority: Priority, now: Time) -> Vec<Cap> {
             daily("fleet", Some(share), "per_day, less keep_for_people")
         }
     }];
-    let own = fleet.bots.get(&tags.bot).and_then(|bot| bot.per_day);
+    let own = fleet.bots.get(&tags.bot).and_then(|bot| bot.budget.per_day);
     caps.push(daily(&format!("bot/{}", tags.bot), own, &format!("{}'s per_day", tags.bot)));
     if priority == Priority::Guest {
         caps.push(daily("guests", Some(budget.guests_per_day), "guests_per_day"));

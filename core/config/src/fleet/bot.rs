@@ -1,6 +1,6 @@
-use baton_protocol::{Money, Name};
+use baton_protocol::Name;
 
-use super::Connection;
+use super::{Caps, Connection, Routine};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bot {
@@ -12,16 +12,23 @@ pub struct Bot {
     /// A key of [`Fleet::models`](super::Fleet::models).
     pub model: String,
     pub open_to: OpenTo,
-    /// The tools given by grant, sorted. The mention agent always has `browse` and `search`.
+    /// The tools given by grant, sorted. The mention and research kinds always have `browse` and `search`.
     pub tools: Vec<String>,
     /// In characters. At most 550 for the mention agent.
     pub max_reply: usize,
-    pub per_day: Option<Money>,
+    pub budget: Caps,
+    /// The bots that may delegate to it. `None` is any bot.
+    pub accepts_from: Option<Vec<Name>>,
+    /// The size of its research panels.
+    pub effort: Effort,
     pub evidence: Evidence,
-    /// The model that checks whether the mention agent's quotes support its text.
+    /// The model that checks whether the quotes in an answer or a report support its text.
     pub checker: Option<String>,
     /// At most one per platform.
     pub connections: Vec<Connection>,
+    pub routines: Vec<Routine>,
+    /// Messages that it should take, for triage.
+    pub examples: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +36,16 @@ pub enum BotKind {
     Assistant,
     /// The verified short answerer.
     Mention,
+    /// Answers with the report of a research panel.
+    Research,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    Low,
+    #[default]
+    Medium,
+    High,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

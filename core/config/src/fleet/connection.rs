@@ -68,6 +68,8 @@ pub struct XConnection {
     pub refresh_token: Option<Secret>,
     pub client_id: Option<String>,
     pub client_secret: Option<Secret>,
+    /// The app's own token, which finds deleted posts without paid reads.
+    pub bearer_token: Option<Secret>,
     pub premium: bool,
     pub poll: Duration,
     /// Whether replies may hold links, which X may bill at twenty times the price.

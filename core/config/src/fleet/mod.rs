@@ -3,19 +3,24 @@
 mod bot;
 mod connection;
 mod model;
+mod routine;
+mod triage;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use baton_protocol::{Money, Name, Platform, Rate, Secret, UserId};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub use bot::{Bot, BotKind, Evidence, OpenTo};
+pub use bot::{Bot, BotKind, Effort, Evidence, OpenTo};
 pub use connection::{
     Connection, DiscordConnection, MatrixConnection, MatrixLogin, SlackConnection, SlackDelivery,
     XConnection, XSpelling,
 };
 pub use model::{LongPrompt, ModelApi, ModelConfig, Price};
+pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
+pub use triage::{Mode, TriageBackend, TriageConfig};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fleet {
@@ -29,6 +34,36 @@ pub struct Fleet {
     pub people: BTreeMap<String, Person>,
     pub rooms: BTreeMap<Name, Room>,
     pub bots: BTreeMap<Name, Bot>,
+    pub webhooks: BTreeMap<String, Webhook>,
+    pub triage: Option<TriageConfig>,
+    pub check_in: Option<CheckIn>,
+    /// How long finished work is kept; at least a day. `None` keeps everything.
+    pub retention: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Webhook {
+    pub verify: Verify,
+    pub secret: Secret,
+}
+
+/// How a webhook's sender proves itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verify {
+    Github,
+    Standard,
+    Stripe,
+    Linear,
+    Sentry,
+    Bearer,
+}
+
+/// When no person has been around for `after`, the fleet asks whether routines are to go on, and
+/// pauses them if nobody answers within `wait`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CheckIn {
+    pub after: Duration,
+    pub wait: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,10 +93,21 @@ pub struct Web {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Budget {
     pub per_day: Money,
+    pub per_month: Option<Money>,
     pub per_trigger: Money,
     /// The share of `per_day`, from 0 to 1, that background work and guests may not touch.
     pub keep_for_people: f64,
     pub guests_per_day: Money,
+    /// For each person who has no cap of their own.
+    pub per_person: Caps,
+    /// A key of [`Fleet::models`]. It serves people once only their share is left.
+    pub cheaper_model: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Caps {
+    pub per_day: Option<Money>,
+    pub per_month: Option<Money>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,12 +118,24 @@ pub struct Limits {
     pub steps: u32,
     /// Messages that one guest may have answered.
     pub guest_rate: Rate,
+    /// Delegations in one chain.
+    pub depth: u32,
+    /// Per trigger.
+    pub open_tasks: u32,
+    /// For a task that names none.
+    pub task_deadline: Duration,
+    /// Deliveries that one webhook accepts.
+    pub webhook_rate: Rate,
+    /// In tokens.
+    pub compact_above: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Person {
     pub role: Role,
     pub accounts: BTreeMap<Platform, UserId>,
+    /// Their own caps, else those of [`Budget::per_person`].
+    pub budget: Caps,
 }
 
 /// Ordered by trust.
@@ -100,6 +158,9 @@ pub struct Room {
     pub listen: Listen,
     /// No channel is bound to two rooms.
     pub channels: Vec<Channel>,
+    pub budget: Caps,
+    /// Messages that should wake nobody, for triage.
+    pub ignore: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,23 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_protocol::{Money, Name};
-use schemars::{Schema, json_schema};
+use baton_protocol::Name;
 
 use super::Models;
+use super::budget::{CapsSection, caps};
 use super::connections::{Accounts, ConnectionEntry};
-use crate::problem::{Place, Report, suggest};
-use crate::yaml::{Count, Field, List, Node, Prose, Reader, Setting, choice, section};
-use crate::{Bot, BotKind, Evidence, OpenTo};
+use super::names::Roster;
+use super::routine::{RoutineSection, routines};
+use super::tools::ToolName;
+use super::triage::examples;
+use crate::problem::Report;
+use crate::yaml::{Count, Field, List, Prose, choice, section};
+use crate::{Bot, BotKind, Effort, Evidence, OpenTo};
 
-/// The tools that a bot can be granted.
-pub const TOOLS: &[&str] = &["browse", "search"];
-const LATER_TOOLS: &[&str] = &["delegate", "follow_up", "recall", "remember", "shell"];
-const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send"];
-const MENTION_TOOLS: [&str; 2] = ["browse", "search"];
+const WEB_TOOLS: [&str; 2] = ["browse", "search"];
 const MENTION_MAX_REPLY: u32 = 550;
 
-choice!(BotKind { "assistant" => Assistant, "mention" => Mention });
+choice!(BotKind { "assistant" => Assistant, "mention" => Mention, "research" => Research });
+choice!(Effort { "low" => Low, "medium" => Medium, "high" => High });
 choice!(OpenTo { "members" => Members, "anyone" => Anyone });
 choice!(Evidence { "after_search" => AfterSearch, "always" => Always });
 
@@ -31,47 +32,55 @@ section! {
         description: Prose,
         /// Its standing instructions.
         instructions: Prose,
-        /// `mention` is the verified short answerer. Default: assistant.
+        /// `mention` is the verified short answerer, and `research` answers with a panel's report. Default: assistant.
         kind: BotKind,
         /// A model named in fleet.yaml, or PROVIDER/MODEL. Default: default.
         model: String,
         /// `anyone` admits guests, with read-only tools and a rate limit. Default: members.
         open_to: OpenTo,
-        /// The tools that it is granted. The mention agent always has search and browse.
+        /// The tools that it is granted. The mention and research kinds always have search and browse.
         tools: List<ToolName>,
         /// In characters. Default: 4000; for the mention agent 550, which is also its most.
         max_reply: Count<1, 1_000_000>,
-        /// Its own cap, within the fleet's.
-        budget: BotBudget,
+        /// Its own caps, within the fleet's.
+        budget: CapsSection,
+        /// The bots that may delegate to it. Default: any bot.
+        accepts_from: List<String>,
+        /// The size of its research panels. Default: medium.
+        effort: Effort,
         /// When the mention agent must quote a page. Default: after_search.
         evidence: Evidence,
-        /// A model that checks whether the mention agent's quotes support its text.
+        /// A model that checks whether the quotes in an answer or a report support its text.
         checker: String,
         /// Its accounts, at most one per platform.
         connections: List<ConnectionEntry>,
+        /// What it does on a schedule or when something happens.
+        pub routines: List<RoutineSection>,
+        /// Messages that it should take. Needs `triage` in fleet.yaml.
+        pub examples: List<Prose>,
     }
     required: [name, instructions]
-    later: [routines, skills, mcp, computer, owns, accepts_from]
-}
-
-section! {
-    struct BotBudget {
-        /// In US dollars.
-        per_day: Money,
-    }
+    later: [skills, mcp, computer, owns]
 }
 
 pub(crate) fn bots(
     files: &[Field<BotFile>],
+    roster: &Roster,
     models: &mut Models<'_>,
     report: &mut Report,
 ) -> BTreeMap<Name, Bot> {
     let mut accounts = Accounts::default();
-    let bots = files.iter().filter_map(|file| bot(file.get()?, models, &mut accounts, report));
+    let bots = files.iter().filter_map(|file| bot(file.get()?, roster, models, &mut accounts, report));
     bots.map(|bot| (bot.name.clone(), bot)).collect()
 }
 
-fn bot(file: &BotFile, models: &mut Models<'_>, accounts: &mut Accounts, report: &mut Report) -> Option<Bot> {
+fn bot(
+    file: &BotFile,
+    roster: &Roster,
+    models: &mut Models<'_>,
+    accounts: &mut Accounts,
+    report: &mut Report,
+) -> Option<Bot> {
     let name = file.name.require(report, "every YAML file but fleet.yaml is a bot, and needs a name");
     let instructions = file.instructions.require(report, "say what this bot is for");
     if instructions.as_ref().is_some_and(|text| text.0.is_empty()) {
@@ -79,21 +88,30 @@ fn bot(file: &BotFile, models: &mut Models<'_>, accounts: &mut Accounts, report:
     }
 
     let kind = file.kind.or(BotKind::Assistant);
-    let mut tools: BTreeSet<_> = file.tools.items().map(|(tool, _)| tool.0).collect();
+    let tools = tools(file, kind, report);
     let max_reply =
         file.max_reply.or(Count(if kind == BotKind::Mention { MENTION_MAX_REPLY } else { 4000 })).0;
-    if kind == BotKind::Mention {
-        tools.extend(MENTION_TOOLS);
-        if max_reply > MENTION_MAX_REPLY {
-            let message = format!("the mention agent's replies have at most {MENTION_MAX_REPLY} characters");
-            report.refuse(&file.max_reply.place, message, "lower it, or remove it");
-        }
-    } else if file.kind.written == file.kind.value.is_some() {
-        // The test above keeps a refused `kind` from setting these off too.
-        file.evidence.forbid(report, "without `kind: mention`");
-        file.checker.forbid(report, "without `kind: mention`");
+    if kind == BotKind::Mention && max_reply > MENTION_MAX_REPLY {
+        let message = format!("the mention agent's replies have at most {MENTION_MAX_REPLY} characters");
+        report.refuse(&file.max_reply.place, message, "lower it, or remove it");
+    }
+    // A refused `kind` or tool must not set off the checks that depend on it.
+    let grant_is_known = file.kind.written == file.kind.value.is_some()
+        && file.tools.written == file.tools.value.is_some()
+        && file.tools.value.iter().flatten().all(|tool| tool.value.is_some());
+    if grant_is_known {
+        forbid_strays(file, kind, &tools, report);
     }
 
+    let routines = routines(
+        &file.routines,
+        name.as_deref().unwrap_or_default(),
+        grant_is_known.then_some(&tools),
+        report,
+    );
+    let accepts_from =
+        file.accepts_from.items().map(|(name, place)| roster.bot(name, place, report)).collect();
+    let examples = examples(&file.examples, report);
     let model = models.refer_or_default(&file.model, report);
     let checker = models.refer(&file.checker, report);
     let connections =
@@ -107,34 +125,41 @@ fn bot(file: &BotFile, models: &mut Models<'_>, accounts: &mut Accounts, report:
         open_to: file.open_to.or(OpenTo::Members),
         tools: tools.into_iter().map(str::to_owned).collect(),
         max_reply: max_reply as usize,
-        per_day: file.budget.get().and_then(|budget| budget.per_day.value),
+        budget: caps(&file.budget),
+        accepts_from: file.accepts_from.written.then_some(accepts_from),
+        effort: file.effort.or(Effort::Medium),
         evidence: file.evidence.or(Evidence::AfterSearch),
         checker,
         connections,
+        routines,
+        examples,
     })
 }
 
-#[derive(Clone, Copy)]
-struct ToolName(&'static str);
-
-impl Setting for ToolName {
-    fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
-        reader.scalar(node, place, "a tool that can be granted", |text| {
-            let name = text.to_lowercase().replace('-', "_");
-            match TOOLS.iter().find(|tool| **tool == name) {
-                Some(tool) => Ok(Self(tool)),
-                None if LATER_TOOLS.contains(&name.as_str()) => {
-                    Err(format!("this version of Baton does not have `{name}`; remove it"))
-                }
-                None if BUILT_IN_TOOLS.contains(&name.as_str()) => {
-                    Err(format!("a bot has `{name}` whenever it applies; remove it"))
-                }
-                None => Err(suggest(&name, TOOLS.iter().copied())),
-            }
-        })
+fn tools(file: &BotFile, kind: BotKind, report: &mut Report) -> BTreeSet<&'static str> {
+    let mut tools = BTreeSet::new();
+    for (ToolName(tool), place) in file.tools.items() {
+        if kind == BotKind::Mention && !WEB_TOOLS.contains(tool) {
+            let hint = "it has only search and browse; remove it, or use `kind: assistant`";
+            report.refuse(place, format!("the mention agent cannot have `{tool}`"), hint);
+        }
+        tools.insert(*tool);
     }
+    if kind != BotKind::Assistant {
+        tools.extend(WEB_TOOLS);
+    }
+    tools
+}
 
-    fn schema() -> Schema {
-        json_schema!({ "enum": TOOLS })
+fn forbid_strays(file: &BotFile, kind: BotKind, tools: &BTreeSet<&str>, report: &mut Report) {
+    let researches = kind == BotKind::Research || tools.contains("research");
+    if kind != BotKind::Mention {
+        file.evidence.forbid(report, "without `kind: mention`");
+    }
+    if kind != BotKind::Mention && !researches {
+        file.checker.forbid(report, "without `kind: mention`, `kind: research` or the research tool");
+    }
+    if !researches {
+        file.effort.forbid(report, "without `kind: research` or the research tool");
     }
 }

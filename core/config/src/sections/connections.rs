@@ -79,6 +79,8 @@ section! {
         client_id: String,
         /// For a confidential client.
         client_secret: Secret,
+        /// The app's own token, which finds deleted posts without paid reads.
+        bearer_token: Secret,
         /// Whether the account may post more than 280 characters. Default: false.
         premium: bool,
         /// How often to look for mentions. Default: 30s.
@@ -249,6 +251,7 @@ fn x(section: &XSection, report: &mut Report) -> Option<Connection> {
         refresh_token: section.refresh_token.value.clone(),
         client_id: section.client_id.value.clone(),
         client_secret: section.client_secret.value.clone(),
+        bearer_token: section.bearer_token.value.clone(),
         premium: section.premium.or(false),
         poll: section.poll.or(Duration::from_secs(30)),
         links: section.links.or(false),

@@ -8,11 +8,17 @@ mod models;
 mod names;
 mod people;
 mod rooms;
+mod routine;
+mod tools;
+mod triage;
+mod upkeep;
 mod web;
+mod webhooks;
+
+use std::time::Duration;
 
 use crate::yaml::{List, Named, section};
 
-pub use bot::TOOLS;
 pub(crate) use bot::{BotFile, bots};
 pub(crate) use budget::{budget, limits};
 pub use models::DefaultModel;
@@ -20,7 +26,12 @@ pub(crate) use models::Models;
 pub(crate) use names::roster;
 pub(crate) use people::people;
 pub(crate) use rooms::rooms;
+pub(crate) use routine::check_routines;
+pub use tools::TOOLS;
+pub(crate) use triage::{refuse_idle_examples, triage};
+pub(crate) use upkeep::{check_in, retention};
 pub(crate) use web::{search, web};
+pub(crate) use webhooks::webhooks;
 
 section! {
     /// What a fleet's bots share. Every section is optional.
@@ -39,6 +50,14 @@ section! {
         pub people: Named<people::PersonSection>,
         /// Rooms by name. In each thread, one of the room's bots holds the baton.
         pub rooms: Named<rooms::RoomSection>,
+        /// Webhooks by name. Each is served at /hooks/NAME.
+        pub webhooks: Named<webhooks::WebhookSection>,
+        /// Small decisions made before a bot is woken. Default: none.
+        pub triage: triage::TriageSection,
+        /// Asks whether routines are to go on when no person has been around. Or `off`.
+        pub check_in: upkeep::CheckInEntry,
+        /// How long finished work is kept; at least 1d. Default: for ever.
+        pub retention: Duration,
     }
-    later: [webhooks, rules, approvers, mcp, computers, skills]
+    later: [rules, approvers, mcp, computers, skills]
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use baton_protocol::{Platform, UserId};
 
+use super::budget::{CapsSection, caps};
 use super::connections::PlatformName;
 use super::names::{RESERVED, Roster};
 use crate::problem::{Place, Report, excerpt};
 use crate::yaml::{Field, Named, choice, section};
-use crate::{Person, Role};
+use crate::{Caps, Person, Role};
 
 choice!(Role { "admin" => Admin, "member" => Member, "guest" => Guest });
 
@@ -24,12 +25,15 @@ section! {
         discord: String,
         /// Their numeric user id, which is not their handle.
         x: String,
+        /// Their own caps. Default: `budget.per_person`.
+        budget: CapsSection,
     }
 }
 
 pub(crate) fn people(
     field: &Field<Named<PersonSection>>,
     roster: &Roster,
+    per_person: Caps,
     report: &mut Report,
 ) -> BTreeMap<String, Person> {
     let mut people = BTreeMap::new();
@@ -59,7 +63,12 @@ pub(crate) fn people(
             }
             accounts.insert(Platform::new(platform.word()), UserId::new(id));
         }
-        people.insert(name.to_owned(), Person { role: section.role.or(Role::Member), accounts });
+        let own = caps(&section.budget);
+        let budget = Caps {
+            per_day: own.per_day.or(per_person.per_day),
+            per_month: own.per_month.or(per_person.per_month),
+        };
+        people.insert(name.to_owned(), Person { role: section.role.or(Role::Member), accounts, budget });
     }
     people
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use baton_protocol::{Name, Platform};
 
+use super::budget::{CapsSection, caps};
 use super::names::{self, Roster};
 use super::people::is_slack_id;
+use super::triage::examples;
 use crate::problem::{Place, Problem, Report, excerpt, suggest};
-use crate::yaml::{Count, Field, List, Named, choice, section};
+use crate::yaml::{Count, Field, List, Named, Prose, choice, section};
 use crate::{Bot, Channel, Listen, Room};
 
 choice!(Listen { "mentions" => Mentions, "all" => All });
@@ -15,7 +17,7 @@ choice!(Listen { "mentions" => Mentions, "all" => All });
 section! {
     pub(crate) struct RoomSection {
         /// The names of 2 to 6 bots.
-        bots: List<String>,
+        pub bots: List<String>,
         /// Who answers when nobody holds the baton. Default: the first of `bots`.
         lead: String,
         /// Per trigger. Default: 6.
@@ -24,6 +26,10 @@ section! {
         listen: Listen,
         /// The channels that are this room, each as PLATFORM:ID.
         channels: List<String>,
+        /// Its own caps, within the fleet's.
+        budget: CapsSection,
+        /// Messages that should wake nobody. Needs `triage` in fleet.yaml.
+        pub ignore: List<Prose>,
     }
     required: [bots]
 }
@@ -65,6 +71,8 @@ pub(crate) fn rooms(
             max_handoffs: section.max_handoffs.or(Count(6)).0,
             listen: section.listen.or(Listen::Mentions),
             channels,
+            budget: caps(&section.budget),
+            ignore: examples(&section.ignore, report),
         };
         rooms.insert(room.name.clone(), room);
     }

@@ -9,6 +9,7 @@ use url::Url;
 use super::{Node, Reader, Setting, Value, variables};
 use crate::problem::{Place, excerpt, suggest};
 use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share};
+use crate::{Filter, Template};
 
 impl Reader<'_> {
     /// The value as it stands in the file.
@@ -167,6 +168,29 @@ impl Setting for Prose {
             );
         }
         Some(Self(text.to_owned()))
+    }
+
+    fn schema() -> Schema {
+        json_schema!({ "type": "string" })
+    }
+}
+
+/// Like prose, these keep their variables as written, since they are shown in chats and listings.
+impl Setting for Filter {
+    fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
+        let filter = Self::parse(reader.written(node, place)?);
+        reader.report.take(filter.map_err(|hint| place.problem("is not a usable CEL expression", hint)))
+    }
+
+    fn schema() -> Schema {
+        json_schema!({ "type": "string" })
+    }
+}
+
+impl Setting for Template {
+    fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
+        let template = Self::parse(reader.written(node, place)?.trim());
+        reader.report.take(template.map_err(|hint| place.problem("is not a usable template", hint)))
     }
 
     fn schema() -> Schema {

@@ -1,9 +1,12 @@
 //! Loads fleets through the crate's public API.
 
 mod files;
+mod filters;
 mod models;
 mod problems;
 mod published;
+mod routines;
+mod schedules;
 mod settings;
 
 use baton_config::{Environment, Fleet, Problems, Source, load};

@@ -53,7 +53,7 @@ fn a_broken_file_is_not_blamed_on_those_that_refer_to_it() {
 #[test]
 fn each_mistake_in_the_fleet_file_is_one_problem() {
     let cases = [
-        ("webhooks: {}", "1: webhooks", "this version of Baton does not have"),
+        ("rules: []", "1: rules", "this version of Baton does not have"),
         ("budget:", "1: budget", "has no value"),
         ("```yaml\nbudget: {}\n```", "1", "Markdown fence"),
         ("budget:\n  per_day:\u{a0}5\n  per_trigger: 1", "3", "non-breaking space"),
@@ -97,7 +97,7 @@ fn each_mistake_in_the_fleet_file_is_one_problem() {
 #[test]
 fn each_mistake_in_a_bots_file_is_one_problem() {
     let cases = [
-        ("routines: []", "3: routines", "this version of Baton does not have"),
+        ("skills: []", "3: skills", "this version of Baton does not have"),
         ("tools: [shell]", "3: tools[0]", "this version of Baton does not have"),
         ("tools: [send]", "3: tools[0]", "whenever it applies"),
         ("evidence: always", "3: evidence", "kind: mention"),

@@ -23,7 +23,7 @@ pub(super) fn instructions(crew: &Crew, bot: &Bot, room: Option<&Room>, model: &
         return parts.join("\n\n");
     }
     match bot.kind {
-        BotKind::Assistant => parts.push(format!(
+        BotKind::Assistant | BotKind::Research => parts.push(format!(
             "Your final text is posted as your reply, in Markdown, and cut at {} characters. Nothing else \
              that you write is seen, unless you `send` it.",
             bot.max_reply

@@ -11,7 +11,7 @@ use crate::{Environment, ModelApi};
 
 pub(super) const OLLAMA_PORT: u16 = 11434;
 
-pub(super) fn provider_url(
+pub(crate) fn provider_url(
     provider: &Provider,
     environment: &Environment,
     place: &Place,

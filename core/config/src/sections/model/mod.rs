@@ -7,12 +7,14 @@ use baton_protocol::Secret;
 use schemars::{Schema, json_schema};
 use url::Url;
 
-use self::endpoint::{OLLAMA_PORT, is_private, key, provider_url};
+use self::endpoint::{OLLAMA_PORT, is_private, key};
 use self::price::{PriceSection, price};
 use crate::catalog::{self, ANTHROPIC, EMBEDDED, OLLAMA, OPENAI, PROVIDERS, Provider};
 use crate::problem::{Place, Report, excerpt, nearest};
 use crate::yaml::{Count, Field, Node, Reader, Setting, Value, choice, section};
 use crate::{Environment, ModelApi, ModelConfig, Price};
+
+pub(super) use endpoint::provider_url;
 
 /// Ollama's default, past which it cuts a prompt silently. The embedded model gets the same.
 const SMALL_CONTEXT: u32 = 4096;

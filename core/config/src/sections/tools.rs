@@ -1,0 +1,37 @@
+//! The names of the tools that can be granted.
+
+use schemars::{Schema, json_schema};
+
+use crate::problem::{Place, suggest};
+use crate::yaml::{Node, Reader, Setting};
+
+/// The tools that a bot can be granted.
+pub const TOOLS: &[&str] =
+    &["board", "browse", "delegate", "follow_up", "recall", "research", "routines", "search"];
+const LATER_TOOLS: &[&str] = &["remember", "shell"];
+const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send"];
+
+#[derive(Clone, Copy)]
+pub(super) struct ToolName(pub &'static str);
+
+impl Setting for ToolName {
+    fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
+        reader.scalar(node, place, "a tool that can be granted", |text| {
+            let name = text.to_lowercase().replace('-', "_");
+            match TOOLS.iter().find(|tool| **tool == name) {
+                Some(tool) => Ok(Self(tool)),
+                None if LATER_TOOLS.contains(&name.as_str()) => {
+                    Err(format!("this version of Baton does not have `{name}`; remove it"))
+                }
+                None if BUILT_IN_TOOLS.contains(&name.as_str()) => {
+                    Err(format!("a bot has `{name}` whenever it applies; remove it"))
+                }
+                None => Err(suggest(&name, TOOLS.iter().copied())),
+            }
+        })
+    }
+
+    fn schema() -> Schema {
+        json_schema!({ "enum": TOOLS })
+    }
+}

@@ -1,0 +1,76 @@
+//! `triage`, and the examples that it learns from.
+
+use std::time::Duration;
+
+use super::model::provider_url;
+use super::{BotFile, FleetFile, Models};
+use crate::catalog::{EMBEDDED, TRIAGE_MODEL};
+use crate::problem::Report;
+use crate::yaml::{Field, List, Prose, choice, section};
+use crate::{Environment, Mode, TriageBackend, TriageConfig};
+
+choice!(Mode { "off" => Off, "shadow" => Shadow, "on" => On });
+
+section! {
+    pub(crate) struct TriageSection {
+        /// `embedded`, `embedded/` and a repository or folder, or a model's name. Default: embedded.
+        model: String,
+        /// After this, the default route applies. Default: 5s.
+        timeout: Duration,
+        /// Is this worth a wake? Default: shadow.
+        pub wake: Mode,
+        /// Which bot in the room should take it? Default: shadow.
+        route: Mode,
+        /// Is it a new topic? Default: shadow.
+        topic: Mode,
+    }
+}
+
+pub(crate) fn triage(
+    field: &Field<TriageSection>,
+    models: &mut Models<'_>,
+    environment: &Environment,
+    report: &mut Report,
+) -> Option<TriageConfig> {
+    let section = field.get()?;
+    let embedded = match section.model.get().map(String::as_str) {
+        None | Some("embedded") => Some(TRIAGE_MODEL),
+        Some(name) => name.strip_prefix("embedded/").filter(|name| !name.is_empty()),
+    };
+    let backend = match embedded {
+        Some(name) => {
+            let hub = report.take(provider_url(&EMBEDDED, environment, &section.model.place))?;
+            TriageBackend::Embedded { name: name.to_owned(), hub }
+        }
+        None => TriageBackend::Model(models.refer(&section.model, report)?),
+    };
+    Some(TriageConfig {
+        backend,
+        timeout: section.timeout.or(Duration::from_secs(5)),
+        wake: section.wake.or(Mode::Shadow),
+        route: section.route.or(Mode::Shadow),
+        topic: section.topic.or(Mode::Shadow),
+    })
+}
+
+pub(super) fn examples(field: &Field<List<Prose>>, report: &mut Report) -> Vec<String> {
+    for (_, place) in field.items().filter(|(text, _)| text.0.is_empty()) {
+        report.refuse(place, "is empty", "write the example, or remove it");
+    }
+    field.items().map(|(text, _)| text.0.clone()).collect()
+}
+
+/// Refuses examples that no triage would read.
+pub(crate) fn refuse_idle_examples(fleet: &FleetFile, bots: &[Field<BotFile>], report: &mut Report) {
+    if fleet.triage.written {
+        return;
+    }
+    let bots = || bots.iter().filter_map(Field::get);
+    let lists = bots().map(|bot| &bot.examples).chain(fleet.rooms.entries().map(|(_, room, _)| &room.ignore));
+    let lists = lists.filter(|list| list.items().next().is_some()).map(|list| &list.place);
+    let routines = bots().flat_map(|bot| bot.routines.items()).map(|(routine, _)| &routine.triage);
+    for place in lists.chain(routines.filter(|triage| triage.written).map(|triage| &triage.place)) {
+        let hint = "add `triage: { model: embedded }` to fleet.yaml, or remove this";
+        report.refuse(place, "has no effect without `triage` in fleet.yaml", hint);
+    }
+}
