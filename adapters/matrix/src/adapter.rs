@@ -1,6 +1,10 @@
 //! A signed-in account. The work is in `listen`, `read`, `write`, `rooms` and `files`.
+//!
+//! The SDK's types are kept out of sight of the trait's methods, behind `dyn` and boxed futures.
+//! Otherwise the compiler proves them `Send` anew for each method, which takes it minutes.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +28,7 @@ use crate::{files, write};
 const EDIT_EVERY: Duration = Duration::from_secs(6);
 
 pub struct Matrix {
-    pub client: Client,
+    pub client: Box<dyn Deref<Target = Client> + Send + Sync>,
     pub api: Api,
     pub user: OwnedUserId,
     pub can_sign_in_again: bool,
@@ -93,7 +97,7 @@ impl Adapter for Matrix {
     }
 
     async fn react(&self, address: &Address, post: &PostId, emoji: &str) -> Result<(), AdapterError> {
-        write::annotate(&self.room(address)?, post, emoji).await
+        self.add_reaction(address, post, emoji).await
     }
 
     async fn show_working(&self, address: &Address, working: bool) -> Result<(), AdapterError> {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use baton_protocol::{Adapter, AdapterError, Connector, Finding, Host, HostError};
+use futures::future::BoxFuture;
 use matrix_sdk::authentication::matrix::MatrixSession;
 use matrix_sdk::config::{RequestConfig, StoreConfig};
 use matrix_sdk::cross_process_lock::CrossProcessLockConfig;
@@ -48,25 +49,27 @@ impl MatrixConnector {
         Self { settings, latest: Mutex::default() }
     }
 
-    async fn open(&self, host: Arc<dyn Host>, vault: Arc<Vault>) -> Result<Matrix, AdapterError> {
-        let api = Api::new(&self.settings.url)?;
-        let session = Session::open(&self.settings, &api, &*host).await?;
-        let published = session.published(&api).await?;
-        published.check_ours(&session, &*host).await?;
+    fn open(&self, host: Arc<dyn Host>, vault: Arc<Vault>) -> BoxFuture<'_, Result<Matrix, AdapterError>> {
+        Box::pin(async move {
+            let api = Api::new(&self.settings.url)?;
+            let session = Session::open(&self.settings, &api, &*host).await?;
+            let published = session.published(&api).await?;
+            published.check_ours(&session, &*host).await?;
 
-        let client = self.client(&api, &session, vault.clone()).await?;
-        let feed = Feed::open(&client, &*host).await?;
-        keys::secure(&client, &self.settings, &published, &*host).await?;
-        Ok(Matrix {
-            api: api.with_token(&session.token),
-            user: session.user,
-            can_sign_in_again: self.settings.password().is_some(),
-            client,
-            host,
-            vault,
-            feed: Mutex::new(feed),
-            working: Mutex::default(),
-            opening_direct: Mutex::default(),
+            let client = self.client(&api, &session, vault.clone()).await?;
+            let feed = Feed::open(&client, &*host).await?;
+            keys::secure(&client, &self.settings, &published, &*host).await?;
+            Ok(Matrix {
+                api: api.with_token(&session.token),
+                user: session.user,
+                can_sign_in_again: self.settings.password().is_some(),
+                client: Box::new(Arc::new(client)),
+                host,
+                vault,
+                feed: Mutex::new(feed),
+                working: Mutex::default(),
+                opening_direct: Mutex::default(),
+            })
         })
     }
 

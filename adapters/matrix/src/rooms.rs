@@ -1,6 +1,7 @@
 //! Rooms as addresses, and which of them are DMs.
 
 use baton_protocol::{AdapterError, Address, StateChange, UserId};
+use futures::future::BoxFuture;
 use matrix_sdk::ruma::api::client::room::create_room::v3::{Request, RoomPreset};
 use matrix_sdk::ruma::events::InitialStateEvent;
 use matrix_sdk::ruma::events::room::encryption::RoomEncryptionEventContent;
@@ -36,14 +37,16 @@ impl Matrix {
         Ok(if is_direct { address.direct_to(self.user.as_str().into()) } else { address })
     }
 
-    pub async fn direct_room(&self, user: &UserId) -> Result<Address, AdapterError> {
-        let user: OwnedUserId = parse_id(user.as_str())?;
-        let _one_at_a_time = self.opening_direct.lock().await;
-        let room = match self.find_direct(&user).await? {
-            Some(room) => room,
-            None => self.create_direct(&user).await?,
-        };
-        Ok(Address::channel("matrix", "", room.room_id().as_str()).direct_to(self.user.as_str().into()))
+    pub fn direct_room<'a>(&'a self, user: &'a UserId) -> BoxFuture<'a, Result<Address, AdapterError>> {
+        Box::pin(async move {
+            let user: OwnedUserId = parse_id(user.as_str())?;
+            let _one_at_a_time = self.opening_direct.lock().await;
+            let room = match self.find_direct(&user).await? {
+                Some(room) => room,
+                None => self.create_direct(&user).await?,
+            };
+            Ok(Address::channel("matrix", "", room.room_id().as_str()).direct_to(self.user.as_str().into()))
+        })
     }
 
     async fn find_direct(&self, user: &ruma::UserId) -> Result<Option<Room>, AdapterError> {

@@ -33,10 +33,14 @@ impl Session {
             // Whatever is stored belongs to another account or server.
             None => vec![String::new()],
         };
+        // A new `url` may lead to the same account, whose recovery key may have no other copy.
+        let is_same_user =
+            state::get::<Self>(host, state::SESSION).await?.is_some_and(|old| old.user == session.user);
+        let is_kept = |key: &String| key == state::SESSION || is_same_user && key == state::RECOVERY_KEY;
         let mut changes = Vec::new();
         for prefix in stale {
             let keys = host.scan(&prefix).await?.into_iter().map(|(key, _)| key);
-            changes.extend(keys.filter(|key| key != state::SESSION).map(StateChange::delete));
+            changes.extend(keys.filter(|key| !is_kept(key)).map(StateChange::delete));
         }
         changes.push(StateChange::put_secret(state::SESSION, state::encode(&session)));
         host.commit(Vec::new(), changes).await?;

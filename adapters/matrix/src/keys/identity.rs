@@ -79,6 +79,8 @@ pub(crate) async fn secure(
     let key = settings.recovery_key.clone().or(recovery_key(host).await?);
     let steps = async {
         if !published.has_identity {
+            // A stored key would be that of an earlier identity.
+            host.commit(Vec::new(), vec![StateChange::delete(state::RECOVERY_KEY)]).await?;
             create_identity(&encryption, settings).await?;
         } else if !holds_identity(&encryption).await {
             let lacks = "the account has a cross-signing identity that this store lacks; set `recovery_key`";
@@ -88,6 +90,7 @@ pub(crate) async fn secure(
         }
         if let Some(key) = &key
             && !encryption.backups().are_enabled().await
+            && encryption.secret_storage().is_enabled().await.map_err(from_sdk)?
         {
             recover(client, key).await?;
         }

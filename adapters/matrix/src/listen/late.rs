@@ -44,9 +44,12 @@ impl Matrix {
             let id = &late.event.event_id;
             let room = self.client.get_room(&late.room).filter(|room| room.state() == RoomState::Joined);
             let is_overdue = place < crowded_out || self.host.now().since(late.since) > LONGEST_WAIT;
-            if let Some(room) = room.filter(|_| !is_overdue) {
-                let Some(event) = unseal(&room, &late.event).await else { continue };
-                self.add(&room, event, &mut batch).await?;
+            if let Some(room) = &room
+                && let Some(event) = unseal(room, &late.event).await
+            {
+                self.add(room, event, &mut batch).await?;
+            } else if room.is_some() && !is_overdue {
+                continue;
             } else {
                 tracing::warn!(room = %late.room, event = %id, "gave up on the key to a message");
                 self.host.skipped("undecryptable message");

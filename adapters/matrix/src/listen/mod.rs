@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use baton_protocol::{AdapterError, Event, StateChange};
 pub use feed::Feed;
+use futures::future::BoxFuture;
 use matrix_sdk::sync::SyncResponse;
 
 use crate::adapter::Matrix;
@@ -26,17 +27,19 @@ struct Batch {
 }
 
 impl Matrix {
-    pub async fn follow_feed(&self) -> Result<Infallible, AdapterError> {
-        let mut feed = self.feed.lock().await;
-        // The feed's first answer dates from when we connected, so it takes two to be up to date.
-        for _ in 0..2 {
-            self.step(&mut feed, Duration::ZERO).await?;
-        }
-        self.retry_late().await?;
-        self.host.ready();
-        loop {
-            self.step(&mut feed, LONG_POLL).await?;
-        }
+    pub fn follow_feed(&self) -> BoxFuture<'_, Result<Infallible, AdapterError>> {
+        Box::pin(async move {
+            let mut feed = self.feed.lock().await;
+            // The feed's first answer dates from when we connected, so it takes two to be up to date.
+            for _ in 0..2 {
+                self.step(&mut feed, Duration::ZERO).await?;
+            }
+            self.retry_late().await?;
+            self.host.ready();
+            loop {
+                self.step(&mut feed, LONG_POLL).await?;
+            }
+        })
     }
 
     async fn step(&self, feed: &mut Feed, wait: Duration) -> Result<(), AdapterError> {

@@ -1,6 +1,7 @@
 //! What came before a post: its thread, or else the chain of posts that it replies to.
 
 use baton_protocol::{AdapterError, Address, Post, PostId};
+use futures::future::BoxFuture;
 use matrix_sdk::Room;
 use matrix_sdk::room::{IncludeRelations, RelationsOptions};
 use matrix_sdk::ruma::EventId;
@@ -15,20 +16,22 @@ const MOST_PAGES: usize = 20;
 const LONGEST_CHAIN: usize = 20;
 
 impl Matrix {
-    pub async fn context(
-        &self,
-        address: &Address,
-        post: &PostId,
+    pub fn context<'a>(
+        &'a self,
+        address: &'a Address,
+        post: &'a PostId,
         limit: usize,
-    ) -> Result<Vec<Post>, AdapterError> {
-        let (room, post) = (self.room(address)?, parse_id::<&EventId>(post.as_str())?);
-        let mut newest_first = match address.thread.as_deref().filter(|root| *root != post.as_str()) {
-            _ if limit == 0 => Vec::new(),
-            Some(root) => self.thread(&room, parse_id(root)?, post, limit).await?,
-            None => self.chain(&room, post, limit).await?,
-        };
-        newest_first.reverse();
-        Ok(newest_first)
+    ) -> BoxFuture<'a, Result<Vec<Post>, AdapterError>> {
+        Box::pin(async move {
+            let (room, post) = (self.room(address)?, parse_id::<&EventId>(post.as_str())?);
+            let mut newest_first = match address.thread.as_deref().filter(|root| *root != post.as_str()) {
+                _ if limit == 0 => Vec::new(),
+                Some(root) => self.thread(&room, parse_id(root)?, post, limit).await?,
+                None => self.chain(&room, post, limit).await?,
+            };
+            newest_first.reverse();
+            Ok(newest_first)
+        })
     }
 
     async fn thread(

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use baton_protocol::{AdapterError, Delivery, PostId, SendOutcome};
+use futures::future::BoxFuture;
 use matrix_sdk::Room;
 use matrix_sdk::room::MessagesOptions;
 use serde_json::{Value, json};
@@ -21,22 +22,24 @@ const CLOCK_SKEW: Duration = Duration::from_secs(600);
 const MOST_PAGES: usize = 20;
 
 impl Matrix {
-    pub async fn deliver(&self, delivery: &Delivery) -> SendOutcome {
-        let (room, content) = match self.prepare(delivery).await {
-            Ok(prepared) => prepared,
-            Err(error) => return not_sent(error),
-        };
-        let sending =
-            room.send_raw("m.room.message", content).with_transaction_id(delivery.key.as_str().into());
-        match sending.await.map_err(from_sdk) {
-            Ok(sent) => {
-                let post = PostId::new(sent.response.event_id.as_str());
-                offer_choices(&room, &post, &delivery.part).await;
-                SendOutcome::Sent(post)
+    pub fn deliver<'a>(&'a self, delivery: &'a Delivery) -> BoxFuture<'a, SendOutcome> {
+        Box::pin(async move {
+            let (room, content) = match self.prepare(delivery).await {
+                Ok(prepared) => prepared,
+                Err(error) => return not_sent(error),
+            };
+            let sending =
+                room.send_raw("m.room.message", content).with_transaction_id(delivery.key.as_str().into());
+            match sending.await.map_err(from_sdk) {
+                Ok(sent) => {
+                    let post = PostId::new(sent.response.event_id.as_str());
+                    offer_choices(&room, &post, &delivery.part).await;
+                    SendOutcome::Sent(post)
+                }
+                Err(AdapterError::Transient(reason)) => SendOutcome::Unknown(reason),
+                Err(error) => not_sent(error),
             }
-            Err(AdapterError::Transient(reason)) => SendOutcome::Unknown(reason),
-            Err(error) => not_sent(error),
-        }
+        })
     }
 
     async fn prepare(&self, delivery: &Delivery) -> Result<(Room, Value), AdapterError> {
@@ -59,32 +62,37 @@ impl Matrix {
         Ok((room, marked(content, delivery.key.as_str())))
     }
 
-    pub async fn look_for(&self, delivery: &Delivery) -> Result<Option<PostId>, AdapterError> {
-        let room = self.room(&delivery.address)?;
-        let earliest = (delivery.first_tried - CLOCK_SKEW).millis();
-        let mut from = None;
-        for _ in 0..MOST_PAGES {
-            let mut options = MessagesOptions::backward();
-            (options.from, options.limit) = (from, PAGE.into());
-            options.filter.senders = Some(vec![self.user.clone()]);
-            let page = room.messages(options).await.map_err(from_sdk)?;
-            for event in page.chunk.iter().filter_map(RoomEvent::parse) {
-                let keys = [&event.content[MARK], &event.unsigned["transaction_id"]];
-                if event.sender == self.user && keys.iter().any(|key| *key == delivery.key.as_str()) {
-                    let post = PostId::new(event.event_id.as_str());
-                    offer_choices(&room, &post, &delivery.part).await;
-                    return Ok(Some(post));
+    pub fn look_for<'a>(
+        &'a self,
+        delivery: &'a Delivery,
+    ) -> BoxFuture<'a, Result<Option<PostId>, AdapterError>> {
+        Box::pin(async move {
+            let room = self.room(&delivery.address)?;
+            let earliest = (delivery.first_tried - CLOCK_SKEW).millis();
+            let mut from = None;
+            for _ in 0..MOST_PAGES {
+                let mut options = MessagesOptions::backward();
+                (options.from, options.limit) = (from, PAGE.into());
+                options.filter.senders = Some(vec![self.user.clone()]);
+                let page = room.messages(options).await.map_err(from_sdk)?;
+                for event in page.chunk.iter().filter_map(RoomEvent::parse) {
+                    let keys = [&event.content[MARK], &event.unsigned["transaction_id"]];
+                    if event.sender == self.user && keys.iter().any(|key| *key == delivery.key.as_str()) {
+                        let post = PostId::new(event.event_id.as_str());
+                        offer_choices(&room, &post, &delivery.part).await;
+                        return Ok(Some(post));
+                    }
+                    if event.origin_server_ts < earliest {
+                        return Ok(None);
+                    }
                 }
-                if event.origin_server_ts < earliest {
-                    return Ok(None);
+                from = page.end;
+                if from.is_none() {
+                    break;
                 }
             }
-            from = page.end;
-            if from.is_none() {
-                break;
-            }
-        }
-        Ok(None)
+            Ok(None)
+        })
     }
 }
 

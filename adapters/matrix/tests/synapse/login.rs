@@ -54,6 +54,19 @@ async fn another_account_in_the_settings_starts_afresh() {
 
 #[tokio::test]
 #[ignore = "needs Synapse; run tests/run"]
+async fn another_url_for_the_same_account_is_a_new_login_with_the_same_identity() {
+    let (synapse, rig) = start().await;
+    rig.start(BOT).await.kill().await;
+
+    let moved = Settings { url: settings(&synapse, Bot::Second).url, ..settings(&synapse, BOT) };
+    let host = rig.host(BOT).successor();
+    connector(moved.clone()).connect(host.clone()).await.unwrap();
+    assert_eq!(batons_devices(&synapse).await.len(), 2);
+    assert_eq!(complaints(moved, &host).await, "");
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse; run tests/run"]
 async fn a_login_without_its_keys_says_how_to_recover_and_uploads_nothing() {
     let (synapse, rig) = start().await;
     rig.start(BOT).await.kill().await;
