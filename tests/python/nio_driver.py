@@ -44,6 +44,10 @@ class Person:
         await self._sync()
         self._unread.clear()
 
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
     async def open_direct(self, user: str) -> str:
         encryption = [nio.EnableEncryptionBuilder().as_dict()]
         room = await self._client.room_create(is_direct=True, invite=[user], initial_state=encryption)
@@ -107,6 +111,7 @@ async def main() -> None:
     while line := await asyncio.to_thread(sys.stdin.readline):
         command, arguments = json.loads(line)
         print(json.dumps(await getattr(person, command)(**arguments)), flush=True)
+    await person.close()
 
 
 if __name__ == "__main__":
