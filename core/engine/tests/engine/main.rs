@@ -1,0 +1,14 @@
+//! The real engine and store, between a scripted model, scripted tools and a chat held in memory.
+
+mod harness;
+mod turns;
+
+use std::process::Command;
+
+#[test]
+#[ignore = "needs PostgreSQL; run tests/run"]
+fn every_test_here_also_passes_on_postgres() {
+    let this = std::env::current_exe().unwrap();
+    let output = Command::new(this).env(harness::ON_POSTGRES, "1").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}

@@ -1,0 +1,69 @@
+//! An empty database of a test's own. The engine's tests use this file too.
+
+use baton_protocol::Secret;
+use baton_store::Options;
+use sqlx::{AssertSqlSafe, Connection as _, PgConnection, SqliteConnection};
+use tempfile::TempDir;
+
+pub struct Database {
+    pub options: Options,
+    /// The server's URL, and the name of the database to drop there.
+    postgres: Option<(String, String)>,
+    _folder: TempDir,
+}
+
+impl Database {
+    pub fn sqlite() -> Self {
+        let folder = TempDir::new().expect("a temporary folder");
+        Self { options: Options::sqlite(folder.path().join("data")), postgres: None, _folder: folder }
+    }
+
+    pub async fn postgres() -> Self {
+        let server = std::env::var("BATON_TEST_POSTGRES").expect("BATON_TEST_POSTGRES; run tests/run");
+        let name = format!("baton_test_{:016x}", rand::random::<u64>());
+        on_postgres(&server, format!("CREATE DATABASE {name}")).await.expect("a new database");
+        let mut url = url::Url::parse(&server).expect("a URL in BATON_TEST_POSTGRES");
+        url.set_path(&name);
+        let mut database = Self::sqlite();
+        database.options.database = Some(Secret::new(url));
+        database.postgres = Some((server, name));
+        database
+    }
+
+    /// Runs statements behind the store's back.
+    pub async fn run(&self, sql: &str) {
+        let ran = match &self.options.database {
+            Some(url) => on_postgres(url.expose(), sql.to_owned()).await,
+            None => {
+                let url = format!("sqlite://{}", self.options.data.join("baton.db").display());
+                let mut connection = SqliteConnection::connect(&url).await.expect("the SQLite file");
+                let ran = sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).execute(&mut connection).await;
+                connection.close().await.and(ran.map(drop))
+            }
+        };
+        ran.expect("the statements run");
+    }
+
+    /// As if every process had been silent for longer than a lease lasts.
+    pub async fn expire_leases(&self) {
+        self.run("UPDATE holders SET expires_at = 0").await;
+    }
+}
+
+async fn on_postgres(url: &str, sql: String) -> sqlx::Result<()> {
+    let mut connection = PgConnection::connect(url).await?;
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+    connection.close().await
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        let Some((server, name)) = self.postgres.take() else { return };
+        // A thread of its own, since the test's runtime cannot be blocked on from within.
+        let dropping = std::thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+            runtime.block_on(on_postgres(&server, format!("DROP DATABASE {name} WITH (FORCE)"))).ok()
+        });
+        dropping.join().ok();
+    }
+}
