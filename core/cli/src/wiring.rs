@@ -88,7 +88,7 @@ fn x(connection: baton_config::XConnection) -> Arc<dyn Connector> {
         refresh_token: connection.refresh_token,
         client_id: connection.client_id,
         client_secret: connection.client_secret,
-        bearer_token: None,
+        bearer_token: connection.bearer_token,
         premium: connection.premium,
         poll: connection.poll,
         links: connection.links,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const MAX_LENGTH: usize = 2000;
-/// Unoptimised, `cel` takes tens of kilobytes of stack for each level. Untouched pages cost nothing.
+/// `cel` recurses, with large frames when it is unoptimised. Untouched pages cost nothing.
 const STACK_BYTES: usize = 32 << 20;
 /// An error may quote a whole event.
 const MAX_ERROR_LENGTH: usize = 200;

@@ -71,7 +71,7 @@ impl Cron {
     }
 
     pub fn describe(&self) -> String {
-        let words = self.parsed.describe();
+        let words = self.parsed.describe().replacen("At every", "Every", 1);
         let mut chars = words.trim_end_matches('.').chars();
         chars.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(chars).collect()
     }

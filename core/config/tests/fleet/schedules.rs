@@ -72,7 +72,7 @@ fn each_kind_is_stored_in_a_fixed_form_and_shown_in_words() {
         (
             Schedule::cron("*/15 * * * *", None),
             json!({ "cron": "*/15 * * * *", "timezone": "UTC" }),
-            "at every 15 minutes (UTC)",
+            "every 15 minutes (UTC)",
             96,
         ),
         (Schedule::every(Duration::from_secs(7 * 3600)), json!({ "every": "7h" }), "every 7h", 4),
