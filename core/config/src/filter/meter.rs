@@ -21,10 +21,10 @@ const VALUE_BYTES: usize = 64;
 /// For what is slow without being large, such as compiling a pattern on each turn of a loop.
 const MAX_TIME: Duration = Duration::from_secs(5);
 
-// Each evaluation has a thread to itself, so these start afresh.
+// `cel` takes plain functions, so the evaluation in progress keeps its account here.
 thread_local! {
     static SPENT: Cell<usize> = const { Cell::new(0) };
-    static START: Instant = Instant::now();
+    static START: Cell<Instant> = Cell::new(Instant::now());
 }
 
 pub(super) fn declare(language: &mut Env) -> Result<(), String> {
@@ -72,8 +72,15 @@ fn wrap(node: &mut IdedExpr) {
     node.expr = Expr::Call(CallExpr { func_name: CHARGE.to_owned(), target: None, args });
 }
 
-/// Asked after the evaluation too, since `||` and `exists` can swallow an error.
-pub(super) fn verdict() -> Result<(), String> {
+pub(super) fn run<T>(evaluate: impl FnOnce() -> T) -> Result<T, String> {
+    SPENT.set(0);
+    START.set(Instant::now());
+    let result = evaluate();
+    // Asked again, since `||` and `exists` can swallow an error.
+    verdict().map(|()| result)
+}
+
+fn verdict() -> Result<(), String> {
     if SPENT.get() > MAX_BYTES {
         return Err(
             "the expression takes too much work; use fewer loops, or read less inside them".to_owned()
@@ -85,7 +92,7 @@ pub(super) fn verdict() -> Result<(), String> {
 fn charge<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
     let value = args.pop().ok_or(ExecutionError::MissingArgumentOrTarget)?;
     if verdict().is_ok() {
-        let is_late = START.with(Instant::elapsed) > MAX_TIME;
+        let is_late = START.get().elapsed() > MAX_TIME;
         SPENT.set(if is_late { usize::MAX } else { SPENT.get().saturating_add(size(value.as_ref())) });
     }
     verdict().map(|()| value).map_err(ExecutionError::InternalError)

@@ -1,13 +1,14 @@
 //! CEL expressions over an event and its headers.
 //!
 //! Models write these too. So an expression is bounded in length, depth and work, and the `cel`
-//! crate only ever runs on a thread of its own.
+//! crate only ever runs on a stack of its own.
 
 mod json;
 mod meter;
 mod vet;
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
 use cel::{Context, Env, ExecutionError, IdedExpr};
@@ -84,8 +85,7 @@ impl Filter {
             for (name, value) in variables {
                 context.add_variable_from_value(*name, json::to_cel(value, 0)?);
             }
-            let result = context.resolve(&self.expression);
-            meter::verdict()?;
+            let result = meter::run(|| context.resolve(&self.expression))?;
             json::from_cel(&result.map_err(describe)?)
         })
     }
@@ -98,15 +98,11 @@ fn describe(error: ExecutionError) -> String {
     }
 }
 
-/// Runs `work` on a fresh thread, so that the caller's stack does not matter and a panic is an error.
-fn isolated<T: Send>(work: impl FnOnce(Arc<Env>) -> Result<T, String> + Send) -> Result<T, String> {
-    let result = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("filter".to_owned()).stack_size(STACK_BYTES);
-        let thread = thread.spawn_scoped(scope, || work(LANGUAGE.clone()?));
-        let thread =
-            thread.map_err(|error| format!("could not start a thread for the expression: {error}"))?;
-        thread.join().map_err(|_| "the CEL library failed on this expression".to_owned())?
-    });
+/// Runs `work` on a fresh stack, so that the caller's does not matter, and turns a panic into an error.
+fn isolated<T>(work: impl FnOnce(Arc<Env>) -> Result<T, String>) -> Result<T, String> {
+    // Nothing that `work` changes outlives it.
+    let result = catch_unwind(AssertUnwindSafe(|| stacker::grow(STACK_BYTES, || work(LANGUAGE.clone()?))));
+    let result = result.unwrap_or_else(|_| Err("the CEL library failed on this expression".to_owned()));
     result.map_err(|error| shorten(&error.replace(char::is_control, " "), MAX_ERROR_LENGTH))
 }
 

@@ -32,7 +32,10 @@ pub(super) fn syntax_fault(errors: &ParseErrors) -> String {
     };
     // The parser goes on to list every token that it would have taken.
     let message = error.msg.split(" expecting {").next().unwrap_or_default();
-    let message = message.trim_start_matches("Syntax error: ").replace("'<EOF>'", "at the end");
+    let message = message
+        .trim_start_matches("Syntax error: ")
+        .replace("at '<EOF>'", "'<EOF>'")
+        .replace("'<EOF>'", "at the end");
     format!("at {}: {message}", line_and_column(error.pos.0.unsigned_abs(), error.pos.1.unsigned_abs()))
 }
 

@@ -50,6 +50,7 @@ fn a_fault_is_an_error_that_says_what_and_where() {
         ("event.labels.all(l, true) && l", "`l` is unknown"),
         ("event.title.replace('', event.title) == ''", "no function `replace`"),
         ("event.labels.join(event.title) == ''", "separator in quotes"),
+        ("(event.count", "missing ')' at the end"),
         (" ", "empty"),
     ] {
         let fault = matches(source).unwrap_err();
