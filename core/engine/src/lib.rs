@@ -10,6 +10,7 @@ pub mod model;
 pub mod promise;
 pub mod tool;
 pub mod triage;
+pub mod webhook;
 
 mod budget;
 mod builtin;

@@ -1,0 +1,3 @@
+//! Events that other systems post to us.
+
+pub mod signature;
