@@ -10,10 +10,10 @@ const NEW_YORK: Option<&str> = Some("America/New_York");
 
 #[track_caller]
 fn assert_next(schedule: Result<Schedule, String>, from: &str, expected: &[&str]) {
-    let schedule = schedule.unwrap();
+    let schedule = schedule.expect("a valid schedule");
     let times = std::iter::successors(from.parse().ok(), |time| schedule.next_after(*time));
     let times: Vec<_> = times.skip(1).take(expected.len()).collect();
-    assert_eq!(times, expected.iter().map(|time| time.parse().unwrap()).collect::<Vec<Time>>());
+    assert_eq!(times, expected.iter().map(|time| time.parse().expect("a time")).collect::<Vec<Time>>());
 }
 
 #[test]
