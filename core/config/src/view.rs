@@ -51,7 +51,7 @@ impl Fleet {
                 "steps": limits.steps,
                 "guest_rate": rate(limits.guest_rate),
                 "depth": limits.depth,
-                "open_tasks": limits.open_tasks,
+                "tasks": limits.tasks,
                 "task_deadline": format_duration(limits.task_deadline),
                 "webhook_rate": rate(limits.webhook_rate),
                 "compact_above": limits.compact_above,

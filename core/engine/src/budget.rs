@@ -17,8 +17,16 @@ pub(crate) struct Purchase<'a> {
     pub estimate: Money,
     pub tags: &'a Tags,
     pub priority: Priority,
-    /// What must be left over afterwards, to pay for posting the reply.
-    pub keep: Money,
+    pub keep: Keep,
+}
+
+/// What must be left over after a purchase.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Keep {
+    /// A platform's fee for the reply, which no trigger is charged for.
+    pub for_posting: Money,
+    /// What a research panel's leader needs to write its report.
+    pub for_report: Money,
 }
 
 pub(crate) enum Shortfall {
@@ -42,7 +50,7 @@ pub(crate) async fn reserve(work: &mut Work, purchase: Purchase<'_>) -> Result<R
     let caps = caps(&work.crew.fleet, tags, priority, work.now());
     let mut crowded = false;
     for cap in &caps {
-        let needed = if cap.daily { most + keep } else { most };
+        let needed = most + keep.for_report + if cap.daily { keep.for_posting } else { Money::ZERO };
         let Some(limit) = cap.limit.filter(|_| needed > Money::ZERO) else { continue };
         let balance = work.balance(&cap.account).await?;
         if balance.spent + needed > limit {
@@ -71,7 +79,7 @@ fn caps(fleet: &Fleet, tags: &Tags, priority: Priority, now: Time) -> Vec<Cap> {
     };
     let mut caps = vec![match priority {
         Priority::Member => daily("fleet", Some(budget.per_day), "per_day"),
-        Priority::Guest | Priority::Background => {
+        _ => {
             let share = Money::from_dollars(budget.per_day.dollars() * (1.0 - budget.keep_for_people));
             daily("fleet", Some(share), "per_day, less keep_for_people")
         }

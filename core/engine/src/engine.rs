@@ -34,6 +34,9 @@ impl Engine {
     /// Takes up unfinished work, opens the platform connections and starts on the queue. Call it once.
     pub async fn start(&self) -> Result<()> {
         upkeep::tend_leases(&self.runtime).await?;
+        let reloaded = self.runtime.crew.subscribe();
+        upkeep::adopt_fleet(&self.runtime).await?;
+        self.loops.spawn(upkeep::follow_fleet(self.runtime.clone(), reloaded));
         self.loops.spawn(run::dispatch(self.runtime.clone()));
         self.loops.spawn(upkeep::fire_timers(self.runtime.clone()));
         self.loops.spawn(connection::supervise(self.runtime.clone()));

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use baton_config::Bot;
 use baton_protocol::Money;
-use baton_store::{ChargeId, Grant, Wait};
+use baton_store::{ChargeId, Grant, Owner, Wait};
 
-use crate::budget::{self, Purchase, Shortfall};
+use crate::budget::{self, Keep, Purchase, Shortfall};
 use crate::crew::Crew;
-use crate::grant::{self, Standing};
+use crate::grant::{self, Job, Standing};
 use crate::run::{self, Ending, Halt, Step};
-use crate::{people, route};
+use crate::{people, route, task};
 
 /// A run that waits for reservations is woken when one settles. This is only a backstop.
 const RESERVATION_WAIT: Duration = Duration::from_secs(10);
@@ -19,6 +19,7 @@ const RESERVATION_WAIT: Duration = Duration::from_secs(10);
 /// What the gate lets a run use in this step.
 pub(crate) struct Pass<'a> {
     pub bot: &'a Bot,
+    pub job: Job,
     pub grant: Grant,
 }
 
@@ -30,13 +31,26 @@ pub(crate) fn pass<'a>(crew: &'a Crew, step: &Step<'_>) -> Result<Pass<'a>, Halt
     if !people::may_talk_to(bot, role) {
         return Err(Halt::failed("it works for members only"));
     }
-    let room = crew.room_at(&step.thread.address).filter(|_| run::holds_baton(&step.run));
-    let holder = room.map(|room| route::holder(room, step.thread.owner.as_ref()));
-    if let Some(holder) = holder.filter(|holder| **holder != bot.name) {
+    let giver = step
+        .own_task()
+        .filter(|task| task.owner == Owner::Bot(bot.name.clone()))
+        .and_then(|task| task.brief.assigned_by.as_ref());
+    if let Some(giver) = giver
+        .filter(|giver| **giver != bot.name && !task::accepts(&crew.fleet, bot.name.as_str(), Some(giver)))
+    {
+        return Err(Halt::failed(format!("it no longer takes tasks from {giver}")));
+    }
+    let holder =
+        crew.room_at(&step.thread.address).map(|room| route::holder(room, step.thread.owner.as_ref()));
+    if let Some(holder) = holder.filter(|holder| run::holds_baton(&step.run) && **holder != bot.name) {
         return Err(Halt::End(Ending::Superseded(holder.clone())));
     }
-    let standing = Standing { role, holds_baton: room.is_some(), one_reply: step.capabilities.one_reply };
-    Ok(Pass { bot, grant: grant::intersect(&step.run.granted, &grant::grant(crew, bot, &standing)) })
+    let holds_baton =
+        holder == Some(&bot.name) && (run::holds_baton(&step.run) || run::may_keep_baton(&step.run.cause));
+    let job = Job::of(&step.run.cause, step.task.as_ref(), bot);
+    let standing = Standing { role, job, holds_baton, one_reply: step.capabilities.one_reply };
+    // A helper is an instance of its parent's bot, so whatever narrows the parent narrows it here.
+    Ok(Pass { bot, job, grant: grant::intersect(&step.run.granted, &grant::grant(crew, bot, &standing)) })
 }
 
 /// Reserves the most that a call can cost. `estimate` is charged if its real cost never comes.
@@ -47,14 +61,12 @@ pub(crate) async fn reserve(
     estimate: Money,
 ) -> Result<ChargeId, Halt> {
     let tags = step.tags();
-    let purchase = Purchase {
-        item,
-        most,
-        estimate,
-        tags: &tags,
-        priority: step.run.priority,
-        keep: step.capabilities.reply_fee,
+    let keep = Keep {
+        for_posting: step.capabilities.reply_fee,
+        for_report: step.own_task().map(|task| task.brief.keep).unwrap_or_default(),
     };
+    let purchase =
+        Purchase { item, most, estimate, tags: &tags, priority: people::priority(&step.trigger), keep };
     budget::reserve(step.tx, purchase).await?.map_err(|shortfall| match shortfall {
         Shortfall::Reserved => Halt::Wait(Wait::Reservations, step.tx.now() + RESERVATION_WAIT),
         Shortfall::Spent(reason) => Halt::failed(reason),

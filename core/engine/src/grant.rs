@@ -1,42 +1,134 @@
 //! What a run may use. Its tool list is built from this, and nothing else.
 
+use std::collections::BTreeSet;
+
 use baton_config::{Bot, BotKind, Role};
-use baton_store::Grant;
+use baton_store::{Cause, Grant, Task, TaskKind};
 
 use crate::builtin::Builtin;
 use crate::crew::Crew;
 use crate::tool::{Effect, ToolSpec};
 
+/// All runs go round the same loop. This says whom one works for, and how it ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Job {
+    pub serves: Serves,
+    pub ends: Ends,
+}
+
+/// Where a run's last word goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Serves {
+    /// To the thread, where a person is waiting.
+    Person,
+    /// To whoever waits on its task. It is a named bot, with its own instructions.
+    Task,
+    /// The same, but it has its goal and the tools asked for, and nothing else.
+    Parent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ends {
+    WithText,
+    /// The mention agent's short, checked answer.
+    WithAnswer,
+    /// A research panel's checked report.
+    WithReport,
+    WithVerdict,
+}
+
+impl Job {
+    /// `task` is the one that `cause` names.
+    pub fn of(cause: &Cause, task: Option<&Task>, bot: &Bot) -> Self {
+        let own_way = match bot.kind {
+            BotKind::Assistant => Ends::WithText,
+            BotKind::Mention => Ends::WithAnswer,
+            BotKind::Research => Ends::WithReport,
+        };
+        let (serves, ends) = match (cause, task.map(|task| task.kind)) {
+            (Cause::Verify { .. }, _) => (Serves::Task, Ends::WithVerdict),
+            (Cause::Task { .. }, Some(TaskKind::Helper | TaskKind::Panelist)) => {
+                (Serves::Parent, Ends::WithText)
+            }
+            (Cause::Task { .. }, Some(TaskKind::Research)) => (Serves::Parent, Ends::WithReport),
+            (Cause::Task { .. }, _) => (Serves::Task, own_way),
+            _ => (Serves::Person, own_way),
+        };
+        Self { serves, ends }
+    }
+}
+
 /// What bears on a grant, besides the bot's own settings.
 pub(crate) struct Standing {
     pub role: Role,
+    pub job: Job,
     pub holds_baton: bool,
     /// The platform allows one reply and nothing else.
     pub one_reply: bool,
 }
 
 pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
-    let outside = bot.tools.iter().filter(|name| {
-        crew.tools
-            .get(*name)
-            .is_some_and(|tool| standing.role > Role::Guest || tool.effect() == Effect::ReadOnly)
+    let &Standing { role, job, holds_baton, one_reply } = standing;
+    let member = role > Role::Guest;
+    let listed = |name: &str| bot.tools.iter().any(|tool| tool == name);
+    // A panel cannot cite what it cannot open.
+    let for_research = ["search", "browse"].into_iter().filter(|_| listed("research"));
+    let outside =
+        bot.tools.iter().map(String::as_str).chain(for_research).filter(|name| {
+            crew.tools.get(*name).is_some_and(|tool| member || tool.effect() == Effect::ReadOnly)
+        });
+    // Work that ends later needs someone who can be told later.
+    let may_promise = member && !one_reply && job.ends == Ends::WithText;
+    let builtin = Builtin::ALL.iter().filter(|builtin| match builtin {
+        Builtin::Answer => matches!(job.ends, Ends::WithAnswer | Ends::WithReport),
+        Builtin::Panel => job.ends == Ends::WithReport,
+        Builtin::Verdict => job.ends == Ends::WithVerdict,
+        Builtin::Send => {
+            job.serves != Serves::Parent
+                && matches!(job.ends, Ends::WithText | Ends::WithReport)
+                && !one_reply
+        }
+        Builtin::Handoff => holds_baton && !one_reply,
+        Builtin::Delegate | Builtin::FollowUp | Builtin::Research => may_promise && listed(builtin.name()),
+        Builtin::Board => {
+            may_promise && ["board", "delegate", "follow_up", "research"].into_iter().any(listed)
+        }
     });
-    let builtin = Builtin::ALL.into_iter().filter(|builtin| match builtin {
-        Builtin::Answer => bot.kind == BotKind::Mention,
-        Builtin::Send => bot.kind != BotKind::Mention && !standing.one_reply,
-        Builtin::Handoff => standing.holds_baton && !standing.one_reply,
+    let tools = outside.chain(builtin.map(|builtin| builtin.name())).map(str::to_owned).collect();
+    Grant { tools, whole_board: may_promise && listed("board") && job.serves != Serves::Parent }
+}
+
+/// Keeps the tools `asked` for, and those that come with the job itself.
+pub(crate) fn narrow(mut grant: Grant, asked: &BTreeSet<String>) -> Grant {
+    let gives_out_tasks = ["delegate", "follow_up", "research"].iter().any(|tool| asked.contains(*tool));
+    grant.tools.retain(|tool| match Builtin::named(tool) {
+        Some(Builtin::Board) if gives_out_tasks => true,
+        Some(builtin) if !builtin.is_granted() => true,
+        _ => asked.contains(tool),
     });
-    Grant { tools: outside.cloned().chain(builtin.map(|builtin| builtin.name().to_owned())).collect() }
+    grant.whole_board &= asked.contains("board");
+    grant
+}
+
+/// The tools of `grant` that can be asked for by name.
+pub(crate) fn lendable(grant: &Grant) -> BTreeSet<String> {
+    let by_grant = |tool: &&String| match Builtin::named(tool) {
+        Some(Builtin::Board) => grant.whole_board,
+        builtin => builtin.is_none_or(Builtin::is_granted),
+    };
+    grant.tools.iter().filter(by_grant).cloned().collect()
 }
 
 pub(crate) fn intersect(first: &Grant, second: &Grant) -> Grant {
-    Grant { tools: first.tools.intersection(&second.tools).cloned().collect() }
+    let tools = first.tools.intersection(&second.tools).cloned().collect();
+    Grant { tools, whole_board: first.whole_board && second.whole_board }
 }
 
 /// Sorted by name, so that the prompt's prefix is stable.
 pub(crate) fn specs(crew: &Crew, grant: &Grant) -> Vec<ToolSpec> {
-    let spec = |name: &String| {
-        Builtin::named(name).map(Builtin::spec).or_else(|| Some(crew.tools.get(name)?.spec()))
+    let spec = |name: &String| match Builtin::named(name) {
+        Some(builtin) => Some(builtin.spec(grant)),
+        None => crew.tools.get(name).map(|tool| tool.spec()),
     };
     grant.tools.iter().filter_map(spec).collect()
 }

@@ -10,7 +10,6 @@ pub mod model;
 pub mod promise;
 pub mod tool;
 pub mod triage;
-pub mod webhook;
 
 mod budget;
 mod builtin;
@@ -28,8 +27,10 @@ mod prompt;
 mod route;
 mod run;
 mod runtime;
+mod task;
 mod text;
 mod upkeep;
+mod webhook;
 
 pub use clock::Clock;
 pub use crew::Wiring;

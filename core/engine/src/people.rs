@@ -2,7 +2,7 @@
 
 use baton_config::{Bot, Fleet, OpenTo, Role};
 use baton_protocol::{Author, Platform};
-use baton_store::{Priority, Requester};
+use baton_store::{Priority, Requester, Trigger};
 
 use crate::text;
 
@@ -54,6 +54,11 @@ pub(crate) fn may_talk_to(bot: &Bot, role: Role) -> bool {
     role >= Role::Member || bot.open_to == OpenTo::Anyone
 }
 
-pub(crate) fn priority(role: Role) -> Priority {
-    if role == Role::Guest { Priority::Guest } else { Priority::Member }
+/// How a chain ranks, both in the queue and for the day's money.
+pub(crate) fn priority(trigger: &Trigger) -> Priority {
+    match (&trigger.routine, trigger.requester.role) {
+        (Some(_), _) => Priority::Background,
+        (None, Role::Guest) => Priority::Guest,
+        (None, _) => Priority::Member,
+    }
 }

@@ -43,6 +43,8 @@ pub(crate) struct Local {
     pub adapters: HashMap<ConnectionId, Arc<dyn Adapter>>,
     /// What each connection did not understand, by kind.
     pub skipped: HashMap<ConnectionId, BTreeMap<String, u64>>,
+    /// When each webhook's allowance of deliveries will be full again.
+    pub webhooks_free_at: HashMap<String, u128>,
     /// Why the fleet's files are not the ones in force.
     pub reload_problem: Option<String>,
 }
@@ -103,6 +105,7 @@ impl Runtime {
                 }
                 self.announce(Activity::run(*run));
             }
+            Change::Task(task) => self.announce(Activity::task(*task)),
             Change::Outbox => self.signals.outbox.send_replace(()),
             Change::Fetch => self.signals.fetches.send_replace(()),
             Change::Timer => self.signals.timers.send_replace(()),

@@ -5,13 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_store::{Alarm, Error, LEASE, Result};
+use tokio::sync::watch;
 
-use crate::outbox;
+use crate::crew::Crew;
 use crate::run::Step;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, Work};
+use crate::{outbox, task};
 
 /// Bounds one transaction, so that a pile of timers does not hold up a person's message.
 const TIMERS_PER_COMMIT: usize = 50;
+const PRUNED_PER_COMMIT: usize = 100;
+const PRUNE_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub(crate) async fn fire_timers(runtime: Arc<Runtime>) {
@@ -47,8 +51,38 @@ async fn fire_due(runtime: &Arc<Runtime>) -> Result<()> {
             Some(Alarm::Run(run)) => work.wake_run(run).await?,
             Some(Alarm::Retry(send)) => outbox::retry(&mut work, send).await?,
             Some(Alarm::Expiry(send)) => outbox::expire(&mut work, send).await?,
+            Some(Alarm::Deadline(task)) => task::at_deadline(&mut work, task).await?,
+            Some(Alarm::Untold(run)) => task::untold(&mut work, run).await?,
+            Some(Alarm::Prune) => prune(&mut work).await?,
             None => break,
         }
+    }
+    work.commit().await
+}
+
+async fn prune(work: &mut Work) -> Result<()> {
+    let (Some(retention), now) = (work.crew.fleet.retention, work.now()) else { return Ok(()) };
+    let finished = work.prune(now - retention, PRUNED_PER_COMMIT).await?;
+    work.set_timer(&Alarm::Prune, now + if finished { PRUNE_EVERY } else { Duration::from_secs(1) }).await
+}
+
+/// Brings the store in line with the fleet, at start and after each reload.
+pub(crate) async fn follow_fleet(runtime: Arc<Runtime>, mut reloaded: watch::Receiver<Arc<Crew>>) {
+    let following = async {
+        while reloaded.changed().await.is_ok() {
+            while let Err(error) = adopt_fleet(&runtime).await {
+                pause_after("the fleet", &error).await;
+            }
+        }
+    };
+    runtime.stopping.run_until_cancelled(following).await;
+}
+
+pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
+    let mut work = runtime.begin("fleet").await?;
+    if work.crew.fleet.retention.is_some() {
+        let now = work.now();
+        work.set_timer(&Alarm::Prune, now).await?;
     }
     work.commit().await
 }

@@ -121,7 +121,7 @@ pub struct Limits {
     /// Delegations in one chain.
     pub depth: u32,
     /// Per trigger.
-    pub open_tasks: u32,
+    pub tasks: u32,
     /// For a task that names none.
     pub task_deadline: Duration,
     /// Deliveries that one webhook accepts.

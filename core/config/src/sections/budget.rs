@@ -47,8 +47,8 @@ section! {
         guest_rate: Rate,
         /// Delegations in one chain. Default: 3.
         depth: Count<1, 20>,
-        /// Tasks that one trigger may have open. Default: 100.
-        open_tasks: Count<1, 100_000>,
+        /// Tasks that one trigger may lead to. Default: 100.
+        tasks: Count<1, 100_000>,
         /// For a task that names none. Default: 1h.
         task_deadline: Duration,
         /// Deliveries that one webhook accepts. Default: 10000/1m.
@@ -83,7 +83,7 @@ pub(crate) fn limits(field: &Field<LimitsSection>) -> Limits {
         steps: section.steps.or(Count(20)).0,
         guest_rate: section.guest_rate.or(Rate { count: 10, per: Duration::from_secs(3600) }),
         depth: section.depth.or(Count(3)).0,
-        open_tasks: section.open_tasks.or(Count(100)).0,
+        tasks: section.tasks.or(Count(100)).0,
         task_deadline: section.task_deadline.or(Duration::from_secs(3600)),
         webhook_rate: section.webhook_rate.or(Rate { count: 10_000, per: Duration::from_secs(60) }),
         compact_above: section.compact_above.or(Count(100_000)).0.into(),

@@ -31,7 +31,7 @@ fn every_key_is_understood_as_written_and_every_secret_is_masked_and_listed() {
             "per_month": 90.0, "per_person": { "per_day": 0.5 }, "cheaper_model": "b",
         },
         "limits": {
-            "parallel_runs": 4, "steps": 5, "guest_rate": "3/10m", "depth": 2, "open_tasks": 7, "task_deadline": "2h",
+            "parallel_runs": 4, "steps": 5, "guest_rate": "3/10m", "depth": 2, "tasks": 7, "task_deadline": "2h",
             "webhook_rate": "5/1s", "compact_above": 5000,
         },
         "webhooks": { "ci": { "verify": "stripe", "secret": "hush-e" } },
@@ -114,7 +114,7 @@ fn what_is_left_out_gets_its_default() {
         (
             "/limits",
             json!({
-                "parallel_runs": 32, "steps": 20, "guest_rate": "10/1h", "depth": 3, "open_tasks": 100,
+                "parallel_runs": 32, "steps": 20, "guest_rate": "10/1h", "depth": 3, "tasks": 100,
                 "task_deadline": "1h", "webhook_rate": "10000/1m", "compact_above": 100_000,
             }),
         ),

@@ -1,7 +1,7 @@
 //! What happens in the fleet, as listeners are told it.
 
 use baton_protocol::{Address, Name};
-use baton_store::{FileId, Message, Run, RunId, RunState, Source, TriggerId, Wait};
+use baton_store::{FileId, Message, Run, RunId, RunState, Source, Task, TaskEnding, TaskId, TriggerId, Wait};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::broadcast;
@@ -47,6 +47,8 @@ pub enum Activity {
         waiting_for: Option<Wait>,
         reason: Option<String>,
     },
+    /// A task was made, changed or ended.
+    Task { task: TaskId, trigger: TriggerId, owner: String, ending: Option<TaskEnding> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,6 +102,15 @@ impl Engine {
 impl Activity {
     pub(crate) fn message(address: &Address, message: Message) -> Self {
         Self::Message { place: Place::of(address), message: MessageView::of(message) }
+    }
+
+    pub(crate) fn task(task: Task) -> Self {
+        Self::Task {
+            task: task.id,
+            trigger: task.trigger_id,
+            owner: task.owner.to_string(),
+            ending: task.ending,
+        }
     }
 
     pub(crate) fn run(run: Run) -> Self {

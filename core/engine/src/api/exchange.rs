@@ -148,12 +148,14 @@ impl Exchange {
                 Err(_) => break,
             }
         }
-        for (index, message) in log.into_iter().enumerate() {
+        let mut follows = true;
+        for message in log {
+            follows &= matches!(message.source, Source::Notice | Source::Report);
             self.read = message.id;
             let answers = match self.receipt.trigger {
                 Some(trigger) => message.trigger_id == Some(trigger),
                 // A command's answer is stored right after it.
-                None => index == 0 && message.source == Source::Notice,
+                None => follows,
             };
             let message = MessageView::of(message);
             if answers && self.given.insert(message.id.clone()) {
@@ -168,15 +170,19 @@ impl Exchange {
 
 /// `None` while any of the trigger's runs is at work, or soon will be.
 fn outcome(runs: &[Run], in_thread: &[Run]) -> Option<Outcome> {
-    let waits_long = |run: &Run| matches!(run.waiting_for, Some(Wait::Provider | Wait::PostingSlot));
+    let waits_long =
+        |run: &Run| matches!(run.waiting_for, Some(Wait::Provider | Wait::PostingSlot | Wait::Tasks));
     let stuck = |run: &Run| {
-        waits_long(run) || in_thread.iter().any(|ahead| ahead.lane == run.lane && waits_long(ahead))
+        let held_up = |ahead: &Run| {
+            ahead.lane == run.lane && waits_long(ahead) && ahead.waiting_for != Some(Wait::Tasks)
+        };
+        waits_long(run) || in_thread.iter().any(held_up)
     };
     let open: Vec<&Run> = runs.iter().filter(|run| run.ended_at.is_none()).collect();
     if !open.is_empty() {
         return open.into_iter().all(stuck).then_some(Outcome::Waiting);
     }
-    Some(match runs.last().map(|run| run.state) {
+    Some(match runs.iter().rfind(|run| run.parent.is_none()).map(|run| run.state) {
         Some(RunState::Failed) => Outcome::Failed,
         Some(RunState::Stopped) => Outcome::Stopped,
         _ => Outcome::Done,

@@ -78,16 +78,19 @@ impl Engine {
         check_id("thread", &thread)?;
         check_id("id", &id)?;
         if id.starts_with(OWN_ID) {
-            return Err(invalid(
+            return Err(Error::invalid(
                 "id",
                 format!("may not start with {OWN_ID:?}, which marks the fleet's own messages"),
             ));
         }
         if text.trim().is_empty() && files.is_empty() {
-            return Err(invalid("text", "is empty"));
+            return Err(Error::invalid("text", "is empty"));
         }
         if text.len() > MAX_TEXT {
-            return Err(invalid("text", format!("has {} bytes, and the limit is {MAX_TEXT}", text.len())));
+            return Err(Error::invalid(
+                "text",
+                format!("has {} bytes, and the limit is {MAX_TEXT}", text.len()),
+            ));
         }
 
         let mut work = self.runtime.begin("submit").await?;
@@ -120,10 +123,7 @@ impl Engine {
     pub async fn messages(&self, listing: Listing) -> Result<Page> {
         let Listing { to, thread, after, limit } = listing;
         let speaker = self.first_speaker(&to)?;
-        let limit = limit.unwrap_or(MAX_PAGE);
-        if !(1..=MAX_PAGE).contains(&limit) {
-            return Err(invalid("limit", format!("must be from 1 to {MAX_PAGE}")));
-        }
+        let limit = super::page_size(limit)?;
         let mut reader = self.runtime.store.read().await?;
         let channel = Address::channel(PLATFORM, "", &to);
         let known = match &thread {
@@ -159,7 +159,7 @@ impl Engine {
     }
 
     /// The bot of that name, or that room's lead.
-    fn first_speaker(&self, to: &str) -> Result<Name> {
+    pub(super) fn first_speaker(&self, to: &str) -> Result<Name> {
         let fleet = self.fleet();
         let found = fleet.bots.get(to).map(|bot| &bot.name).or(fleet.rooms.get(to).map(|room| &room.lead));
         found.cloned().ok_or_else(|| {
@@ -200,8 +200,8 @@ async fn position(
     copies.retain(|message| thread.is_none_or(|thread| thread.id == message.thread));
     match copies.as_slice() {
         [message] => Ok(message.id),
-        [] => Err(invalid("after", "names no message here")),
-        _ => Err(invalid("after", "names a message in several threads; use the page's `next`")),
+        [] => Err(Error::invalid("after", "names no message here")),
+        _ => Err(Error::invalid("after", "names a message in several threads; use the page's `next`")),
     }
 }
 
@@ -216,16 +216,12 @@ async fn with_files(reader: &mut Reader, message: Message) -> Result<MessageView
     Ok(MessageView { files: files.collect(), ..MessageView::of(message) })
 }
 
-fn check_id(field: &'static str, id: &str) -> Result<()> {
+pub(super) fn check_id(field: &'static str, id: &str) -> Result<()> {
     if id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
-        return Err(invalid(
+        return Err(Error::invalid(
             field,
             format!("must have 1 to {MAX_ID_BYTES} bytes, and no control characters"),
         ));
     }
     Ok(())
-}
-
-fn invalid(field: &'static str, problem: impl Into<String>) -> Error {
-    Error::Invalid { field, problem: problem.into() }
 }

@@ -4,19 +4,27 @@ mod activity;
 mod exchange;
 mod messages;
 mod platforms;
+mod runs;
 mod spend;
 mod status;
+mod tasks;
 
 use baton_protocol::Address;
 
+pub use crate::task::board::TaskChange;
+pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
-pub use baton_store::{FileId, RunId, RunState, Source, Tokens, TriggerId, Wait};
+pub use baton_store::{
+    FileId, RunId, RunState, Source, TaskEnding, TaskId, TaskKind, Tokens, TriggerId, Urgency, Verdict, Wait,
+};
 pub use exchange::{Exchange, Outcome};
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
 pub use platforms::Diagnosis;
+pub use runs::{RunDetail, RunStep, RunView};
 pub use spend::Spend;
 pub(crate) use status::doing;
 pub use status::{ConnectionStatus, Status};
+pub use tasks::{NewTask, TaskListing, TaskState, TaskView};
 
 /// The terminal and the HTTP API are one platform, whose channels are the bots and the rooms.
 pub const PLATFORM: &str = "api";
@@ -33,8 +41,19 @@ pub enum Error {
     Store(#[from] baton_store::Error),
 }
 
+impl Error {
+    pub(crate) fn invalid(field: &'static str, problem: impl Into<String>) -> Self {
+        Self::Invalid { field, problem: problem.into() }
+    }
+}
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 pub(crate) fn address(to: &str, thread: &str) -> Address {
     Address::channel(PLATFORM, "", to).in_thread(thread)
+}
+
+fn page_size(limit: Option<u32>) -> Result<u32> {
+    let limit = Some(limit.unwrap_or(MAX_PAGE)).filter(|limit| (1..=MAX_PAGE).contains(limit));
+    limit.ok_or_else(|| Error::invalid("limit", format!("must be from 1 to {MAX_PAGE}")))
 }

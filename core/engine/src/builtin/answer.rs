@@ -1,4 +1,4 @@
-//! `answer`: the mention agent's way to end. Code checks the evidence, and text that fails is withheld.
+//! `answer`: how the mention agent and a research leader end. Code checks the evidence, and text that fails is withheld.
 
 use baton_config::Evidence as When;
 use baton_store::{Page, Source};
@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::{Builtin, Done, Refusal, parse};
 use crate::gate::Pass;
-use crate::mention::{self, Evidence, Shape};
+use crate::grant::{Ends, Job, Serves};
+use crate::mention::{self, Composed, Evidence, Shape};
 use crate::outbox::Speech;
-use crate::run::{Ending, Halt, ModelCall, Purpose, Step};
+use crate::run::{Ending, Halt, ModelCall, Purpose, Step, deliver};
 use crate::text;
 
 const MAX_FAILED_CHECKS: u32 = 2;
@@ -74,7 +75,7 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
         let case = case.map(|(source, text)| text::fence(source, &text::clip(&text, 8 * 1024))).join("\n");
         return Ok(Done::Needs(ModelCall::aside(step, checker, CHECKER, case, Purpose::Check).await?));
     }
-    Ok(act_on(step, verdict).await?)
+    Ok(act_on(step, pass, verdict).await?)
 }
 
 /// The second model has replied about the open `answer` call.
@@ -92,7 +93,7 @@ pub(crate) async fn judged(step: &mut Step<'_>, pass: &Pass<'_>, judgement: &str
             Verdict::Failed(format!("A second reader did not confirm it: {}", text::line(judgement, 400)))
         }
     };
-    act_on(step, verdict).await?.conclude(step, &call).await
+    act_on(step, pass, verdict).await?.conclude(step, &call).await
 }
 
 /// The model wrote a final text in place of calling `answer`. That will do for small talk only.
@@ -103,7 +104,7 @@ pub(crate) async fn without_tool(step: &mut Step<'_>, pass: &Pass<'_>, text: &st
         }
         false => check(step, pass, &Arguments { text: text.to_owned(), evidence: Vec::new() }).await?,
     };
-    match act_on(step, verdict).await? {
+    match act_on(step, pass, verdict).await? {
         Done::End(_, ending) => Err(Halt::End(ending)),
         Done::Ok(reason) | Done::Error(reason) => Ok(step.tell(&reason).await?),
         Done::Needs(_) => Ok(()),
@@ -111,11 +112,17 @@ pub(crate) async fn without_tool(step: &mut Step<'_>, pass: &Pass<'_>, text: &st
 }
 
 fn needs_evidence(step: &Step<'_>, pass: &Pass<'_>) -> bool {
-    step.run.progress.checks.searched || pass.bot.evidence == When::Always
+    let researching = pass.job == Job { serves: Serves::Parent, ends: Ends::WithReport };
+    step.run.progress.checks.searched || pass.bot.evidence == When::Always || researching
 }
 
 async fn check(step: &mut Step<'_>, pass: &Pass<'_>, answer: &Arguments) -> Result<Verdict, Halt> {
-    let pages = step.tx.pages_of(step.run.id).await?;
+    let mut pages = step.tx.pages_of(step.run.id).await?;
+    if pass.job.ends == Ends::WithReport {
+        for helper in step.tx.children_of(step.run.id).await? {
+            pages.extend(step.tx.pages_of(helper.id).await?);
+        }
+    }
     let mut source: Option<&Page> = None;
     if needs_evidence(step, pass) || !answer.evidence.is_empty() {
         match mention::check_quotes(&answer.evidence, &pages) {
@@ -132,7 +139,10 @@ async fn check(step: &mut Step<'_>, pass: &Pass<'_>, answer: &Arguments) -> Resu
             )));
         }
     }
-    let reply = mention::compose(&answer.text, source, shape(step, pass));
+    let reply = match pass.job.ends {
+        Ends::WithReport if source.is_some() => report(answer, &pages, shape(step, pass)),
+        _ => mention::compose(&answer.text, source, shape(step, pass)),
+    };
     if reply.text.trim().is_empty() {
         return Ok(Verdict::Failed("The answer has no text.".to_owned()));
     }
@@ -142,16 +152,34 @@ async fn check(step: &mut Step<'_>, pass: &Pass<'_>, answer: &Arguments) -> Resu
     Ok(Verdict::Passed(reply.text))
 }
 
+/// A report ends with every page that it quotes, as far as they fit in half of it.
+fn report(answer: &Arguments, pages: &[Page], shape: Shape) -> Composed {
+    let mut sources = "\n\nSources:".to_owned();
+    for page in answer.evidence.chunks(1).filter_map(|one| mention::check_quotes(one, pages).ok()) {
+        let fits = (sources.len() + page.url.len()) < shape.max / 2;
+        if fits && !shape.no_links && !sources.lines().any(|listed| listed == page.url) {
+            sources += &format!("\n{}", page.url);
+        }
+    }
+    if sources.ends_with(':') {
+        return mention::compose(&answer.text, mention::check_quotes(&answer.evidence, pages).ok(), shape);
+    }
+    let body =
+        mention::compose(&answer.text, None, Shape { max: shape.max - sources.chars().count(), ..shape });
+    Composed { text: body.text + &sources, ..body }
+}
+
 async fn stray_figures(step: &mut Step<'_>, answer: &Arguments) -> Result<Vec<String>, Halt> {
     let thread = step.tx.thread_log(step.thread.id, step.thread.floor, THREAD_MESSAGES).await?;
     let said =
         thread.iter().filter(|message| message.source != Source::Notice).map(|message| message.text.as_str());
+    let said = said.chain(step.own_task().map(|task| task.goal.as_str()));
     let sources: Vec<&str> =
         answer.evidence.iter().map(|evidence| evidence.quote.as_str()).chain(said).collect();
     Ok(mention::unsupported_figures(&answer.text, &sources))
 }
 
-async fn act_on(step: &mut Step<'_>, verdict: Verdict) -> Result<Done, Halt> {
+async fn act_on(step: &mut Step<'_>, pass: &Pass<'_>, verdict: Verdict) -> Result<Done, Halt> {
     let (reply, result) = match verdict {
         Verdict::Passed(reply) => (reply, "Posted.".to_owned()),
         Verdict::Query(question) => return Ok(Done::Error(format!("Not posted yet. {question}"))),
@@ -160,11 +188,14 @@ async fn act_on(step: &mut Step<'_>, verdict: Verdict) -> Result<Done, Halt> {
             if step.run.progress.checks.failed < MAX_FAILED_CHECKS {
                 return Ok(Done::Error(format!("Not posted. {reason}")));
             }
+            if pass.job.serves != Serves::Person {
+                let failed = Ending::Failed("its answer did not pass the check of its quotes".to_owned());
+                return Ok(Done::End(format!("Withheld. {reason}"), failed));
+            }
             (UNVERIFIED.to_owned(), format!("Withheld, and the person was told so. {reason}"))
         }
     };
-    step.say(Speech::plain(reply)).await?;
-    Ok(Done::End(result, Ending::Done))
+    Ok(Done::End(result, deliver(step, pass, Speech::plain(reply)).await?))
 }
 
 pub(crate) fn shape(step: &Step<'_>, pass: &Pass<'_>) -> Shape {

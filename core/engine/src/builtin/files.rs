@@ -1,6 +1,7 @@
 //! The `files` argument: files of the thread by name, or new text files.
 
 use baton_protocol::File;
+use baton_store::Owner;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,10 +18,15 @@ pub(super) enum Wanted {
     Described { name: String, text: Option<String> },
 }
 
+/// For a tool that mostly passes files on.
+pub(super) fn names() -> Value {
+    json!({ "type": "array", "items": { "type": "string" } })
+}
+
 pub(super) fn schema() -> Value {
     json!({
         "type": "array",
-        "description": "Files of this thread by name; with text, a new file",
+        "description": "From this thread, or new with text",
         "items": {
             "type": "object",
             "properties": { "name": { "type": "string" }, "text": { "type": "string" } },
@@ -42,7 +48,21 @@ pub(super) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<V
                 File::new(name, "text/plain", step.crew.scrub(&content))
             }
             Wanted::Named(name) | Wanted::Described { name, .. } => {
-                let stored = match step.tx.file_named(step.thread.id, &name).await? {
+                let mut found = None;
+                if let Some(brief) = step.own_task().and_then(|task| task.brief.files) {
+                    found = step
+                        .tx
+                        .files_of(brief)
+                        .await?
+                        .into_iter()
+                        .find(|file| file.name == name)
+                        .map(|file| file.id);
+                }
+                // A helper has what it was given, and nothing else.
+                if !step.own_task().is_some_and(|task| matches!(task.owner, Owner::Helper(_))) {
+                    found = found.or(step.tx.file_named(step.thread.id, &name).await?);
+                }
+                let stored = match found {
                     Some(id) => step.tx.file(id).await?,
                     None => None,
                 };

@@ -26,8 +26,8 @@ pub(super) fn spec() -> (&'static str, Value) {
         "type": "object",
         "properties": {
             "to": { "type": "string" },
-            "note": { "type": "string", "description": "What it should do. It sees the thread, but not your steps" },
-            "files": files::schema(),
+            "note": { "type": "string", "description": "It sees the thread, not your steps" },
+            "files": files::names(),
         },
         "required": ["to", "note"],
     });

@@ -2,11 +2,16 @@
 //! and its result commit together, and a crash can neither lose nor repeat it.
 
 pub(crate) mod answer;
+mod board;
+mod delegate;
 mod files;
+mod follow_up;
 mod handoff;
+pub(crate) mod panel;
 mod send;
+mod verdict;
 
-use baton_store::ToolCall;
+use baton_store::{Grant, ToolCall};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -17,8 +22,14 @@ use crate::tool::ToolSpec;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Builtin {
     Answer,
+    Board,
+    Delegate,
+    FollowUp,
     Handoff,
+    Panel,
+    Research,
     Send,
+    Verdict,
 }
 
 /// What came of a built-in call.
@@ -33,38 +44,77 @@ pub(crate) enum Done {
 }
 
 impl Builtin {
-    pub const ALL: [Self; 3] = [Self::Answer, Self::Handoff, Self::Send];
+    pub const ALL: &[Self] = &[
+        Self::Answer,
+        Self::Board,
+        Self::Delegate,
+        Self::FollowUp,
+        Self::Handoff,
+        Self::Panel,
+        Self::Research,
+        Self::Send,
+        Self::Verdict,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Answer => "answer",
+            Self::Board => "board",
+            Self::Delegate => "delegate",
+            Self::FollowUp => "follow_up",
             Self::Handoff => "handoff",
+            Self::Panel => "panel",
+            Self::Research => "research",
             Self::Send => "send",
+            Self::Verdict => "verdict",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|builtin| builtin.name() == name)
+        Self::ALL.iter().copied().find(|builtin| builtin.name() == name)
     }
 
-    pub fn ends_turn(self) -> bool {
-        matches!(self, Self::Answer | Self::Handoff)
+    /// Whether a bot's `tools` must list it. The others come with a job.
+    pub fn is_granted(self) -> bool {
+        baton_config::TOOLS.contains(&self.name())
     }
 
-    pub fn spec(self) -> ToolSpec {
+    pub fn goes_last(self) -> bool {
+        matches!(self, Self::Answer | Self::Handoff | Self::Panel | Self::Verdict)
+    }
+
+    pub fn spec(self, grant: &Grant) -> ToolSpec {
         let (description, parameters) = match self {
             Self::Answer => answer::spec(),
+            Self::Board => board::spec(grant),
+            Self::Delegate => delegate::spec(),
+            Self::FollowUp => follow_up::spec(),
             Self::Handoff => handoff::spec(),
+            Self::Panel => panel::spec(),
+            Self::Research => delegate::research_spec(),
             Self::Send => send::spec(),
+            Self::Verdict => verdict::spec(),
         };
         ToolSpec { name: self.name().to_owned(), description: description.to_owned(), parameters }
     }
 
-    pub async fn run(self, step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) -> Result<Done, Halt> {
+    pub async fn run(
+        self,
+        step: &mut Step<'_>,
+        pass: &Pass<'_>,
+        call: &ToolCall,
+        arguments: Value,
+    ) -> Result<Done, Halt> {
         let done = match self {
             Self::Answer => answer::run(step, pass, arguments).await,
+            Self::Board => board::run(step, pass, arguments).await,
+            Self::Delegate => delegate::run(step, pass, arguments).await,
+            Self::FollowUp => follow_up::run(step, arguments).await,
             Self::Handoff => handoff::run(step, arguments).await,
+            Self::Panel => panel::run(step, pass, call, arguments).await,
+            Self::Research => delegate::research(step, pass, arguments).await,
             Self::Send => send::run(step, pass, arguments).await,
+            Self::Verdict => verdict::run(step, arguments),
         };
         match done {
             Ok(done) => Ok(done),
@@ -110,6 +160,15 @@ impl From<Halt> for Refusal {
 impl From<baton_store::Error> for Refusal {
     fn from(error: baton_store::Error) -> Self {
         Self::Halt(error.into())
+    }
+}
+
+impl From<crate::api::Error> for Refusal {
+    fn from(error: crate::api::Error) -> Self {
+        match error {
+            crate::api::Error::Store(error) => error.into(),
+            error => Self::Error(format!("{error}.")),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use baton_store::{ChargeId, Error, Priority, Tags, Tokens};
 use tokio::sync::watch;
 
 use super::Held;
-use crate::budget::{self, Purchase};
+use crate::budget::{self, Keep, Purchase};
 use crate::{inbox, people, text};
 
 /// Kinds are named by the platform, so their number needs a bound.
@@ -77,7 +77,7 @@ impl Host for ConnectionHost {
                 estimate: most,
                 tags: &tags,
                 priority: Priority::Member,
-                keep: Money::ZERO,
+                keep: Keep::default(),
             };
             let charge = budget::reserve(&mut work, purchase).await?.ok();
             work.commit().await.map(|()| charge.map(|charge| Fee::new(charge.0)))

@@ -8,6 +8,9 @@ use crate::run::{Ending, Step};
 use crate::runtime::Work;
 use crate::{people, text};
 
+/// Parts the offering post's id from the rest of a choice's.
+pub(crate) const CHOSEN_BY: &str = " chosen by ";
+
 /// An edit starts no run, but one that is still answering the post reads it again.
 pub(super) async fn edit(work: &mut Work, post: &Post) -> Result<()> {
     let key = format!("{} edited {}", post_key(&post.address, &post.id), post.sent_at.millis());
@@ -58,7 +61,7 @@ pub(super) async fn choose(work: &mut Work, via: &ConnectionId, choice: Choice) 
     let Action::Say { choices, .. } = &offer.action else { return Ok(()) };
     let Some(label) = choices.get(choice.index) else { return Ok(()) };
     let thread = work.thread(offer.thread).await?;
-    let id = format!("{}/{}/{}", choice.post, choice.author.id, choice.index);
+    let id = format!("{}{CHOSEN_BY}{}/{}", choice.post, choice.author.id, choice.index);
     // A model wrote the label, so it must not be able to pass for the person's command.
     let mut post = Post::new(id, thread.address, choice.author, format!("I choose: {label}"), work.now());
     let account = work.connection(&offer.connection).await?.and_then(|connection| connection.account);

@@ -8,6 +8,7 @@ use baton_protocol::{Address, Event, Platform, PostId, UserId};
 use baton_store::{ConnectionId, Result};
 
 use crate::runtime::Work;
+pub(crate) use amend::CHOSEN_BY;
 pub(crate) use post::{Arrival, MAX_TEXT, accept_post, log};
 
 pub(crate) async fn accept(work: &mut Work, via: &ConnectionId, event: Event) -> Result<()> {

@@ -12,6 +12,7 @@ use baton_store::{
 use super::admit::{self, Admission};
 use super::{opt_out_mark, post_key};
 use crate::api::PLATFORM;
+use crate::commands::Given;
 use crate::crew::Crew;
 use crate::outbox::ReplyTo;
 use crate::route::{Heard, Place, Route, Why, route};
@@ -62,10 +63,15 @@ pub(crate) async fn accept_post(work: &mut Work, arrival: Arrival) -> Result<Opt
         match decide(&work.crew, &arrival, &accounts, thread.as_ref()) {
             Route::Skip(why) => why.outcome(),
             Route::Command(command) => {
-                work.record_event(&key, "command").await?;
+                let event = work.record_event(&key, "command").await?;
                 let thread = work.open_thread(&post.address).await?;
                 let message = log(work, &thread, Source::Command, post, from).await?;
-                let answer = command.run(work, &thread, from, &message).await?;
+                let answer = command
+                    .run(
+                        work,
+                        &Given { event, thread: &thread, by: from, via: via.as_ref(), message: message.id },
+                    )
+                    .await?;
                 return reply_to(&arrival, &thread).notice(work, &answer).await.map(|()| None);
             }
             Route::Wake(bots) => match admit::admit(work, &arrival, bots).await? {

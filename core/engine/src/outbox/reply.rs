@@ -7,6 +7,7 @@ use baton_store::{
 };
 
 use super::{capabilities, queue, voice};
+use crate::inbox::CHOSEN_BY;
 use crate::runtime::Work;
 
 /// The author of the fleet's own messages.
@@ -47,12 +48,12 @@ impl Speech {
 impl ReplyTo {
     pub fn post(thread: Thread, from: &Requester, arrived: Option<ConnectionId>, post: PostId) -> Self {
         let audience = thread.address.is_direct().then(|| from.person.clone());
-        Self { thread, trigger: None, arrived, post: Some(post), audience, direct_to: None }
+        Self { thread, trigger: None, arrived, post: Some(on_platform(post)), audience, direct_to: None }
     }
 
     pub async fn trigger(work: &mut Work, trigger: &Trigger, thread: Thread) -> Result<Self> {
         let post = match trigger.message.filter(|_| trigger.connection.is_some()) {
-            Some(message) => work.message(message).await?.post,
+            Some(message) => work.message(message).await?.post.map(on_platform),
             None => None,
         };
         let audience = thread.address.is_direct().then(|| trigger.requester.person.clone());
@@ -74,11 +75,21 @@ impl ReplyTo {
         self.publish(work, Source::Bot, Some(run), connection, speech).await
     }
 
-    /// Says something as the fleet, where the platform allows that.
+    /// Says something to the people in the thread, as the fleet.
     pub async fn notice(&self, work: &mut Work, text: &str) -> Result<()> {
+        self.as_fleet(work, Source::Notice, text).await
+    }
+
+    /// A notice that the thread's bots are shown too, so that people can ask them about it.
+    pub async fn report(&self, work: &mut Work, text: &str) -> Result<()> {
+        self.as_fleet(work, Source::Report, text).await
+    }
+
+    /// Where only one reply is allowed, it is logged and not posted.
+    async fn as_fleet(&self, work: &mut Work, source: Source, text: &str) -> Result<()> {
         let allowed = !capabilities(work, self.arrived.as_ref()).await?.one_reply;
         let connection = self.arrived.clone().filter(|_| allowed);
-        self.publish(work, Source::Notice, None, connection, Speech::plain(text.to_owned())).await
+        self.publish(work, source, None, connection, Speech::plain(text.to_owned())).await
     }
 
     /// Where there are no reactions, the emoji is posted.
@@ -140,4 +151,9 @@ impl ReplyTo {
         };
         queue(work, send).await.map(drop)
     }
+}
+
+/// A choice is no post of its own, so its answer refers to the post that offered it.
+fn on_platform(post: PostId) -> PostId {
+    post.as_str().split_once(CHOSEN_BY).map_or_else(|| post.clone(), |(offer, _)| offer.into())
 }

@@ -5,6 +5,8 @@ use baton_store::{Body, Conversation, FileId, FileInfo, Message, Result, Source}
 
 use super::note;
 use crate::crew::takes_tools;
+use crate::gate::Pass;
+use crate::grant::Serves;
 use crate::run::Step;
 use crate::text;
 
@@ -17,12 +19,16 @@ const IMAGE_BYTES: u64 = 3_750_000;
 
 pub(crate) async fn catch_up(
     step: &mut Step<'_>,
+    pass: &Pass<'_>,
     conversation: &mut Conversation,
     model: &ModelConfig,
 ) -> Result<()> {
     // A small model tends to answer a name and a time with more names and times.
     let labelled = takes_tools(model);
-    let mut context = step.tx.unseen_messages(conversation, CONTEXT_MESSAGES).await?;
+    let mut context = match pass.job.serves {
+        Serves::Person => step.tx.unseen_messages(conversation, CONTEXT_MESSAGES).await?,
+        _ => Vec::new(),
+    };
     conversation.seen = context.last().map_or(conversation.seen, |last| last.id);
     // Posts that were read back from a platform are stored after the one that asked for them.
     context.sort_by_key(|message| message.sent_at);
@@ -66,6 +72,7 @@ async fn spoken(
     let Message { author, sent_at, text, source, person, .. } = message;
     let mut parts: Vec<String> = preface.map(note).into_iter().collect();
     parts.push(match source {
+        _ if text.is_empty() => note(&format!("From {author}:")),
         Source::Person if person.as_ref() != Some(&step.trigger.requester.person) => {
             text::fence(&format!("{author}, {sent_at}"), text)
         }

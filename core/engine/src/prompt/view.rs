@@ -30,7 +30,7 @@ pub(crate) async fn view(
     model: &ModelConfig,
 ) -> Result<View, Halt> {
     let crew = step.crew.clone();
-    let instructions = system::instructions(&crew, pass.bot, crew.room_at(&step.thread.address), model);
+    let instructions = system::instructions(step, pass, model);
     let tools = if takes_tools(model) { grant::specs(&crew, &pass.grant) } else { Vec::new() };
     let tools_json = serde_json::to_value(&tools).unwrap_or_default();
     let head_text = format!("{instructions}\n{tools_json}");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_protocol::Money;
-use baton_store::{ChargeId, Tokens, ToolCall};
+use baton_store::{Cause, ChargeId, Tokens, ToolCall};
 use serde_json::Value;
 
 use super::step::Scene;
@@ -51,8 +51,8 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
             }
         };
         match (Builtin::named(&call.name), step.crew.tools.get(&call.name)) {
-            // What ends the turn waits for the other calls, which it would otherwise cut off.
-            (Some(builtin), _) if builtin.ends_turn() => last.push((builtin, call, arguments)),
+            // What ends or suspends the turn waits for the other calls, which it would cut off.
+            (Some(builtin), _) if builtin.goes_last() => last.push((builtin, call, arguments)),
             (Some(builtin), _) => drop(use_builtin(step, pass, builtin, &call, arguments).await?),
             (None, Some(tool)) => outside.push((tool.clone(), call, arguments)),
             (None, None) => step.resolve(&call, Err("This tool is not available.".to_owned())).await?,
@@ -82,7 +82,9 @@ fn vet(
                     Check before you repeat it."
             .to_owned());
     }
-    if redirected {
+    // A panel at work is a call under way, and not a next action.
+    if redirected && step.run.progress.panel.as_ref().is_none_or(|panel| panel.over || panel.call != call.id)
+    {
         return Err("Not run: a new message came first.".to_owned());
     }
     if index >= MAX_CALLS {
@@ -111,13 +113,13 @@ async fn use_builtin(
     call: &ToolCall,
     arguments: Value,
 ) -> Result<Option<Call>, Halt> {
-    match builtin.run(step, pass, arguments).await? {
+    match builtin.run(step, pass, call, arguments).await? {
         Done::Needs(further) => Ok(Some(further)),
         done => done.conclude(step, call).await.map(|()| None),
     }
 }
 
-/// Takes the calls through the gate, all or none.
+/// Takes the calls through the gate. Any that must wait stay open for the next step.
 async fn clear(
     step: &mut Step<'_>,
     pass: &Pass<'_>,
@@ -129,6 +131,8 @@ async fn clear(
     for (tool, call, arguments) in calls {
         let charge = match reserve(step, &*tool, &call.name, &arguments).await {
             Ok(charge) => charge,
+            // It may be waiting on the reservations just made, so those calls go first.
+            Err(Halt::Wait(..)) if !uses.is_empty() => break,
             Err(halt) => {
                 for cleared in &uses {
                     settle(step, cleared.charge, Money::ZERO).await?;
@@ -200,6 +204,11 @@ pub(super) async fn invoke(
 }
 
 pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), Halt> {
+    if let Some(mut task) = step.own_task().cloned().filter(|_| matches!(step.run.cause, Cause::Task { .. }))
+    {
+        task.brief.used.extend(used.iter().map(|used| used.tool_use.call.name.clone()));
+        step.tx.save_task(&task).await?;
+    }
     for Used { tool_use: ToolUse { call, context, charge, .. }, output } in used {
         settle(step, charge, output.cost).await?;
         step.run.progress.checks.searched |= ["search", "browse"].contains(&call.name.as_str());

@@ -3,21 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_config::{BotKind, ModelConfig};
+use baton_config::ModelConfig;
 use baton_protocol::Money;
 use baton_store::{Body, ChargeId, Measured, Retry, Tokens, Wait};
 
 use super::step::Scene;
 use super::stream::Stream;
-use super::{Call, Ending, Halt, Step, lookup, retry};
+use super::{Call, Ending, Halt, Step, conclude, lookup, retry};
+use crate::budget;
 use crate::builtin::answer;
 use crate::crew::{Crew, takes_tools};
 use crate::gate::{self, Pass};
-use crate::model::{Model, ModelError, Reply, Request, Stop, Usage};
-use crate::outbox::Speech;
+use crate::grant::{Ends, Job, Serves};
+use crate::model::{Model, ModelError, Reply, Request, Usage};
 use crate::prompt::{self, Size};
 use crate::runtime::Runtime;
-use crate::{budget, mention};
 
 /// How long a run waits for a thread's earlier posts and files, before it goes on without them.
 const FETCH_WAIT: Duration = Duration::from_secs(60);
@@ -62,17 +62,18 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
     }
     let (name, config) = current_model(&crew, step, &pass.bot.model)?;
     let mut conversation = step.tx.conversation(step.run.conversation).await?;
-    prompt::catch_up(step, &mut conversation, config).await?;
+    prompt::catch_up(step, pass, &mut conversation, config).await?;
     step.tx.save_conversation(&conversation).await?;
-    if pass.bot.kind == BotKind::Mention
+    if matches!(pass.job.ends, Ends::WithAnswer | Ends::WithReport)
         && !takes_tools(config)
         && let Some(lookup) = lookup::plan(step, pass).await?
     {
         return Ok(Call::Lookup(lookup));
     }
     let view = prompt::view(step, pass, &conversation, config).await?;
-    // The mention agent's text is unchecked, so none of it may be shown yet.
-    let stream = if pass.bot.kind == BotKind::Mention { 0 } else { pass.bot.max_reply };
+    // Any other text is unchecked, or is not meant for the thread.
+    let delivered = pass.job == Job { serves: Serves::Person, ends: Ends::WithText };
+    let stream = if delivered { pass.bot.max_reply } else { 0 };
     let charge = reserve(step, config, view.size, view.request.max_output).await?;
     let request = view.record(step, conversation, charge).await?;
     Ok(ModelCall::new(&crew, (name, config), request, charge, Purpose::Turn { stream }))
@@ -208,35 +209,11 @@ async fn take_turn(
         step.run.progress.calls = calls;
         return Ok(step.retract_draft().await?);
     }
-    let text = text.trim();
-    if text.is_empty() && step.run.progress.sent.is_empty() {
-        return Err(Halt::failed(match stop {
-            Stop::Refused => "the model declined to answer",
-            Stop::Length => "the model used up its max_output before it wrote an answer",
-            Stop::Finished => "the model's reply was empty",
-        }));
-    }
-    if pass.bot.kind == BotKind::Mention {
-        return answer::without_tool(step, pass, text).await;
-    }
-    if !text.is_empty() && !step.run.progress.sent.iter().any(|sent| repeats(text, sent)) {
-        let mut text = mention::shorten(text, pass.bot.max_reply);
-        if stop == Stop::Length && text.chars().count() < pass.bot.max_reply {
-            text.push('…');
+    match pass.job.ends {
+        Ends::WithAnswer | Ends::WithReport if !text.trim().is_empty() => {
+            answer::without_tool(step, pass, text.trim()).await
         }
-        step.say(Speech::markdown(text)).await?;
-        stream.delivered();
+        Ends::WithVerdict => Err(Halt::End(Ending::Done)),
+        _ => conclude::with_text(step, pass, text.trim(), stop, stream).await,
     }
-    Err(Halt::End(Ending::Done))
-}
-
-/// The same words, whatever the spacing, punctuation and emphasis.
-fn repeats(text: &str, sent: &str) -> bool {
-    let words = |text: &str| -> Vec<String> {
-        text.split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect()
-    };
-    text == sent || (!words(text).is_empty() && words(text) == words(sent))
 }

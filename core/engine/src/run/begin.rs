@@ -6,7 +6,7 @@ use baton_store::{
 };
 
 use super::{Ending, Halt, Step};
-use crate::grant::{self, Standing};
+use crate::grant::{self, Job, Standing};
 use crate::runtime::Work;
 use crate::{outbox, people, route, text};
 
@@ -24,6 +24,11 @@ fn takes_baton(cause: &Cause) -> bool {
     matches!(cause, Cause::Addressed | Cause::ToOwner | Cause::Handoff { .. })
 }
 
+/// Such a run does not take the baton, but may hand it on if its bot still has it.
+pub(crate) fn may_keep_baton(cause: &Cause) -> bool {
+    matches!(cause, Cause::TaskEnded { .. })
+}
+
 pub(crate) async fn enqueue(
     work: &mut Work,
     trigger: &Trigger,
@@ -35,7 +40,7 @@ pub(crate) async fn enqueue(
     let in_room = work.crew.room_at(&thread.address).is_some();
     // In a room the whole thread takes turns, since only one bot can hold its baton.
     let lane = if in_room { format!("thread/{}", thread.id) } else { format!("conversation/{conversation}") };
-    let priority = people::priority(trigger.requester.role);
+    let priority = people::priority(trigger);
     let (trigger, thread) = (trigger.id, thread.id);
     let run = work
         .add_run(NewRun {
@@ -73,12 +78,16 @@ async fn seat(
 ) -> Result<Seat> {
     let crew = work.crew.clone();
     let connection = outbox::voice(work, &thread.address, bot, trigger.connection.as_ref()).await?;
-    let standing = Standing {
-        role: trigger.requester.role,
-        holds_baton: takes_baton(cause) && crew.room_at(&thread.address).is_some(),
-        one_reply: outbox::capabilities(work, connection.as_ref()).await?.one_reply,
+    let owns = |room| {
+        takes_baton(cause) || (may_keep_baton(cause) && route::holder(room, thread.owner.as_ref()) == bot)
     };
-    let granted = crew.fleet.bots.get(bot).map(|bot| grant::grant(&crew, bot, &standing)).unwrap_or_default();
+    let holds_baton = crew.room_at(&thread.address).is_some_and(owns);
+    let one_reply = outbox::capabilities(work, connection.as_ref()).await?.one_reply;
+    let granted = crew.fleet.bots.get(bot).map(|bot| {
+        let (role, job) = (trigger.requester.role, Job::of(cause, None, bot));
+        grant::grant(&crew, bot, &Standing { role, job, holds_baton, one_reply })
+    });
+    let granted = granted.unwrap_or_default();
     let conversation = work.open_conversation(thread, bot, &format!("chat/{}", thread.floor)).await?;
     Ok(Seat { conversation, connection, granted })
 }

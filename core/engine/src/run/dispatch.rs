@@ -28,7 +28,7 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
             let more_wait = match claim(&runtime, free, free_for_background).await {
                 Ok((runs, more_wait)) => {
                     for run in runs {
-                        background += usize::from(run.priority == Priority::Background);
+                        background += usize::from(is_background(run.priority));
                         workers.spawn(work(runtime.clone(), run));
                     }
                     more_wait
@@ -42,7 +42,7 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
                 tokio::select! {
                     _ = queued.changed() => break,
                     Some(finished) = workers.join_next() => {
-                        background -= usize::from(matches!(finished, Ok(Priority::Background)));
+                        background -= usize::from(finished.is_ok_and(is_background));
                         if more_wait {
                             break;
                         }
@@ -55,6 +55,11 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
     workers.shutdown().await;
 }
 
+/// Anything but a turn that a person is waiting on.
+fn is_background(priority: Priority) -> bool {
+    priority > Priority::Guest
+}
+
 /// Also says whether runs may be left that wait for a worker.
 async fn claim(
     runtime: &Arc<Runtime>,
@@ -65,7 +70,7 @@ async fn claim(
     let found = candidates.len();
     let mut wanted = Vec::new();
     for run in candidates.into_iter().take(free) {
-        if run.priority == Priority::Background {
+        if is_background(run.priority) {
             let Some(left) = free_for_background.checked_sub(1) else { break };
             free_for_background = left;
         }

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use baton_protocol::Name;
-use baton_store::{Cause, Result, RunState, Wait};
+use baton_store::{Alarm, Cause, Result, RunState, TaskEnding, TaskId, Verdict, Wait};
 
 use super::Step;
 use crate::budget;
+use crate::task::{self, Telling};
 
 /// A run that keeps dying at the same step may be what is killing the process.
 const MAX_INTERRUPTIONS: u32 = 12;
@@ -14,10 +15,15 @@ const MAX_INTERRUPTIONS: u32 = 12;
 pub(crate) enum Ending {
     /// It has said what it had to say.
     Done,
-    /// The thread is told the reason, which follows "NAME could not finish:".
+    /// Its task is done, with this result.
+    Result(String),
+    Judged(Verdict),
+    /// Whoever waits is told the reason, which follows "NAME could not finish:".
     Failed(String),
     /// Whoever stopped it does the telling.
     Stopped(String),
+    /// Its task has ended, or gone to another owner.
+    Withdrawn(String),
     /// The baton went to this bot.
     Superseded(Name),
     Skipped(String),
@@ -27,25 +33,36 @@ impl Step<'_> {
     pub async fn end(&mut self, ending: Ending) -> Result<()> {
         budget::abandon(self.tx, self.run.id).await?;
         self.retract_draft().await?;
-        let bot = self.run.bot.clone();
-        let (state, reason) = match ending {
-            Ending::Done => (RunState::Done, None),
-            Ending::Stopped(reason) => (RunState::Stopped, Some(reason)),
-            Ending::Skipped(reason) => (RunState::Skipped, Some(reason)),
-            Ending::Superseded(holder) => {
-                self.notice(&format!("{bot} stopped: {holder} now has the baton.")).await?;
-                (RunState::Stopped, Some(format!("the baton went to {holder}")))
-            }
-            Ending::Failed(reason) => {
-                let reason = self.crew.scrub(reason.trim_end_matches('.'));
-                tracing::warn!(run = %self.run.id, %bot, %reason, "a run failed");
-                let back = self.return_baton().await?.map(|lead| format!(" The baton is back with {lead}."));
-                self.notice(&format!("{bot} could not finish: {reason}.{}", back.unwrap_or_default()))
-                    .await?;
-                (RunState::Failed, Some(reason))
-            }
+        let (state, reason) = match &ending {
+            Ending::Done | Ending::Result(_) | Ending::Judged(_) => (RunState::Done, None),
+            Ending::Failed(reason) => (RunState::Failed, Some(self.crew.scrub(reason.trim_end_matches('.')))),
+            Ending::Stopped(reason) | Ending::Withdrawn(reason) => (RunState::Stopped, Some(reason.clone())),
+            Ending::Superseded(holder) => (RunState::Stopped, Some(format!("{holder} now has the baton"))),
+            Ending::Skipped(reason) => (RunState::Skipped, Some(reason.clone())),
         };
-        self.tx.end_run(&self.run, state, reason.as_deref()).await
+        if state == RunState::Failed {
+            tracing::warn!(run = %self.run.id, bot = %self.run.bot, reason, "a run failed");
+        }
+        self.tx.end_run(&self.run, state, reason.as_deref()).await?;
+        self.stop_panel().await?;
+        let reason = reason.unwrap_or_default();
+        match self.run.cause {
+            Cause::Task { task } | Cause::Verify { task } => self.end_task(task, ending, &reason).await,
+            Cause::TaskEnded { .. } if !self.run.progress.said => self.tell_untold(&reason).await,
+            _ => self.tell_thread(ending, &reason).await,
+        }
+    }
+
+    async fn tell_thread(&mut self, ending: Ending, reason: &str) -> Result<()> {
+        let bot = self.run.bot.clone();
+        match ending {
+            Ending::Superseded(_) => self.notice(&format!("{bot} stopped: {reason}.")).await,
+            Ending::Failed(_) => {
+                let back = self.return_baton().await?.map(|lead| format!(" The baton is back with {lead}."));
+                self.notice(&format!("{bot} could not finish: {reason}.{}", back.unwrap_or_default())).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A bot that was handed the baton and failed gives it back to the lead.
@@ -54,6 +71,61 @@ impl Step<'_> {
         let lead = self.crew.room_at(&self.thread.address).map(|room| room.lead.clone());
         let Some(lead) = lead.filter(|lead| handed && *lead != self.run.bot) else { return Ok(None) };
         Ok(self.tx.pass_baton(self.thread.id, &self.run.bot, &lead).await?.then_some(lead))
+    }
+
+    /// The bot was woken to tell a task's ending, and could not or did not.
+    async fn tell_untold(&mut self, reason: &str) -> Result<()> {
+        self.tx.clear_timer(&Alarm::Untold(self.run.id)).await?;
+        let why = (!reason.is_empty()).then(|| format!("{} could not take it up: {reason}", self.run.bot));
+        match self.task.clone() {
+            Some(task) => task::tell_by_code(self.tx, &task, why.as_deref()).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn end_task(&mut self, task: TaskId, ending: Ending, reason: &str) -> Result<()> {
+        // Read again, since this step may have changed it.
+        let Some(task) = self.tx.task(task).await?.filter(|task| task.ending.is_none()) else {
+            return Ok(());
+        };
+        let verifying = matches!(self.run.cause, Cause::Verify { .. });
+        match ending {
+            Ending::Withdrawn(_) => Ok(()),
+            Ending::Judged(verdict) => task::judge(self.tx, task, verdict).await,
+            Ending::Stopped(_) => task::end(self.tx, task, TaskEnding::Stopped, reason, Telling::Done).await,
+            _ if verifying => {
+                let why = if reason.is_empty() { "it gave no verdict" } else { reason };
+                task::judge(
+                    self.tx,
+                    task,
+                    Verdict::Unverified(format!("{} did not check it, as {why}", self.run.bot)),
+                )
+                .await
+            }
+            Ending::Result(result) => task::finish(self.tx, task, &result).await,
+            _ => {
+                task::end(
+                    self.tx,
+                    task,
+                    TaskEnding::Failed,
+                    &format!("It could not finish: {reason}."),
+                    Telling::Waiter,
+                )
+                .await
+            }
+        }
+    }
+
+    /// A panel works for its leader's run alone.
+    async fn stop_panel(&mut self) -> Result<()> {
+        let Some(panel) = self.run.progress.panel.clone().filter(|panel| !panel.over) else { return Ok(()) };
+        for member in panel.first_round.into_iter().chain(panel.second_round) {
+            if let Some(member) = self.tx.task(member).await? {
+                task::end(self.tx, member, TaskEnding::Stopped, "its leader has ended", Telling::Done)
+                    .await?;
+            }
+        }
+        Ok(())
     }
 
     /// The run's worker died. It goes on from its last step after `pause`.

@@ -8,7 +8,7 @@ use baton_store::{Body, ChargeId};
 use serde_json::{Value, json};
 
 use super::step::Scene;
-use super::{Ending, Halt, Step, act};
+use super::{Halt, Step, act, deliver};
 use crate::builtin::answer;
 use crate::gate::Pass;
 use crate::mention;
@@ -85,6 +85,5 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, found: Found) -
     };
     let body = Body::Assistant { text: step.crew.scrub(&text), calls: Vec::new(), opaque: None };
     step.tx.add_entry(&step.run, None, &body).await?;
-    step.say(Speech::plain(text)).await?;
-    Err(Halt::End(Ending::Done))
+    Err(Halt::End(deliver(step, pass, Speech::plain(text)).await?))
 }

@@ -4,6 +4,7 @@
 mod act;
 mod ask;
 mod begin;
+mod conclude;
 mod dispatch;
 mod ending;
 mod lookup;
@@ -19,7 +20,8 @@ use baton_store::{Error, Result, Run, Wait};
 use crate::gate;
 use crate::runtime::Runtime;
 pub(crate) use ask::{ModelCall, Purpose};
-pub(crate) use begin::{enqueue, holds_baton, is_turn};
+pub(crate) use begin::{enqueue, holds_baton, is_turn, may_keep_baton};
+pub(crate) use conclude::deliver;
 pub(crate) use dispatch::dispatch;
 pub(crate) use ending::Ending;
 pub(crate) use retry::jitter;
@@ -98,6 +100,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
             Outcome::Lookup(found) => lookup::record(step, &pass, found).await?,
         }
     }
+    conclude::rest(step).await?;
     match act::plan(step, &pass).await? {
         Some(call) => Ok(call),
         None => ask::plan(step, &pass).await,

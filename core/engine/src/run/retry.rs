@@ -6,7 +6,7 @@ use baton_store::{Priority, Wait};
 
 use super::{Halt, Step};
 use crate::model::{ModelError, ModelErrorKind, Request, Turn};
-use crate::text;
+use crate::{people, text};
 
 /// The pauses before the second and the third attempt on one model.
 const QUICK_RETRIES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
@@ -64,6 +64,8 @@ pub(super) async fn after(
     }
     retry.fallback = 0;
     match retry.outage.take() {
+        // An ending is told on time by code, rather than late by the model.
+        Some(cause) if step.is_telling() => Err(Halt::failed(cause)),
         Some(cause) => wait_for_provider(step, &cause, asked).await,
         None => Err(Halt::failed(error.message)),
     }
@@ -71,7 +73,7 @@ pub(super) async fn after(
 
 async fn wait_for_provider(step: &mut Step<'_>, cause: &str, asked: Duration) -> Result<(), Halt> {
     let now = step.tx.now();
-    let (patience, longest_pause, told) = match step.run.priority {
+    let (patience, longest_pause, told) = match people::priority(&step.trigger) {
         // However many routines wake during one outage, their thread hears of it once.
         Priority::Background => (BACKGROUND_PATIENCE, 300, format!("told-outage/thread/{}", step.thread.id)),
         _ => (PERSON_PATIENCE, 30, format!("told-outage/trigger/{}", step.trigger.id)),

@@ -1,7 +1,9 @@
 use std::sync::Arc;
 
 use baton_protocol::{Address, Capabilities, Time};
-use baton_store::{Body, ConnectionId, Result, Run, RunId, Tags, Thread, ToolCall, Trigger, Wait};
+use baton_store::{
+    Body, Cause, ConnectionId, Result, Run, RunId, Tags, Task, Thread, ToolCall, Trigger, Wait,
+};
 
 use crate::api::Speaker;
 use crate::crew::Crew;
@@ -15,6 +17,8 @@ pub(crate) struct Step<'w> {
     pub run: Run,
     pub trigger: Trigger,
     pub thread: Thread,
+    /// The task that its cause names.
+    pub task: Option<Task>,
     /// Of the connection that the run speaks through.
     pub capabilities: Capabilities,
 }
@@ -34,7 +38,23 @@ impl<'w> Step<'w> {
         let trigger = tx.trigger(run.trigger_id).await?;
         let thread = tx.thread(run.thread).await?;
         let capabilities = crate::outbox::capabilities(tx, run.connection.as_ref()).await?;
-        Ok(Self { crew: tx.crew.clone(), tx, run, trigger, thread, capabilities })
+        let task = match run.cause {
+            Cause::Task { task } | Cause::Verify { task } | Cause::TaskEnded { task } => {
+                tx.task(task).await?
+            }
+            _ => None,
+        };
+        Ok(Self { crew: tx.crew.clone(), tx, run, trigger, thread, task, capabilities })
+    }
+
+    /// The task that the run works on.
+    pub fn own_task(&self) -> Option<&Task> {
+        self.task.as_ref().filter(|_| !self.is_telling())
+    }
+
+    /// Whether it was woken by a task's ending, which code tells if the run does not.
+    pub fn is_telling(&self) -> bool {
+        matches!(self.run.cause, Cause::TaskEnded { .. })
     }
 
     pub fn scene(&self) -> Scene {
@@ -68,6 +88,7 @@ impl<'w> Step<'w> {
     pub async fn say(&mut self, speech: Speech) -> Result<()> {
         let reply_to = self.reply_to().await?;
         let speech = Speech { draft: self.run.progress.draft.take(), ..speech };
+        self.run.progress.said = true;
         reply_to.say(self.tx, &self.run, speech).await
     }
 
@@ -109,6 +130,9 @@ impl<'w> Step<'w> {
 
     /// The last thing that the run was asked.
     pub async fn question(&mut self) -> Result<String> {
+        if let Some(task) = self.own_task() {
+            return Ok(task.goal.lines().next().unwrap_or_default().to_owned());
+        }
         let inputs = self.tx.inputs(self.run.id).await?;
         Ok(match inputs.iter().rev().find_map(|input| input.message) {
             Some(message) => self.tx.message(message).await?.text,

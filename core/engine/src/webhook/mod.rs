@@ -1,3 +1,7 @@
 //! Events that other systems post to us.
 
-pub mod signature;
+mod accept;
+mod signature;
+
+pub(crate) use accept::source;
+pub use accept::{Accepted, MAX_WEBHOOK_BYTES, Rejected};

@@ -144,7 +144,10 @@ impl Tx {
                 return self.execute(sql, args![connection, key.as_bytes()]).await;
             }
             _ => {
-                return Err(Error::Unreadable { column: "state change", cause: "its kind is new".to_owned() });
+                return Err(Error::Unreadable {
+                    column: "state change",
+                    cause: "its kind is new".to_owned(),
+                });
             }
         };
         self.execute(

@@ -112,6 +112,13 @@ impl Reader {
         self.one("SELECT * FROM messages WHERE id = $1", args![id]).await
     }
 
+    pub async fn has_message(&mut self, id: MessageId) -> Result<bool> {
+        Ok(self
+            .first::<MessageId>("SELECT id AS value FROM messages WHERE id = $1", args![id])
+            .await?
+            .is_some())
+    }
+
     pub async fn message_in(&mut self, thread: ThreadId, post: &PostId) -> Result<Option<Message>> {
         self.first("SELECT * FROM messages WHERE post = $1 AND thread = $2", args![post, thread]).await
     }

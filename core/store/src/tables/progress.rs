@@ -2,7 +2,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::json_column;
-use crate::{SendId, ToolCall};
+use crate::{SendId, TaskId, ToolCall};
 
 /// What a run must remember between steps, beyond its history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,12 +18,32 @@ pub struct Progress {
     pub started: Vec<String>,
     /// What it has sent to its own thread since it was last told something.
     pub sent: Vec<String>,
+    /// It has posted in its own thread.
+    pub said: bool,
+    /// It has made a task.
+    pub promised: bool,
+    /// Its last word, kept while the tasks that it gave out are open.
+    pub concluded: Option<String>,
+    /// It has nothing to do until one of them ends.
+    pub resting: bool,
+    pub panel: Option<Panel>,
     /// The post that shows its answer while it is being written.
     pub draft: Option<SendId>,
     pub retry: Retry,
     pub checks: Checks,
 }
 json_column!(Progress);
+
+/// The research panel that a leader has convened.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Panel {
+    /// The id of the call that waits for it.
+    pub call: String,
+    pub first_round: Vec<TaskId>,
+    pub second_round: Vec<TaskId>,
+    pub over: bool,
+}
 
 /// How the current model call has fared so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column, record, row_id, stored_as, word_column};
 use crate::{
-    Alarm, Change, ConnectionId, ConversationId, Error, MessageId, Progress, Reader, Result, ThreadId,
-    TriggerId, Tx,
+    Alarm, Change, ConnectionId, ConversationId, Error, MessageId, Progress, Reader, Result, TaskId,
+    ThreadId, TriggerId, Tx,
 };
 
 row_id!(RunId);
@@ -38,6 +38,8 @@ word_column! {
         /// For other calls to settle, which have the remaining money reserved.
         Reservations = "reservations",
         PostingSlot = "posting slot",
+        /// For the tasks that it has given out.
+        Tasks = "tasks",
     }
 }
 
@@ -54,6 +56,18 @@ pub enum Cause {
     Handoff {
         from: Name,
     },
+    /// It does a task's work.
+    Task {
+        task: TaskId,
+    },
+    /// It checks a task's result.
+    Verify {
+        task: TaskId,
+    },
+    /// A task that its bot waited on has ended.
+    TaskEnded {
+        task: TaskId,
+    },
 }
 
 /// What a run may use.
@@ -61,6 +75,8 @@ pub enum Cause {
 #[serde(default)]
 pub struct Grant {
     pub tools: BTreeSet<String>,
+    /// Its `board` tool reaches every task, and not only those that it gave out.
+    pub whole_board: bool,
 }
 json_column!(Cause, Grant);
 
@@ -69,11 +85,17 @@ json_column!(Cause, Grant);
 pub enum Priority {
     Member = 0,
     Guest = 1,
-    Background = 2,
+    UrgentTask = 2,
+    Task = 3,
+    LowTask = 4,
+    Background = 5,
 }
 stored_as!(Priority as i64, |priority| *priority as i64, |rank| Ok(match rank {
     0 => Self::Member,
     1 => Self::Guest,
+    2 => Self::UrgentTask,
+    3 => Self::Task,
+    4 => Self::LowTask,
     _ => Self::Background,
 }));
 
@@ -146,6 +168,23 @@ impl Reader {
         self.all("SELECT * FROM runs WHERE trigger_id = $1 ORDER BY id", args![trigger]).await
     }
 
+    /// Newest first, of one bot or of all.
+    pub async fn runs(&mut self, bot: Option<&Name>, before: RunId, limit: u32) -> Result<Vec<Run>> {
+        let sql = "SELECT * FROM runs WHERE id < $1 AND bot = COALESCE($2, bot) ORDER BY id DESC LIMIT $3";
+        self.all(sql, args![before, bot, limit]).await
+    }
+
+    /// The bots that worked on a trigger outside of any task, up to and with the run `last`.
+    pub async fn turns_before(&mut self, trigger: TriggerId, last: RunId) -> Result<Vec<Name>> {
+        let sql =
+            "SELECT bot AS value FROM runs WHERE trigger_id = $1 AND id <= $2 AND parent IS NULL ORDER BY id";
+        self.all(sql, args![trigger, last]).await
+    }
+
+    pub async fn children_of(&mut self, parent: RunId) -> Result<Vec<Run>> {
+        self.all("SELECT * FROM runs WHERE parent = $1 ORDER BY id", args![parent]).await
+    }
+
     /// The runs that were given a message as input.
     pub async fn runs_given(&mut self, message: MessageId) -> Result<Vec<Run>> {
         let sql = "SELECT * FROM runs WHERE id IN (SELECT run FROM inputs WHERE message = $1) ORDER BY id";
@@ -209,7 +248,7 @@ impl Tx {
     pub async fn save_run(&mut self, run: &Run) -> Result<()> {
         self.execute(
             "UPDATE runs SET progress = $2, interruptions = $3, bot = $4, conversation = $5, granted = $6,
-                             connection = $7 WHERE id = $1",
+                             connection = $7, priority = $8 WHERE id = $1",
             args![
                 run.id,
                 run.progress,
@@ -217,7 +256,8 @@ impl Tx {
                 run.bot,
                 run.conversation,
                 run.granted,
-                run.connection
+                run.connection,
+                run.priority
             ],
         )
         .await

@@ -4,7 +4,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column};
-use crate::{Change, Reader, Result, RunId, SendId, Tx};
+use crate::{Change, Reader, Result, RunId, SendId, TaskId, Tx};
 
 /// What a timer is for. There is at most one timer for each.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +16,11 @@ pub enum Alarm {
     Retry(SendId),
     /// A send is given up.
     Expiry(SendId),
+    Deadline(TaskId),
+    /// Code tells a task's ending, if the run that was woken for it has not had its turn.
+    Untold(RunId),
+    /// What is past the retention time is dropped.
+    Prune,
 }
 json_column!(Alarm);
 

@@ -1,0 +1,30 @@
+//! `verdict`: a verifier's way to end.
+
+use baton_store::Verdict;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Done, Refusal, parse};
+use crate::run::{Ending, Step};
+
+#[derive(Deserialize)]
+struct Arguments {
+    passed: bool,
+    reason: String,
+}
+
+pub(super) fn spec() -> (&'static str, Value) {
+    let parameters = json!({
+        "type": "object",
+        "properties": { "passed": { "type": "boolean" }, "reason": { "type": "string" } },
+        "required": ["passed", "reason"],
+    });
+    ("Say whether the work meets its goal. Ends your turn.", parameters)
+}
+
+pub(super) fn run(step: &Step<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Arguments { passed, reason } = parse(arguments)?;
+    let reason = crate::text::line(&step.crew.scrub(&reason), 1000);
+    let verdict = if passed { Verdict::Passed(reason) } else { Verdict::Rejected(reason) };
+    Ok(Done::End("Recorded.".to_owned(), Ending::Judged(verdict)))
+}

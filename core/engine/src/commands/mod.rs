@@ -1,0 +1,122 @@
+//! The `!` commands, which work in any chat and call no model.
+
+mod stop;
+mod tasks;
+
+use baton_config::Role;
+use baton_store::{ConnectionId, EventId, MessageId, Requester, Result, Thread};
+
+use crate::runtime::Work;
+use crate::{api, route, run};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Command {
+    Help,
+    Status,
+    Stop,
+    New,
+    Spend,
+    /// With the text that follows.
+    Tasks(String),
+    Unknown(String),
+}
+
+/// Who gave a command, and where.
+pub(crate) struct Given<'a> {
+    pub event: EventId,
+    pub thread: &'a Thread,
+    pub by: &'a Requester,
+    pub via: Option<&'a ConnectionId>,
+    pub message: MessageId,
+}
+
+const HELP: &str = "\
+!status: who is at work here, and how the fleet is doing
+!stop: stop the work and the tasks of this thread
+!new: start afresh, without the earlier messages
+!tasks: this thread's tasks (!tasks help for more)
+!spend: where the money went
+!help: this list";
+
+const GUEST_HELP: &str = "!stop: stop what you asked for\n!help: this list";
+
+impl Command {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (name, rest) =
+            first_word(text.strip_prefix('!').filter(|text| !text.starts_with(char::is_whitespace))?);
+        let name = name.trim_end_matches(['.', '!']).to_lowercase();
+        let alone = rest.is_empty() && (1..=20).contains(&name.len());
+        Some(match name.as_str() {
+            "help" => Self::Help,
+            "status" => Self::Status,
+            "stop" => Self::Stop,
+            "new" => Self::New,
+            "spend" => Self::Spend,
+            "tasks" | "task" => Self::Tasks(rest.to_owned()),
+            // A lone word is a mistyped command. A sentence is meant for the bot.
+            _ if alone && name.chars().all(|c| c.is_ascii_alphabetic()) => Self::Unknown(name),
+            _ => return None,
+        })
+    }
+
+    /// Carries the command out, and gives the answer.
+    pub async fn run(&self, work: &mut Work, given: &Given<'_>) -> Result<String> {
+        let (crew, thread) = (work.crew.clone(), given.thread);
+        let room = crew.room_at(&thread.address);
+        let guest = given.by.role == Role::Guest;
+        Ok(match self {
+            Self::Stop => stop::everything(work, given).await?,
+            Self::Help if guest => GUEST_HELP.to_owned(),
+            Self::Unknown(name) => format!("There is no command !{name}. !help lists them."),
+            _ if guest => "That command is for members. Guests have !help and !stop.".to_owned(),
+            Self::Help => match room {
+                Some(room) => {
+                    let bots: Vec<&str> = room.bots.iter().map(|bot| bot.as_str()).collect();
+                    format!(
+                        "In this room: {}. Start with `name:` or say @name to pick one.\n{HELP}",
+                        bots.join(", ")
+                    )
+                }
+                None => HELP.to_owned(),
+            },
+            Self::New => {
+                // Tasks go on, since a promise outlives the conversation that made it.
+                stop::runs(work, given, run::is_turn).await?;
+                work.restart_thread(thread.id, given.message, room.map(|room| &room.lead)).await?;
+                "Starting afresh.".to_owned()
+            }
+            Self::Status => {
+                let mut lines = Vec::new();
+                if let Some(room) = room {
+                    lines.push(format!("{} holds the baton.", route::holder(room, thread.owner.as_ref())));
+                }
+                for run in work.open_runs_in(thread.id).await?.iter().filter(|run| run.parent.is_none()) {
+                    lines.push(format!("{} is {}.", run.bot, api::doing(run)));
+                }
+                lines.extend(tasks::counts(work, thread).await?);
+                let runtime = work.runtime.clone();
+                lines.push(api::Status::read(&runtime, work).await?.to_string());
+                lines.join("\n")
+            }
+            Self::Spend => {
+                let now = work.now();
+                api::Spend::read(&crew.fleet, work, now).await?.to_string()
+            }
+            Self::Tasks(rest) => answer(tasks::run(work, given, rest).await)?,
+        })
+    }
+}
+
+/// A person's mistake is answered. Only the store's failure is passed on.
+fn answer(result: api::Result<String>) -> Result<String> {
+    match result {
+        Ok(answer) => Ok(answer),
+        Err(api::Error::Store(error)) => Err(error),
+        Err(mistake) => Ok(format!("{}.", mistake.to_string().trim_end_matches('.'))),
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let (first, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+    (first, rest.trim_start())
+}

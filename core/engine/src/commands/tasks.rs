@@ -1,0 +1,133 @@
+//! `!tasks`: the board, from any chat.
+
+use baton_store::{NewTrigger, Task, TaskEnding, TaskId, Thread, Urgency};
+
+use super::{Given, first_word};
+use crate::api::{Error, Result, TaskState, TaskView};
+use crate::runtime::Work;
+use crate::task::Telling;
+use crate::task::board::{Actor, TaskChange};
+
+const LISTED: u32 = 20;
+const COUNTED: u32 = 1000;
+
+const HELP: &str = "\
+!tasks: this thread's; !tasks all: every open one; !tasks ID: one in full
+!tasks add [@OWNER] GOAL
+!tasks assign ID OWNER
+!tasks priority ID high|normal|low
+!tasks due ID 2h
+!tasks tell ID MESSAGE
+!tasks done|stop ID [NOTE]";
+
+pub(super) async fn run(work: &mut Work, given: &Given<'_>, text: &str) -> Result<String> {
+    let actor = Actor { person: given.by, bot: None };
+    let (verb, rest) = first_word(text);
+    let verb = verb.to_lowercase();
+    if let Some(id) = id(&verb) {
+        let task = visible(work, given, id).await?;
+        return Ok(TaskView::read(work, task).await?.details());
+    }
+    let (first, value) = first_word(rest);
+    let change = match verb.as_str() {
+        "" => return list(work, given, Some(given.thread)).await,
+        "all" => return list(work, given, None).await,
+        "add" => return add(work, given, &actor, rest).await,
+        "assign" => TaskChange { owner: Some(value.to_owned()), ..TaskChange::default() },
+        "priority" => TaskChange { priority: Some(urgency(value)?), ..TaskChange::default() },
+        "due" => TaskChange { deadline: Some(value.to_owned()), ..TaskChange::default() },
+        "tell" | "done" | "stop" => TaskChange::default(),
+        _ => return Ok(HELP.to_owned()),
+    };
+    let Some(id) = id(first) else { return Ok(HELP.to_owned()) };
+    visible(work, given, id).await?;
+    let task = actor.open_task(work, id).await?;
+    // The answer below already tells this thread, unless a bot is to be woken.
+    let told_here = task.thread == given.thread.id && (verb == "stop" || task.waiter.is_none());
+    let telling = if told_here { Telling::Done } else { Telling::Waiter };
+    match verb.as_str() {
+        "tell" => {
+            return actor.message(work, &task, value).await.map(|()| format!("Passed on to {}.", task.owner));
+        }
+        "done" => actor.close(work, task, TaskEnding::Done, value, telling).await?,
+        "stop" => actor.close(work, task, TaskEnding::Stopped, value, telling).await?,
+        _ => drop(actor.change(work, task, &change).await?),
+    }
+    let task = visible(work, given, id).await?;
+    Ok(TaskView::read(work, task).await?.to_string())
+}
+
+async fn add(work: &mut Work, given: &Given<'_>, actor: &Actor<'_>, text: &str) -> Result<String> {
+    let (owner, goal) = match first_word(text) {
+        (first, goal) if first.starts_with('@') => {
+            (Some(first.trim_end_matches([':', ',']).to_owned()), goal)
+        }
+        _ => (None, text),
+    };
+    let Given { event, thread, by, via, message } = *given;
+    let new = NewTrigger {
+        event,
+        thread: thread.id,
+        message: Some(message),
+        requester: by,
+        connection: via,
+        routine: None,
+    };
+    let trigger = work.add_trigger(new).await?;
+    let task = actor.draft(work, &trigger, goal);
+    let task = actor.add(work, task, &TaskChange { owner, ..TaskChange::default() }).await?;
+    Ok(TaskView::read(work, task).await?.to_string())
+}
+
+async fn list(work: &mut Work, given: &Given<'_>, thread: Option<&Thread>) -> Result<String> {
+    let mut lines = Vec::new();
+    for task in
+        work.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), LISTED + 1).await?
+    {
+        if may_show(work, given, &task).await? {
+            lines.push(TaskView::read(work, task).await?.to_string());
+        }
+    }
+    if lines.len() > LISTED as usize {
+        lines.truncate(LISTED as usize);
+        lines.push("… and more: `baton tasks` lists them all.".to_owned());
+    }
+    Ok(match (lines.is_empty(), thread) {
+        (true, Some(_)) => {
+            "This thread has no tasks. `!tasks all` lists the open ones everywhere.".to_owned()
+        }
+        (true, None) => "No task is open.".to_owned(),
+        (false, _) => lines.join("\n"),
+    })
+}
+
+/// "Tasks: 2 running, 3 done."
+pub(super) async fn counts(work: &mut Work, thread: &Thread) -> baton_store::Result<Option<String>> {
+    let mut states = Vec::new();
+    for task in work.tasks(Some(thread.id), false, TaskId(i64::MAX), COUNTED).await? {
+        states.push(TaskState::read(work, &task).await?.0);
+    }
+    Ok(TaskState::summary(states).map(|summary| format!("Tasks: {summary}.")))
+}
+
+/// The answer is posted where the command was given, so another DM's tasks stay out of it.
+async fn may_show(work: &mut Work, given: &Given<'_>, task: &Task) -> Result<bool> {
+    let everything = given.via.is_none();
+    Ok(everything || task.thread == given.thread.id || !work.thread(task.thread).await?.address.is_direct())
+}
+
+async fn visible(work: &mut Work, given: &Given<'_>, id: TaskId) -> Result<Task> {
+    match work.task(id).await? {
+        Some(task) if may_show(work, given, &task).await? => Ok(task),
+        _ => Err(Error::NotFound { field: "id", problem: format!("names no task: {id}") }),
+    }
+}
+
+fn id(word: &str) -> Option<TaskId> {
+    word.trim_start_matches('#').parse().ok().map(TaskId)
+}
+
+fn urgency(word: &str) -> Result<Urgency> {
+    serde_json::from_value(word.to_lowercase().into())
+        .map_err(|_| Error::invalid("priority", "is high, normal or low"))
+}

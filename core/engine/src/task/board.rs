@@ -1,0 +1,208 @@
+//! What people and bots do to tasks. Commands, the API and the `board` tool all come through here.
+
+use std::time::Duration;
+
+use baton_config::{Fleet, Role};
+use baton_protocol::{Name, Time};
+use baton_store::{Owner, Requester, Task, TaskEnding, TaskId, TaskKind, Trigger, Urgency, Wait};
+use serde::{Deserialize, Serialize};
+
+use super::ending::stop_children;
+use super::{Telling, accepts, check_circle, deadline, draft, end, priority, start, withdraw};
+use crate::api::{Error, Result};
+use crate::runtime::Work;
+use crate::{people, text};
+
+/// People take longer than `limits.task_deadline` allows a bot.
+const PERSON_DEADLINE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const MESSAGE_BYTES: usize = 8 * 1024;
+
+/// Who is acting: a person, or a bot on their behalf.
+pub(crate) struct Actor<'a> {
+    pub person: &'a Requester,
+    pub bot: Option<&'a Name>,
+}
+
+/// What is to be set on a task. All is optional.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskChange {
+    /// A bot, or someone in `people`.
+    pub owner: Option<String>,
+    pub priority: Option<Urgency>,
+    /// A duration from now, or an RFC 3339 time.
+    pub deadline: Option<String>,
+    /// The tasks that must end before this one starts.
+    pub after: Vec<TaskId>,
+}
+
+impl Actor<'_> {
+    fn name(&self) -> String {
+        self.bot.map_or_else(|| self.person.name.clone(), ToString::to_string)
+    }
+
+    /// Steering a task borrows its requester's trust, and a DM's tasks are that person's own.
+    pub async fn reaches(&self, work: &mut Work, task: &Task) -> baton_store::Result<bool> {
+        let theirs = work.trigger(task.trigger_id).await?.requester;
+        let role = people::role_now(&work.crew.fleet, self.person);
+        let owns = task.owner == Owner::Person(self.person.person.clone());
+        let private = work.thread(task.thread).await?.address.is_direct();
+        Ok(role == Role::Admin
+            || owns
+            || theirs.person == self.person.person
+            || (role >= theirs.role && !private))
+    }
+
+    pub async fn open_task(&self, work: &mut Work, id: TaskId) -> Result<Task> {
+        let task = work
+            .task(id)
+            .await?
+            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no task: {id}") })?;
+        if !self.reaches(work, &task).await? {
+            return Err(Error::invalid("id", "names a task that only its requester or an admin may change"));
+        }
+        match task.ending {
+            Some(ending) => {
+                Err(Error::invalid("id", format!("names a task that has ended ({})", ending.word())))
+            }
+            None => Ok(task),
+        }
+    }
+
+    /// `task` comes from [`draft`], or from a step.
+    pub async fn add(&self, work: &mut Work, mut task: Task, change: &TaskChange) -> Result<Task> {
+        if task.goal.is_empty() {
+            return Err(Error::invalid("goal", "is empty"));
+        }
+        if let Some(owner) = &change.owner {
+            task.owner = self.owner(&work.crew.fleet, owner, &task, self.person.role)?;
+        }
+        if matches!(task.owner, Owner::Person(_)) && task.parent.is_none() {
+            task.deadline = work.now() + PERSON_DEADLINE;
+        }
+        apply(&mut task, change, work.now())?;
+        check_circle(work, task.parent, &change.after)
+            .await?
+            .map_err(|problem| Error::invalid("after", problem))?;
+        let mut task = work.add_task(&task).await?;
+        for prerequisite in &change.after {
+            work.add_prerequisite(task.id, *prerequisite).await?;
+        }
+        start(work, &mut task).await?;
+        Ok(task)
+    }
+
+    /// A task that this person starts off with themselves as its owner.
+    pub fn draft(&self, work: &Work, trigger: &Trigger, goal: &str) -> Task {
+        draft(work, trigger, TaskKind::Assigned, goal, Owner::Person(self.person.person.clone()))
+    }
+
+    /// Changes nothing unless all of the change is possible.
+    pub async fn change(&self, work: &mut Work, mut task: Task, change: &TaskChange) -> Result<Task> {
+        let trigger = work.trigger(task.trigger_id).await?;
+        let owner = change
+            .owner
+            .as_ref()
+            .map(|owner| self.owner(&work.crew.fleet, owner, &task, trigger.requester.role));
+        let owner = owner.transpose()?.filter(|owner| *owner != task.owner);
+        apply(&mut task, change, work.now())?;
+        check_circle(work, Some(task.id), &change.after)
+            .await?
+            .map_err(|problem| Error::invalid("after", problem))?;
+        if !change.after.is_empty() && task.run.is_some() && owner.is_none() {
+            return Err(Error::invalid("after", "comes too late: the task has started"));
+        }
+        for prerequisite in &change.after {
+            work.add_prerequisite(task.id, *prerequisite).await?;
+        }
+        let Some(owner) = owner else {
+            work.save_task(&task).await?;
+            if let Some(mut run) = current_run(work, &task).await? {
+                run.priority = priority(&trigger, task.urgency);
+                work.save_run(&run).await?;
+            }
+            return Ok(task);
+        };
+        let why = format!("{} gave the task to {owner}", self.name());
+        withdraw(work, &task, &why).await?;
+        stop_children(work, task.id, &why).await?;
+        task.earlier_owners.push(std::mem::replace(&mut task.owner, owner));
+        (task.kind, task.run, task.result) = (TaskKind::Assigned, None, None);
+        task.brief.assigned_by = self.bot.cloned();
+        work.save_task(&task).await?;
+        start(work, &mut task).await?;
+        Ok(task)
+    }
+
+    pub async fn close(
+        &self,
+        work: &mut Work,
+        task: Task,
+        ending: TaskEnding,
+        note: &str,
+        telling: Telling,
+    ) -> Result<()> {
+        let result = format!("Closed by {}. {}", self.name(), text::clip(note, MESSAGE_BYTES));
+        Ok(end(work, task, ending, result.trim(), telling).await?)
+    }
+
+    /// The run at work on the task reads it before its next model call.
+    pub async fn message(&self, work: &mut Work, task: &Task, message: &str) -> Result<()> {
+        if message.trim().is_empty() {
+            return Err(Error::invalid("text", "is empty"));
+        }
+        let run = current_run(work, task).await?;
+        let run = run.ok_or_else(|| Error::invalid("id", "names a task that no bot is working on"))?;
+        let note = format!(
+            "A message from {} about your task:\n{}",
+            self.name(),
+            text::clip(message, MESSAGE_BYTES)
+        );
+        let note = work.crew.scrub(&note);
+        work.add_input(run.id, None, Some(&note)).await?;
+        if run.waiting_for == Some(Wait::Tasks) {
+            work.wake_run(run.id).await?;
+        }
+        Ok(())
+    }
+
+    /// `role` is that of the task's requester, which caps whoever works on it.
+    fn owner(&self, fleet: &Fleet, name: &str, task: &Task, role: Role) -> Result<Owner> {
+        if matches!(task.kind, TaskKind::FollowUp | TaskKind::Panelist | TaskKind::Research) {
+            return Err(Error::invalid("owner", "cannot be changed for a follow-up or a research panel"));
+        }
+        let willing = fleet
+            .bots
+            .values()
+            .filter(|bot| accepts(fleet, bot.name.as_str(), self.bot) && people::may_talk_to(bot, role));
+        let humans = fleet.people.keys().chain([&self.person.person]).cloned();
+        let mut owners: Vec<Owner> =
+            willing.map(|bot| Owner::Bot(bot.name.clone())).chain(humans.map(Owner::Person)).collect();
+        owners.dedup();
+        let wanted = if name == "me" { &self.person.person } else { name.trim().trim_start_matches('@') };
+        let found = owners.iter().find(|owner| owner.to_string().eq_ignore_ascii_case(wanted)).cloned();
+        found.ok_or_else(|| {
+            let names: Vec<String> = owners.iter().map(ToString::to_string).collect();
+            Error::invalid(
+                "owner",
+                format!("cannot be {:?}. Choose one of: {}", text::line(name, 60), names.join(", ")),
+            )
+        })
+    }
+}
+
+fn apply(task: &mut Task, change: &TaskChange, now: Time) -> Result<()> {
+    task.urgency = change.priority.unwrap_or(task.urgency);
+    if let Some(written) = &change.deadline {
+        task.deadline = deadline(written, now)
+            .map_err(|problem| Error::invalid("deadline", format!("is wrong. {problem}")))?;
+    }
+    Ok(())
+}
+
+async fn current_run(work: &mut Work, task: &Task) -> baton_store::Result<Option<baton_store::Run>> {
+    match task.run {
+        Some(run) => Ok(work.run(run).await?.filter(|run| run.ended_at.is_none())),
+        None => Ok(None),
+    }
+}

@@ -1,0 +1,112 @@
+//! A delivery to `/hooks/NAME`: checked, stored once, and only then answered.
+
+use std::time::Duration;
+
+use baton_protocol::{Rate, Time};
+use http::HeaderMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::signature;
+use crate::{Engine, task};
+
+pub const MAX_WEBHOOK_BYTES: usize = 2 * 1024 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Accepted {
+    /// It had been stored before.
+    pub duplicate: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Rejected {
+    #[error("the fleet has no such webhook")]
+    Unknown,
+    #[error("{0}")]
+    Signature(String),
+    #[error("the body is over the limit of {MAX_WEBHOOK_BYTES} bytes")]
+    TooLarge,
+    #[error("too many deliveries (limits.webhook_rate)")]
+    Flood { retry_after: Duration },
+    #[error(transparent)]
+    Store(#[from] baton_store::Error),
+}
+
+/// How payloads name the webhook that they came from.
+pub(crate) fn source(webhook: &str) -> String {
+    format!("webhook/{webhook}")
+}
+
+impl Engine {
+    pub async fn webhook(&self, name: &str, headers: &HeaderMap, body: &[u8]) -> Result<Accepted, Rejected> {
+        let (crew, now) = (self.runtime.crew(), self.runtime.clock.now());
+        let webhook = crew.fleet.webhooks.get(name).ok_or(Rejected::Unknown)?;
+        if body.len() > MAX_WEBHOOK_BYTES {
+            return Err(Rejected::TooLarge);
+        }
+        // First, so that strangers cannot use up the sender's allowance.
+        let verified = signature::verify(webhook, headers, body, now).map_err(Rejected::Signature)?;
+        let rate = crew.fleet.limits.webhook_rate;
+        spend_allowance(
+            self.runtime.local().webhooks_free_at.entry(name.to_owned()).or_default(),
+            rate,
+            now,
+        )?;
+
+        let source = source(name);
+        let mut keys: Vec<String> = verified.keys.iter().map(|key| format!("{source}/{key}")).collect();
+        if keys.is_empty() {
+            keys.push(format!("{source}/unkeyed/{:032x}", rand::random::<u128>()));
+        }
+        let (headers, body) =
+            (readable(headers, |text| crew.scrub(text)), parse(&crew.scrub(&String::from_utf8_lossy(body))));
+
+        let mut work = self.runtime.begin("webhook").await?;
+        for key in &keys {
+            if work.event(key).await?.is_some() {
+                return Ok(Accepted { duplicate: true });
+            }
+        }
+        let mut event = Default::default();
+        for key in &keys {
+            event = work.record_event(key, "stored").await?;
+        }
+        let payload = work.add_payload(event, &source, headers, body).await?;
+        task::follow_up::on_payload(&mut work, &payload).await?;
+        work.commit().await?;
+        Ok(Accepted { duplicate: false })
+    }
+}
+
+/// A leaky bucket. `free_at`, in nanoseconds, is when it will have drained.
+fn spend_allowance(free_at: &mut u128, rate: Rate, now: Time) -> Result<(), Rejected> {
+    let now = now.since(Time::default()).as_nanos();
+    let after = (*free_at).max(now) + rate.per.as_nanos() / u128::from(rate.count.max(1));
+    match (after - now).checked_sub(rate.per.as_nanos()).filter(|over| *over > 0) {
+        Some(over) => {
+            Err(Rejected::Flood { retry_after: Duration::from_secs((over / 1_000_000_000) as u64 + 1) })
+        }
+        None => {
+            *free_at = after;
+            Ok(())
+        }
+    }
+}
+
+/// JSON, also inside the form that GitHub sends by default. Anything else is `{"text": BODY}`.
+fn parse(body: &str) -> Value {
+    let body = body.trim_start_matches('\u{FEFF}');
+    let in_form = || {
+        let (_, json) = url::form_urlencoded::parse(body.as_bytes()).find(|(key, _)| key == "payload")?;
+        serde_json::from_str(&json).ok()
+    };
+    serde_json::from_str(body).ok().or_else(in_form).unwrap_or_else(|| json!({ "text": body }))
+}
+
+/// The headers that a filter may read: all but credentials.
+fn readable(headers: &HeaderMap, scrub: impl Fn(&str) -> String) -> Value {
+    let is_credential =
+        |name: &str| ["authorization", "cookie", "signature", "token"].iter().any(|word| name.contains(word));
+    let kept = headers.iter().filter(|(name, _)| !is_credential(name.as_str()));
+    kept.map(|(name, value)| (name.as_str(), scrub(&String::from_utf8_lossy(value.as_bytes())))).collect()
+}

@@ -1,0 +1,70 @@
+//! Dropping what is older than the operator's retention time. Nothing else ever drops a record.
+
+use baton_protocol::Time;
+
+use crate::sql::args;
+use crate::{Result, TriggerId, Tx};
+
+/// In the order that their foreign keys demand. `$1` is the trigger.
+const OF_TRIGGER: &[&str] = &[
+    "DELETE FROM prerequisites WHERE task IN (SELECT id FROM tasks WHERE trigger_id = $1)
+        OR prerequisite IN (SELECT id FROM tasks WHERE trigger_id = $1)",
+    "DELETE FROM task_runs WHERE task IN (SELECT id FROM tasks WHERE trigger_id = $1)",
+    "DELETE FROM tasks WHERE trigger_id = $1",
+    "UPDATE conversations SET erased = 1 WHERE id IN (SELECT conversation FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM entries WHERE conversation IN (SELECT conversation FROM runs WHERE trigger_id = $1)
+        AND run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM inputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM pages WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM requests WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM runs WHERE trigger_id = $1",
+    "DELETE FROM balances WHERE account = 'trigger/' || CAST($1 AS TEXT)",
+    "DELETE FROM triggers WHERE id = $1",
+];
+
+/// What nothing that is left refers to. `$1` is the cut-off.
+const UNREFERENCED: &[&str] = &[
+    "DELETE FROM sent_posts WHERE send IN (SELECT id FROM outbox WHERE ended_at < $1)",
+    "DELETE FROM outbox WHERE ended_at < $1",
+    "DELETE FROM files WHERE message IN (SELECT id FROM messages WHERE sent_at < $1)
+        AND message NOT IN (SELECT m.id FROM messages m JOIN tasks t ON t.thread = m.thread WHERE t.ended_at IS NULL)",
+    "DELETE FROM messages WHERE sent_at < $1
+        AND NOT EXISTS (SELECT 1 FROM entries WHERE message = messages.id)
+        AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = messages.id)
+        AND NOT EXISTS (SELECT 1 FROM fetches WHERE message = messages.id)
+        AND NOT EXISTS (SELECT 1 FROM files WHERE message = messages.id)
+        AND NOT EXISTS (SELECT 1 FROM outbox WHERE thread = messages.thread AND ended_at IS NULL)
+        AND id NOT IN (SELECT message FROM triggers WHERE message IS NOT NULL)",
+    "DELETE FROM payloads WHERE received_at < $1",
+    "DELETE FROM events WHERE received_at < $1
+        AND id NOT IN (SELECT event FROM triggers) AND id NOT IN (SELECT event FROM payloads)",
+    "DELETE FROM marks WHERE expires_at < $1",
+];
+
+impl Tx {
+    /// Drops up to `limit` triggers whose work all ended before `before`, with their runs and
+    /// tasks. False while more remain. The ledger stays: it holds no content, and budgets need it.
+    pub async fn prune(&mut self, before: Time, limit: usize) -> Result<bool> {
+        let old: Vec<TriggerId> = self
+            .all(
+                "SELECT id AS value FROM triggers t WHERE created_at < $1
+                   AND NOT EXISTS (SELECT 1 FROM runs WHERE trigger_id = t.id AND (ended_at IS NULL OR ended_at >= $1))
+                   AND NOT EXISTS (SELECT 1 FROM tasks WHERE trigger_id = t.id AND (ended_at IS NULL OR ended_at >= $1))
+                 ORDER BY id LIMIT $2",
+                args![before, limit],
+            )
+            .await?;
+        for trigger in &old {
+            for sql in OF_TRIGGER {
+                self.execute(sql, args![trigger]).await?;
+            }
+        }
+        if old.len() == limit {
+            return Ok(false);
+        }
+        for sql in UNREFERENCED {
+            self.execute(sql, args![before]).await?;
+        }
+        Ok(true)
+    }
+}
