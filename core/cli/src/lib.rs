@@ -9,6 +9,7 @@ mod data;
 mod flags;
 mod logging;
 mod setup;
+mod terminal;
 mod wiring;
 
 use std::process::ExitCode;

@@ -1,0 +1,124 @@
+//! `baton check`. It reads the fleet's files and contacts nothing.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, OpenTo, Problems};
+use clap::Args;
+use clap::builder::FalseyValueParser;
+use serde_json::json;
+
+use super::report::{self, count, locate};
+use crate::flags::FleetFlag;
+use crate::terminal::{self, note};
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    fleet: FleetFlag,
+    /// Print what was understood, with secrets masked, or the problems
+    #[arg(long, env = "BATON_JSON", value_parser = FalseyValueParser::new())]
+    json: bool,
+}
+
+impl Check {
+    pub async fn run(self) -> Result<ExitCode> {
+        let folder = self.fleet.folder();
+        let loaded = match self.fleet.load(&Environment::current().allowing_embedded()) {
+            Ok(loaded) => loaded,
+            Err(problems) => return self.refuse(&problems),
+        };
+        for warning in &loaded.warnings {
+            note(&format!("warning: {}", locate(warning, folder)));
+        }
+        if self.json {
+            terminal::out(&format!("{:#}\n", loaded.fleet.to_json()))?;
+        } else {
+            summarise(&loaded, folder);
+        }
+        if let Some(need) = serve_needs(&self.fleet, &loaded) {
+            if self.json { note(&need) } else { say!("\n{need}") }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn refuse(&self, problems: &Problems) -> Result<ExitCode> {
+        let folder = self.fleet.folder();
+        if self.json {
+            terminal::out(&format!("{:#}\n", json!({ "problems": problems })))?;
+        } else {
+            problems.iter().for_each(|problem| note(&locate(problem, folder)));
+            note(&format!(
+                "\n{} in {}.",
+                count(problems.len(), "problem", "problems"),
+                report::fleet_name(folder)
+            ));
+        }
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+/// `serve` does not fall back to the embedded model, and its loader says what would do.
+pub fn serve_needs(fleet: &FleetFlag, loaded: &Loaded) -> Option<String> {
+    if loaded.default_model != DefaultModel::Embedded {
+        return None;
+    }
+    let problems = fleet.load(&Environment::current()).err()?;
+    Some(format!("`baton serve` needs a model: {}", problems.first()?.hint))
+}
+
+fn summarise(loaded: &Loaded, folder: Option<&Path>) {
+    let fleet = &loaded.fleet;
+    say!("No problems in {}.\n", report::fleet_name(folder));
+    rows("Bots", fleet.bots.values().map(bot));
+    rows(
+        "Rooms",
+        fleet.rooms.values().map(|room| {
+            let bots: Vec<_> = room.bots.iter().map(|bot| bot.as_str()).collect();
+            let channels =
+                room.channels.iter().map(|channel| format!("; in {}:{}", channel.platform, channel.id));
+            format!(
+                "{}: {}; led by {}{}",
+                room.name,
+                bots.join(", "),
+                room.lead,
+                channels.collect::<String>()
+            )
+        }),
+    );
+    rows(
+        "Models",
+        report::models_in_use(fleet).map(|(name, config)| {
+            let origin = report::origin(loaded.default_model).filter(|_| name == "default");
+            let fallback = config.fallback.as_ref().map(|fallback| format!("falls back to {fallback}"));
+            let parts: Vec<_> =
+                [Some(report::model(config)), origin, fallback].into_iter().flatten().collect();
+            format!("{name}: {}", parts.join(", "))
+        }),
+    );
+    rows("Search", fleet.search.iter().map(|engine| engine.url.to_string()));
+    let people = match fleet.people.len() {
+        0 => "none listed, so in a chat all but Slack's full members are guests".to_owned(),
+        listed => format!("{listed} listed"),
+    };
+    rows("People", [people]);
+    rows("Budget", [format!("{} a day, {} a trigger", fleet.budget.per_day, fleet.budget.per_trigger)]);
+}
+
+fn bot(bot: &Bot) -> String {
+    let mut parts = vec![format!("{}: model {}", bot.name, bot.model)];
+    parts.extend((bot.kind == BotKind::Mention).then(|| "mention agent".to_owned()));
+    parts.extend((bot.kind == BotKind::Research).then(|| "research panel".to_owned()));
+    parts.extend((!bot.routines.is_empty()).then(|| count(bot.routines.len(), "routine", "routines")));
+    parts.extend((!bot.tools.is_empty()).then(|| format!("tools {}", bot.tools.join(", "))));
+    parts.extend((bot.open_to == OpenTo::Anyone).then(|| "open to anyone".to_owned()));
+    parts.extend(bot.connections.iter().map(|connection| format!("on {}", connection.platform())));
+    parts.join("; ")
+}
+
+fn rows(heading: &str, rows: impl IntoIterator<Item = String>) {
+    for (heading, row) in std::iter::once(heading).chain(std::iter::repeat("")).zip(rows) {
+        say!("{heading:8}{row}");
+    }
+}

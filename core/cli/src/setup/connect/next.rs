@@ -1,0 +1,51 @@
+//! What is left to do once an account is connected.
+
+use std::path::Path;
+
+use baton_config::{Connection, SlackDelivery};
+
+use crate::setup::report::command;
+
+/// An example of an id, and where to find one.
+struct Id(&'static str, &'static str);
+
+pub fn explain(connection: &Connection, bot: &str, dir: &Path) {
+    let (person, channel, last) = match connection {
+        Connection::Slack(slack) => (
+            Id("U012AB3CD", "your profile, Copy member ID"),
+            Some(Id("C024BE91L", "the foot of the channel's details")),
+            match slack.delivery {
+                SlackDelivery::SocketMode { .. } => format!("type /invite @{bot} in a channel"),
+                SlackDelivery::EventsApi { .. } => {
+                    format!(
+                        "have Slack verify the request URL, /hooks/slack/{bot}, and type /invite @{bot} in a channel"
+                    )
+                }
+            },
+        ),
+        Connection::Matrix(matrix) => (
+            Id("@you:example.org", "only listed people can invite the bot"),
+            Some(Id("!abc:example.org", "the room's settings, Advanced")),
+            format!("invite {} to a room or a DM", matrix.user),
+        ),
+        Connection::Discord(_) => (
+            Id("80351110224678912", "with Developer Mode on, Copy User ID"),
+            Some(Id("41771983423143937", "Copy Channel ID")),
+            "mention the bot".to_owned(),
+        ),
+        Connection::X(_) => (
+            Id("2244994945", "your numeric id, not your handle"),
+            None,
+            format!("mention the account. For others to be answered, give {bot} `open_to: anyone`"),
+        ),
+    };
+    let platform = connection.platform();
+    say!("\nIn {}, list yourself as an admin:\n", dir.join("fleet.yaml").display());
+    say!("  people:\n    me: {{ role: admin, {platform}: \"{}\" }}  # {}\n", person.0, person.1);
+    if let Some(Id(id, source)) = channel {
+        say!("To have a room of bots work in a channel, add this to the room under `rooms`:\n");
+        say!("  channels: [\"{platform}:{id}\"]  # {source}\n");
+    }
+    say!("Then run `{}` and {last}.", command("serve", dir));
+    say!("A fleet that is running takes up these edits by itself.");
+}
