@@ -16,6 +16,9 @@ const QUANTISED: &str = "quantised-1.gguf";
 const JSON_LIMIT: u64 = 64 << 20;
 const WEIGHTS_LIMIT: u64 = 32 << 30;
 
+/// Refuses the text of a `config.json` whose model cannot run here.
+type ConfigCheck = fn(&str) -> Result<(), Error>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Ready,
@@ -42,7 +45,10 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(root: &Path, config: &ModelConfig) -> Result<Self, Error> {
-        let source = Source::new(config)?;
+        Self::of(root, Source::new(config)?)
+    }
+
+    pub fn of(root: &Path, source: Source) -> Result<Self, Error> {
         Ok(Self { folder: root.join("models").join(source.cache_name()?), source })
     }
 
@@ -91,7 +97,7 @@ impl Entry {
         if fs::remove_file(self.file()).is_ok() {
             progress::say(&format!("{} was damaged and will be made again.", self.file().display()));
         }
-        let originals = self.fetch().await;
+        let originals = self.fetch(|config| llama::Config::parse(config).map(drop)).await;
 
         let stop = CancellationToken::new();
         let _stop_on_drop = stop.clone().drop_guard();
@@ -107,6 +113,42 @@ impl Entry {
             result
         })
         .await?
+    }
+
+    /// The folder of original files, for a model that is small enough to run as it was published.
+    pub async fn originals(&self, can_run: ConfigCheck) -> Result<PathBuf, Error> {
+        if let Source::Folder(folder) = &self.source {
+            return Ok(folder.clone());
+        }
+        let weights = self.downloads().join(WEIGHTS);
+        let check = || {
+            let weights = weights.clone();
+            tokio::task::spawn_blocking(move || seal::is_intact(&weights))
+        };
+        if check().await? {
+            return Ok(self.downloads());
+        }
+        let lock = self.lock().await?;
+        if check().await? {
+            return Ok(self.downloads());
+        }
+        let _ = fs::remove_file(&weights);
+        let folder = self.fetch(can_run).await?;
+        tokio::task::spawn_blocking(move || {
+            let _lock = lock;
+            seal::append(&weights).map_err(Error::disk("write", &weights))
+        })
+        .await??;
+        Ok(folder)
+    }
+
+    /// Deletes what was downloaded, so that the next try does not trip over it.
+    pub async fn discard(&self) {
+        if self.downloads().exists()
+            && let Ok(_lock) = self.lock().await
+        {
+            let _ = fs::remove_dir_all(self.downloads());
+        }
     }
 
     /// The system releases the lock when its process dies.
@@ -129,7 +171,7 @@ impl Entry {
     }
 
     /// The folder that holds the original files.
-    async fn fetch(&self) -> Result<PathBuf, Error> {
+    async fn fetch(&self, can_run: ConfigCheck) -> Result<PathBuf, Error> {
         let repository = match &self.source {
             Source::Folder(folder) => return Ok(folder.clone()),
             Source::Hub(repository) => repository,
@@ -138,7 +180,7 @@ impl Entry {
         fs::create_dir_all(&folder).map_err(Error::disk("create", &folder))?;
         download::fetch(repository, CONFIG, JSON_LIMIT, &folder).await?;
         // A model that cannot run is refused before its gigabytes are fetched.
-        llama::Config::parse(&quantise::read_text(&folder.join(CONFIG))?)?;
+        can_run(&quantise::read_text(&folder.join(CONFIG))?)?;
         download::fetch(repository, TOKENIZER, JSON_LIMIT, &folder).await?;
         download::fetch(repository, WEIGHTS, WEIGHTS_LIMIT, &folder).await?;
         Ok(folder)

@@ -1,6 +1,7 @@
 //! The models that run in the process.
 //!
 //! A chat model is downloaded and quantised once ([`prepare`]), then answers on the CPU ([`connect`]).
+//! A sentence encoder sorts messages by their likeness to examples ([`triage()`]).
 
 mod cache;
 mod download;
@@ -17,11 +18,14 @@ mod seal;
 mod source;
 #[cfg(test)]
 mod tests;
+mod triage;
 
 use std::sync::Arc;
 
 use baton_config::ModelConfig;
 use baton_engine::model::Model;
+use baton_engine::triage::Triage;
+use reqwest::Url;
 
 pub use crate::cache::Status;
 pub use crate::error::Error;
@@ -40,4 +44,10 @@ pub async fn prepare(config: &ModelConfig) -> Result<(), Error> {
 /// Costs nothing until the first call, which prepares the model if need be and loads it.
 pub fn connect(config: &ModelConfig) -> Arc<dyn Model> {
     Arc::new(model::Embedded::new(cache::root(), config))
+}
+
+/// Triage by a BERT sentence encoder such as `sentence-transformers/all-MiniLM-L6-v2`: a repository on
+/// `hub`, or a folder. Costs nothing until the first question, which downloads it if need be and loads it.
+pub fn triage(name: &str, hub: &Url) -> Arc<dyn Triage> {
+    Arc::new(triage::Embedded::new(cache::root(), name, hub))
 }

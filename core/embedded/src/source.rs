@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use aws_lc_rs::digest::{SHA256, digest};
 use baton_config::ModelConfig;
 use baton_protocol::Secret;
+use reqwest::Url;
 
 use crate::Error;
 
@@ -30,7 +31,10 @@ pub struct Repository {
 
 impl Source {
     pub fn new(config: &ModelConfig) -> Result<Self, Error> {
-        let name = &config.name;
+        Self::named(&config.name, &config.url, config.key.clone())
+    }
+
+    pub fn named(name: &str, hub: &Url, key: Option<Secret>) -> Result<Self, Error> {
         let path = Path::new(name);
         if path.is_dir() {
             return Ok(Self::Folder(path.canonicalize().map_err(Error::disk("open", path))?));
@@ -41,9 +45,9 @@ impl Source {
                  HuggingFaceTB/SmolLM2-1.7B-Instruct"
             )));
         }
-        let hub = config.url.as_str().trim_end_matches('/').to_owned();
-        let token = config.key.clone().or_else(|| ambient_token(&hub, std::env::var("HF_TOKEN").ok()));
-        Ok(Self::Hub(Repository { hub, name: name.clone(), token }))
+        let hub = hub.as_str().trim_end_matches('/').to_owned();
+        let token = key.or_else(|| ambient_token(&hub, std::env::var("HF_TOKEN").ok()));
+        Ok(Self::Hub(Repository { hub, name: name.to_owned(), token }))
     }
 
     /// A file name that differs between hubs, and changes when a folder's files do.

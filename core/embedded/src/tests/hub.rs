@@ -42,10 +42,14 @@ pub struct Script {
 
 impl Hub {
     pub async fn start(faults: impl IntoIterator<Item = Fault>) -> Arc<Self> {
+        Self::serving(tiny::folder(), faults).await
+    }
+
+    pub async fn serving(folder: TempDir, faults: impl IntoIterator<Item = Fault>) -> Arc<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let hub = Arc::new(Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
-            folder: tiny::folder(),
+            folder,
             script: Mutex::new(Script { faults: faults.into_iter().collect(), ..Script::default() }),
         });
         let routes =

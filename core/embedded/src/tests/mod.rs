@@ -1,11 +1,13 @@
-//! Most tests run the real code on a tiny model with random weights. Those in `smollm` need a trained one.
+//! Most tests run the real code on a tiny model with random weights. Those in `smollm` and `minilm` need a trained one.
 
 mod answering;
 mod hub;
+mod minilm;
 mod network;
 mod preparing;
 mod smollm;
 mod tiny;
+mod triage;
 
 use std::path::Path;
 use std::time::Duration;
