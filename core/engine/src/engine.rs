@@ -76,6 +76,7 @@ impl Engine {
         let released = async {
             let mut work = self.runtime.begin("shutdown").await?;
             work.give_up_leases().await?;
+            work.drop_orphaned_connections().await?;
             work.commit().await
         };
         if let Err(error) = released.await {

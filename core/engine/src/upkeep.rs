@@ -108,6 +108,7 @@ pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
 pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<()> {
     let mut work = runtime.begin("leases").await?;
     work.renew_leases().await?;
+    work.drop_orphaned_connections().await?;
     for run in work.orphaned_runs().await? {
         tracing::info!(run = %run.id, bot = %run.bot, "taking up an interrupted run");
         Step::of(&mut work, run).await?.interrupted(Duration::ZERO).await?;

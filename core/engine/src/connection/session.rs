@@ -107,6 +107,9 @@ async fn record_failure(held: &Held, error: &AdapterError, ready_since: Option<T
     }
     (connection.live, connection.problem) = (false, Some(problem));
     work.save_connection(&connection).await?;
+    if connection.failures >= DOWN_AFTER {
+        work.pass_sends_on(&connection.id).await?;
+    }
     work.commit().await.map(|()| again)
 }
 

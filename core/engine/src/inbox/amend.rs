@@ -40,6 +40,11 @@ pub(super) async fn edit(work: &mut Work, post: &Post) -> Result<()> {
 }
 
 pub(super) async fn delete(work: &mut Work, address: &Address, post: &PostId) -> Result<()> {
+    // Through another account or a catch-up, the post itself may still be on its way.
+    let key = post_key(address, post);
+    if work.event(&key).await?.is_none() {
+        work.record_event(&key, "skipped: it was deleted").await?;
+    }
     for message in work.copies_of(address, post).await? {
         for run in work.runs_given(message.id).await? {
             let only_input = work.inputs(run.id).await?.iter().all(|input| input.message == Some(message.id));

@@ -14,7 +14,7 @@ pub use cut::shorten;
 pub use figures::unsupported_figures;
 pub use passages::{best_passage, excerpt};
 pub use quotes::{Evidence, address_key, check_quotes};
-pub use terms::search_terms;
+pub use terms::{is_small_talk, search_terms};
 
 #[cfg(test)]
 fn page(url: &str, title: &str, text: &str) -> crate::tool::Page {

@@ -25,6 +25,16 @@ static FILLER: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 /// A few keywords, for an engine that wants every word to match.
 pub fn search_terms(question: &str) -> String {
     let question = typography(&without_links(question));
+    let keywords = keywords(&question);
+    if keywords.is_empty() { question.trim().to_owned() } else { keywords.join(" ") }
+}
+
+/// Whether it has no word that is worth a search.
+pub fn is_small_talk(text: &str) -> bool {
+    keywords(&typography(&without_links(text))).is_empty()
+}
+
+fn keywords(question: &str) -> Vec<&str> {
     let mut seen = HashSet::new();
     let mut words: Vec<_> = question
         .split_whitespace()
@@ -39,8 +49,7 @@ pub fn search_terms(question: &str) -> String {
     words.sort_by_key(|(_, word)| !word.contains(|c: char| c.is_uppercase() || c.is_numeric()));
     words.truncate(MAX_KEYWORDS);
     words.sort_unstable();
-    let keywords: Vec<_> = words.into_iter().map(|(_, word)| word).collect();
-    if keywords.is_empty() { question.trim().to_owned() } else { keywords.join(" ") }
+    words.into_iter().map(|(_, word)| word).collect()
 }
 
 /// "WHO" and "IT" are names.

@@ -85,7 +85,8 @@ fn current_model<'a>(
     step: &Step<'_>,
     first: &str,
 ) -> Result<(&'a String, &'a ModelConfig), Halt> {
-    let reached = crew.chain(first).take(step.run.progress.retry.fallback + 1).last();
+    let fallback = step.run.progress.retry.fallbacks.get(first).copied().unwrap_or_default();
+    let reached = crew.chain(first).take(fallback + 1).last();
     reached.ok_or_else(|| Halt::failed(format!("the fleet has no model named {first}")))
 }
 
@@ -174,9 +175,14 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
     };
     // The run stays with a fallback that works, rather than wait for the first model at every step.
     let retry = &mut step.run.progress.retry;
-    *retry = Retry { fallback: retry.fallback, outage: retry.outage.take(), ..Retry::default() };
+    *retry = Retry {
+        fallbacks: std::mem::take(&mut retry.fallbacks),
+        outage: retry.outage.take(),
+        ..Retry::default()
+    };
     if step.is_redirected().await? {
         // It was written without the person's latest message, so nothing in it is acted on.
+        step.run.progress.steps += 1;
         return Ok(step.retract_draft().await?);
     }
     match call.purpose {
@@ -192,7 +198,7 @@ async fn take_turn(
     tokens: Tokens,
     stream: Stream,
 ) -> Result<(), Halt> {
-    let Reply { text, calls, opaque, stop, .. } = reply;
+    let Reply { text, mut calls, opaque, stop, .. } = reply;
     step.run.progress.steps += 1;
     if tokens.input > 0 {
         let mut conversation = step.tx.conversation(step.run.conversation).await?;
@@ -201,6 +207,7 @@ async fn take_turn(
         step.tx.save_conversation(&conversation).await?;
     }
     let text = step.crew.scrub(&text);
+    calls.iter_mut().for_each(|call| call.arguments = step.crew.scrub(&call.arguments));
     if !text.trim().is_empty() || !calls.is_empty() {
         let body = Body::Assistant { text: text.clone(), calls: calls.clone(), opaque };
         step.tx.add_entry(&step.run, None, &body).await?;

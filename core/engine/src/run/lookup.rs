@@ -38,7 +38,7 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
     let terms = mention::search_terms(&question);
     let tool = |name: &str| step.crew.tools.get(name).cloned();
     let (Some(search), Some(browse)) = (tool("search"), tool("browse")) else { return Ok(None) };
-    if terms.is_empty() && pass.bot.evidence == Evidence::AfterSearch {
+    if mention::is_small_talk(&question) && pass.bot.evidence == Evidence::AfterSearch {
         return Ok(None);
     }
     let queries = json!({ "queries": [terms] });

@@ -28,7 +28,6 @@ pub(super) async fn after(
     tracing::debug!(kind = ?error.kind, %error, "a model call failed");
     let (now, models) = (step.tx.now(), step.crew.chain(first).count());
     let retry = &mut step.run.progress.retry;
-    let mut asked = Duration::ZERO;
     match error.kind {
         ModelErrorKind::Overflow if retry.overflows < MAX_OVERFLOWS => {
             retry.overflows += 1;
@@ -42,9 +41,10 @@ pub(super) async fn after(
         }
         ModelErrorKind::Overflow | ModelErrorKind::Permanent => {}
         ModelErrorKind::Transient | ModelErrorKind::RateLimited(_) | ModelErrorKind::Malformed => {
-            if let ModelErrorKind::RateLimited(Some(wait)) = error.kind {
-                asked = wait;
-            }
+            let asked = match error.kind {
+                ModelErrorKind::RateLimited(Some(wait)) => wait,
+                _ => Duration::ZERO,
+            };
             let pause = QUICK_RETRIES.get(retry.failures as usize).map(|pause| jitter(*pause).max(asked));
             if let Some(pause) =
                 pause.filter(|pause| retry.down_since.is_none() && *pause <= LONGEST_QUICK_RETRY)
@@ -53,16 +53,18 @@ pub(super) async fn after(
                 return Err(Halt::Wait(Wait::Retry, now + pause));
             }
             if error.kind != ModelErrorKind::Malformed {
-                retry.outage = Some(error.message.clone());
+                (retry.outage, retry.not_before) = (Some(error.message.clone()), now + asked);
             }
         }
     }
     retry.failures = 0;
-    if retry.fallback + 1 < models {
-        retry.fallback += 1;
+    let fallback = retry.fallbacks.entry(first.to_owned()).or_default();
+    if *fallback + 1 < models {
+        *fallback += 1;
         return Ok(());
     }
-    retry.fallback = 0;
+    *fallback = 0;
+    let asked = retry.not_before.since(now);
     match retry.outage.take() {
         // An ending is told on time by code, rather than late by the model.
         Some(cause) if step.is_telling() => Err(Halt::failed(cause)),

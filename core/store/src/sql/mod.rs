@@ -154,8 +154,19 @@ impl Reader {
         self.link.as_ref().is_some_and(|link| link.is_postgres())
     }
 
+    async fn rows(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<Vec<Row>> {
+        // The server may have dropped an idle connection. The second attempt makes a new one.
+        if self.is_postgres()
+            && !self.in_transaction
+            && let Ok(rows) = self.link()?.rows(sql, args.clone()).await
+        {
+            return Ok(rows);
+        }
+        self.link()?.rows(sql, args).await
+    }
+
     pub(crate) async fn all<T: FromRow>(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<Vec<T>> {
-        self.link()?.rows(sql, args).await?.iter().map(T::from_row).collect()
+        self.rows(sql, args).await?.iter().map(T::from_row).collect()
     }
 
     pub(crate) async fn first<T: FromRow>(
@@ -163,7 +174,7 @@ impl Reader {
         sql: &'static str,
         args: Vec<Cell>,
     ) -> Result<Option<T>> {
-        self.link()?.rows(sql, args).await?.first().map(T::from_row).transpose()
+        self.rows(sql, args).await?.first().map(T::from_row).transpose()
     }
 
     pub(crate) async fn one<T: FromRow>(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<T> {
@@ -171,6 +182,6 @@ impl Reader {
     }
 
     pub(crate) async fn execute(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<()> {
-        self.link()?.rows(sql, args).await.map(drop)
+        self.rows(sql, args).await.map(drop)
     }
 }

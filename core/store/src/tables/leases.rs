@@ -38,6 +38,12 @@ impl Tx {
         self.execute("DELETE FROM holders WHERE id = $1", args![holder]).await
     }
 
+    /// Stops showing as connected what a dead process held.
+    pub async fn drop_orphaned_connections(&mut self) -> Result<()> {
+        let sql = "UPDATE connections SET live = 0 WHERE live = 1 AND holder NOT IN (SELECT id FROM holders)";
+        self.execute(sql, args![]).await
+    }
+
     /// The runs whose holder died at work.
     pub async fn orphaned_runs(&mut self) -> Result<Vec<Run>> {
         self.all(

@@ -174,6 +174,18 @@ impl Tx {
         .await
     }
 
+    /// Gives a connection's sends to their fallbacks, but for those of which something may have arrived.
+    pub async fn pass_sends_on(&mut self, connection: &ConnectionId) -> Result<()> {
+        self.changes.push(Change::Outbox);
+        self.execute(
+            "UPDATE outbox SET connection = fallback, fallback = NULL
+             WHERE connection = $1 AND ended_at IS NULL AND fallback IS NOT NULL AND part = 0
+               AND unknown_since IS NULL",
+            args![connection],
+        )
+        .await
+    }
+
     pub async fn add_sent_post(&mut self, send: &Sending, post: &PostId) -> Result<()> {
         let sql = "INSERT INTO sent_posts (send, thread, post) VALUES ($1, $2, $3)";
         self.execute(sql, args![send.id, send.thread, post]).await

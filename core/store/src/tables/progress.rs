@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
@@ -49,12 +51,14 @@ pub struct Panel {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Retry {
-    /// How far down the chain of fallback models it is.
-    pub fallback: usize,
+    /// How far down each chain of fallback models it is, by the chain's first model.
+    pub fallbacks: BTreeMap<String, usize>,
     /// Failures in a row on that model.
     pub failures: u32,
     /// A model earlier in the chain is down rather than refusing, so waiting may help.
     pub outage: Option<String>,
+    /// When that model said to come back.
+    pub not_before: Time,
     pub down_since: Option<Time>,
     /// Times that the provider found the prompt too long.
     pub overflows: u32,
