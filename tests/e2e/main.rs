@@ -3,3 +3,6 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
 
 pub mod harness;
+
+mod api;
+mod chat;

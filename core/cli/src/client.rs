@@ -88,7 +88,9 @@ impl Client {
         let refusal: Value = response.json().await.unwrap_or_default();
         let message = refusal["error"]["message"].as_str().map_or_else(|| status.to_string(), str::to_owned);
         match status {
-            StatusCode::UNAUTHORIZED => bail!("the fleet at {} refused the token. {TOKEN_HINT}", self.address),
+            StatusCode::UNAUTHORIZED => {
+                bail!("the fleet at {} refused the token. {TOKEN_HINT}", self.address)
+            }
             StatusCode::SERVICE_UNAVAILABLE => Err(Unavailable(message).into()),
             _ => bail!(message),
         }

@@ -8,7 +8,11 @@ mod client;
 mod data;
 mod flags;
 mod logging;
+mod serve;
+mod service;
 mod setup;
+mod signals;
+mod talk;
 mod terminal;
 mod wiring;
 
@@ -18,15 +22,25 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 /// Runs a team of named, persistent AI bots in Slack, Matrix, Discord and X.
+///
+/// With no command, it opens a chat.
 #[derive(Parser)]
-#[command(name = "baton", version)]
+#[command(name = "baton", version, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: flags::Flags,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the fleet and its HTTP API
+    Serve(serve::Serve),
+    /// Talk to a bot or a room
+    Chat(talk::Chat),
+    /// Ask one question, and get the answer on standard output
+    Ask(talk::Ask),
     /// Validate a fleet's files
     Check(setup::Check),
     /// Write a starter fleet
@@ -41,8 +55,9 @@ pub fn main() -> ExitCode {
     baton_tools::read_page_if_asked();
     // Two providers are linked, so rustls cannot pick one itself.
     rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
-    let command = Cli::parse().command;
-    logging::start(logging::QUIET);
+    let Cli { command, flags } = Cli::parse();
+    let command = command.unwrap_or_else(|| Command::Chat(talk::Chat::with(flags)));
+    logging::start(if matches!(command, Command::Serve(_)) { logging::SERVICE } else { logging::QUIET });
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // Dropping it would wait for a thread that is still reading standard input.
@@ -50,7 +65,7 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        terminal::note(&format!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -58,6 +73,9 @@ pub fn main() -> ExitCode {
 impl Command {
     async fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Serve(command) => command.run().await,
+            Self::Chat(command) => command.run().await,
+            Self::Ask(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,

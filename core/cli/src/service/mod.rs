@@ -1,0 +1,61 @@
+//! A fleet at work in this process: the engine, its HTTP API, and the watch on its files.
+
+mod files;
+
+use std::net::SocketAddr;
+
+use anyhow::{Context as _, Result};
+use baton_engine::Engine;
+use baton_store::Store;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::files::Files;
+use crate::data::Published;
+use crate::flags::Flags;
+use crate::wiring;
+
+pub struct Service {
+    pub address: SocketAddr,
+    engine: Engine,
+    published: Published,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Service {
+    pub async fn start(flags: &Flags, listen: &str, files: Files, store: Store) -> Result<Self> {
+        let data = flags.data_folder();
+        let token = data.token_or_new()?;
+        let listener = TcpListener::bind(listen).await;
+        let listener =
+            listener.with_context(|| format!("cannot listen on {listen:?}; --listen takes HOST:PORT"))?;
+        let address = listener.local_addr()?;
+        let published = data.publish(address)?;
+
+        let fleet = files.loaded.fleet.clone();
+        tracing::info!(bots = fleet.bots.len(), rooms = fleet.rooms.len(), %address, "starting the fleet");
+        let engine = wiring::engine(store, fleet);
+        engine.start().await?;
+
+        let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(files.watch(engine.clone())));
+        let serving = baton_server::serve(listener, engine.clone(), token, stopping.clone());
+        tasks.spawn(async {
+            if let Err(error) = serving.await {
+                tracing::error!(%error, "the HTTP API has stopped");
+            }
+        });
+        tasks.close();
+        Ok(Self { address, engine, published, stopping, tasks })
+    }
+
+    /// The API goes first, so that no request finds the store closed.
+    pub async fn stop(self) {
+        drop(self.published);
+        self.stopping.cancel();
+        self.tasks.wait().await;
+        self.engine.shutdown().await;
+    }
+}

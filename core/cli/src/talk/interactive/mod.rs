@@ -1,0 +1,127 @@
+//! The chat in a terminal. The prompt is always open, and the thread is written above it.
+
+mod editor;
+mod screen;
+mod view;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use baton_engine::api::{Activity, Receipt};
+use baton_server::Event;
+use tokio::time::{Instant, sleep_until};
+
+pub use self::editor::Editor;
+use self::editor::Input;
+use self::view::View;
+use super::session::Session;
+use crate::client::{Events, Unavailable};
+use crate::signals::Signals;
+
+/// Events tell only of one replica's work, and can be missed, so a quiet thread is also read.
+const QUIET: Duration = Duration::from_secs(1);
+
+pub async fn run(session: &mut Session, editor: Editor, signals: &mut Signals) -> Result<ExitCode> {
+    let events = session.client.stream("/v1/events", None).await?;
+    let view = View::open(session, editor.canvas()).await?;
+    let chat = Chat { session, view, events: Some(events), look_at: Instant::now() + QUIET };
+    tokio::select! {
+        left = chat.run(editor) => left.map(|()| ExitCode::SUCCESS),
+        signal = signals.next() => Ok(signal.exit_code()),
+    }
+}
+
+struct Chat<'a> {
+    session: &'a mut Session,
+    view: View,
+    /// `None` while the fleet is away.
+    events: Option<Events>,
+    look_at: Instant,
+}
+
+impl Chat<'_> {
+    async fn run(mut self, editor: Editor) -> Result<()> {
+        let mut keyboard = editor.start();
+        loop {
+            let step = tokio::select! {
+                input = keyboard.next() => match input? {
+                    Input::Line(line) => self.send(&line).await,
+                    Input::Interrupt => self.stop().await,
+                    Input::Leave => return Ok(()),
+                },
+                Some(event) = async { Some(self.events.as_mut()?.next().await) } => self.hear(event).await,
+                () = sleep_until(self.look_at) => self.look().await,
+            };
+            match step {
+                Err(error) if error.is::<Unavailable>() => {
+                    if self.events.take().is_some() {
+                        self.view.aside(
+                            "The fleet is not answering. Wait for it, or send a message to run it here.",
+                        );
+                    }
+                }
+                Err(error) => self.view.aside(&format!("error: {error:#}")),
+                Ok(()) => {}
+            }
+        }
+    }
+
+    async fn send(&mut self, text: &str) -> Result<()> {
+        let message = self.session.message(text);
+        let mut sent = self.session.client.post::<Receipt>("/v1/messages", &message).await;
+        if sent.as_ref().is_err_and(|error| error.is::<Unavailable>()) {
+            sent = async {
+                self.session.recover().await?;
+                self.listen().await?;
+                self.session.client.post("/v1/messages", &message).await
+            }
+            .await;
+        }
+        match sent {
+            Ok(receipt) => self.view.sent(receipt),
+            Err(error) => self.view.aside(&format!("Not sent: {error:#}. The up arrow brings it back.")),
+        }
+        Ok(())
+    }
+
+    async fn stop(&mut self) -> Result<()> {
+        let receipt = self.session.client.post("/v1/messages", &self.session.message("!stop")).await?;
+        self.view.sent(receipt);
+        Ok(())
+    }
+
+    async fn hear(&mut self, event: Result<Event>) -> Result<()> {
+        match event? {
+            Event::Activity(activity) if self.view.concerns(&activity) => {
+                self.look_at = Instant::now() + QUIET;
+                match activity {
+                    Activity::Message { message, .. } => self.view.read_to(self.session, &message.id).await?,
+                    activity => self.view.show(&activity),
+                }
+            }
+            Event::Error { message } => return Err(Unavailable(message).into()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn look(&mut self) -> Result<()> {
+        self.look_at = Instant::now() + QUIET;
+        if self.events.is_none() {
+            if !self.session.find_again().await {
+                return Ok(());
+            }
+            self.listen().await?;
+        }
+        self.view.catch_up(self.session).await
+    }
+
+    async fn listen(&mut self) -> Result<()> {
+        let events = self.session.client.stream("/v1/events", None).await?;
+        if self.events.replace(events).is_none() {
+            self.view.aside("The fleet is back.");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! One message and its answer, written for a script to read: what the bots say goes to standard
+//! output, and everything else to standard error.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal as _};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use baton_engine::api::{Activity, MessageView, Outcome, Receipt, Source};
+use baton_protocol::Name;
+use baton_server::{Event, Streamed};
+use serde_json::Value;
+
+use super::session::Session;
+use super::tool_line;
+use crate::client::Unavailable;
+use crate::signals::{Signal, Signals};
+use crate::terminal::{self, note, printable};
+
+/// How often one message outlasts the fleet that it was sent to.
+const MAX_RECOVERIES: u32 = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// The answer alone.
+    Answer,
+    /// Every message, after its author's name.
+    Transcript,
+}
+
+pub enum End {
+    Answered,
+    Unanswered,
+    Signalled(Signal),
+}
+
+impl End {
+    pub fn exit_code(self) -> ExitCode {
+        match self {
+            Self::Answered => ExitCode::SUCCESS,
+            Self::Unanswered => ExitCode::FAILURE,
+            Self::Signalled(signal) => signal.exit_code(),
+        }
+    }
+}
+
+pub async fn exchange(
+    session: &mut Session,
+    text: &str,
+    layout: Layout,
+    signals: &mut Signals,
+) -> Result<End> {
+    let mut printer = Printer::new(layout, session.to.bots.clone());
+    let followed = tokio::select! {
+        outcome = follow(session, session.message(text), &mut printer) => Ok(outcome),
+        signal = signals.next() => Err(signal),
+    };
+    printer.end_stream()?;
+    let outcome = match followed {
+        Ok(outcome) => outcome?,
+        Err(signal) => {
+            // Nobody is left to read the answer, so nobody should pay for it.
+            session.client.post::<Receipt>("/v1/messages", &session.message("!stop")).await.ok();
+            return Ok(End::Signalled(signal));
+        }
+    };
+    match outcome {
+        Outcome::Done => return Ok(End::Answered),
+        Outcome::Failed => {}
+        Outcome::Stopped => note("The work was stopped."),
+        Outcome::Waiting => note(&format!(
+            "The work goes on whenever the fleet runs. To see its answer: baton chat {} --thread {}",
+            session.to.name, session.thread
+        )),
+    }
+    Ok(End::Unanswered)
+}
+
+/// The same message again is stored once, and takes up the same exchange.
+async fn follow(session: &mut Session, message: Value, printer: &mut Printer) -> Result<Outcome> {
+    let mut recoveries = 0;
+    loop {
+        match attempt(session, &message, printer).await {
+            Err(error) if error.is::<Unavailable>() && recoveries < MAX_RECOVERIES => {
+                recoveries += 1;
+                printer.end_stream()?;
+                session.recover().await?;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+async fn attempt(session: &Session, message: &Value, printer: &mut Printer) -> Result<Outcome> {
+    let mut events = session.client.stream("/v1/messages", Some(message)).await?;
+    loop {
+        match events.next().await? {
+            Event::Receipt(receipt) => printer.is_command = receipt.trigger.is_none(),
+            Event::Activity(activity) => printer.show(&activity).context("cannot write the answer")?,
+            Event::Lagged { .. } => {}
+            Event::Error { message } => return Err(Unavailable(message).into()),
+            Event::End { outcome } => return Ok(outcome),
+        }
+    }
+}
+
+struct Printer {
+    layout: Layout,
+    /// The room's bots.
+    room: Vec<Name>,
+    /// Streamed text may be retracted, so a pipe gets only whole messages.
+    streams: bool,
+    streamed: Option<Streamed>,
+    /// A command's answer is a notice.
+    is_command: bool,
+    shown: HashSet<String>,
+    has_written: bool,
+}
+
+impl Printer {
+    fn new(layout: Layout, room: Vec<Name>) -> Self {
+        let streams = io::stdout().is_terminal();
+        Self {
+            layout,
+            room,
+            streams,
+            streamed: None,
+            is_command: false,
+            shown: HashSet::new(),
+            has_written: false,
+        }
+    }
+
+    fn show(&mut self, activity: &Activity) -> io::Result<()> {
+        match activity {
+            Activity::Text { by, text } if self.streams => {
+                if !self.streamed.as_ref().is_some_and(|streamed| streamed.is_by(by)) {
+                    self.open(by.bot.as_str())?;
+                }
+                write(self.streamed.get_or_insert_with(|| Streamed::new(by)).push(text))
+            }
+            Activity::Retract { .. } => self.end_stream(),
+            Activity::Tool { by, name, arguments } => {
+                self.end_stream()?;
+                tool_line(by.bot.as_str(), name, arguments).inspect(|line| note(line));
+                Ok(())
+            }
+            Activity::Message { message, .. } if self.shown.insert(message.id.clone()) => {
+                self.message(message)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn message(&mut self, message: &MessageView) -> io::Result<()> {
+        if let Some(rest) = self.streamed.as_ref().and_then(|streamed| streamed.rest(message)) {
+            write(rest)?;
+            return self.end_stream();
+        }
+        let is_handoff = self.room.iter().any(|bot| message.text.starts_with(&format!("→ {bot}: ")));
+        let is_answer = self.is_command || (message.source == Source::Bot && !is_handoff);
+        if self.layout == Layout::Answer && !is_answer {
+            note(&format!("{}: {}", message.from, message.text));
+            return Ok(());
+        }
+        self.open(&message.from)?;
+        write(&format!("{}\n", message.text))
+    }
+
+    fn open(&mut self, from: &str) -> io::Result<()> {
+        self.end_stream()?;
+        match (self.layout, std::mem::replace(&mut self.has_written, true)) {
+            (Layout::Transcript, _) => write(&format!("{from}: ")),
+            (Layout::Answer, true) => write("\n"),
+            (Layout::Answer, false) => Ok(()),
+        }
+    }
+
+    fn end_stream(&mut self) -> io::Result<()> {
+        self.streamed.take().map_or(Ok(()), |_| write("\n"))
+    }
+}
+
+fn write(text: &str) -> io::Result<()> {
+    terminal::out(&printable(text))
+}

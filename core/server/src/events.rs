@@ -1,0 +1,47 @@
+//! `GET /v1/events`, and the events that it shares with a streamed `POST /v1/messages`.
+
+use axum::extract::State;
+use axum::response::Response;
+use baton_engine::api::{Activity, Outcome, Receipt};
+use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast::error::RecvError;
+
+use crate::refusal::Refusal;
+use crate::sse::Sink;
+use crate::{App, sse};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// The first of an exchange: the message is stored.
+    Receipt(Receipt),
+    /// The last of an exchange.
+    End { outcome: Outcome },
+    /// The client read too slowly. The messages that it missed can be listed.
+    Lagged { missed: u64 },
+    /// The last of a stream that was cut short.
+    Error { message: String },
+    #[serde(untagged)]
+    Activity(Activity),
+}
+
+impl Event {
+    pub(crate) fn error(refusal: Refusal) -> Self {
+        Self::Error { message: refusal.message() }
+    }
+}
+
+pub(crate) async fn follow(State(app): State<App>) -> Response {
+    // Before the headers go out, so that a client that has them misses nothing.
+    let mut activity = app.engine.subscribe();
+    let write = |sink: Sink| async move {
+        loop {
+            match activity.recv().await {
+                Ok(activity) => sink.json(&activity).await,
+                Err(RecvError::Lagged(missed)) => sink.json(&Event::Lagged { missed }).await,
+                Err(RecvError::Closed) => return Err(Refusal::stopping()),
+            }
+        }
+    };
+    sse::respond(&app, write, Event::error)
+}

@@ -1,0 +1,102 @@
+//! Every error, on every route, in the shape that OpenAI's clients understand.
+
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use baton_engine::api;
+use serde_json::{Value, json};
+
+/// A parser's complaint may quote the request, which can be megabytes long.
+const MAX_CHARS: usize = 600;
+
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub struct Refusal {
+    status: StatusCode,
+    field: Option<String>,
+    problem: String,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, problem: impl Display) -> Self {
+        Self { status, field: None, problem: clip(problem) }
+    }
+
+    /// `problem` completes a sentence that starts with the field.
+    pub fn invalid(field: impl Display, problem: impl Display) -> Self {
+        Self { field: Some(clip(field)), ..Self::new(StatusCode::BAD_REQUEST, problem) }
+    }
+
+    pub fn stopping() -> Self {
+        let problem = "the fleet is shutting down; its unfinished work goes on at the next start";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, problem)
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    /// For a route whose fields have other names than the engine's.
+    pub fn renamed(self, names: &[(&str, &str)]) -> Self {
+        let renamed = names.iter().find(|(ours, _)| Some(*ours) == self.field.as_deref());
+        Self { field: renamed.map(|(_, theirs)| (*theirs).to_owned()).or(self.field), ..self }
+    }
+
+    pub fn message(&self) -> String {
+        match &self.field {
+            Some(field) => format!("`{field}` {}", self.problem),
+            None => self.problem.clone(),
+        }
+    }
+
+    pub fn body(&self) -> Value {
+        let kind = match self.status {
+            StatusCode::UNAUTHORIZED => "authentication_error",
+            StatusCode::NOT_FOUND => "not_found_error",
+            status if status.is_server_error() => "server_error",
+            _ => "invalid_request_error",
+        };
+        json!({ "error": { "message": self.message(), "type": kind, "param": self.field, "code": null } })
+    }
+}
+
+impl From<api::Error> for Refusal {
+    fn from(error: api::Error) -> Self {
+        match error {
+            api::Error::Invalid { field, problem } => Self::invalid(field, problem),
+            api::Error::NotFound { field, problem } => {
+                Self::invalid(field, problem).with_status(StatusCode::NOT_FOUND)
+            }
+            api::Error::Store(error) => {
+                tracing::error!(%error, "a request failed");
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
+            }
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status, Json(self.body())).into_response()
+    }
+}
+
+pub async fn no_route() -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, "there is no such route")
+}
+
+pub async fn wrong_method(method: Method) -> Refusal {
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
+}
+
+fn clip(text: impl Display) -> String {
+    let mut text = text.to_string();
+    if let Some((end, _)) = text.char_indices().nth(MAX_CHARS) {
+        text.truncate(end);
+        text.push('…');
+    }
+    text
+}

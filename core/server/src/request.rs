@@ -1,0 +1,92 @@
+//! Reading a request within limits, with refusals that name the field.
+
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::Query;
+use axum::http::{StatusCode, Uri};
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use baton_protocol::File;
+use futures::StreamExt as _;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::refusal::{Refusal, Result};
+
+const MIB: usize = 1024 * 1024;
+/// Holds the largest file in base64.
+const MAX_BODY: usize = 32 * MIB;
+const BODY_WITHIN: Duration = Duration::from_secs(120);
+/// The same as for a post on a platform.
+pub const MAX_FILES: usize = 10;
+const MAX_FILE: usize = 20 * MIB;
+
+/// Takes any `Content-Type`, so that a plain `curl -d` works.
+pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
+    let object = serde_json::from_slice(&bytes(body, MAX_BODY).await?);
+    fields(object.map_err(|error| Refusal::invalid("body", format!("is not a JSON object: {error}")))?)
+}
+
+/// Every value is read as text.
+pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
+    let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
+        .map_err(|error| Refusal::invalid("query", format!("is unreadable: {error}")))?;
+    let mut object = Map::new();
+    for (name, value) in pairs {
+        if value.contains(char::is_control) {
+            return Err(Refusal::invalid(name, "holds a control character"));
+        }
+        if object.insert(name.clone(), value.into()).is_some() {
+            return Err(Refusal::invalid(name, "is given twice"));
+        }
+    }
+    fields(object)
+}
+
+pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
+    let read = async {
+        let (mut chunks, mut whole) = (body.into_data_stream(), Vec::new());
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|error| Refusal::invalid("body", format!("broke off: {error}")))?;
+            if whole.len() + chunk.len() > limit {
+                return Err(too_large("body", limit));
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole.into())
+    };
+    tokio::time::timeout(BODY_WITHIN, read).await.unwrap_or_else(|_| {
+        let problem = format!("did not arrive within {} seconds", BODY_WITHIN.as_secs());
+        Err(Refusal::invalid("body", problem).with_status(StatusCode::REQUEST_TIMEOUT))
+    })
+}
+
+/// `field` is where the base64 came from. Line breaks and missing padding are forgiven.
+pub fn file(field: &str, name: &str, media_type: &str, base64: &str) -> Result<File> {
+    let packed: String = base64.split_ascii_whitespace().collect();
+    let bytes = BASE64_STANDARD_NO_PAD
+        .decode(packed.trim_end_matches('='))
+        .map_err(|error| Refusal::invalid(field, format!("is not base64: {error}")))?;
+    if bytes.len() > MAX_FILE {
+        return Err(too_large(field, MAX_FILE));
+    }
+    Ok(File::new(name, media_type, bytes))
+}
+
+fn too_large(field: &str, limit: usize) -> Refusal {
+    Refusal::invalid(field, format!("is larger than {} MiB", limit / MIB))
+        .with_status(StatusCode::PAYLOAD_TOO_LARGE)
+}
+
+fn fields<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
+    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| {
+        let (path, cause) = (error.path().to_string(), error.inner().to_string());
+        // serde blames a missing field on the object around it.
+        match cause.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`')) {
+            Some(field) if path == "." => Refusal::invalid(field, "is missing"),
+            Some(field) => Refusal::invalid(format!("{path}.{field}"), "is missing"),
+            None => Refusal::invalid(path, format!("is wrong: {cause}")),
+        }
+    })
+}
