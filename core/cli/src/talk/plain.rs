@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::io::{self, IsTerminal as _};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use baton_engine::api::{Activity, MessageView, Outcome, Receipt, Source};
@@ -19,6 +20,7 @@ use crate::terminal::{self, note, printable};
 
 /// How often one message outlasts the fleet that it was sent to.
 const MAX_RECOVERIES: u32 = 5;
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -86,6 +88,10 @@ async fn follow(session: &mut Session, message: Value, printer: &mut Printer) ->
                 printer.end_stream()?;
                 session.recover().await?;
             }
+            // The answer is yet to come, from helpers. A provider that is down brings a notice.
+            Ok(Outcome::Waiting) if printer.layout == Layout::Answer && !printer.has_notice => {
+                tokio::time::sleep(LOOK_AGAIN).await;
+            }
             outcome => return outcome,
         }
     }
@@ -113,6 +119,7 @@ struct Printer {
     streamed: Option<Streamed>,
     /// A command's answer is a notice.
     is_command: bool,
+    has_notice: bool,
     shown: HashSet<String>,
     has_written: bool,
 }
@@ -126,6 +133,7 @@ impl Printer {
             streams,
             streamed: None,
             is_command: false,
+            has_notice: false,
             shown: HashSet::new(),
             has_written: false,
         }
@@ -157,6 +165,7 @@ impl Printer {
             write(rest)?;
             return self.end_stream();
         }
+        self.has_notice |= message.source == Source::Notice;
         let is_handoff = self.room.iter().any(|bot| message.text.starts_with(&format!("→ {bot}: ")));
         let is_answer = self.is_command || (message.source == Source::Bot && !is_handoff);
         if self.layout == Layout::Answer && !is_answer {

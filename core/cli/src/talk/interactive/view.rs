@@ -69,6 +69,7 @@ impl View {
                 by.place == self.place
             }
             Activity::Run { trigger, .. } => self.triggers.contains(trigger),
+            _ => false,
         }
     }
 
@@ -94,7 +95,7 @@ impl View {
                 self.canvas.draw(Stroke::Working(Some(bot.to_string())));
             }
             Activity::Run { .. } => self.canvas.draw(Stroke::Working(None)),
-            Activity::Message { .. } => {}
+            _ => {}
         }
     }
 
