@@ -121,3 +121,17 @@ async fn only_chat_and_ask_fall_back_to_the_embedded_model_and_they_say_so() {
     );
     assert_eq!((asked.code, asked.stdout.as_str()), (Some(1), ""));
 }
+
+#[tokio::test]
+async fn a_listing_asks_the_running_fleet_or_reads_the_store_and_starts_no_work() {
+    let mut baton = running_team().await;
+    baton.model.script([says("Hello."), hangs()]);
+    baton.ask("lead", "t1", "Hi").await;
+    assert!(baton.run(&["spend"]).await.success().contains("with 1 model calls"));
+
+    baton.say("lead", "t2", "Unfinished").await;
+    baton.model.request_where(|request| request.contains("Unfinished")).await;
+    baton.kill().await;
+    assert!(baton.run(&["spend", "--json"]).await.success().contains("\"model_calls\""));
+    assert_eq!(baton.model.requests().len(), 2);
+}

@@ -12,6 +12,7 @@ mod serve;
 mod service;
 mod setup;
 mod signals;
+mod spend;
 mod talk;
 mod terminal;
 mod wiring;
@@ -41,6 +42,8 @@ enum Command {
     Chat(talk::Chat),
     /// Ask one question, and get the answer on standard output
     Ask(talk::Ask),
+    /// Show where today's money went
+    Spend(spend::Spend),
     /// Validate a fleet's files
     Check(setup::Check),
     /// Write a starter fleet
@@ -76,6 +79,7 @@ impl Command {
             Self::Serve(command) => command.run().await,
             Self::Chat(command) => command.run().await,
             Self::Ask(command) => command.run().await,
+            Self::Spend(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,

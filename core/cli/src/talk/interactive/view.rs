@@ -163,6 +163,6 @@ fn greeting(session: &Session) -> String {
         false => format!("The fleet runs at {}", client.address()),
     };
     format!(
-        "Talking to {who} in thread {thread}. {fleet}.\n!help lists the commands, Ctrl-C stops an answer, Ctrl-D leaves."
+        "Talking to {who} in thread {thread}.\n{fleet}.\n!help lists the commands, Ctrl-C stops an answer, Ctrl-D leaves."
     )
 }
