@@ -6,3 +6,5 @@ pub mod harness;
 
 mod api;
 mod chat;
+mod crashes;
+mod platforms;

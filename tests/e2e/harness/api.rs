@@ -34,7 +34,7 @@ impl Baton {
     pub async fn replies(&self, to: &str, thread: &str, count: usize) -> Vec<Message> {
         eventually(&format!("{to} has {count} replies in thread {thread}"), async || {
             let mut messages = self.messages(to, thread).await;
-            messages.retain(|message| message.source != "person");
+            messages.retain(|message| !["person", "command"].contains(&message.source.as_str()));
             (messages.len() >= count).then_some(messages)
         })
         .await

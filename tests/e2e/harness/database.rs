@@ -1,7 +1,10 @@
 //! The two stores that the binary can run on.
 
+use std::fs;
+
 use reqwest::Url;
-use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, PgConnection};
 
 use super::Baton;
 
@@ -32,12 +35,34 @@ impl Database {
     }
 }
 
+/// For the few promises that are about the store itself. These read SQLite only.
 impl Baton {
-    /// Whether these bytes are anywhere in SQLite's files: in a row, a free page or the log.
+    /// Whether these bytes are anywhere in the database's files: in a row, a free page or the log.
     pub fn database_holds(&self, wanted: impl AsRef<[u8]>) -> bool {
-        let wanted = wanted.as_ref();
-        let main = std::fs::read(self.data_folder().join("baton.db")).expect("the store is SQLite");
-        let log = std::fs::read(self.data_folder().join("baton.db-wal")).unwrap_or_default();
-        [main, log].iter().any(|file| file.windows(wanted.len()).any(|window| window == wanted))
+        let main = fs::read(self.data_folder().join("baton.db")).expect("the store is SQLite");
+        let log = fs::read(self.data_folder().join("baton.db-wal")).unwrap_or_default();
+        holds(&main, wanted.as_ref()) || holds(&log, wanted.as_ref())
     }
+
+    /// Whether these bytes are in any row of any table.
+    pub async fn rows_hold(&self, wanted: impl AsRef<[u8]>) -> bool {
+        let copy = self.path("rows.db");
+        fs::remove_file(&copy).ok();
+        self.select(&format!("VACUUM INTO '{}'", copy.display())).await;
+        holds(&fs::read(copy).unwrap(), wanted.as_ref())
+    }
+
+    /// The first column of each row, which must be text. The server may be running or dead.
+    pub async fn select(&self, sql: &str) -> Vec<String> {
+        let file = self.data_folder().join("baton.db");
+        let mut connection =
+            SqliteConnectOptions::new().filename(file).read_only(true).connect().await.unwrap();
+        let rows = sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        rows
+    }
+}
+
+fn holds(bytes: &[u8], wanted: &[u8]) -> bool {
+    bytes.windows(wanted.len()).any(|window| window == wanted)
 }
