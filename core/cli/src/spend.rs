@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use clap::builder::FalseyValueParser;
 
 use crate::access::Access;
 use crate::flags::Flags;
@@ -12,7 +13,7 @@ use crate::terminal;
 #[derive(Args)]
 pub struct Spend {
     /// Print JSON
-    #[arg(long, env = "BATON_JSON")]
+    #[arg(long, env = "BATON_JSON", value_parser = FalseyValueParser::new())]
     json: bool,
     #[command(flatten)]
     flags: Flags,

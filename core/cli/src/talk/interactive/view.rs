@@ -83,10 +83,9 @@ impl View {
                     });
                 self.canvas.draw(Stroke::Text(self.streamed.insert(streamed).push(text).to_owned()));
             }
-            Activity::Retract { by } => {
-                if self.streamed.take_if(|streamed| streamed.is_by(by)).is_some() {
-                    self.canvas.draw(Stroke::Retract);
-                }
+            Activity::Retract { by } if self.streamed.as_ref().is_some_and(|open| open.is_by(by)) => {
+                self.streamed = None;
+                self.canvas.draw(Stroke::Retract);
             }
             Activity::Tool { by, name, arguments } => {
                 tool_line(by.bot.as_str(), name, arguments).inspect(|line| self.aside(line));
