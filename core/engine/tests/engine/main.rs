@@ -1,6 +1,18 @@
 //! The real engine and store, between a scripted model, scripted tools and a chat held in memory.
 
+mod budgets;
+mod commands;
+mod connections;
+mod crashes;
+mod guests;
 mod harness;
+mod inbox;
+mod mention;
+mod outbox;
+mod prompts;
+mod providers;
+mod rooms;
+mod sending;
 mod turns;
 
 use std::process::Command;

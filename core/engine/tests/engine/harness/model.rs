@@ -53,7 +53,9 @@ impl Step {
     }
 
     pub fn with(mut self, change: impl FnOnce(&mut Reply)) -> Self {
-        self.result.iter_mut().next().map(change);
+        if let Ok(reply) = &mut self.result {
+            change(reply);
+        }
         self
     }
 

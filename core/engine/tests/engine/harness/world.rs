@@ -97,7 +97,7 @@ impl World {
     }
 
     pub async fn reload(&self, files: Files) {
-        self.engine.reload(files.load());
+        self.engine.reload(Ok(files.load().expect("a valid fleet")));
         self.idle().await;
     }
 
