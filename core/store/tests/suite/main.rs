@@ -1,4 +1,4 @@
-//! One suite for both databases. Between them its tests run every query.
+//! One suite for both databases.
 
 /// Stamps out tests that take a [`Database`], once for each kind.
 macro_rules! on_both {

@@ -173,13 +173,9 @@ impl World {
 
     /// Every run so far, oldest first.
     pub async fn runs(&self) -> Vec<Run> {
-        let (mut reader, mut runs) = (self.store.read().await.expect("a reader"), Vec::<Run>::new());
-        // On PostgreSQL a transaction that is rolled back leaves a gap in the ids.
-        let mut id = 0;
-        while id < runs.last().map_or(0, |run| run.id.0) + 8 {
-            id += 1;
-            runs.extend(reader.run(RunId(id)).await.expect("a run"));
-        }
+        let mut reader = self.store.read().await.expect("a reader");
+        let mut runs = reader.runs(None, RunId(i64::MAX), u32::MAX).await.expect("the runs");
+        runs.reverse();
         runs
     }
 
