@@ -157,7 +157,7 @@ async fn test(folder: &Folder, entry: &Entry) -> Result<()> {
         if findings.iter().all(|finding| finding.severity < Severity::Problem) {
             return Ok(());
         }
-        if !prompt::try_again("If that can be mended on the platform, do so now.") {
+        if !prompt::try_again("Once that is mended on the platform, test the same credentials again?") {
             bail!("the account did not pass its test");
         }
     }

@@ -61,11 +61,11 @@ impl<'a> Question<'a> {
 }
 
 /// On a terminal, lets the person mend something elsewhere without losing what they have entered.
-pub fn try_again(advice: &str) -> bool {
+pub fn try_again(question: &str) -> bool {
     if !is_interactive() || !io::stderr().is_terminal() {
         return false;
     }
-    eprint!("{advice} Try again? [Y/n] ");
+    eprint!("{} [Y/n] ", crate::terminal::printable(question));
     // At the end of input there is not even a line ending.
     line().is_ok_and(|answer| !answer.is_empty() && !answer.trim().to_lowercase().starts_with('n'))
 }

@@ -45,7 +45,7 @@ pub async fn ask(args: &Connect, folder: &Folder) -> Result<Entry> {
         say!("Open this link while signed in to X as the bot, and authorise the app:\n\n  {link}\n");
         say!("The browser then goes to a page that does not load. Paste its address within 30 seconds.");
         match finish(&sign_in).await {
-            Err(error) if prompt::try_again(&format!("That failed: {error:#}.")) => {}
+            Err(error) if prompt::try_again(&format!("That failed: {error:#}. Try again?")) => {}
             finished => break finished?,
         }
     };
