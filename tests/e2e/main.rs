@@ -8,3 +8,4 @@ mod api;
 mod chat;
 mod crashes;
 mod platforms;
+mod setup;
