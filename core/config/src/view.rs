@@ -45,6 +45,7 @@ impl Fleet {
                 "guests_per_day": budget.guests_per_day.dollars(),
                 "per_person": caps(budget.per_person),
                 "cheaper_model": budget.cheaper_model,
+        "warm_cache": budget.warm_cache.then_some(true),
             },
             "limits": {
                 "parallel_runs": limits.parallel_runs,

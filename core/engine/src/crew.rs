@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baton_config::{Connection, Fleet, ModelApi, ModelConfig, Room};
+use baton_config::{Connection, Fleet, ModelApi, ModelConfig, Room, TriageBackend};
 use baton_protocol::{Address, Connector, Secret};
+use url::Url;
 
 use crate::api::PLATFORM;
 use crate::model::{Model, ModelError};
 use crate::tool::Tool;
+use crate::triage::Triage;
 
 /// Shorter secrets are placeholders such as `ollama`, and masking those would garble ordinary text.
 const MIN_SCRUBBED: usize = 10;
@@ -19,6 +21,11 @@ pub trait Wiring: Send + Sync {
 
     fn tools(&self, fleet: &Fleet) -> Vec<Arc<dyn Tool>>;
 
+    /// The embedded triage back end, which loads at its first use.
+    fn triage(&self, _name: &str, _hub: &Url) -> Option<Arc<dyn Triage>> {
+        None
+    }
+
     /// The error says why this build cannot serve the platform.
     fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String>;
 }
@@ -27,6 +34,7 @@ pub(crate) struct Crew {
     pub fleet: Arc<Fleet>,
     pub models: BTreeMap<String, Result<Arc<dyn Model>, ModelError>>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
+    pub triage: Option<Arc<dyn Triage>>,
     secrets: Vec<Secret>,
 }
 
@@ -36,7 +44,11 @@ impl Crew {
         let tools = wiring.tools(&fleet).into_iter().map(|tool| (tool.spec().name, tool)).collect();
         let secrets =
             fleet.secrets().into_iter().filter(|secret| secret.expose().len() >= MIN_SCRUBBED).collect();
-        Self { fleet: Arc::new(fleet), models, tools, secrets }
+        let triage = match fleet.triage.as_ref().map(|triage| &triage.backend) {
+            Some(TriageBackend::Embedded { name, hub }) => wiring.triage(name, hub),
+            _ => None,
+        };
+        Self { fleet: Arc::new(fleet), models, tools, triage, secrets }
     }
 
     /// The room that an address belongs to.

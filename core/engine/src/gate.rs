@@ -4,14 +4,14 @@
 use std::time::Duration;
 
 use baton_config::Bot;
-use baton_protocol::Money;
-use baton_store::{ChargeId, Grant, Owner, Wait};
+use baton_protocol::{Money, Time};
+use baton_store::{ChargeId, Grant, Owner, Priority, Wait};
 
 use crate::budget::{self, Keep, Purchase, Shortfall};
 use crate::crew::Crew;
 use crate::grant::{self, Job, Standing};
 use crate::run::{self, Ending, Halt, Step};
-use crate::{people, route, task};
+use crate::{outbox, people, route, task};
 
 /// A run that waits for reservations is woken when one settles. This is only a backstop.
 const RESERVATION_WAIT: Duration = Duration::from_secs(10);
@@ -50,7 +50,11 @@ pub(crate) fn pass<'a>(crew: &'a Crew, step: &Step<'_>) -> Result<Pass<'a>, Halt
     let job = Job::of(&step.run.cause, step.task.as_ref(), bot);
     let standing = Standing { role, job, holds_baton, one_reply: step.capabilities.one_reply };
     // A helper is an instance of its parent's bot, so whatever narrows the parent narrows it here.
-    Ok(Pass { bot, job, grant: grant::intersect(&step.run.granted, &grant::grant(crew, bot, &standing)) })
+    let mut grant = grant::intersect(&step.run.granted, &grant::grant(crew, bot, &standing));
+    if step.trigger.routine.as_ref().is_some_and(|id| id.split('/').next() == Some(bot.name.as_str())) {
+        grant = grant::for_routine(grant, step.routine.as_ref());
+    }
+    Ok(Pass { bot, job, grant })
 }
 
 /// Reserves the most that a call can cost. `estimate` is charged if its real cost never comes.
@@ -65,10 +69,36 @@ pub(crate) async fn reserve(
         for_posting: step.capabilities.reply_fee,
         for_report: step.own_task().map(|task| task.brief.keep).unwrap_or_default(),
     };
-    let purchase =
-        Purchase { item, most, estimate, tags: &tags, priority: people::priority(&step.trigger), keep };
-    budget::reserve(step.tx, purchase).await?.map_err(|shortfall| match shortfall {
-        Shortfall::Reserved => Halt::Wait(Wait::Reservations, step.tx.now() + RESERVATION_WAIT),
-        Shortfall::Spent(reason) => Halt::failed(reason),
+    let chore = run::is_chore(&step.run.cause);
+    let priority = if chore { Priority::Background } else { people::priority(&step.trigger) };
+    let purchase = Purchase { item, most, estimate, tags: &tags, priority, keep };
+    Err(match budget::reserve(step.tx, purchase).await? {
+        Ok(charge) => return Ok(charge),
+        Err(Shortfall::Reserved) => Halt::Wait(Wait::Reservations, step.tx.now() + RESERVATION_WAIT),
+        Err(Shortfall::Spent { reason, renews: Some((renews, account)) })
+            if priority == Priority::Background && !chore && !step.is_telling() =>
+        {
+            hold_back(step, &reason, renews, &account).await?;
+            Halt::Wait(Wait::Budget, renews)
+        }
+        // The fleet's spending is none of a guest's business.
+        Err(Shortfall::Spent { .. }) if priority == Priority::Guest => {
+            Halt::failed("the budget for guests is used up for now")
+        }
+        Err(Shortfall::Spent { reason, .. }) => Halt::failed(reason),
     })
+}
+
+/// Background work waits for money and loses nothing. The admin hears of it once per budget.
+async fn hold_back(step: &mut Step<'_>, reason: &str, until: Time, account: &str) -> baton_store::Result<()> {
+    if let Some(mut state) = step.routine.as_ref().map(|known| known.state.clone()) {
+        state.backlog = true;
+        step.tx.save_routine(&state).await?;
+    }
+    let meanwhile = until.since(step.tx.now());
+    if step.tx.mark(&format!("held-back/{account}"), meanwhile).await? {
+        let notice = format!("Background work is waiting, and its events are kept: {reason}");
+        outbox::to_admin(step.tx, &step.run.bot).await?.notice(step.tx, &notice).await?;
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use baton_store::{Cause, Grant, Task, TaskKind};
 
 use crate::builtin::Builtin;
 use crate::crew::Crew;
+use crate::routine::Known;
 use crate::tool::{Effect, ToolSpec};
 
 /// All runs go round the same loop. This says whom one works for, and how it ends.
@@ -25,6 +26,8 @@ pub(crate) enum Serves {
     Task,
     /// The same, but it has its goal and the tools asked for, and nothing else.
     Parent,
+    /// To its routine's history, and to the thread only with `report: always`.
+    Routine,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +55,7 @@ impl Job {
             }
             (Cause::Task { .. }, Some(TaskKind::Research)) => (Serves::Parent, Ends::WithReport),
             (Cause::Task { .. }, _) => (Serves::Task, own_way),
+            (Cause::Routine { .. }, _) => (Serves::Routine, own_way),
             _ => (Serves::Person, own_way),
         };
         Self { serves, ends }
@@ -90,11 +94,18 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
         }
         Builtin::Handoff => holds_baton && !one_reply,
         Builtin::Delegate | Builtin::FollowUp | Builtin::Research => may_promise && listed(builtin.name()),
+        // Otherwise a routine could breed.
+        Builtin::Routines => may_promise && job.serves == Serves::Person && listed("routines"),
+        Builtin::Recall => job.serves == Serves::Person && listed("recall"),
+        // `search` and `browse` fit their output themselves.
+        Builtin::ReadOn => {
+            job.serves == Serves::Routine || outside.clone().any(|tool| !["search", "browse"].contains(&tool))
+        }
         Builtin::Board => {
             may_promise && ["board", "delegate", "follow_up", "research"].into_iter().any(listed)
         }
     });
-    let tools = outside.chain(builtin.map(|builtin| builtin.name())).map(str::to_owned).collect();
+    let tools = outside.clone().chain(builtin.map(|builtin| builtin.name())).map(str::to_owned).collect();
     Grant { tools, whole_board: may_promise && listed("board") && job.serves != Serves::Parent }
 }
 
@@ -110,10 +121,21 @@ pub(crate) fn narrow(mut grant: Grant, asked: &BTreeSet<String>) -> Grant {
     grant
 }
 
+/// A routine narrows all that its own bot does in the chain. One that is gone leaves it nothing.
+pub(crate) fn for_routine(grant: Grant, routine: Option<&Known>) -> Grant {
+    let mut grant = match routine.map_or(Some(&Vec::new()), |known| known.routine.tools.as_ref()) {
+        Some(tools) => narrow(grant, &tools.iter().cloned().collect()),
+        None => grant,
+    };
+    grant.tools.remove(Builtin::Routines.name());
+    grant
+}
+
 /// The tools of `grant` that can be asked for by name.
 pub(crate) fn lendable(grant: &Grant) -> BTreeSet<String> {
     let by_grant = |tool: &&String| match Builtin::named(tool) {
         Some(Builtin::Board) => grant.whole_board,
+        Some(Builtin::Recall | Builtin::Routines) => false,
         builtin => builtin.is_none_or(Builtin::is_granted),
     };
     grant.tools.iter().filter(by_grant).cloned().collect()

@@ -7,7 +7,6 @@
 pub mod api;
 pub mod mention;
 pub mod model;
-pub mod promise;
 pub mod tool;
 pub mod triage;
 
@@ -23,8 +22,10 @@ mod grant;
 mod inbox;
 mod outbox;
 mod people;
+mod promise;
 mod prompt;
 mod route;
+mod routine;
 mod run;
 mod runtime;
 mod task;

@@ -66,6 +66,17 @@ fn thin(value: &Value, depth: u32) -> Value {
     }
 }
 
+/// The same words, whatever the spacing, punctuation and emphasis.
+pub(crate) fn same_words(text: &str, other: &str) -> bool {
+    let words = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    text == other || (!words(text).is_empty() && words(text) == words(other))
+}
+
 /// `15m`, `1h 30m`: to the second, as fleets write them.
 pub(crate) fn span(duration: Duration) -> String {
     humantime::format_duration(Duration::from_secs(duration.as_secs())).to_string()

@@ -4,13 +4,13 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Alarm, Error, LEASE, Result};
+use baton_store::{Alarm, Error, LEASE, Result, Wait};
 use tokio::sync::watch;
 
 use crate::crew::Crew;
-use crate::run::Step;
+use crate::run::{Step, chores};
 use crate::runtime::{Runtime, Work};
-use crate::{outbox, task};
+use crate::{budget, outbox, routine, task};
 
 /// Bounds one transaction, so that a pile of timers does not hold up a person's message.
 const TIMERS_PER_COMMIT: usize = 50;
@@ -54,6 +54,10 @@ async fn fire_due(runtime: &Arc<Runtime>) -> Result<()> {
             Some(Alarm::Deadline(task)) => task::at_deadline(&mut work, task).await?,
             Some(Alarm::Untold(run)) => task::untold(&mut work, run).await?,
             Some(Alarm::Prune) => prune(&mut work).await?,
+            Some(Alarm::Schedule(id)) => routine::on_time(&mut work, &id).await?,
+            Some(Alarm::Events(id)) => routine::take_waiting(&mut work, &id).await?,
+            Some(Alarm::CheckIn) => routine::unanswered(&mut work).await?,
+            Some(Alarm::Compact(conversation)) => chores::on_quiet(&mut work, conversation).await?,
             None => break,
         }
     }
@@ -80,6 +84,9 @@ pub(crate) async fn follow_fleet(runtime: Arc<Runtime>, mut reloaded: watch::Rec
 
 pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
     let mut work = runtime.begin("fleet").await?;
+    routine::adopt(&mut work).await?;
+    // A cap may have been raised.
+    budget::wake(&mut work, Wait::Budget).await?;
     if work.crew.fleet.retention.is_some() {
         let now = work.now();
         work.set_timer(&Alarm::Prune, now).await?;

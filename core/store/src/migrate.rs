@@ -3,8 +3,11 @@
 use crate::sql::args;
 use crate::{Error, Result, Tx};
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/0001_spine.sql"), include_str!("../migrations/0002_tasks.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_spine.sql"),
+    include_str!("../migrations/0002_tasks.sql"),
+    include_str!("../migrations/0003_routines.sql"),
+];
 
 /// Runs in one transaction, which also keeps apart replicas that start together.
 pub(crate) async fn run(tx: &mut Tx) -> Result<()> {

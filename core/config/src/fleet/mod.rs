@@ -102,6 +102,8 @@ pub struct Budget {
     pub per_person: Caps,
     /// A key of [`Fleet::models`]. It serves people once only their share is left.
     pub cheaper_model: Option<String>,
+    /// Whether a cold prompt cache is refilled when a member starts typing.
+    pub warm_cache: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -25,6 +25,8 @@ section! {
         per_person: CapsSection,
         /// A model that serves people once only their share is left.
         cheaper_model: String,
+        /// Refill a cold prompt cache when a member starts typing. Default: false.
+        warm_cache: bool,
     }
 }
 
@@ -68,6 +70,7 @@ pub(crate) fn budget(field: &Field<BudgetSection>, models: &mut Models<'_>, repo
         guests_per_day: section.guests_per_day.or(Money::from_dollars(1.0)),
         per_person: caps(&section.per_person),
         cheaper_model: models.refer(&section.cheaper_model, report),
+        warm_cache: section.warm_cache.or(false),
     }
 }
 

@@ -153,6 +153,17 @@ impl Engine {
         Ok(Page { messages, owner, next })
     }
 
+    /// Says that a message to this thread is being written, which `warm_cache` acts on.
+    pub async fn typing(&self, to: &str, thread: &str) -> Result<()> {
+        let bot = self.first_speaker(to)?;
+        if self.fleet().budget.warm_cache {
+            let mut work = self.runtime.begin("typing").await?;
+            crate::run::chores::on_typing(&mut work, &address(to, thread), &bot).await?;
+            work.commit().await?;
+        }
+        Ok(())
+    }
+
     pub async fn file(&self, id: FileId) -> Result<File> {
         let file = self.runtime.store.read().await?.file(id).await?;
         file.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no file: {id}") })

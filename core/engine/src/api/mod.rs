@@ -4,27 +4,33 @@ mod activity;
 mod exchange;
 mod messages;
 mod platforms;
+mod routines;
 mod runs;
 mod spend;
 mod status;
 mod tasks;
+mod triage;
 
 use baton_protocol::Address;
 
+pub use crate::routine::control::RoutineOrder;
 pub use crate::task::board::TaskChange;
 pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
 pub use baton_store::{
-    FileId, RunId, RunState, Source, TaskEnding, TaskId, TaskKind, Tokens, TriggerId, Urgency, Verdict, Wait,
+    ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, RunId, RunState, Source,
+    TaskEnding, TaskId, TaskKind, Tokens, TriggerId, Urgency, Verdict, Wait,
 };
 pub use exchange::{Exchange, Outcome};
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
 pub use platforms::Diagnosis;
+pub use routines::{EventView, FiringView, Replay, ReplayChange, RoutineView};
 pub use runs::{RunDetail, RunStep, RunView};
 pub use spend::Spend;
 pub(crate) use status::doing;
 pub use status::{ConnectionStatus, Status};
 pub use tasks::{NewTask, TaskListing, TaskState, TaskView};
+pub use triage::{AdviceView, Mistake, TriageScore};
 
 /// The terminal and the HTTP API are one platform, whose channels are the bots and the rooms.
 pub const PLATFORM: &str = "api";

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use baton_protocol::Finding;
+use baton_protocol::{Finding, Host};
 use baton_store::{ConnectionId, ConnectionLease};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -22,17 +22,13 @@ impl Engine {
     pub async fn diagnose_connections(&self) -> Vec<Diagnosis> {
         let crew = self.runtime.crew();
         let tests = connection::configured(&crew.fleet).into_iter().map(|(id, settings)| {
-            let (name, crew) = (id.to_string(), &crew);
-            // No lease ever has this fence, so the adapter can read its state but not write it.
-            let held = Held { runtime: self.runtime.clone(), lease: ConnectionLease { id, fence: -1 } };
+            let (name, crew, host) =
+                (id.to_string(), &crew, self.connection_state(id.platform.as_str(), id.bot.as_str()));
             async move {
                 let tested = match self.runtime.wiring.connector(settings) {
-                    Ok(connector) => {
-                        let host = Arc::new(ConnectionHost::new(held));
-                        connection::timely(async { Ok(connector.diagnose(host).await) })
-                            .await
-                            .map_err(|error| error.to_string())
-                    }
+                    Ok(connector) => connection::timely(async { Ok(connector.diagnose(host).await) })
+                        .await
+                        .map_err(|error| error.to_string()),
                     Err(problem) => Err(problem),
                 };
                 let mut findings = tested.unwrap_or_else(|problem| vec![Finding::problem(problem)]);
@@ -41,6 +37,14 @@ impl Engine {
             }
         });
         futures::future::join_all(tests).await
+    }
+
+    /// A connection's private state, to read and not to write.
+    pub fn connection_state(&self, platform: &str, bot: &str) -> Arc<dyn Host> {
+        // No lease ever has this fence.
+        let lease =
+            ConnectionLease { id: ConnectionId { platform: platform.into(), bot: bot.into() }, fence: -1 };
+        Arc::new(ConnectionHost::new(Held { runtime: self.runtime.clone(), lease }))
     }
 
     /// Passes on a request to `/hooks/PLATFORM/BOT`. `None`: there is no such route.

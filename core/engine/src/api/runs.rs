@@ -160,6 +160,12 @@ async fn view(reader: &mut Reader, run: &Run) -> baton_store::Result<RunView> {
         Cause::Handoff { from } => format!("{from} handed it the baton"),
         Cause::Task { task } => format!("to work on task {task}"),
         Cause::Verify { task } => format!("to verify task {task}"),
+        Cause::Routine { firing } => match reader.firing(*firing).await? {
+            Some(firing) => format!("the routine {}: {}", firing.routine, firing.why),
+            None => "a routine".to_owned(),
+        },
+        Cause::Compact => "to sum up a long conversation".to_owned(),
+        Cause::Warm => format!("to warm the cache while {person} typed"),
         Cause::TaskEnded { task } => format!("task {task} ended"),
     };
     let charges =

@@ -7,45 +7,87 @@ use baton_store::{ChargeState, Reader, Spending};
 use serde::{Deserialize, Serialize};
 
 use super::Result;
-use crate::{Engine, budget};
+use crate::Engine;
+use crate::budget::Period;
 
-/// Where today's money went, in dollars. A day runs from 00:00 UTC.
+/// How many of each kind the text lists.
+const SHOWN: usize = 8;
+
+/// Where the money went, in dollars. Days and months are UTC's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub today: f64,
     pub per_day: f64,
-    /// The part of `today` that is an estimate, since a call's real cost never came.
+    pub month: f64,
+    pub per_month: Option<f64>,
+    /// What the rest is about: `today` or `month`.
+    pub period: String,
+    /// The part that is an estimate, since a call's real cost never came.
     pub estimated: f64,
     pub by_bot: BTreeMap<String, f64>,
+    pub by_room: BTreeMap<String, f64>,
+    pub by_routine: BTreeMap<String, f64>,
+    pub by_person: BTreeMap<String, f64>,
     /// By model, tool and platform.
     pub by_item: BTreeMap<String, f64>,
     pub model_calls: u64,
+    /// The share, from 0 to 1, spent on triggers that ended without a word to anyone.
+    pub silence: f64,
+    /// The share of input tokens that were read from a provider's cache.
+    pub cache_hit_rate: f64,
+    /// Requests that did not extend the one before, for no reason that Baton knows. Each is a bug.
+    pub unexplained_prefix_breaks: u64,
 }
 
 impl Engine {
     pub async fn spend(&self) -> Result<Spend> {
+        self.spend_in(Period::Day).await
+    }
+
+    pub async fn spend_this_month(&self) -> Result<Spend> {
+        self.spend_in(Period::Month).await
+    }
+
+    async fn spend_in(&self, period: Period) -> Result<Spend> {
         let mut reader = self.runtime.store.read().await?;
-        Ok(Spend::read(&self.fleet(), &mut reader, self.runtime.clock.now()).await?)
+        Ok(Spend::read(&self.fleet(), &mut reader, period, self.runtime.clock.now()).await?)
     }
 }
 
 impl Spend {
-    pub(crate) async fn read(fleet: &Fleet, reader: &mut Reader, now: Time) -> baton_store::Result<Self> {
-        let today = reader.spending_since(budget::start_of_day(now)).await?;
+    pub(crate) async fn read(
+        fleet: &Fleet,
+        reader: &mut Reader,
+        period: Period,
+        now: Time,
+    ) -> baton_store::Result<Self> {
+        let since = period.start(now);
+        let parts = reader.spending_since(since).await?;
         let total = |counts: fn(&&Spending) -> bool| {
-            today.iter().filter(counts).map(|part| part.amount).sum::<Money>()
+            parts.iter().filter(counts).map(|part| part.amount).sum::<Money>().dollars()
         };
+        let tokens = |count: fn(&Spending) -> u64| parts.iter().map(count).sum::<u64>() as f64;
+        let share = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
         Ok(Self {
-            today: total(|_| true).dollars(),
+            today: crate::budget::spent(reader, Period::Day, now).await?.dollars(),
             per_day: fleet.budget.per_day.dollars(),
-            estimated: total(|part| part.state == ChargeState::Estimated).dollars(),
-            by_bot: split(&today, |part| Some(part.bot.to_string())),
-            by_item: split(&today, |part| Some(part.item.clone())),
-            model_calls: today
+            month: crate::budget::spent(reader, Period::Month, now).await?.dollars(),
+            per_month: fleet.budget.per_month.map(Money::dollars),
+            period: if period == Period::Month { "month" } else { "today" }.to_owned(),
+            estimated: total(|part| part.state == ChargeState::Estimated),
+            by_bot: split(&parts, |part| Some(part.bot.to_string())),
+            by_room: split(&parts, |part| part.room.as_ref().map(ToString::to_string)),
+            by_routine: split(&parts, |part| part.routine.clone()),
+            by_person: split(&parts, |part| part.person.clone().filter(|_| part.routine.is_none())),
+            by_item: split(&parts, |part| Some(part.item.clone())),
+            model_calls: parts
                 .iter()
                 .filter(|part| part.item.starts_with("model:"))
                 .map(|part| part.calls)
                 .sum(),
+            silence: share(total(|part| part.silent), total(|_| true)),
+            cache_hit_rate: share(tokens(|part| part.cached_tokens), tokens(|part| part.input_tokens)),
+            unexplained_prefix_breaks: reader.count_unexplained_prefixes(since).await?,
         })
     }
 }
@@ -63,21 +105,43 @@ fn split(parts: &[Spending], key: impl Fn(&Spending) -> Option<String>) -> BTree
 impl fmt::Display for Spend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let money = Money::from_dollars;
+        let cap = self.per_month.map(|cap| format!(" of {}", money(cap))).unwrap_or_default();
         write!(
             f,
-            "Today: {} of {}, with {} model calls.",
+            "Today: {} of {}. This month: {}{cap}.",
             money(self.today),
             money(self.per_day),
-            self.model_calls
+            money(self.month)
         )?;
-        if self.estimated > 0.0 {
-            write!(f, " {} of it is estimated.", money(self.estimated))?;
+        let period = if self.period == "month" { "this month" } else { "today" };
+        write!(f, "\nModel calls {period}: {}.", self.model_calls)?;
+        if self.model_calls > 0 {
+            write!(
+                f,
+                " Cache hits: {:.0}%. Spent on silence: {:.0}%.",
+                self.cache_hit_rate * 100.0,
+                self.silence * 100.0
+            )?;
         }
-        for (title, sums) in [("By bot", &self.by_bot), ("On", &self.by_item)] {
+        if self.estimated > 0.0 {
+            write!(f, " {} is estimated.", money(self.estimated))?;
+        }
+        if self.unexplained_prefix_breaks > 0 {
+            write!(f, " Unexplained cache breaks, each a bug: {}.", self.unexplained_prefix_breaks)?;
+        }
+        let Self { by_bot, by_room, by_routine, by_person, by_item, .. } = self;
+        for (title, sums) in [
+            ("By bot", by_bot),
+            ("By room", by_room),
+            ("By routine", by_routine),
+            ("By person", by_person),
+            ("On", by_item),
+        ] {
             let mut sums: Vec<_> = sums.iter().filter(|(_, sum)| **sum > 0.0).collect();
             sums.sort_by(|a, b| b.1.total_cmp(a.1));
-            let shown: Vec<String> =
-                sums.iter().map(|(name, sum)| format!("{name} {}", money(**sum))).collect();
+            let mut shown: Vec<String> =
+                sums.iter().take(SHOWN).map(|(name, sum)| format!("{name} {}", money(**sum))).collect();
+            shown.extend((sums.len() > SHOWN).then(|| format!("and {} more", sums.len() - SHOWN)));
             if !shown.is_empty() {
                 write!(f, "\n{title}: {}", shown.join(", "))?;
             }

@@ -2,10 +2,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use baton_config::{Mode, TriageConfig};
 use baton_store::{Reader, Run, RunState, Wait};
 use serde::{Deserialize, Serialize};
 
-use super::Result;
+use super::{Result, RoutineView};
 use crate::runtime::Runtime;
 use crate::{Engine, connection, text};
 
@@ -23,6 +24,8 @@ pub struct Status {
     /// Why the latest messages that could not be delivered were not.
     pub undelivered: Vec<String>,
     pub connections: Vec<ConnectionStatus>,
+    /// What holds up routines, and which of triage's decisions are not switched on.
+    pub notes: Vec<String>,
     /// Why the fleet's files are not the ones in force.
     pub reload_problem: Option<String>,
 }
@@ -59,6 +62,16 @@ impl Status {
         });
         let connections = connections.collect();
         let failed = reader.failed_sends(runtime.clock.now() - FAILURES_SHOWN_FOR, FAILURES_SHOWN).await?;
+        let routines = RoutineView::all(reader, &crew.fleet, runtime.clock.now()).await?;
+        let troubled = routines
+            .iter()
+            .filter_map(|view| Some(format!("{}/{}: {}", view.bot, view.name, view.trouble()?)));
+        let mut notes: Vec<String> = troubled.collect();
+        let held_back = reader.runs_waiting_for(Wait::Budget).await?.len();
+        notes.extend(
+            (held_back > 0).then(|| format!("{held_back} background runs wait for the budget to renew.")),
+        );
+        notes.extend(crew.fleet.triage.as_ref().and_then(triage_note));
         let reload_problem = runtime.local().reload_problem.clone();
         Ok(Self {
             running: reader.count_open_runs(RunState::Running).await?,
@@ -71,6 +84,7 @@ impl Status {
                 .map(|send| format!("{}: {}", send.connection, send.problem.unwrap_or_default()))
                 .collect(),
             connections,
+            notes,
             reload_problem,
         })
     }
@@ -90,6 +104,7 @@ impl fmt::Display for Status {
                 write!(f, " ({} events not understood)", skipped.values().sum::<u64>())?;
             }
         }
+        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))?;
         for problem in &self.undelivered {
             write!(f, "\nNot delivered on {problem}")?;
         }
@@ -98,6 +113,17 @@ impl fmt::Display for Status {
         }
         Ok(())
     }
+}
+
+fn triage_note(triage: &TriageConfig) -> Option<String> {
+    let decisions = [("wake", triage.wake), ("route", triage.route), ("topic", triage.topic)];
+    let off = decisions
+        .iter()
+        .filter(|(_, mode)| *mode != Mode::On)
+        .map(|(name, mode)| format!("{name} ({})", mode.word()));
+    Some(off.collect::<Vec<_>>().join(", "))
+        .filter(|off| !off.is_empty())
+        .map(|off| format!("Triage is not yet on for: {off}."))
 }
 
 /// Completes "NAME is".
@@ -109,6 +135,7 @@ pub(crate) fn doing(run: &Run) -> &'static str {
         (_, Some(Wait::Reservations)) => "waiting for other calls to free the budget",
         (_, Some(Wait::PostingSlot)) => "waiting for its turn to post",
         (_, Some(Wait::Tasks)) => "waiting for the tasks that it gave out",
+        (_, Some(Wait::Budget)) => "waiting for the budget to renew",
         _ => "queued",
     }
 }

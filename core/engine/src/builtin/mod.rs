@@ -7,7 +7,9 @@ mod delegate;
 mod files;
 mod follow_up;
 mod handoff;
+pub(crate) mod history;
 pub(crate) mod panel;
+mod routines;
 mod send;
 mod verdict;
 
@@ -27,7 +29,10 @@ pub(crate) enum Builtin {
     FollowUp,
     Handoff,
     Panel,
+    ReadOn,
+    Recall,
     Research,
+    Routines,
     Send,
     Verdict,
 }
@@ -51,7 +56,10 @@ impl Builtin {
         Self::FollowUp,
         Self::Handoff,
         Self::Panel,
+        Self::ReadOn,
+        Self::Recall,
         Self::Research,
+        Self::Routines,
         Self::Send,
         Self::Verdict,
     ];
@@ -64,7 +72,10 @@ impl Builtin {
             Self::FollowUp => "follow_up",
             Self::Handoff => "handoff",
             Self::Panel => "panel",
+            Self::ReadOn => "read_on",
+            Self::Recall => "recall",
             Self::Research => "research",
+            Self::Routines => "routines",
             Self::Send => "send",
             Self::Verdict => "verdict",
         }
@@ -91,7 +102,10 @@ impl Builtin {
             Self::FollowUp => follow_up::spec(),
             Self::Handoff => handoff::spec(),
             Self::Panel => panel::spec(),
+            Self::ReadOn => history::read_on_spec(),
+            Self::Recall => history::recall_spec(),
             Self::Research => delegate::research_spec(),
+            Self::Routines => routines::spec(),
             Self::Send => send::spec(),
             Self::Verdict => verdict::spec(),
         };
@@ -113,6 +127,9 @@ impl Builtin {
             Self::Handoff => handoff::run(step, arguments).await,
             Self::Panel => panel::run(step, pass, call, arguments).await,
             Self::Research => delegate::research(step, pass, arguments).await,
+            Self::ReadOn => history::read_on(step, pass, arguments).await,
+            Self::Recall => history::recall(step, arguments).await,
+            Self::Routines => routines::run(step, pass, arguments).await,
             Self::Send => send::run(step, pass, arguments).await,
             Self::Verdict => verdict::run(step, arguments),
         };

@@ -70,7 +70,9 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
                 .to_owned()
                 .into());
         }
-        Some(name) => Some(outbox::destination(step.tx, &step.run.bot, &name, step.trigger.id).await??),
+        Some(name) => {
+            Some(outbox::destination(step.tx, &step.run.bot, &name).await??.answering(step.trigger.id))
+        }
         None => None,
     };
 

@@ -1,11 +1,13 @@
 //! The `!` commands, which work in any chat and call no model.
 
+mod routines;
 mod stop;
 mod tasks;
 
 use baton_config::Role;
 use baton_store::{ConnectionId, EventId, MessageId, Requester, Result, Thread};
 
+use crate::budget::Period;
 use crate::runtime::Work;
 use crate::{api, route, run};
 
@@ -15,7 +17,8 @@ pub(crate) enum Command {
     Status,
     Stop,
     New,
-    Spend,
+    Spend(Period),
+    Routines(String),
     /// With the text that follows.
     Tasks(String),
     Unknown(String),
@@ -35,7 +38,8 @@ const HELP: &str = "\
 !stop: stop the work and the tasks of this thread
 !new: start afresh, without the earlier messages
 !tasks: this thread's tasks (!tasks help for more)
-!spend: where the money went
+!routines: list, pause, resume and run them (!routines help)
+!spend: where the money went today, or this `month`
 !help: this list";
 
 const GUEST_HELP: &str = "!stop: stop what you asked for\n!help: this list";
@@ -51,7 +55,10 @@ impl Command {
             "status" => Self::Status,
             "stop" => Self::Stop,
             "new" => Self::New,
-            "spend" => Self::Spend,
+            "spend" => {
+                Self::Spend(if rest.eq_ignore_ascii_case("month") { Period::Month } else { Period::Day })
+            }
+            "routines" | "routine" => Self::Routines(rest.to_owned()),
             "tasks" | "task" => Self::Tasks(rest.to_owned()),
             // A lone word is a mistyped command. A sentence is meant for the bot.
             _ if alone && name.chars().all(|c| c.is_ascii_alphabetic()) => Self::Unknown(name),
@@ -98,9 +105,10 @@ impl Command {
                 lines.push(api::Status::read(&runtime, work).await?.to_string());
                 lines.join("\n")
             }
-            Self::Spend => {
+            Self::Routines(rest) => answer(routines::run(work, given, rest).await)?,
+            Self::Spend(period) => {
                 let now = work.now();
-                api::Spend::read(&crew.fleet, work, now).await?.to_string()
+                api::Spend::read(&crew.fleet, work, *period, now).await?.to_string()
             }
             Self::Tasks(rest) => answer(tasks::run(work, given, rest).await)?,
         })

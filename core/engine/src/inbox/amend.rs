@@ -45,6 +45,7 @@ pub(super) async fn delete(work: &mut Work, address: &Address, post: &PostId) ->
     if work.event(&key).await?.is_none() {
         work.record_event(&key, "skipped: it was deleted").await?;
     }
+    work.erase_payload_of(&key).await?;
     for message in work.copies_of(address, post).await? {
         for run in work.runs_given(message.id).await? {
             let only_input = work.inputs(run.id).await?.iter().all(|input| input.message == Some(message.id));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use baton_config::Listen;
+use baton_config::{Listen, Role};
 use baton_protocol::{File, Name, Post, UserId};
 use baton_store::{
     Cause, ConnectionId, EventId, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Source, Thread,
@@ -18,7 +18,7 @@ use crate::outbox::ReplyTo;
 use crate::route::{Heard, Place, Route, Why, route};
 use crate::run::{self, Ending, Step};
 use crate::runtime::Work;
-use crate::{people, text};
+use crate::{people, routine, text};
 
 /// In bytes. Well above any platform's limit, so only the API can meet it.
 pub(crate) const MAX_TEXT: usize = 256 * 1024;
@@ -44,7 +44,8 @@ pub(crate) async fn accept_post(work: &mut Work, arrival: Arrival) -> Result<Opt
     let Arrival { post, from, via, .. } = &arrival;
     let key = post_key(&post.address, &post.id);
     let accounts = accounts(work, via.as_ref()).await?;
-    if let Some(seen) = work.event(&key).await? {
+    let seen = work.event(&key).await?;
+    if let Some(seen) = &seen {
         // The first copy may have come before the account that it mentions had ever signed in.
         let ours = |user: &UserId| via.as_ref().is_some_and(|via| accounts.get(user) == Some(&via.bot));
         let passed_over = Why::ALL.iter().any(|why| why.outcome() == seen.outcome);
@@ -60,7 +61,17 @@ pub(crate) async fn accept_post(work: &mut Work, arrival: Arrival) -> Result<Opt
     } else if post.author.is_bot {
         "skipped: a bot wrote it"
     } else {
-        match decide(&work.crew, &arrival, &accounts, thread.as_ref()) {
+        let crew = work.crew.clone();
+        let route = decide(&crew, &arrival, &accounts, thread.as_ref());
+        if from.role > Role::Guest && !matches!(route, Route::Skip(_)) {
+            routine::person_seen(work).await?;
+        }
+        if let Some(room) =
+            crew.room_at(&post.address).filter(|_| seen.is_none() && !matches!(route, Route::Command(_)))
+        {
+            routine::on_message(work, &key, room, post, from).await?;
+        }
+        match route {
             Route::Skip(why) => why.outcome(),
             Route::Command(command) => {
                 let event = work.record_event(&key, "command").await?;

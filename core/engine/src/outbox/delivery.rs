@@ -123,7 +123,7 @@ impl Courier<'_> {
             };
             let mut work = self.held.begin("sent").await?;
             match (posted, file) {
-                (Ok(post), _) => work.add_sent_post(&self.send, &post).await?,
+                (Ok(post), _) => self.note_post(&mut work, &post).await?,
                 // The rest of the message is still worth having.
                 (Err(Setback::Never(cause)), Some(name)) if self.send.part > 0 => {
                     self.here(&mut work)
@@ -143,6 +143,17 @@ impl Courier<'_> {
             work.commit().await?;
         }
         Ok(())
+    }
+
+    /// A bot's post at the top of a room's channel, such as a routine's report, starts a thread that
+    /// it owns, so that people can simply reply to it.
+    async fn note_post(&self, work: &mut Work, post: &PostId) -> Result<()> {
+        let starts_thread = self.address.thread.is_none() && work.crew.room_at(&self.address).is_some();
+        if let Some(bot) = self.send.bot.as_ref().filter(|_| starts_thread) {
+            let thread = work.open_thread(&self.address.clone().in_thread(post.as_str())).await?;
+            work.give_baton(thread.id, bot).await?;
+        }
+        work.add_sent_post(&self.send, post).await
     }
 
     /// Turns the draft's post into the part, or takes it down if that cannot be done.
@@ -268,13 +279,6 @@ impl Courier<'_> {
 
     async fn here(&self, work: &mut Work) -> Result<ReplyTo> {
         let (thread, arrived) = (work.thread(self.send.thread).await?, Some(self.send.connection.clone()));
-        Ok(ReplyTo {
-            thread,
-            trigger: None,
-            arrived,
-            post: self.send.in_reply_to.clone(),
-            audience: None,
-            direct_to: None,
-        })
+        Ok(ReplyTo { thread, trigger: None, arrived, post: self.send.in_reply_to.clone(), audience: None })
     }
 }

@@ -1,20 +1,18 @@
 //! Addresses other than a trigger's own, which are reached only by naming them.
 
 use baton_config::{Person, Role, Room};
-use baton_protocol::{Address, Name};
-use baton_store::{Connection, ConnectionId, Result, TriggerId};
+use baton_protocol::{Address, Name, UserId};
+use baton_store::{Connection, ConnectionId, Result};
 
 use super::ReplyTo;
 use crate::api;
 use crate::runtime::Work;
 
+/// Starts the channel of a DM that is yet to be opened.
+const STAND_IN: &str = "to ";
+
 /// One of the bot's rooms, or someone in `people`. The error says what would work.
-pub(crate) async fn destination(
-    work: &mut Work,
-    bot: &Name,
-    name: &str,
-    trigger: TriggerId,
-) -> Result<Result<ReplyTo, String>> {
+pub(crate) async fn destination(work: &mut Work, bot: &Name, name: &str) -> Result<Result<ReplyTo, String>> {
     let fleet = work.crew.fleet.clone();
     let rooms = fleet.rooms.values().filter(|room| room.bots.contains(bot));
     let found = if let Some(room) = rooms.clone().find(|room| room.name == name) {
@@ -29,7 +27,7 @@ pub(crate) async fn destination(
     } else {
         None
     };
-    Ok(found.map(|found| ReplyTo { trigger: Some(trigger), ..found }).ok_or_else(|| {
+    Ok(found.ok_or_else(|| {
         let names: Vec<&str> =
             rooms.map(|room| room.name.as_str()).chain(fleet.people.keys().map(String::as_str)).collect();
         match names.as_slice() {
@@ -70,10 +68,10 @@ async fn with_person(work: &mut Work, bot: &Name, name: &str, person: &Person) -
             continue;
         }
         // The platform names the DM only once it is opened, so the message waits at this stand-in.
-        let stand_in = Address::channel(platform.clone(), account.workspace, format!("to {user}"))
+        let stand_in = Address::channel(platform.clone(), account.workspace, format!("{STAND_IN}{user}"))
             .direct_to(account.user);
         let found = at(work, &stand_in, Some(id)).await?;
-        return Ok(Some(ReplyTo { audience: Some(name.to_owned()), direct_to: Some(user.clone()), ..found }));
+        return Ok(Some(ReplyTo { audience: Some(name.to_owned()), ..found }));
     }
     match person.role {
         Role::Admin => at(work, &api::address(bot.as_str(), api::MAIN_THREAD), None).await.map(Some),
@@ -91,6 +89,23 @@ async fn signed_in(work: &mut Work, id: &ConnectionId) -> Result<Option<Connecti
 }
 
 async fn at(work: &mut Work, address: &Address, arrived: Option<ConnectionId>) -> Result<ReplyTo> {
-    let thread = work.open_thread(address).await?;
-    Ok(ReplyTo { thread, trigger: None, arrived, post: None, audience: None, direct_to: None })
+    Ok(ReplyTo::at(work.open_thread(address).await?, arrived))
+}
+
+/// The bot's own chat with the admin: their DM where both have an account, else the terminal's.
+pub(crate) async fn to_admin(work: &mut Work, bot: &Name) -> Result<ReplyTo> {
+    let fleet = work.crew.fleet.clone();
+    for (name, person) in fleet.people.iter().filter(|(_, person)| person.role == Role::Admin) {
+        if let Some(found) =
+            with_person(work, bot, name, person).await?.filter(|found| found.arrived.is_some())
+        {
+            return Ok(found);
+        }
+    }
+    at(work, &api::address(bot.as_str(), api::MAIN_THREAD), None).await
+}
+
+/// The person whose DM an address stands in for.
+pub(super) fn awaited_direct(address: &Address) -> Option<UserId> {
+    address.channel.strip_prefix(STAND_IN).filter(|_| address.is_direct()).map(UserId::new)
 }

@@ -1,11 +1,12 @@
 //! Logs and queues what is said at one reply address.
 
-use baton_protocol::{File, PostId, UserId};
+use baton_protocol::{File, Name, PostId};
 use baton_store::{
-    Action, ConnectionId, NewMessage, NewSend, Requester, Result, Run, SendId, Source, Thread, Trigger,
-    TriggerId,
+    Action, ConnectionId, ConversationId, NewMessage, NewSend, Requester, Result, Run, SendId, Source,
+    Thread, Trigger, TriggerId,
 };
 
+use super::destination::awaited_direct;
 use super::{capabilities, queue, voice};
 use crate::inbox::CHOSEN_BY;
 use crate::runtime::Work;
@@ -21,8 +22,6 @@ pub(crate) struct ReplyTo {
     pub(super) post: Option<PostId>,
     /// Whose DM this is.
     pub(super) audience: Option<String>,
-    /// The DM is yet to be opened, with this person.
-    pub(super) direct_to: Option<UserId>,
 }
 
 #[derive(Default)]
@@ -46,9 +45,22 @@ impl Speech {
 }
 
 impl ReplyTo {
+    /// An address that no post led to.
+    pub fn at(thread: Thread, arrived: Option<ConnectionId>) -> Self {
+        Self { thread, trigger: None, arrived, post: None, audience: None }
+    }
+
+    pub fn answering(self, trigger: TriggerId) -> Self {
+        Self { trigger: Some(trigger), ..self }
+    }
+
+    pub fn place(&self) -> (&Thread, Option<&ConnectionId>) {
+        (&self.thread, self.arrived.as_ref())
+    }
+
     pub fn post(thread: Thread, from: &Requester, arrived: Option<ConnectionId>, post: PostId) -> Self {
         let audience = thread.address.is_direct().then(|| from.person.clone());
-        Self { thread, trigger: None, arrived, post: Some(on_platform(post)), audience, direct_to: None }
+        Self { thread, trigger: None, arrived, post: Some(on_platform(post)), audience }
     }
 
     pub async fn trigger(work: &mut Work, trigger: &Trigger, thread: Thread) -> Result<Self> {
@@ -57,14 +69,7 @@ impl ReplyTo {
             None => None,
         };
         let audience = thread.address.is_direct().then(|| trigger.requester.person.clone());
-        Ok(Self {
-            thread,
-            trigger: Some(trigger.id),
-            arrived: trigger.connection.clone(),
-            post,
-            audience,
-            direct_to: None,
-        })
+        Ok(Self { thread, trigger: Some(trigger.id), arrived: trigger.connection.clone(), post, audience })
     }
 
     pub async fn say(&self, work: &mut Work, run: &Run, speech: Speech) -> Result<()> {
@@ -72,7 +77,13 @@ impl ReplyTo {
             true => run.connection.clone(),
             false => voice(work, &self.thread.address, &run.bot, self.arrived.as_ref()).await?,
         };
-        self.publish(work, Source::Bot, Some(run), connection, speech).await
+        self.publish(work, Source::Bot, Some((&run.bot, Some(run.conversation))), connection, speech).await
+    }
+
+    /// Posts in a bot's name with no run behind it.
+    pub async fn post_as(&self, work: &mut Work, bot: &Name, speech: Speech) -> Result<()> {
+        let connection = voice(work, &self.thread.address, bot, self.arrived.as_ref()).await?;
+        self.publish(work, Source::Bot, Some((bot, None)), connection, speech).await
     }
 
     /// Says something to the people in the thread, as the fleet.
@@ -118,7 +129,7 @@ impl ReplyTo {
         &self,
         work: &mut Work,
         source: Source,
-        run: Option<&Run>,
+        speaker: Option<(&Name, Option<ConversationId>)>,
         connection: Option<ConnectionId>,
         speech: Speech,
     ) -> Result<()> {
@@ -128,11 +139,11 @@ impl ReplyTo {
         if connection.is_none() {
             text.extend((1..).zip(&choices).map(|(number, choice)| format!("\n{number}. {choice}")));
         }
-        let bot = run.map(|run| &run.bot);
+        let (bot, conversation) = speaker.unzip();
         let new = NewMessage {
             audience: self.audience.as_deref(),
             trigger: self.trigger,
-            conversation: run.map(|run| run.conversation),
+            conversation: conversation.flatten(),
             ..NewMessage::new(source, bot.map_or(FLEET, |bot| bot.as_str()), &text)
         };
         let message = work.add_message(&self.thread, new).await?.id;
@@ -143,7 +154,13 @@ impl ReplyTo {
         let one_reply = capabilities(work, Some(connection)).await?.one_reply;
         let send = NewSend {
             thread: self.thread.id,
-            action: Action::Say { message, markdown, choices, draft, direct_to: self.direct_to.clone() },
+            action: Action::Say {
+                message,
+                markdown,
+                choices,
+                draft,
+                direct_to: awaited_direct(&self.thread.address),
+            },
             bot,
             connection,
             fallback: self.arrived.as_ref().filter(|arrived| *arrived != connection && !one_reply),

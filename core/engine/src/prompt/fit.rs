@@ -13,8 +13,6 @@ const BYTES_PER_TOKEN: u64 = 3;
 /// Providers add a few tokens to each turn, and a few hundred for tools.
 const TURN_OVERHEAD: usize = 16;
 const IMAGE: Size = Size { likely: 1600, most: 5000 };
-/// Longer prompts are slow and dear, and some providers charge more for each token of them.
-const LONGEST_PROMPT: u64 = 100_000;
 /// However small the budget, a conversation keeps this many tokens.
 const SHORTEST_PROMPT: u64 = 8_000;
 const MOST_RESULT_BYTES: u64 = 24 * 1024;
@@ -73,12 +71,11 @@ pub(super) fn clip_at(entry: &Entry, prefix: &Prefix) -> Option<usize> {
 }
 
 /// The most tokens that a prompt may have.
-pub(super) fn room(fleet: &Fleet, model: &ModelConfig) -> u64 {
+pub(crate) fn room(fleet: &Fleet, model: &ModelConfig) -> u64 {
     // A conversation must never grow so dear that no trigger can pay for its next turn.
     let per_million = model.price.input.max(model.price.cache_write).dollars();
     let affordable = (fleet.budget.per_trigger.dollars() / 3.0 / per_million * 1e6) as u64;
-    let wanted =
-        if per_million > 0.0 { affordable.clamp(SHORTEST_PROMPT, LONGEST_PROMPT) } else { LONGEST_PROMPT };
+    let wanted = if per_million > 0.0 { affordable.max(SHORTEST_PROMPT) } else { u64::MAX };
     wanted.min(model.context.saturating_sub(model.max_output).into())
 }
 

@@ -6,9 +6,9 @@ mod system;
 mod transcript;
 mod view;
 
-pub(crate) use fit::{Size, room_for_results};
+pub(crate) use fit::{Size, room, room_for_results};
 pub(crate) use transcript::catch_up;
-pub(crate) use view::view;
+pub(crate) use view::{View, view};
 
 /// Marks text as the fleet's own.
 pub(crate) fn note(text: &str) -> String {

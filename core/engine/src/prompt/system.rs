@@ -1,7 +1,7 @@
 //! A bot's standing instructions. Nothing in them may differ from one turn to the next, such as the
 //! time or a person's name, or no provider could cache the prompt.
 
-use baton_config::{Bot, Evidence, ModelConfig, Room};
+use baton_config::{Bot, Evidence, ModelConfig, Report, Room};
 
 use crate::builtin::panel;
 use crate::crew::{Crew, takes_tools};
@@ -45,6 +45,10 @@ pub(super) fn instructions(step: &Step<'_>, pass: &Pass<'_>, model: &ModelConfig
         (Ends::WithText, Serves::Person) => {
             format!("Your final text is posted as your reply, in Markdown, and cut at {} characters.", bot.max_reply)
         }
+        (Ends::WithText, Serves::Routine) => match step.routine.as_ref().map(|known| known.routine.report) {
+            Some(Report::Always) => format!("Nobody is waiting. Your final text is posted as your report, cut at {} characters.", bot.max_reply),
+            _ => "Nobody is waiting, and your final text goes only to a log. `send` if a person needs to know.".to_owned(),
+        },
         (Ends::WithText, _) => format!(
             "Your final text is the task's result, and all that is passed on. Keep it under {} characters, and \
              say plainly what you could not do.",

@@ -18,6 +18,10 @@ use crate::{grant, text};
 pub(crate) struct View {
     pub request: Request,
     pub size: Size,
+    /// How many of its turns the last request had, if it extends that one.
+    pub earlier_turns: Option<usize>,
+    /// Where the part begins that a compaction keeps word for word.
+    pub last_exchange: EntryId,
     head: Head,
     prefix: Prefix,
     new_prefix: Option<NewPrefix>,
@@ -35,7 +39,6 @@ pub(crate) async fn view(
     let tools_json = serde_json::to_value(&tools).unwrap_or_default();
     let head_text = format!("{instructions}\n{tools_json}");
     let head = Head { digest: hex::encode(Sha256::digest(&head_text)), instructions, tools: tools_json };
-    let head_size = Size::of_bytes(head_text.len());
 
     let before = &conversation.prefix;
     let mut entries = step.tx.entries(conversation.id, before.first).await?;
@@ -43,6 +46,18 @@ pub(crate) async fn view(
     let model_key = format!("{:?}/{}", model.api, model.name);
     let mut prefix = Prefix { head: head.digest.clone(), model: model_key, last, ..before.clone() };
     let mut new_prefix = change(conversation, &prefix);
+    prefix.compacted = false;
+    if conversation.erased {
+        // It may repeat what was erased.
+        prefix.summary = None;
+    }
+    let own = entries.iter().position(|entry| entry.run == step.run.id).filter(|own| *own > 0);
+    if let Some(own) = own.filter(|_| step.run.progress.new_topic) {
+        entries.drain(..own);
+        (prefix.first, prefix.measured) = (entries.first().map_or(last, |entry| entry.id), None);
+        new_prefix.get_or_insert(NewPrefix::Compaction);
+    }
+    let head_size = Size::of_bytes(head_text.len() + prefix.summary.as_ref().map_or(0, String::len));
     let retry = &mut step.run.progress.retry;
     if retry.without_images && entries.iter().any(|entry| shows_images(entry, &prefix)) {
         prefix.images_after = last;
@@ -84,7 +99,9 @@ pub(crate) async fn view(
     let cache_key = format!("baton-{}-{}", pass.bot.name, conversation.id);
     let request =
         Request { system: head.instructions.clone(), tools, turns, max_output: model.max_output, cache_key };
-    Ok(View { request, size, head, prefix, new_prefix })
+    let (earlier_turns, last_exchange) =
+        (new_prefix.is_none().then_some(earlier), last_exchange(&entries, &prefix, size));
+    Ok(View { request, size, earlier_turns, last_exchange, head, prefix, new_prefix })
 }
 
 impl View {
@@ -117,11 +134,19 @@ impl View {
     }
 }
 
+/// The last run's first entry, so that "make that shorter" still works; past the end if that run is large.
+fn last_exchange(entries: &[Entry], prefix: &Prefix, whole: Size) -> EntryId {
+    let last_run = entries.chunk_by(|a, b| a.run == b.run).next_back().unwrap_or_default();
+    let small = last_run.iter().map(|entry| Size::of(entry, prefix).likely).sum::<u64>() <= whole.likely / 5;
+    last_run.first().filter(|_| small).map_or(EntryId(prefix.last.0 + 1), |entry| entry.id)
+}
+
 fn change(conversation: &Conversation, now: &Prefix) -> Option<NewPrefix> {
     let before = &conversation.prefix;
     [
         (before.head.is_empty(), NewPrefix::First),
         (conversation.erased, NewPrefix::Erasure),
+        (before.compacted, NewPrefix::Compaction),
         (before.model != now.model, NewPrefix::Model),
         (before.head != now.head, NewPrefix::Instructions),
     ]
@@ -158,7 +183,12 @@ async fn turns(
     let said = |text: &str| Turn::User { text: note(text), images: Vec::new() };
     let mut turns = Vec::new();
     if prefix.first > EntryId::default() {
-        turns.push(said("Earlier messages no longer fit, and are left out."));
+        let summary =
+            prefix.summary.as_ref().map(|summary| format!("\n{}", text::fence("your own summary", summary)));
+        turns.push(said(&format!(
+            "Earlier messages no longer fit, and are left out.{}",
+            summary.unwrap_or_default()
+        )));
     }
     let (mut open, mut earlier_turns) = (Vec::new(), 0);
     for entry in entries {

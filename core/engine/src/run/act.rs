@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::step::Scene;
 use super::{Call, Halt, Step};
 use crate::api::Activity;
-use crate::builtin::{Builtin, Done};
+use crate::builtin::{Builtin, Done, history};
 use crate::gate::{self, Pass};
 use crate::runtime::Runtime;
 use crate::tool::{Effect, Tool, ToolContext, ToolOutput};
@@ -19,6 +19,8 @@ use crate::{budget, prompt, text};
 
 /// More calls than this in one reply are refused.
 const MAX_CALLS: usize = 16;
+/// Of one output that is too long for the prompt.
+const KEPT_OUTPUT_BYTES: usize = 8 * 1024 * 1024;
 /// A backstop: tools have shorter limits of their own.
 const TOOL_TIME: Duration = Duration::from_secs(120);
 
@@ -217,7 +219,21 @@ pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), H
             step.tx.add_page(step.run.id, &page).await?;
         }
         // Scrubbed before the cut, which could otherwise leave half of a secret behind.
-        let text = text::fence(&call.name, &text::clip(&step.crew.scrub(&output.text), context.max_text));
+        let whole = step.crew.scrub(&output.text);
+        let text =
+            match whole.len() > context.max_text && step.run.granted.tools.contains(Builtin::ReadOn.name()) {
+                true => {
+                    let kept = text::clip(&whole, KEPT_OUTPUT_BYTES);
+                    history::page(
+                        &call.name,
+                        step.tx.add_output(&step.run, &kept).await?,
+                        &kept,
+                        0,
+                        context.max_text,
+                    )
+                }
+                false => text::fence(&call.name, &text::clip(&whole, context.max_text)),
+            };
         step.resolve(&call, if output.is_error { Err(text) } else { Ok(text) }).await?;
     }
     Ok(())

@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use baton_config::ModelConfig;
 use baton_protocol::Money;
-use baton_store::{Body, ChargeId, Measured, Retry, Tokens, Wait};
+use baton_store::{Body, ChargeId, EntryId, Measured, Retry, Tokens, Wait};
 
 use super::step::Scene;
 use super::stream::Stream;
-use super::{Call, Ending, Halt, Step, conclude, lookup, retry};
-use crate::budget;
+use super::{Call, Ending, Halt, Step, chores, conclude, lookup, retry};
 use crate::builtin::answer;
 use crate::crew::{Crew, takes_tools};
 use crate::gate::{self, Pass};
 use crate::grant::{Ends, Job, Serves};
-use crate::model::{Model, ModelError, Reply, Request, Usage};
+use crate::model::{Model, ModelError, Reply, Request, Stop, Usage};
 use crate::prompt::{self, Size};
 use crate::runtime::Runtime;
+use crate::{budget, people};
 
 /// How long a run waits for a thread's earlier posts and files, before it goes on without them.
 const FETCH_WAIT: Duration = Duration::from_secs(60);
@@ -27,6 +27,8 @@ const TYPICAL_REPLY_TOKENS: u32 = 300;
 pub(crate) struct ModelCall {
     model: Result<Arc<dyn Model>, ModelError>,
     config: ModelConfig,
+    /// The model that its chain of fallbacks starts from.
+    first: String,
     request: Request,
     charge: ChargeId,
     purpose: Purpose,
@@ -38,6 +40,8 @@ pub(crate) enum Purpose {
     Turn { stream: usize },
     /// A second opinion on the answer that the run is about to give.
     Check,
+    /// A summary, after which the entries from `keep_from` stay; or a call that only warms the cache.
+    Chore { keep_from: EntryId },
 }
 
 pub(super) struct Answered {
@@ -60,8 +64,15 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
             "it reached the limit of {limit} steps without an answer (limits.steps)"
         )));
     }
-    let (name, config) = current_model(&crew, step, &pass.bot.model)?;
+    let first = budget::model_for(step.tx, pass.bot, people::priority(&step.trigger)).await?;
+    let (name, config) = current_model(&crew, step, &first)?;
     let mut conversation = step.tx.conversation(step.run.conversation).await?;
+    if chores::is_chore(&step.run.cause) {
+        let mut view = prompt::view(step, pass, &conversation, config).await?;
+        let purpose = Purpose::Chore { keep_from: chores::adapt(step, &mut view, config)? };
+        let charge = reserve(step, config, view.size, view.request.max_output).await?;
+        return Ok(ModelCall::new(&crew, &first, (name, config), view.request, charge, purpose));
+    }
     prompt::catch_up(step, pass, &mut conversation, config).await?;
     step.tx.save_conversation(&conversation).await?;
     if matches!(pass.job.ends, Ends::WithAnswer | Ends::WithReport)
@@ -71,12 +82,15 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         return Ok(Call::Lookup(lookup));
     }
     let view = prompt::view(step, pass, &conversation, config).await?;
+    if pass.job.serves == Serves::Person {
+        step.run.progress.compact_after = chores::compact_after(step, config, view.size.likely);
+    }
     // Any other text is unchecked, or is not meant for the thread.
     let delivered = pass.job == Job { serves: Serves::Person, ends: Ends::WithText };
     let stream = if delivered { pass.bot.max_reply } else { 0 };
     let charge = reserve(step, config, view.size, view.request.max_output).await?;
     let request = view.record(step, conversation, charge).await?;
-    Ok(ModelCall::new(&crew, (name, config), request, charge, Purpose::Turn { stream }))
+    Ok(ModelCall::new(&crew, &first, (name, config), request, charge, Purpose::Turn { stream }))
 }
 
 /// `first`, or the fallback that the run has come to.
@@ -106,6 +120,7 @@ async fn reserve(
 impl ModelCall {
     fn new(
         crew: &Crew,
+        first: &str,
         (name, config): (&String, &ModelConfig),
         request: Request,
         charge: ChargeId,
@@ -114,7 +129,14 @@ impl ModelCall {
         let missing =
             || Err(ModelError::new(crate::model::ModelErrorKind::Permanent, "the model is not set up"));
         let model = crew.models.get(name).cloned().unwrap_or_else(missing);
-        Call::Model(Box::new(Self { model, config: config.clone(), request, charge, purpose }))
+        Call::Model(Box::new(Self {
+            model,
+            config: config.clone(),
+            first: first.to_owned(),
+            request,
+            charge,
+            purpose,
+        }))
     }
 
     /// A call that stands apart from the run's conversation.
@@ -136,13 +158,13 @@ impl ModelCall {
             cache_key: format!("baton-{}", step.run.bot),
         };
         let charge = reserve(step, config, size, request.max_output).await?;
-        Ok(Self::new(&crew, (name, config), request, charge, purpose))
+        Ok(Self::new(&crew, model, (name, config), request, charge, purpose))
     }
 
     pub(super) async fn make(self, runtime: &Arc<Runtime>, scene: &Scene) -> Answered {
         let limit = match self.purpose {
             Purpose::Turn { stream } => stream,
-            Purpose::Check => 0,
+            Purpose::Check | Purpose::Chore { .. } => 0,
         };
         let stream = Stream::new(runtime, scene, limit);
         let result = match &self.model {
@@ -163,15 +185,10 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
         _ => (None, Tokens::default()),
     };
     budget::settle(step.tx, call.charge, cost, tokens).await?;
-    let reply = match (result, call.purpose) {
-        (Ok(reply), _) => reply,
-        (Err(error), Purpose::Turn { .. }) => {
-            return retry::after(step, &pass.bot.model, &call.request, error).await;
-        }
-        (Err(error), Purpose::Check) => {
-            return retry::after(step, pass.bot.checker.as_deref().unwrap_or_default(), &call.request, error)
-                .await;
-        }
+    let reply = match result {
+        Ok(reply) => reply,
+        Err(error) if chores::is_chore(&step.run.cause) => return Err(Halt::failed(error.message)),
+        Err(error) => return retry::after(step, &call.first, &call.request, error).await,
     };
     // The run stays with a fallback that works, rather than wait for the first model at every step.
     let retry = &mut step.run.progress.retry;
@@ -186,6 +203,7 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
         return Ok(step.retract_draft().await?);
     }
     match call.purpose {
+        Purpose::Chore { keep_from } => chores::record(step, &reply, keep_from).await,
         Purpose::Check => answer::judged(step, pass, &reply.text).await,
         Purpose::Turn { .. } => take_turn(step, pass, reply, tokens, stream).await,
     }
@@ -219,6 +237,10 @@ async fn take_turn(
     match pass.job.ends {
         Ends::WithAnswer | Ends::WithReport if !text.trim().is_empty() => {
             answer::without_tool(step, pass, text.trim()).await
+        }
+        // A routine with nothing to say has done its work.
+        _ if pass.job.serves == Serves::Routine && stop == Stop::Finished => {
+            Err(Halt::End(Ending::Result(text.trim().to_owned())))
         }
         Ends::WithVerdict => Err(Halt::End(Ending::Done)),
         _ => conclude::with_text(step, pass, text.trim(), stop, stream).await,

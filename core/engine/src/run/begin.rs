@@ -26,7 +26,7 @@ fn takes_baton(cause: &Cause) -> bool {
 
 /// Such a run does not take the baton, but may hand it on if its bot still has it.
 pub(crate) fn may_keep_baton(cause: &Cause) -> bool {
-    matches!(cause, Cause::TaskEnded { .. })
+    matches!(cause, Cause::TaskEnded { .. } | Cause::Compact | Cause::Warm)
 }
 
 pub(crate) async fn enqueue(
@@ -88,7 +88,7 @@ async fn seat(
         grant::grant(&crew, bot, &Standing { role, job, holds_baton, one_reply })
     });
     let granted = granted.unwrap_or_default();
-    let conversation = work.open_conversation(thread, bot, &format!("chat/{}", thread.floor)).await?;
+    let conversation = work.open_conversation(thread, bot, &chat_scope(thread)).await?;
     Ok(Seat { conversation, connection, granted })
 }
 
@@ -97,17 +97,29 @@ pub(super) async fn begin(step: &mut Step<'_>) -> Result<(), Halt> {
     let crew = step.crew.clone();
     if let Some(room) = crew.room_at(&step.thread.address).filter(|_| holds_baton(&step.run)) {
         // The baton may have moved while this run stood behind others.
-        let holder = route::holder(room, step.thread.owner.as_ref()).clone();
-        if step.run.cause == Cause::ToOwner && holder != step.run.bot {
-            let seat = seat(step.tx, &step.trigger, &step.thread, &holder, &step.run.cause).await?;
-            let Seat { conversation, connection, granted } = seat;
-            step.run = Run { bot: holder, conversation, connection, granted, ..step.run.clone() };
-        }
-        step.tx.give_baton(step.thread.id, &step.run.bot).await?;
-        step.thread.owner = Some(step.run.bot.clone());
+        let holder = route::holder(room, step.thread.owner.as_ref());
+        let bot = if step.run.cause == Cause::ToOwner { holder } else { &step.run.bot };
+        pass_to(step, bot.clone()).await?;
     }
     step.run.progress.begun = true;
     Ok(())
+}
+
+/// Gives the baton to `bot`, and with it a run that no model has worked on yet.
+pub(super) async fn pass_to(step: &mut Step<'_>, bot: Name) -> Result<()> {
+    if bot != step.run.bot {
+        let Seat { conversation, connection, granted } =
+            seat(step.tx, &step.trigger, &step.thread, &bot, &step.run.cause).await?;
+        step.run = Run { bot: bot.clone(), conversation, connection, granted, ..step.run.clone() };
+    }
+    step.tx.give_baton(step.thread.id, &bot).await?;
+    step.thread.owner = Some(bot);
+    Ok(())
+}
+
+/// `!new` moves the floor, and so starts another conversation.
+pub(super) fn chat_scope(thread: &Thread) -> String {
+    format!("chat/{}", thread.floor)
 }
 
 /// On a viral thread, a model is paid only for a reply that can be posted, and is still timely.

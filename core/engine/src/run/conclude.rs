@@ -38,7 +38,7 @@ pub(super) async fn with_text(
         return rest(step).await;
     }
     let last = progress.sent.last().cloned().unwrap_or_default();
-    if text.is_empty() || progress.sent.iter().any(|sent| repeats(text, sent)) {
+    if text.is_empty() || progress.sent.iter().any(|sent| crate::text::same_words(text, sent)) {
         step.keep_promise(&last).await?;
         return Err(Halt::End(Ending::Done));
     }
@@ -56,7 +56,7 @@ pub(super) async fn with_text(
 pub(crate) async fn deliver(step: &mut Step<'_>, pass: &Pass<'_>, speech: Speech) -> Result<Ending, Halt> {
     match pass.job.serves {
         Serves::Person => step.say(speech).await.map(|()| Ending::Done).map_err(Halt::from),
-        Serves::Task | Serves::Parent => Ok(Ending::Result(speech.text)),
+        Serves::Task | Serves::Parent | Serves::Routine => Ok(Ending::Result(speech.text)),
     }
 }
 
@@ -78,15 +78,4 @@ pub(super) async fn rest(step: &mut Step<'_>) -> Result<(), Halt> {
         Some(result) => Err(Halt::End(Ending::Result(result))),
         None => Err(Halt::failed("the model's reply was empty")),
     }
-}
-
-/// The same words, whatever the spacing, punctuation and emphasis.
-fn repeats(text: &str, sent: &str) -> bool {
-    let words = |text: &str| -> Vec<String> {
-        text.split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect()
-    };
-    text == sent || (!words(text).is_empty() && words(text) == words(sent))
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use baton_protocol::Name;
 use baton_store::{Alarm, Cause, Result, RunState, TaskEnding, TaskId, Verdict, Wait};
 
-use super::Step;
-use crate::budget;
+use super::{Step, chores};
 use crate::task::{self, Telling};
+use crate::{budget, routine};
 
 /// A run that keeps dying at the same step may be what is killing the process.
 const MAX_INTERRUPTIONS: u32 = 12;
@@ -46,7 +46,10 @@ impl Step<'_> {
         self.tx.end_run(&self.run, state, reason.as_deref()).await?;
         self.stop_panel().await?;
         let reason = reason.unwrap_or_default();
+        chores::after_turn(self).await?;
         match self.run.cause {
+            Cause::Compact | Cause::Warm => Ok(()),
+            Cause::Routine { firing } => routine::ended(self, firing, ending, &reason).await,
             Cause::Task { task } | Cause::Verify { task } => self.end_task(task, ending, &reason).await,
             Cause::TaskEnded { .. } if !self.run.progress.said => self.tell_untold(&reason).await,
             _ => self.tell_thread(ending, &reason).await,

@@ -4,11 +4,13 @@
 mod act;
 mod ask;
 mod begin;
+pub(crate) mod chores;
 mod conclude;
 mod dispatch;
 mod ending;
 mod lookup;
 mod retry;
+mod screen;
 mod step;
 mod stream;
 
@@ -17,27 +19,31 @@ use std::sync::Arc;
 use baton_protocol::Time;
 use baton_store::{Error, Result, Run, Wait};
 
-use crate::gate;
 use crate::runtime::Runtime;
+use crate::{gate, routine};
 pub(crate) use ask::{ModelCall, Purpose};
 pub(crate) use begin::{enqueue, holds_baton, is_turn, may_keep_baton};
+pub(crate) use chores::is_chore;
 pub(crate) use conclude::deliver;
 pub(crate) use dispatch::dispatch;
 pub(crate) use ending::Ending;
 pub(crate) use retry::jitter;
 pub(crate) use step::Step;
+use stream::while_working;
 
 /// A call that has passed the gate.
 pub(crate) enum Call {
     Model(Box<ModelCall>),
     Tools(Vec<act::ToolUse>),
     Lookup(lookup::Lookup),
+    Triage(Box<screen::Screening>),
 }
 
 enum Outcome {
     Model(Box<ask::Answered>),
     Tools(Vec<act::Used>),
     Lookup(lookup::Found),
+    Triage(Box<screen::Screened>),
 }
 
 /// Why a step leads to no further call.
@@ -68,6 +74,11 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
         let mut step = Step::of(&mut work, run).await?;
         let call = match advance(&mut step, outcome.take()).await {
             Ok(call) => step.tx.save_run(&step.run).await.map(|()| Some(call))?,
+            // A chore is not worth holding up a conversation for.
+            Err(Halt::Wait(wait, _)) if is_chore(&step.run.cause) => step
+                .end(Ending::Skipped(format!("it would have had to wait: {}", wait.word())))
+                .await
+                .map(|()| None)?,
             Err(Halt::Wait(wait, deadline)) => step.park(wait, deadline).await.map(|()| None)?,
             Err(Halt::End(ending)) => step.end(ending).await.map(|()| None)?,
             Err(Halt::Store(error)) => return Err(error),
@@ -75,14 +86,19 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
         let scene = step.scene();
         work.commit().await?;
         let Some(call) = call else { return Ok(()) };
-        let calling = async {
-            match call {
-                Call::Model(call) => Outcome::Model(Box::new(call.make(runtime, &scene).await)),
-                Call::Tools(uses) => Outcome::Tools(act::make(runtime, &scene, uses).await),
-                Call::Lookup(lookup) => Outcome::Lookup(lookup.make(runtime, &scene).await),
+        outcome = Some(match call {
+            // No sign of work yet, since the advice may be that nobody answers.
+            Call::Triage(screening) => Outcome::Triage(Box::new(screening.make(runtime).await)),
+            Call::Model(call) => {
+                Outcome::Model(Box::new(while_working(runtime, &scene, call.make(runtime, &scene)).await))
             }
-        };
-        outcome = Some(stream::while_working(runtime, &scene, calling).await);
+            Call::Tools(uses) => {
+                Outcome::Tools(while_working(runtime, &scene, act::make(runtime, &scene, uses)).await)
+            }
+            Call::Lookup(lookup) => {
+                Outcome::Lookup(while_working(runtime, &scene, lookup.make(runtime, &scene)).await)
+            }
+        });
     }
 }
 
@@ -91,15 +107,24 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
     if !step.run.progress.begun {
         begin::begin(step).await?;
     }
-    let pass = gate::pass(&crew, step)?;
+    let mut pass = gate::pass(&crew, step)?;
     if let Some(outcome) = outcome {
         step.run.interruptions = 0;
         match outcome {
             Outcome::Model(answered) => ask::record(step, &pass, *answered).await?,
             Outcome::Tools(used) => act::record(step, used).await?,
             Outcome::Lookup(found) => lookup::record(step, &pass, found).await?,
+            Outcome::Triage(screened) => {
+                screen::record(step, *screened).await?;
+                // It may be another bot's run now.
+                pass = gate::pass(&crew, step)?;
+            }
         }
     }
+    if let Some(call) = screen::plan(step).await? {
+        return Ok(call);
+    }
+    routine::brief(step, &pass).await?;
     conclude::rest(step).await?;
     match act::plan(step, &pass).await? {
         Some(call) => Ok(call),

@@ -2,12 +2,13 @@ use std::sync::Arc;
 
 use baton_protocol::{Address, Capabilities, Time};
 use baton_store::{
-    Body, Cause, ConnectionId, Result, Run, RunId, Tags, Task, Thread, ToolCall, Trigger, Wait,
+    Body, Cause, ConnectionId, Priority, Result, Run, RunId, Tags, Task, Thread, ToolCall, Trigger, Wait,
 };
 
 use crate::api::Speaker;
 use crate::crew::Crew;
 use crate::outbox::{ReplyTo, Speech};
+use crate::routine::Known;
 use crate::runtime::Work;
 
 /// A run within a transaction, with what surrounds it.
@@ -19,6 +20,8 @@ pub(crate) struct Step<'w> {
     pub thread: Thread,
     /// The task that its cause names.
     pub task: Option<Task>,
+    /// The routine that set its chain off.
+    pub routine: Option<Known>,
     /// Of the connection that the run speaks through.
     pub capabilities: Capabilities,
 }
@@ -44,7 +47,12 @@ impl<'w> Step<'w> {
             }
             _ => None,
         };
-        Ok(Self { crew: tx.crew.clone(), tx, run, trigger, thread, task, capabilities })
+        let crew = tx.crew.clone();
+        let routine = match &trigger.routine {
+            Some(id) => Known::find(tx, &crew.fleet, id).await?,
+            None => None,
+        };
+        Ok(Self { crew, tx, run, trigger, thread, task, routine, capabilities })
     }
 
     /// The task that the run works on.
@@ -63,7 +71,8 @@ impl<'w> Step<'w> {
             fence: self.run.fence,
             speaker: Speaker::new(&self.thread.address, &self.run),
             address: self.thread.address.clone(),
-            connection: self.run.connection.clone(),
+            // Only someone who is waiting is shown that the bot is at work.
+            connection: self.run.connection.clone().filter(|_| self.run.priority <= Priority::Guest),
             capabilities: self.capabilities.clone(),
         }
     }

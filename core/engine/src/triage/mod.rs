@@ -1,8 +1,12 @@
 //! Small typed decisions that come before a wake. Triage advises and code decides: it grants nothing.
 
-pub mod prompted;
+mod consult;
+mod prompted;
+pub(crate) mod questions;
 
 use async_trait::async_trait;
+
+pub(crate) use consult::{Payer, consult};
 
 #[async_trait]
 pub trait Triage: Send + Sync {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::signature;
-use crate::{Engine, task};
+use crate::{Engine, routine, task};
 
 pub const MAX_WEBHOOK_BYTES: usize = 2 * 1024 * 1024;
 
@@ -73,6 +73,7 @@ impl Engine {
         }
         let payload = work.add_payload(event, &source, headers, body).await?;
         task::follow_up::on_payload(&mut work, &payload).await?;
+        routine::on_payload(&mut work, &payload).await?;
         work.commit().await?;
         Ok(Accepted { duplicate: false })
     }

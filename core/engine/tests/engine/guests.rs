@@ -133,7 +133,7 @@ async fn guests_share_an_allowance_that_leaves_members_untouched() {
     }
 
     assert_eq!(world.states().await, [RunState::Done, RunState::Failed, RunState::Done]);
-    assert_has(&only(world.chat.said(&dm("gil", "ada"))), "guests_per_day");
+    assert_has(&only(world.chat.said(&dm("gil", "ada"))), "the budget for guests is used up");
 }
 
 #[tokio::test]

@@ -92,16 +92,18 @@ async fn ten_huge_results_are_cut_and_the_next_message_works() {
 }
 
 #[tokio::test]
-async fn a_long_history_drops_whole_turns_and_seldom_starts_a_new_prefix() {
+async fn a_long_history_that_cannot_be_summed_up_drops_whole_turns_and_seldom_starts_a_new_prefix() {
     let world = cramped().await;
     world.tools.answer("search", ToolOutput::text("word ".repeat(400)));
+    world.model.answer(|_| says(""));
     for number in 0..30 {
         world.model.script([calls("search", json!({})), says("Done.")]);
         world.say("ada", &format!("Question {number}.")).await;
     }
 
     assert_all_fit(&world);
-    let seen = world.model.seen();
+    let mut seen = world.model.seen();
+    seen.retain(|seen| !seen.last().contains("your summary"));
     let cuts =
         seen.windows(2).filter(|pair| !pair[1].request.turns.starts_with(&pair[0].request.turns)).count();
     assert!((1..=6).contains(&cuts), "{cuts} new prefixes");

@@ -25,7 +25,7 @@ async fn a_plain_turn_is_one_model_call() {
     assert_eq!(world.replies("ada").await, ["ada: Hello."]);
     let seen = only(world.model.seen());
     assert_eq!(seen.text(), "admin (2027-01-04T09:00:00Z): Hi");
-    assert_eq!(seen.tools(), ["deploy", "search", "send"]);
+    assert_eq!(seen.tools(), ["deploy", "read_on", "search", "send"]);
     assert_eq!(world.states().await, [RunState::Done]);
 }
 

@@ -8,7 +8,7 @@ use crate::sql::{args, record, stored_as};
 use crate::{Error, Reader, Result, Store, Tx};
 
 /// A bot has at most one account per platform. Written `PLATFORM/BOT`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ConnectionId {
     pub platform: Platform,
     pub bot: Name,

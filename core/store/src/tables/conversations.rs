@@ -39,6 +39,10 @@ pub struct Prefix {
     pub opaque_after: EntryId,
     /// Images are shown for later entries only.
     pub images_after: EntryId,
+    /// Stands in for the entries before `first`.
+    pub summary: Option<String>,
+    /// The summary is newer than the last request.
+    pub compacted: bool,
     pub clip: Option<Clip>,
     pub measured: Option<Measured>,
 }
@@ -137,6 +141,16 @@ impl Reader {
         self.one("SELECT * FROM conversations WHERE id = $1", args![id]).await
     }
 
+    pub async fn conversation_at(
+        &mut self,
+        thread: ThreadId,
+        bot: &Name,
+        scope: &str,
+    ) -> Result<Option<ConversationId>> {
+        let sql = "SELECT id AS value FROM conversations WHERE thread = $1 AND bot = $2 AND scope = $3";
+        self.first(sql, args![thread, bot, scope]).await
+    }
+
     pub async fn has_conversations(&mut self, thread: ThreadId) -> Result<bool> {
         let sql = "SELECT id AS value FROM conversations WHERE thread = $1 LIMIT 1";
         Ok(self.first::<ConversationId>(sql, args![thread]).await?.is_some())
@@ -156,6 +170,12 @@ impl Reader {
         self.all("SELECT * FROM requests WHERE run = $1 ORDER BY id", args![run]).await
     }
 
+    pub async fn count_unexplained_prefixes(&mut self, since: Time) -> Result<u64> {
+        let sql =
+            "SELECT COUNT(*) AS value FROM requests WHERE new_prefix = 'unexplained' AND created_at >= $1";
+        self.one(sql, args![since]).await
+    }
+
     pub async fn head(&mut self, digest: &str) -> Result<Head> {
         self.one("SELECT * FROM heads WHERE digest = $1", args![digest]).await
     }
@@ -173,8 +193,7 @@ impl Tx {
         bot: &Name,
         scope: &str,
     ) -> Result<ConversationId> {
-        let sql = "SELECT id AS value FROM conversations WHERE thread = $1 AND bot = $2 AND scope = $3";
-        if let Some(id) = self.first(sql, args![thread.id, bot, scope]).await? {
+        if let Some(id) = self.conversation_at(thread.id, bot, scope).await? {
             return Ok(id);
         }
         self.one(

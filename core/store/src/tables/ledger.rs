@@ -2,10 +2,13 @@
 
 use baton_protocol::{Money, Name, Time};
 
-use crate::sql::{args, record, row_id, word_column};
+use crate::sql::{Cell, ToCell as _, args, record, row_id, word_column};
 use crate::{ConnectionId, Reader, Result, RunId, TriggerId, Tx};
 
 row_id!(ChargeId);
+
+/// The two databases share no array type, so a query takes this many parameters, some of them null.
+const ACCOUNTS_AT_ONCE: usize = 12;
 
 word_column! {
     ChargeState {
@@ -27,6 +30,7 @@ record! {
         estimate: Money,
         /// The balances that it counts against.
         accounts: Vec<String>,
+        bot: Name,
         input_tokens: u64,
         cached_tokens: u64,
         output_tokens: u64,
@@ -64,6 +68,7 @@ pub struct Tokens {
 record! {
     #[derive(Default)]
     pub Balance {
+        account: String,
         spent: Money,
         reserved: Money,
     }
@@ -78,6 +83,8 @@ record! {
         person: Option<String>,
         item: String,
         state: ChargeState,
+        /// Their trigger has ended without a word to anyone.
+        silent: bool,
         calls: u64,
         amount: Money,
         input_tokens: u64,
@@ -87,8 +94,18 @@ record! {
 
 impl Reader {
     pub async fn balance(&mut self, account: &str) -> Result<Balance> {
-        let sql = "SELECT spent, reserved FROM balances WHERE account = $1";
-        Ok(self.first(sql, args![account]).await?.unwrap_or_default())
+        Ok(self.first("SELECT * FROM balances WHERE account = $1", args![account]).await?.unwrap_or_default())
+    }
+
+    /// Those of `accounts` that have ever been charged.
+    pub async fn balances(&mut self, accounts: &[String]) -> Result<Vec<Balance>> {
+        let mut balances = Vec::new();
+        for some in accounts.chunks(ACCOUNTS_AT_ONCE) {
+            let sql =
+                "SELECT * FROM balances WHERE account IN ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
+            balances.extend(self.all(sql, padded(some)).await?);
+        }
+        Ok(balances)
     }
 
     pub async fn charges_of(&mut self, run: RunId) -> Result<Vec<Charge>> {
@@ -101,11 +118,16 @@ impl Reader {
 
     pub async fn spending_since(&mut self, since: Time) -> Result<Vec<Spending>> {
         self.all(
-            "SELECT bot, room, routine, person, item, state, COUNT(*) AS calls,
+            "SELECT bot, room, routine, person, item, state, silent, COUNT(*) AS calls,
                     CAST(SUM(amount) AS BIGINT) AS amount, CAST(SUM(input_tokens) AS BIGINT) AS input_tokens,
                     CAST(SUM(cached_tokens) AS BIGINT) AS cached_tokens
-             FROM ledger WHERE created_at >= $1 AND state <> 'reserved'
-             GROUP BY bot, room, routine, person, item, state",
+             FROM (SELECT l.*, CAST(CASE WHEN
+                       EXISTS (SELECT 1 FROM triggers WHERE id = l.trigger_id AND (routine IS NOT NULL OR message IS NOT NULL))
+                       AND NOT EXISTS (SELECT 1 FROM messages WHERE trigger_id = l.trigger_id AND source IN ('bot', 'report'))
+                       AND NOT EXISTS (SELECT 1 FROM runs WHERE trigger_id = l.trigger_id AND ended_at IS NULL)
+                     THEN 1 ELSE 0 END AS BIGINT) AS silent
+                   FROM ledger l WHERE created_at >= $1 AND state <> 'reserved') charges
+             GROUP BY bot, room, routine, person, item, state, silent",
             args![since],
         )
         .await
@@ -155,15 +177,24 @@ impl Tx {
         if (spent, reserved) == (Money::ZERO, Money::ZERO) {
             return Ok(());
         }
-        for account in accounts {
+        for some in accounts.chunks(ACCOUNTS_AT_ONCE) {
+            let mut arguments = padded(some);
+            arguments.extend(args![spent, reserved]);
             self.execute(
-                "INSERT INTO balances (account, spent, reserved) VALUES ($1, $2, $3) ON CONFLICT (account)
+                "INSERT INTO balances (account, spent, reserved)
+                 SELECT column1, $13, $14
+                 FROM (VALUES ($1), ($2), ($3), ($4), ($5), ($6), ($7), ($8), ($9), ($10), ($11), ($12)) AS accounts
+                 WHERE column1 IS NOT NULL ON CONFLICT (account)
                  DO UPDATE SET spent = balances.spent + excluded.spent,
                                reserved = balances.reserved + excluded.reserved",
-                args![account, spent, reserved],
+                arguments,
             )
             .await?;
         }
         Ok(())
     }
+}
+
+fn padded(accounts: &[String]) -> Vec<Cell> {
+    (0..ACCOUNTS_AT_ONCE).map(|index| accounts.get(index).to_cell()).collect()
 }

@@ -18,6 +18,13 @@ impl Tx {
         Ok(set.is_some())
     }
 
+    /// Sets a mark for `lasting` from now, whether or not it is set.
+    pub async fn renew_mark(&mut self, key: &str, lasting: Duration) -> Result<()> {
+        let expires_at = self.now() + lasting;
+        let sql = "INSERT INTO marks (key, expires_at) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET expires_at = $2";
+        self.execute(sql, args![key, expires_at]).await
+    }
+
     pub async fn is_marked(&mut self, key: &str) -> Result<bool> {
         let now = self.now();
         let sql = "SELECT key AS value FROM marks WHERE key = $1 AND expires_at > $2";

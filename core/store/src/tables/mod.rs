@@ -1,8 +1,10 @@
 //! One file per group of tables: its records, its reads on `Reader` and its writes on `Tx`.
 
+mod advice;
 mod connections;
 mod conversations;
 mod events;
+mod history;
 mod leases;
 mod ledger;
 mod marks;
@@ -11,20 +13,24 @@ mod outbox;
 mod payloads;
 mod progress;
 mod retention;
+mod routines;
 mod runs;
 mod tasks;
 mod threads;
 mod timers;
 
+pub use advice::*;
 pub use connections::*;
 pub use conversations::*;
 pub use events::*;
+pub use history::*;
 pub use leases::*;
 pub use ledger::*;
 pub use messages::*;
 pub use outbox::*;
 pub use payloads::*;
 pub use progress::*;
+pub use routines::*;
 pub use runs::*;
 pub use tasks::*;
 pub use threads::*;

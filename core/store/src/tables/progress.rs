@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,14 @@ pub struct Progress {
     /// It has nothing to do until one of them ends.
     pub resting: bool,
     pub panel: Option<Panel>,
+    /// The questions that triage has been asked.
+    pub triaged: Vec<String>,
+    /// Triage found a new topic, so the next request leaves out the earlier turns.
+    pub new_topic: bool,
+    /// A routine's run has been given its prompt and its events.
+    pub briefed: bool,
+    /// How long its conversation may be quiet before it is compacted, if it has grown long.
+    pub compact_after: Option<Duration>,
     /// The post that shows its answer while it is being written.
     pub draft: Option<SendId>,
     pub retry: Retry,

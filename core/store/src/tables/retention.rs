@@ -15,6 +15,8 @@ const OF_TRIGGER: &[&str] = &[
     "DELETE FROM entries WHERE conversation IN (SELECT conversation FROM runs WHERE trigger_id = $1)
         AND run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM inputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM advice WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM outputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM pages WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM requests WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM runs WHERE trigger_id = $1",
@@ -35,7 +37,10 @@ const UNREFERENCED: &[&str] = &[
         AND NOT EXISTS (SELECT 1 FROM files WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM outbox WHERE thread = messages.thread AND ended_at IS NULL)
         AND id NOT IN (SELECT message FROM triggers WHERE message IS NOT NULL)",
-    "DELETE FROM payloads WHERE received_at < $1",
+    "DELETE FROM firings WHERE created_at < $1 AND state <> 'running'",
+    "DELETE FROM decisions WHERE created_at < $1 AND outcome <> 'waiting'
+        AND NOT EXISTS (SELECT 1 FROM firings WHERE id = decisions.firing)",
+    "DELETE FROM payloads WHERE received_at < $1 AND NOT EXISTS (SELECT 1 FROM decisions WHERE payload = payloads.id)",
     "DELETE FROM events WHERE received_at < $1
         AND id NOT IN (SELECT event FROM triggers) AND id NOT IN (SELECT event FROM payloads)",
     "DELETE FROM marks WHERE expires_at < $1",

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column, record, row_id, stored_as, word_column};
 use crate::{
-    Alarm, Change, ConnectionId, ConversationId, Error, MessageId, Progress, Reader, Result, TaskId,
-    ThreadId, TriggerId, Tx,
+    Alarm, Change, ConnectionId, ConversationId, Error, FiringId, MessageId, Progress, Reader, Result,
+    TaskId, ThreadId, TriggerId, Tx,
 };
 
 row_id!(RunId);
@@ -40,6 +40,8 @@ word_column! {
         PostingSlot = "posting slot",
         /// For the tasks that it has given out.
         Tasks = "tasks",
+        /// Background work has used its share.
+        Budget = "budget",
     }
 }
 
@@ -68,6 +70,13 @@ pub enum Cause {
     TaskEnded {
         task: TaskId,
     },
+    Routine {
+        firing: FiringId,
+    },
+    /// It sums up a long conversation.
+    Compact,
+    /// It refills the provider's cache, as a person is typing.
+    Warm,
 }
 
 /// What a run may use.

@@ -4,7 +4,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column};
-use crate::{Change, Reader, Result, RunId, SendId, TaskId, Tx};
+use crate::{Change, ConversationId, Reader, Result, RunId, SendId, TaskId, Tx};
 
 /// What a timer is for. There is at most one timer for each.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,14 @@ pub enum Alarm {
     Untold(RunId),
     /// What is past the retention time is dropped.
     Prune,
+    /// A routine's next time has come.
+    Schedule(String),
+    /// A routine looks at the events that wait for it.
+    Events(String),
+    /// Nobody has answered whether routines are to go on.
+    CheckIn,
+    /// A long conversation has gone quiet.
+    Compact(ConversationId),
 }
 json_column!(Alarm);
 

@@ -1,0 +1,130 @@
+//! Money: reserved before a call and settled after, so that parallel runs cannot overshoot.
+
+mod accounts;
+mod price;
+mod warnings;
+
+use baton_config::Bot;
+use baton_protocol::{Money, Time};
+use baton_store::{ChargeId, ChargeState, NewCharge, Priority, Reader, Result, RunId, Tags, Tokens, Wait};
+
+use crate::runtime::Work;
+pub(crate) use accounts::Period;
+use accounts::{Account, Scope};
+pub(crate) use price::{cost, tokens, worst_case};
+
+pub(crate) struct Purchase<'a> {
+    pub item: &'a str,
+    pub most: Money,
+    pub estimate: Money,
+    pub tags: &'a Tags,
+    pub priority: Priority,
+    pub keep: Keep,
+}
+
+/// What must be left over after a purchase.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Keep {
+    /// A platform's fee for the reply, which no trigger is charged for.
+    pub for_posting: Money,
+    /// What a research panel's leader needs to write its report.
+    pub for_report: Money,
+}
+
+pub(crate) enum Shortfall {
+    /// There would be enough but for calls under way, which usually cost less than they reserved.
+    Reserved,
+    Spent {
+        /// Says which budget, and how much of it is gone.
+        reason: String,
+        /// When waiting would help, and the budget that is waited for.
+        renews: Option<(Time, String)>,
+    },
+}
+
+pub(crate) async fn reserve(work: &mut Work, purchase: Purchase<'_>) -> Result<Result<ChargeId, Shortfall>> {
+    let Purchase { item, most, estimate, tags, priority, keep } = purchase;
+    let (fleet, now) = (work.crew.fleet.clone(), work.now());
+    let accounts = Account::charged_for(tags, priority, now);
+    let keys: Vec<String> = accounts.iter().map(Account::key).collect();
+    let free = most + keep.for_report + keep.for_posting == Money::ZERO;
+    let balances = if free { Vec::new() } else { work.balances(&keys).await? };
+
+    let mut shortfall = None;
+    for (account, key) in accounts.iter().zip(&keys) {
+        let renews = account.period.map(|period| period.end(now));
+        let needed = most + keep.for_report + if renews.is_some() { keep.for_posting } else { Money::ZERO };
+        let Some(limit) = account.limit(&fleet, priority).filter(|_| needed > Money::ZERO) else { continue };
+        let balance = balances.iter().find(|balance| balance.account == *key).cloned().unwrap_or_default();
+        if balance.spent + needed > limit {
+            let renews = renews.filter(|_| needed <= limit);
+            let reason = format!(
+                "the budget is used up. {} of {limit} is spent ({}), and the next call may cost {needed}.{}",
+                balance.spent,
+                account.setting(priority),
+                renews.map(|time| format!(" It renews at {time}.")).unwrap_or_default()
+            );
+            shortfall = Some(Shortfall::Spent { reason, renews: renews.map(|time| (time, key.clone())) });
+            if renews.is_none() {
+                break;
+            }
+        } else if balance.spent + balance.reserved + needed > limit {
+            shortfall.get_or_insert(Shortfall::Reserved);
+        }
+    }
+    match shortfall {
+        Some(shortfall) => Ok(Err(shortfall)),
+        None => work.reserve(NewCharge { item, most, estimate, accounts: keys, tags }).await.map(Ok),
+    }
+}
+
+/// Books what a call cost, or with `None` its estimate, and frees the rest for those who wait.
+pub(crate) async fn settle(
+    work: &mut Work,
+    charge: ChargeId,
+    cost: Option<Money>,
+    tokens: Tokens,
+) -> Result<()> {
+    let Some(charge) = work.settle(charge, cost, tokens).await? else { return Ok(()) };
+    wake(work, Wait::Reservations).await?;
+    warnings::after(work, &charge).await
+}
+
+/// Lets the runs that wait for money ask for it again.
+pub(crate) async fn wake(work: &mut Work, wait: Wait) -> Result<()> {
+    for run in work.runs_waiting_for(wait).await? {
+        work.wake_run(run.id).await?;
+    }
+    Ok(())
+}
+
+/// A call that was cut off may have been billed all the same, so it is charged at its estimate.
+pub(crate) async fn abandon(work: &mut Work, run: RunId) -> Result<()> {
+    for charge in work.charges_of(run).await? {
+        if charge.state == ChargeState::Reserved {
+            settle(work, charge.id, None, Tokens::default()).await?;
+        }
+    }
+    Ok(())
+}
+
+/// By the whole fleet.
+pub(crate) async fn spent(reader: &mut Reader, period: Period, now: Time) -> Result<Money> {
+    Ok(reader.balance(&Account::new(period, Scope::Fleet, now).key()).await?.spent)
+}
+
+/// The bot's own model, or the cheaper one once only the people's share is left.
+pub(crate) async fn model_for(work: &mut Work, bot: &Bot, priority: Priority) -> Result<String> {
+    let fleet = work.crew.fleet.clone();
+    if let Some(cheaper) = fleet.budget.cheaper_model.as_ref().filter(|_| priority == Priority::Member) {
+        for period in [Period::Day, Period::Month] {
+            let account = Account::new(period, Scope::Fleet, work.now());
+            if let Some(share) = account.limit(&fleet, Priority::Background)
+                && work.balance(&account.key()).await?.spent >= share
+            {
+                return Ok(cheaper.clone());
+            }
+        }
+    }
+    Ok(bot.model.clone())
+}

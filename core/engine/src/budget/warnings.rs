@@ -1,0 +1,56 @@
+//! Telling the admin while there is still money: once near each cap, and when spending speeds up.
+
+use baton_protocol::Money;
+use baton_store::{Balance, Charge, Priority, Result};
+
+use super::accounts::{Account, DAY, HOUR, Period, Scope};
+use crate::outbox;
+use crate::runtime::Work;
+
+const NEARLY: f64 = 0.8;
+/// A jump is an hour that costs this many times the usual one, and this share of `per_day` or more.
+const JUMP_FACTOR: f64 = 5.0;
+const JUMP_SHARE: f64 = 0.2;
+
+pub(super) async fn after(work: &mut Work, charge: &Charge) -> Result<()> {
+    if charge.amount == Money::ZERO {
+        return Ok(());
+    }
+    let fleet = work.crew.fleet.clone();
+    for Balance { account: key, spent, .. } in work.balances(&charge.accounts).await? {
+        let Some(account) = Account::periodic(&key) else { continue };
+        let warning = match account.limit(&fleet, Priority::Member) {
+            Some(limit)
+                if spent.dollars() >= limit.dollars() * NEARLY
+                    && work.mark(&format!("warned/{key}"), 32 * DAY).await? =>
+            {
+                Some(format!("{spent} of {limit} is spent ({}).", account.setting(Priority::Member)))
+            }
+            None if account.period == Some(Period::Hour)
+                && spent.dollars() >= fleet.budget.per_day.dollars() * JUMP_SHARE =>
+            {
+                jump(work, spent).await?
+            }
+            _ => None,
+        };
+        if let Some(warning) = warning {
+            tracing::warn!("{warning}");
+            let admin = outbox::to_admin(work, &charge.bot).await?;
+            admin.notice(work, &format!("Budget warning: {warning} !spend shows where it went.")).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn jump(work: &mut Work, this_hour: Money) -> Result<Option<String>> {
+    let now = work.now();
+    let days = [now - DAY, now].map(|day| Account::new(Period::Day, Scope::Fleet, day).key());
+    let before = work.balances(&days).await?.iter().map(|day| day.spent).sum::<Money>() - this_hour;
+    let hours =
+        Period::Hour.start(now).since(Period::Day.start(now - DAY)).as_secs_f64() / HOUR.as_secs_f64();
+    let usual = Money::from_dollars(before.dollars() / hours);
+    let jumped =
+        this_hour.dollars() > usual.dollars() * JUMP_FACTOR && work.mark("warned/jump", 6 * HOUR).await?;
+    Ok(jumped
+        .then(|| format!("spending has jumped to {this_hour} in this hour, from about {usual} an hour.")))
+}

@@ -1,0 +1,31 @@
+//! `!routines`.
+
+use super::{Given, first_word};
+use crate::api::{Result, RoutineView};
+use crate::routine::control::{self, RoutineOrder};
+use crate::runtime::Work;
+
+const HELP: &str = "\
+!routines: list them
+!routines pause|resume NAME|all
+!routines run|delete NAME";
+
+pub(super) async fn run(work: &mut Work, given: &Given<'_>, text: &str) -> Result<String> {
+    let (verb, name) = first_word(text);
+    let verb = verb.to_lowercase();
+    if verb.is_empty() || verb == "list" {
+        let (fleet, now) = (work.crew.fleet.clone(), work.now());
+        let lines: Vec<String> =
+            RoutineView::all(work, &fleet, now).await?.iter().map(ToString::to_string).collect();
+        return Ok(if lines.is_empty() { "There are no routines.".to_owned() } else { lines.join("\n") });
+    }
+    let Ok(order) = serde_json::from_value(verb.into()) else { return Ok(HELP.to_owned()) };
+    let done = control::order(work, given.by, order, name).await?.join(", ");
+    Ok(match order {
+        _ if done.is_empty() => "There are no routines.".to_owned(),
+        RoutineOrder::Pause => format!("Paused {done}."),
+        RoutineOrder::Resume => format!("Resumed {done}."),
+        RoutineOrder::Run => format!("Started {done}."),
+        RoutineOrder::Delete => format!("Deleted {done}."),
+    })
+}

@@ -1,0 +1,130 @@
+//! What people and bots do to routines. Commands, the API and the `routines` tool all come through here.
+
+use baton_config::{Role, RoutineId};
+use baton_store::{Alarm, Made, Requester, RoutineState};
+use serde::{Deserialize, Serialize};
+
+use super::fire::fire;
+use super::schedule::plan;
+use super::{Known, person_seen};
+use crate::api::{Error, Result};
+use crate::runtime::Work;
+use crate::{people, text};
+
+const MOST_FROM_CHAT: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RoutineOrder {
+    Pause,
+    Resume,
+    /// Now, once.
+    Run,
+    /// Only one that was made in a chat.
+    Delete,
+}
+
+/// `name` is `BOT/NAME`, a name that only one routine has, or for pause and resume `all`. Gives the
+/// ids of the routines that it was carried out on.
+pub(crate) async fn order(
+    work: &mut Work,
+    who: &Requester,
+    order: RoutineOrder,
+    name: &str,
+) -> Result<Vec<String>> {
+    let fleet = work.crew.fleet.clone();
+    let chosen = match (name, order) {
+        ("all", RoutineOrder::Pause | RoutineOrder::Resume) => Known::all(work, &fleet).await?,
+        _ => vec![named(Known::all(work, &fleet).await?, name)?],
+    };
+    let mut done = Vec::new();
+    for mut known in chosen {
+        let creator = known.state.made.as_ref().is_some_and(|made| made.creator.person == who.person);
+        // Its runs have their creator's role, which others may not borrow.
+        if matches!(order, RoutineOrder::Run | RoutineOrder::Delete)
+            && !creator
+            && people::role_now(&fleet, who) < Role::Admin
+        {
+            return Err(Error::invalid("routine", "may be run or deleted only by its creator or an admin"));
+        }
+        match order {
+            RoutineOrder::Pause if known.state.paused.is_some() => {}
+            RoutineOrder::Pause => pause(work, &mut known, &format!("{} paused it", who.name)).await?,
+            RoutineOrder::Resume => resume(work, &mut known).await?,
+            RoutineOrder::Run if work.is_firing(known.key()).await? => {
+                return Err(Error::invalid("routine", "is running already"));
+            }
+            RoutineOrder::Run => fire(work, &known, &format!("{} ran it", who.name), Vec::new()).await?,
+            RoutineOrder::Delete if known.state.made.is_none() => {
+                return Err(Error::invalid(
+                    "routine",
+                    format!("is in {}'s file: remove it there, or pause it", known.id.bot),
+                ));
+            }
+            RoutineOrder::Delete => {
+                work.clear_timer(&Alarm::Schedule(known.state.id.clone())).await?;
+                work.delete_routine(known.key()).await?;
+            }
+        }
+        done.push(known.state.id);
+    }
+    Ok(done)
+}
+
+pub(crate) fn named(all: Vec<Known>, name: &str) -> Result<Known> {
+    let ids: Vec<&str> = all.iter().map(Known::key).collect();
+    let problem =
+        format!("names no one routine: {:?}. There are: [{}]", text::line(name, 80), ids.join(", "));
+    let mut matching = all
+        .into_iter()
+        .filter(|known| known.key().eq_ignore_ascii_case(name) || known.id.name.eq_ignore_ascii_case(name));
+    match (matching.next(), matching.next()) {
+        (Some(known), None) => Ok(known),
+        _ => Err(Error::NotFound { field: "routine", problem }),
+    }
+}
+
+pub(super) async fn pause(work: &mut Work, known: &mut Known, why: &str) -> baton_store::Result<()> {
+    known.state.paused = Some(why.to_owned());
+    plan(work, known).await
+}
+
+/// Its times during the pause are not made up for. Its events are, in batches.
+async fn resume(work: &mut Work, known: &mut Known) -> baton_store::Result<()> {
+    person_seen(work).await?;
+    if known.state.paused.take().is_none() {
+        return Ok(());
+    }
+    (known.state.failures, known.state.backlog) = (0, true);
+    plan(work, known).await?;
+    let now = work.now();
+    work.set_timer(&Alarm::Events(known.state.id.clone()), now).await
+}
+
+/// The error says what would work.
+pub(crate) async fn create(work: &mut Work, id: &RoutineId, made: Made) -> Result<Known> {
+    let fleet = work.crew.fleet.clone();
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
+    if !(1..=40).contains(&id.name.len()) || !id.name.chars().all(plain) || id.name == "all" {
+        return Err(Error::invalid("name", "must be 1 to 40 lower-case letters, digits, - and _"));
+    }
+    if made.schedule.next_after(work.now()).is_none() {
+        return Err(Error::invalid("at", format!("has passed: it is now {}", work.now())));
+    }
+    let mut own = Known::all(work, &fleet).await?;
+    own.retain(|known| known.id.bot == id.bot);
+    if own.iter().any(|known| known.id == *id) {
+        return Err(Error::invalid("name", "is taken. Choose another, or delete that routine first"));
+    }
+    if own.iter().filter(|known| known.state.made.is_some()).count() >= MOST_FROM_CHAT {
+        return Err(Error::invalid(
+            "name",
+            format!("would be one too many: a bot keeps {MOST_FROM_CHAT} routines. Delete one first"),
+        ));
+    }
+    let state =
+        RoutineState { made: Some(made), paused: None, failures: 0, ..work.routine(&id.to_string()).await? };
+    let mut known = Known::new(&fleet, state).ok_or_else(|| Error::invalid("name", "names no routine"))?;
+    plan(work, &mut known).await?;
+    Ok(known)
+}

@@ -1,0 +1,54 @@
+//! The three questions, built from the operator's descriptions and examples.
+
+use baton_config::{Examples, Fleet, Role, Room, Routine, RoutineAction};
+use serde_json::Value;
+
+use super::{Candidate, Question};
+use crate::{people, text};
+
+const TEXT_CHARS: usize = 1000;
+/// The fields in which senders of webhooks put words that a person wrote.
+const PROSE: &[&str] = &["action", "title", "subject", "summary", "text", "message", "body", "description"];
+
+pub(crate) fn wake(routine: &Routine, examples: &Examples, text: &str) -> Question {
+    let description = match &routine.action {
+        RoutineAction::Prompt(prompt) => text::line(prompt, TEXT_CHARS),
+        RoutineAction::Template(_) => String::new(),
+    };
+    let option = Candidate { name: "wake".to_owned(), description, examples: examples.wake.clone() };
+    Question { text: text::line(text, TEXT_CHARS), options: vec![option], nobody: examples.skip.clone() }
+}
+
+/// Only the bots that may work for `role` are options, so no advice can reach another.
+pub(crate) fn route(fleet: &Fleet, room: &Room, role: Role, text: &str) -> Question {
+    let bots =
+        room.bots.iter().filter_map(|name| fleet.bots.get(name)).filter(|bot| people::may_talk_to(bot, role));
+    let options = bots.map(|bot| Candidate {
+        name: bot.name.to_string(),
+        description: bot.description.clone(),
+        examples: bot.examples.clone(),
+    });
+    Question { text: text::line(text, TEXT_CHARS), options: options.collect(), nobody: room.ignore.clone() }
+}
+
+pub(crate) fn topic<'a>(earlier: impl Iterator<Item = &'a str>, text: &str) -> Question {
+    let option = Candidate {
+        name: "same".to_owned(),
+        description: String::new(),
+        examples: earlier.map(|message| text::line(message, TEXT_CHARS)).collect(),
+    };
+    Question { text: text::line(text, TEXT_CHARS), options: vec![option], nobody: Vec::new() }
+}
+
+/// An event in words: its prose fields, down to the second level, or else its JSON.
+pub(crate) fn gist(event: &Value) -> String {
+    let inner = event
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| *key != "repository" && *key != "organization");
+    let levels = std::iter::once(event).chain(inner.map(|(_, value)| value));
+    let prose: Vec<&str> =
+        levels.flat_map(|level| PROSE.iter().filter_map(|key| level.get(key)?.as_str())).collect();
+    if prose.is_empty() { text::json_within(event, TEXT_CHARS) } else { prose.join(". ") }
+}

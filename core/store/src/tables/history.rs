@@ -1,0 +1,63 @@
+//! What no longer fits a prompt, or never did: old turns to search, and long outputs to read on in.
+
+use baton_protocol::Name;
+
+use crate::sql::{args, row_id};
+use crate::{ConversationId, Entry, Message, Reader, Result, Run, Thread, ThreadId, Tx};
+
+row_id!(OutputId);
+
+impl Reader {
+    /// A bot's entries at one address that hold `word`, newest first.
+    pub async fn entries_with(
+        &mut self,
+        thread: ThreadId,
+        bot: &Name,
+        word: &str,
+        limit: u32,
+    ) -> Result<Vec<Entry>> {
+        let pattern = format!("%{}%", word.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+        self.all(
+            "SELECT * FROM entries WHERE conversation IN (SELECT id FROM conversations WHERE thread = $1 AND bot = $2)
+               AND LOWER(body) LIKE LOWER($3) ESCAPE '!' ORDER BY id DESC LIMIT $4",
+            args![thread, bot, pattern, limit],
+        )
+        .await
+    }
+
+    /// The latest words of people and bots since the thread's last `!new`, newest first.
+    pub async fn latest_messages(&mut self, thread: &Thread, limit: u32) -> Result<Vec<Message>> {
+        let sql = "SELECT * FROM messages WHERE thread = $1 AND id > $2 AND source IN ('person', 'bot') AND erased = 0
+                   ORDER BY id DESC LIMIT $3";
+        self.all(sql, args![thread.id, thread.floor, limit]).await
+    }
+
+    pub async fn last_entry(&mut self, conversation: ConversationId) -> Result<Option<Entry>> {
+        self.first(
+            "SELECT * FROM entries WHERE conversation = $1 ORDER BY id DESC LIMIT 1",
+            args![conversation],
+        )
+        .await
+    }
+
+    pub async fn output(&mut self, conversation: ConversationId, id: OutputId) -> Result<Option<String>> {
+        self.first(
+            "SELECT text AS value FROM outputs WHERE conversation = $1 AND id = $2",
+            args![conversation, id],
+        )
+        .await
+    }
+}
+
+impl Tx {
+    pub async fn add_output(&mut self, run: &Run, text: &str) -> Result<OutputId> {
+        let sql = "INSERT INTO outputs (run, conversation, text) VALUES ($1, $2, $3) RETURNING id AS value";
+        self.one(sql, args![run.id, run.conversation, text]).await
+    }
+
+    /// Empties the payload that was made of an event, if one was.
+    pub async fn erase_payload_of(&mut self, event_key: &str) -> Result<()> {
+        let sql = "UPDATE payloads SET body = '{}' WHERE event = (SELECT id FROM events WHERE key = $1)";
+        self.execute(sql, args![event_key]).await
+    }
+}
