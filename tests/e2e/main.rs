@@ -7,5 +7,8 @@ pub mod harness;
 mod api;
 mod chat;
 mod crashes;
+mod layout;
 mod platforms;
+mod prefix;
 mod setup;
+mod starter;

@@ -44,7 +44,7 @@ pub(crate) async fn voice(
             .is_some_and(|own| own.is_empty() || address.workspace.is_empty() || own == address.workspace);
         // Where only the summoned account may reply, no other can stand in while it is down.
         let irreplaceable = known.capabilities.is_some_and(|platform| platform.one_reply);
-        if belongs && (known.failures < crate::connection::DOWN_AFTER || irreplaceable) {
+        if belongs && (known.live || known.failures < crate::connection::DOWN_AFTER || irreplaceable) {
             return Ok(Some(id));
         }
     }

@@ -3,6 +3,7 @@
 mod budgets;
 mod commands;
 mod connections;
+mod context;
 mod crashes;
 mod guests;
 mod harness;
@@ -13,6 +14,7 @@ mod prompts;
 mod providers;
 mod rooms;
 mod sending;
+mod triage;
 mod turns;
 
 use std::process::Command;
