@@ -6,7 +6,7 @@ use std::time::Duration;
 use baton_protocol::{AdapterError, Secret};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
-use url::Url;
+use url::{Host, Url};
 
 use crate::errors;
 
@@ -22,11 +22,12 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: &Url) -> Result<Self, AdapterError> {
-        let http = reqwest::Client::builder()
+        let builder = reqwest::Client::builder()
             .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(15))
-            .build()
-            .map_err(|error| errors::from_network(&error))?;
+            .connect_timeout(Duration::from_secs(15));
+        // A proxy cannot reach this machine's loopback, and would be shown the password.
+        let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+        let http = builder.build().map_err(|error| errors::from_network(&error))?;
         Ok(Self { http, url: url.clone(), token: None })
     }
 
@@ -94,4 +95,12 @@ async fn body(mut response: Response, most: u64) -> Result<Vec<u8>, AdapterError
         }
     }
     Ok(bytes)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
 }

@@ -20,7 +20,9 @@ impl Team {
     }
 
     pub async fn on(database: Database, stage: Arc<dyn Stage>) -> Self {
-        let team = Self { baton: Baton::on(database).await, stage };
+        let mut team = Self { baton: Baton::on(database).await, stage };
+        // Nothing on loopback may go through a proxy, and this one answers 404 to all that does.
+        team.baton.set("HTTP_PROXY", team.baton.site.url(""));
         team.fleet("");
         team.bot("lead", Bot::First, "");
         team
