@@ -112,6 +112,8 @@ async fn poll_dms_quietly(x: &X, has_warned: &mut bool) -> Result<Duration, Fail
         Ok(()) => *has_warned = false,
         Err(Failure::RateLimited(wait)) => return Ok(wait),
         Err(failure @ Failure::Host(_)) => return Err(failure),
+        // The poll for mentions meets these too, and reports them for the whole connection.
+        Err(Failure::Unauthorized(_) | Failure::OutOfCredits(_) | Failure::NoMoney) => {}
         Err(_) if *has_warned => {}
         Err(failure) => {
             tracing::warn!(account = x.me.username, %failure, "DMs on X cannot be read");
