@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use baton_fakes::model::{Request, Step, hangs, says};
-use baton_fakes::stage::{Bot, Fault, Place, Say, Stage};
+use baton_fakes::stage::{Bot, BotPost, Fault, Place, Say, Stage};
 use baton_fakes::x::{Draft, FakeX};
 use baton_protocol::UserId;
 use rand::rngs::StdRng;
@@ -64,7 +64,7 @@ async fn endure(venue: Venue) {
     let (began, mut random) = (Instant::now(), StdRng::seed_from_u64(SEED));
     let (mut expected, mut interrupted) = (Vec::new(), Vec::new());
     for first in (0..KILLS).map(|round| round * PER_KILL) {
-        let kill_at = venue.replies().await.len() + random.random_range(1..=8);
+        let kill_at = first + random.random_range(1..=8);
         let posting = async {
             let drop_at = first + random.random_range(0..PER_KILL - WHILE_DEAD);
             for number in first..first + PER_KILL - WHILE_DEAD {
@@ -80,11 +80,8 @@ async fn endure(venue: Venue) {
             }
         };
         let killing = async {
-            let hung =
-                async || team.baton.model.requests().iter().any(|it| number(it) == first).then_some(());
-            eventually("the round's first mention is with the model", hung).await;
-            eventually("replies arrive", async || (venue.replies().await.len() >= kill_at).then_some(()))
-                .await;
+            venue.answered(kill_at).await;
+            team.baton.model.request_where(|request| number(request) == first).await;
             team.baton.kill().await;
         };
         tokio::join!(posting, killing);
@@ -95,8 +92,7 @@ async fn endure(venue: Venue) {
         team.launch().await;
     }
 
-    let answered = async || venue.replies().await.into_iter().collect::<HashSet<_>>().len();
-    eventually("each mention is answered", async || (answered().await >= expected.len()).then_some(())).await;
+    venue.answered(expected.len()).await;
     team.baton.connected().await;
     team.baton.idle().await;
     println!(
@@ -107,9 +103,9 @@ async fn endure(venue: Venue) {
 
     let replies = venue.replies().await;
     let copies = |wanted: &Reply| replies.iter().filter(|reply| *reply == wanted).count();
-    let wrong: Vec<_> =
-        expected.iter().map(|reply| (copies(reply), reply)).filter(|(n, _)| *n != 1).collect();
-    assert_eq!((replies.len(), wrong), (KILLS * PER_KILL, Vec::new()));
+    let not_once: Vec<_> = expected.iter().filter(|reply| copies(reply) != 1).collect();
+    let stray: Vec<_> = replies.iter().filter(|reply| !expected.contains(reply)).collect();
+    assert_eq!((replies.len(), not_once, stray), (KILLS * PER_KILL, Vec::new(), Vec::new()));
     assert!(interrupted.iter().all(|(runs, _)| *runs > 0), "a kill met no run: {interrupted:?}");
     assert!(interrupted.iter().any(|(_, sends)| *sends > 0), "no kill met a send: {interrupted:?}");
 }
@@ -147,9 +143,22 @@ struct Venue {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Reply {
-    account: usize,
+    /// An index into [`BOTS`].
+    bot: usize,
     place: Place,
     text: String,
+}
+
+impl Reply {
+    /// While a bot's connection keeps failing, another account posts for it under its name.
+    fn of(BotPost { bot, place, text, .. }: BotPost) -> Self {
+        let signed = text
+            .replace('*', "")
+            .split_once(": ")
+            .and_then(|(name, words)| Some((BOTS.iter().position(|bot| *bot == name)?, words.to_owned())));
+        let (bot, text) = signed.unwrap_or((bot as usize, text));
+        Self { bot, place, text }
+    }
 }
 
 impl Venue {
@@ -172,18 +181,26 @@ impl Venue {
             }
             _ => self.stage.say(Say::text(question).mentioning(Bot::BOTH[account])).await.place,
         };
-        Reply { account, place, text: format!("answer {number}") }
+        Reply { bot: account, place, text: format!("answer {number}") }
+    }
+
+    /// Waits for `count` different replies. A loaded machine may be slow, as long as it does not stall.
+    async fn answered(&self, count: usize) {
+        let mut so_far = 0;
+        while so_far < count {
+            let more = async || {
+                Some(HashSet::<_>::from_iter(self.replies().await).len()).filter(|now| *now > so_far)
+            };
+            so_far = eventually(&format!("more than {so_far} of {count} mentions are answered"), more).await;
+        }
     }
 
     async fn replies(&self) -> Vec<Reply> {
-        let posts = self.stage.posts().await.into_iter();
-        let mut replies: Vec<_> = posts
-            .map(|post| Reply { account: post.bot as usize, place: post.place, text: post.text })
-            .collect();
+        let mut replies: Vec<_> = self.stage.posts().await.into_iter().map(Reply::of).collect();
         if let Some((x, third)) = &self.third {
             replies.extend(x.published().into_iter().filter(|post| post.author == *third).map(|post| {
                 Reply {
-                    account: 2,
+                    bot: 2,
                     place: Place { channel: x.channel(), thread: post.reply_to },
                     text: post.text,
                 }
