@@ -30,30 +30,29 @@ pub(crate) enum Serves {
     Routine,
 }
 
+/// What a run ends with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ends {
-    WithText,
+    Text,
     /// The mention agent's short, checked answer.
-    WithAnswer,
+    Answer,
     /// A research panel's checked report.
-    WithReport,
-    WithVerdict,
+    Report,
+    Verdict,
 }
 
 impl Job {
     /// `task` is the one that `cause` names.
     pub fn of(cause: &Cause, task: Option<&Task>, bot: &Bot) -> Self {
         let own_way = match bot.kind {
-            BotKind::Assistant => Ends::WithText,
-            BotKind::Mention => Ends::WithAnswer,
-            BotKind::Research => Ends::WithReport,
+            BotKind::Assistant => Ends::Text,
+            BotKind::Mention => Ends::Answer,
+            BotKind::Research => Ends::Report,
         };
         let (serves, ends) = match (cause, task.map(|task| task.kind)) {
-            (Cause::Verify { .. }, _) => (Serves::Task, Ends::WithVerdict),
-            (Cause::Task { .. }, Some(TaskKind::Helper | TaskKind::Panelist)) => {
-                (Serves::Parent, Ends::WithText)
-            }
-            (Cause::Task { .. }, Some(TaskKind::Research)) => (Serves::Parent, Ends::WithReport),
+            (Cause::Verify { .. }, _) => (Serves::Task, Ends::Verdict),
+            (Cause::Task { .. }, Some(TaskKind::Helper | TaskKind::Panelist)) => (Serves::Parent, Ends::Text),
+            (Cause::Task { .. }, Some(TaskKind::Research)) => (Serves::Parent, Ends::Report),
             (Cause::Task { .. }, _) => (Serves::Task, own_way),
             (Cause::Routine { .. }, _) => (Serves::Routine, own_way),
             _ => (Serves::Person, own_way),
@@ -82,15 +81,13 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
             crew.tools.get(*name).is_some_and(|tool| member || tool.effect() == Effect::ReadOnly)
         });
     // Work that ends later needs someone who can be told later.
-    let may_promise = member && !one_reply && job.ends == Ends::WithText;
+    let may_promise = member && !one_reply && job.ends == Ends::Text;
     let builtin = Builtin::ALL.iter().filter(|builtin| match builtin {
-        Builtin::Answer => matches!(job.ends, Ends::WithAnswer | Ends::WithReport),
-        Builtin::Panel => job.ends == Ends::WithReport,
-        Builtin::Verdict => job.ends == Ends::WithVerdict,
+        Builtin::Answer => matches!(job.ends, Ends::Answer | Ends::Report),
+        Builtin::Panel => job.ends == Ends::Report,
+        Builtin::Verdict => job.ends == Ends::Verdict,
         Builtin::Send => {
-            job.serves != Serves::Parent
-                && matches!(job.ends, Ends::WithText | Ends::WithReport)
-                && !one_reply
+            job.serves != Serves::Parent && matches!(job.ends, Ends::Text | Ends::Report) && !one_reply
         }
         Builtin::Handoff => holds_baton && !one_reply,
         Builtin::Delegate | Builtin::FollowUp | Builtin::Research => may_promise && listed(builtin.name()),

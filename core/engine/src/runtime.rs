@@ -94,7 +94,7 @@ impl Runtime {
 
     fn react(&self, change: Change) {
         match change {
-            Change::Message(address, message) => self.announce(Activity::message(&address, message)),
+            Change::Message(address, message) => self.announce(Activity::message(&address, *message)),
             Change::Run(run) => {
                 if let Some((_, cancel)) = self.local().workers.get(&run.id).filter(|held| held.0 < run.fence)
                 {

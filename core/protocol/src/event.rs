@@ -20,11 +20,6 @@ pub enum Event {
         post: PostId,
     },
     Chosen(Choice),
-    /// Someone has started to write here. It is not stored, and may be left out.
-    Typing {
-        address: Address,
-        author: Author,
-    },
     /// A person asked not to be answered any more on this platform, or took that back.
     Consent {
         user: UserId,

@@ -5,7 +5,7 @@ use crate::{Message, Run, Task};
 /// What a commit did that someone may be waiting for.
 #[derive(Clone, Debug)]
 pub enum Change {
-    Message(Address, Message),
+    Message(Address, Box<Message>),
     /// The run's state is new.
     Run(Box<Run>),
     Task(Box<Task>),

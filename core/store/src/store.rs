@@ -226,7 +226,7 @@ impl DerefMut for Tx {
 }
 
 fn sqlite(data: &Path) -> Target {
-    Target::Sqlite(
+    Target::Sqlite(Box::new(
         SqliteConnectOptions::new()
             .filename(data.join("baton.db"))
             .create_if_missing(true)
@@ -236,7 +236,7 @@ fn sqlite(data: &Path) -> Target {
             .pragma("secure_delete", "on")
             .statement_cache_capacity(256)
             .disable_statement_logging(),
-    )
+    ))
 }
 
 fn postgres(url: &Secret) -> Result<Target> {

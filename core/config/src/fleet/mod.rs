@@ -102,7 +102,7 @@ pub struct Budget {
     pub per_person: Caps,
     /// A key of [`Fleet::models`]. It serves people once only their share is left.
     pub cheaper_model: Option<String>,
-    /// Whether a cold prompt cache is refilled when a member starts typing.
+    /// Whether a cold prompt cache is refilled when someone starts typing.
     pub warm_cache: bool,
 }
 

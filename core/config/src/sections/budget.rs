@@ -25,7 +25,7 @@ section! {
         per_person: CapsSection,
         /// A model that serves people once only their share is left.
         cheaper_model: String,
-        /// Refill a cold prompt cache when a member starts typing. Default: false.
+        /// Refill a cold prompt cache when someone starts typing. Default: false.
         warm_cache: bool,
     }
 }

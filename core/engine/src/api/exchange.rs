@@ -115,15 +115,21 @@ impl Exchange {
             {
                 self.ready.push_back(activity);
             }
-            Activity::Message { place, message } if message.trigger.is_some_and(ours) => {
-                if *place == Place::of(&self.thread.address) && self.given.insert(message.id.clone()) {
-                    self.ready.push_back(activity);
-                }
+            Activity::Message { place, message }
+                if message.trigger.is_some_and(ours) && *place == Place::of(&self.thread.address) =>
+            {
+                self.give(message.clone());
             }
             Activity::Run { trigger, state, .. } if ours(*trigger) => {
                 self.stale |= !matches!(state, RunState::Queued | RunState::Running);
             }
             _ => {}
+        }
+    }
+
+    fn give(&mut self, message: MessageView) {
+        if self.given.insert(message.id.clone()) {
+            self.ready.push_back(Activity::Message { place: Place::of(&self.thread.address), message });
         }
     }
 
@@ -157,9 +163,8 @@ impl Exchange {
                 // A command's answer is stored right after it.
                 None => follows,
             };
-            let message = MessageView::of(message);
-            if answers && self.given.insert(message.id.clone()) {
-                self.ready.push_back(Activity::Message { place: Place::of(&self.thread.address), message });
+            if answers {
+                self.give(MessageView::of(message));
             }
         }
         self.outcome = outcome.filter(|_| !more);

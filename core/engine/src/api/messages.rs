@@ -1,7 +1,7 @@
 //! Writing to a bot or a room, and reading what was said.
 
 use baton_protocol::{Address, Author, File, Name, Post, PostId};
-use baton_store::{FileId, Message, MessageId, NewMessage, Reader, Source, Thread, TriggerId};
+use baton_store::{FileId, FileInfo, Message, MessageId, NewMessage, Reader, Source, Thread, TriggerId};
 use serde::{Deserialize, Serialize};
 
 use super::activity::OWN_ID;
@@ -146,10 +146,11 @@ impl Engine {
             None => speaker,
         };
         let next = log.last().map(|last| format!("{OWN_ID}{}", last.id));
-        let mut messages = Vec::new();
-        for message in log {
-            messages.push(with_files(&mut reader, message).await?);
-        }
+        let files = match (log.first(), log.last()) {
+            (Some(first), Some(last)) => reader.files_between(first.id, last.id).await?,
+            _ => Vec::new(),
+        };
+        let messages = log.into_iter().map(|message| with_files(message, &files)).collect();
         Ok(Page { messages, owner, next })
     }
 
@@ -216,15 +217,11 @@ async fn position(
     }
 }
 
-async fn with_files(reader: &mut Reader, message: Message) -> Result<MessageView> {
-    let files = reader.files_of(message.id).await?.into_iter();
-    let files = files.map(|file| FileView {
-        id: file.id,
-        name: file.name,
-        media_type: file.media_type,
-        size: file.size,
-    });
-    Ok(MessageView { files: files.collect(), ..MessageView::of(message) })
+fn with_files(message: Message, files: &[FileInfo]) -> MessageView {
+    let own = files.iter().filter(|file| file.message == message.id).cloned();
+    let files =
+        own.map(|FileInfo { id, name, media_type, size, .. }| FileView { id, name, media_type, size });
+    MessageView { files: files.collect(), ..MessageView::of(message) }
 }
 
 pub(super) fn check_id(field: &'static str, id: &str) -> Result<()> {

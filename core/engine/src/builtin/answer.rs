@@ -112,13 +112,13 @@ pub(crate) async fn without_tool(step: &mut Step<'_>, pass: &Pass<'_>, text: &st
 }
 
 fn needs_evidence(step: &Step<'_>, pass: &Pass<'_>) -> bool {
-    let researching = pass.job == Job { serves: Serves::Parent, ends: Ends::WithReport };
+    let researching = pass.job == Job { serves: Serves::Parent, ends: Ends::Report };
     step.run.progress.checks.searched || pass.bot.evidence == When::Always || researching
 }
 
 async fn check(step: &mut Step<'_>, pass: &Pass<'_>, answer: &Arguments) -> Result<Verdict, Halt> {
     let mut pages = step.tx.pages_of(step.run.id).await?;
-    if pass.job.ends == Ends::WithReport {
+    if pass.job.ends == Ends::Report {
         for helper in step.tx.children_of(step.run.id).await? {
             pages.extend(step.tx.pages_of(helper.id).await?);
         }
@@ -140,7 +140,7 @@ async fn check(step: &mut Step<'_>, pass: &Pass<'_>, answer: &Arguments) -> Resu
         }
     }
     let reply = match pass.job.ends {
-        Ends::WithReport if source.is_some() => report(answer, &pages, shape(step, pass)),
+        Ends::Report if source.is_some() => report(answer, &pages, shape(step, pass)),
         _ => mention::compose(&answer.text, source, shape(step, pass)),
     };
     if reply.text.trim().is_empty() {

@@ -4,12 +4,10 @@ mod admit;
 mod amend;
 mod post;
 
-use baton_config::Role;
 use baton_protocol::{Address, Event, Platform, PostId, UserId};
 use baton_store::{ConnectionId, Result};
 
 use crate::runtime::Work;
-use crate::{people, run};
 pub(crate) use amend::CHOSEN_BY;
 pub(crate) use post::{Arrival, MAX_TEXT, accept_post, log};
 
@@ -25,14 +23,6 @@ pub(crate) async fn accept(work: &mut Work, via: &ConnectionId, event: Event) ->
         Event::Consent { user, given: true } => work.unmark(&opt_out_mark(&via.platform, &user)).await,
         Event::Consent { user, given: false } => {
             work.mark(&opt_out_mark(&via.platform, &user), std::time::Duration::MAX).await.map(drop)
-        }
-        Event::Typing { address, author } => {
-            match people::identify(&work.crew.fleet, &via.platform, &author).role > Role::Guest
-                && !author.is_bot
-            {
-                true => run::chores::on_typing(work, &address, &via.bot).await,
-                false => Ok(()),
-            }
         }
         _ => Ok(()),
     }

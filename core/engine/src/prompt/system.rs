@@ -42,26 +42,26 @@ pub(super) fn instructions(step: &Step<'_>, pass: &Pass<'_>, model: &ModelConfig
     // About a fifth of a checked reply is left for its sources.
     let checked_length = bot.max_reply * 4 / 5;
     parts.push(match (ends, serves) {
-        (Ends::WithText, Serves::Person) => {
+        (Ends::Text, Serves::Person) => {
             format!("Your final text is posted as your reply, in Markdown, and cut at {} characters.", bot.max_reply)
         }
-        (Ends::WithText, Serves::Routine) => match step.routine.as_ref().map(|known| known.routine.report) {
+        (Ends::Text, Serves::Routine) => match step.routine.as_ref().map(|known| known.routine.report) {
             Some(Report::Always) => format!("Nobody is waiting. Your final text is posted as your report, cut at {} characters.", bot.max_reply),
             _ => "Nobody is waiting, and your final text goes only to a log. `send` if a person needs to know.".to_owned(),
         },
-        (Ends::WithText, _) => format!(
+        (Ends::Text, _) => format!(
             "Your final text is the task's result, and all that is passed on. Keep it under {} characters, and \
              say plainly what you could not do.",
             RESULT_BYTES * 2 / 3
         ),
-        (Ends::WithAnswer, _) => match bot.evidence {
+        (Ends::Answer, _) => match bot.evidence {
             Evidence::AfterSearch => format!("{MENTION} Keep to {checked_length} characters. Small talk needs no search."),
             Evidence::Always => format!("{MENTION} Keep to {checked_length} characters. Every answer needs evidence."),
         },
-        (Ends::WithReport, _) => {
+        (Ends::Report, _) => {
             format!("{REPORT} Use {} helpers, or fewer for a narrow question. Keep to {checked_length} characters.", panel::largest(step, pass))
         }
-        (Ends::WithVerdict, _) => "Check another's work with your own tools, taking nothing on trust, and end with `verdict`.".to_owned(),
+        (Ends::Verdict, _) => "Check another's work with your own tools, taking nothing on trust, and end with `verdict`.".to_owned(),
     });
     let room = crew
         .room_at(&step.thread.address)

@@ -82,7 +82,7 @@ async fn spoken(
     });
     let mut images: Vec<FileId> = Vec::new();
     for file in step.tx.files_of(message.id).await? {
-        let FileInfo { id, name, media_type, size, problem } = &file;
+        let FileInfo { id, name, media_type, size, problem, .. } = &file;
         let name = text::line(name, 100);
         let bytes = step.tx.file(*id).await?.map(|file| file.bytes).unwrap_or_default();
         let readable =

@@ -71,11 +71,11 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         let mut view = prompt::view(step, pass, &conversation, config).await?;
         let purpose = Purpose::Chore { keep_from: chores::adapt(step, &mut view, config)? };
         let charge = reserve(step, config, view.size, view.request.max_output).await?;
-        return Ok(ModelCall::new(&crew, &first, (name, config), view.request, charge, purpose));
+        return Ok(ModelCall::cleared(&crew, &first, (name, config), view.request, charge, purpose));
     }
     prompt::catch_up(step, pass, &mut conversation, config).await?;
     step.tx.save_conversation(&conversation).await?;
-    if matches!(pass.job.ends, Ends::WithAnswer | Ends::WithReport)
+    if matches!(pass.job.ends, Ends::Answer | Ends::Report)
         && !takes_tools(config)
         && let Some(lookup) = lookup::plan(step, pass).await?
     {
@@ -86,11 +86,11 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         step.run.progress.compact_after = chores::compact_after(step, config, view.size.likely);
     }
     // Any other text is unchecked, or is not meant for the thread.
-    let delivered = pass.job == Job { serves: Serves::Person, ends: Ends::WithText };
+    let delivered = pass.job == Job { serves: Serves::Person, ends: Ends::Text };
     let stream = if delivered { pass.bot.max_reply } else { 0 };
     let charge = reserve(step, config, view.size, view.request.max_output).await?;
     let request = view.record(step, conversation, charge).await?;
-    Ok(ModelCall::new(&crew, &first, (name, config), request, charge, Purpose::Turn { stream }))
+    Ok(ModelCall::cleared(&crew, &first, (name, config), request, charge, Purpose::Turn { stream }))
 }
 
 /// `first`, or the fallback that the run has come to.
@@ -118,7 +118,7 @@ async fn reserve(
 }
 
 impl ModelCall {
-    fn new(
+    fn cleared(
         crew: &Crew,
         first: &str,
         (name, config): (&String, &ModelConfig),
@@ -158,7 +158,7 @@ impl ModelCall {
             cache_key: format!("baton-{}", step.run.bot),
         };
         let charge = reserve(step, config, size, request.max_output).await?;
-        Ok(Self::new(&crew, model, (name, config), request, charge, purpose))
+        Ok(Self::cleared(&crew, model, (name, config), request, charge, purpose))
     }
 
     pub(super) async fn make(self, runtime: &Arc<Runtime>, scene: &Scene) -> Answered {
@@ -235,14 +235,14 @@ async fn take_turn(
         return Ok(step.retract_draft().await?);
     }
     match pass.job.ends {
-        Ends::WithAnswer | Ends::WithReport if !text.trim().is_empty() => {
+        Ends::Answer | Ends::Report if !text.trim().is_empty() => {
             answer::without_tool(step, pass, text.trim()).await
         }
         // A routine with nothing to say has done its work.
         _ if pass.job.serves == Serves::Routine && stop == Stop::Finished => {
             Err(Halt::End(Ending::Result(text.trim().to_owned())))
         }
-        Ends::WithVerdict => Err(Halt::End(Ending::Done)),
+        Ends::Verdict => Err(Halt::End(Ending::Done)),
         _ => conclude::with_text(step, pass, text.trim(), stop, stream).await,
     }
 }

@@ -62,7 +62,7 @@ pub(crate) async fn on_quiet(work: &mut Work, conversation: ConversationId) -> R
     }
 }
 
-/// A member has started typing to `bot`, or to whoever holds the baton.
+/// The admin has started typing to `bot`, or to whoever holds the baton.
 pub(crate) async fn on_typing(work: &mut Work, address: &Address, bot: &baton_protocol::Name) -> Result<()> {
     let crew = work.crew.clone();
     let Some(thread) = work.thread_at(address).await?.filter(|_| crew.fleet.budget.warm_cache) else {

@@ -42,7 +42,7 @@ pub(crate) enum Call {
 enum Outcome {
     Model(Box<ask::Answered>),
     Tools(Vec<act::Used>),
-    Lookup(lookup::Found),
+    Lookup(Box<lookup::Found>),
     Triage(Box<screen::Screened>),
 }
 
@@ -96,7 +96,7 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
                 Outcome::Tools(while_working(runtime, &scene, act::make(runtime, &scene, uses)).await)
             }
             Call::Lookup(lookup) => {
-                Outcome::Lookup(while_working(runtime, &scene, lookup.make(runtime, &scene)).await)
+                Outcome::Lookup(Box::new(while_working(runtime, &scene, lookup.make(runtime, &scene)).await))
             }
         });
     }
@@ -113,7 +113,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
         match outcome {
             Outcome::Model(answered) => ask::record(step, &pass, *answered).await?,
             Outcome::Tools(used) => act::record(step, used).await?,
-            Outcome::Lookup(found) => lookup::record(step, &pass, found).await?,
+            Outcome::Lookup(found) => lookup::record(step, &pass, *found).await?,
             Outcome::Triage(screened) => {
                 screen::record(step, *screened).await?;
                 // It may be another bot's run now.

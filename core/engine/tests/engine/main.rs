@@ -1,5 +1,7 @@
 //! The real engine and store, between a scripted model, scripted tools and a chat held in memory.
 
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
+
 mod budgets;
 mod commands;
 mod connections;

@@ -80,6 +80,7 @@ impl<'a> NewMessage<'a> {
 record! {
     pub FileInfo {
         id: FileId,
+        message: MessageId,
         name: String,
         media_type: String,
         size: u64,
@@ -176,8 +177,14 @@ impl Reader {
     }
 
     pub async fn files_of(&mut self, message: MessageId) -> Result<Vec<FileInfo>> {
-        let sql = "SELECT id, name, media_type, size, problem FROM files WHERE message = $1 ORDER BY id";
-        self.all(sql, args![message]).await
+        self.files_between(message, message).await
+    }
+
+    /// Of the messages from `first` to `last`, in whatever thread.
+    pub async fn files_between(&mut self, first: MessageId, last: MessageId) -> Result<Vec<FileInfo>> {
+        let sql = "SELECT id, message, name, media_type, size, problem FROM files
+                   WHERE message BETWEEN $1 AND $2 ORDER BY id";
+        self.all(sql, args![first, last]).await
     }
 
     /// The newest file of this name in a thread.
@@ -240,7 +247,7 @@ impl Tx {
                 ],
             )
             .await?;
-        self.changes.push(Change::Message(thread.address.clone(), message.clone()));
+        self.changes.push(Change::Message(thread.address.clone(), Box::new(message.clone())));
         Ok(message)
     }
 

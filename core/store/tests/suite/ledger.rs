@@ -29,14 +29,23 @@ async fn a_reservation_is_replaced_once_by_its_cost_or_its_estimate(database: &D
     let mut tx = begin(&open(database).await).await;
     let (known, unknown) = (reserve(&mut tx, "ada").await, reserve(&mut tx, "ada").await);
     let open = reserve(&mut tx, "eve").await;
-    assert_eq!(tx.balance("fleet").await.unwrap(), Balance { spent: cents(0), reserved: cents(150) });
+    assert_eq!(
+        tx.balance("fleet").await.unwrap(),
+        Balance { account: "fleet".into(), spent: cents(0), reserved: cents(150) }
+    );
 
     tx.settle(known, Some(cents(7)), Tokens { input: 3, cached: 2, output: 1 }).await.unwrap();
     tx.settle(unknown, None, Tokens::default()).await.unwrap();
     assert_eq!(tx.settle(known, Some(cents(99)), Tokens::default()).await.unwrap(), None);
 
-    assert_eq!(tx.balance("fleet").await.unwrap(), Balance { spent: cents(27), reserved: cents(50) });
-    assert_eq!(tx.balance("ada").await.unwrap(), Balance { spent: cents(27), reserved: cents(0) });
+    assert_eq!(
+        tx.balance("fleet").await.unwrap(),
+        Balance { account: "fleet".into(), spent: cents(27), reserved: cents(50) }
+    );
+    assert_eq!(
+        tx.balance("ada").await.unwrap(),
+        Balance { account: "ada".into(), spent: cents(27), reserved: cents(0) }
+    );
     assert_eq!(tx.balance("nobody").await.unwrap(), Balance::default());
     let charges = tx.charges_of(RunId(1)).await.unwrap();
     let states: Vec<_> = charges.iter().map(|charge| (charge.state, charge.output_tokens)).collect();

@@ -1,5 +1,7 @@
 //! One suite for both databases.
 
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
+
 /// Stamps out tests that take a [`Database`], once for each kind.
 macro_rules! on_both {
     ($($test:ident),+ $(,)?) => {
