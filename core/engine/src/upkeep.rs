@@ -16,6 +16,7 @@ use crate::{budget, outbox, routine, task};
 const TIMERS_PER_COMMIT: usize = 50;
 const PRUNED_PER_COMMIT: usize = 100;
 const PRUNE_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
+const FAILED_TIMER_PAUSE: Duration = Duration::from_secs(10);
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub(crate) async fn fire_timers(runtime: Arc<Runtime>) {
@@ -47,21 +48,33 @@ pub(crate) async fn fire_timers(runtime: Arc<Runtime>) {
 async fn fire_due(runtime: &Arc<Runtime>) -> Result<()> {
     let mut work = runtime.begin("timers").await?;
     for _ in 0..TIMERS_PER_COMMIT {
-        match work.take_due_timer().await? {
-            Some(Alarm::Run(run)) => work.wake_run(run).await?,
-            Some(Alarm::Retry(send)) => outbox::retry(&mut work, send).await?,
-            Some(Alarm::Expiry(send)) => outbox::expire(&mut work, send).await?,
-            Some(Alarm::Deadline(task)) => task::at_deadline(&mut work, task).await?,
-            Some(Alarm::Untold(run)) => task::untold(&mut work, run).await?,
-            Some(Alarm::Prune) => prune(&mut work).await?,
-            Some(Alarm::Schedule(id)) => routine::on_time(&mut work, &id).await?,
-            Some(Alarm::Events(id)) => routine::take_waiting(&mut work, &id).await?,
-            Some(Alarm::CheckIn) => routine::unanswered(&mut work).await?,
-            Some(Alarm::Compact(conversation)) => chores::on_quiet(&mut work, conversation).await?,
-            None => break,
+        let Some(alarm) = work.take_due_timer().await? else { break };
+        if let Err(error) = ring(&mut work, alarm.clone()).await {
+            // It would be first in line again, and hold up every other timer for good.
+            drop(work);
+            let mut work = runtime.begin("timers").await?;
+            let later = work.now() + FAILED_TIMER_PAUSE;
+            work.set_timer(&alarm, later).await?;
+            tracing::error!(?alarm, %error, "a timer failed, and is put back");
+            return work.commit().await;
         }
     }
     work.commit().await
+}
+
+async fn ring(work: &mut Work, alarm: Alarm) -> Result<()> {
+    match alarm {
+        Alarm::Run(run) => work.wake_run(run).await,
+        Alarm::Retry(send) => outbox::retry(work, send).await,
+        Alarm::Expiry(send) => outbox::expire(work, send).await,
+        Alarm::Deadline(task) => task::at_deadline(work, task).await,
+        Alarm::Untold(run) => task::untold(work, run).await,
+        Alarm::Prune => prune(work).await,
+        Alarm::Schedule(id) => routine::on_time(work, &id).await,
+        Alarm::Events(id) => routine::take_waiting(work, &id).await,
+        Alarm::CheckIn => routine::unanswered(work).await,
+        Alarm::Compact(conversation) => chores::on_quiet(work, conversation).await,
+    }
 }
 
 async fn prune(work: &mut Work) -> Result<()> {

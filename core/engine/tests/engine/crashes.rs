@@ -125,3 +125,16 @@ async fn turn_with_a_crash(spared: u32, crash: Crash) -> bool {
     assert_eq!((balance.spent.nanos() > 0, balance.reserved.nanos()), (true, 0), "{when}");
     crashed
 }
+
+#[tokio::test]
+async fn a_timer_that_fails_holds_up_no_other() {
+    let world = World::start(ada()).await;
+    let mut tx = world.store.begin("test", || world.clock.now()).await.unwrap();
+    tx.set_timer(&baton_store::Alarm::Retry(baton_store::SendId(404)), world.clock.now()).await.unwrap();
+    tx.commit().await.unwrap();
+
+    world.model.script([fails(baton_engine::model::ModelErrorKind::Transient, "down"), says("Back.")]);
+    world.say("ada", "Hi").await;
+    world.advance(SECOND).await;
+    assert_eq!(world.replies("ada").await, ["ada: Back."]);
+}
