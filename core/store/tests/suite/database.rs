@@ -59,11 +59,11 @@ async fn on_postgres(url: &str, sql: String) -> sqlx::Result<()> {
 impl Drop for Database {
     fn drop(&mut self) {
         let Some((server, name)) = self.postgres.take() else { return };
-        // A thread of its own, since the test's runtime cannot be blocked on from within.
-        let dropping = std::thread::spawn(move || {
+        // Not waited for: PostgreSQL holds the drop until every half-made connection has signed in,
+        // and those are driven by the very runtime that waiting here would block.
+        std::thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
             runtime.block_on(on_postgres(&server, format!("DROP DATABASE {name} WITH (FORCE)"))).ok()
         });
-        dropping.join().ok();
     }
 }
