@@ -130,16 +130,16 @@ impl Engine {
             .map(Filter::parse)
             .transpose()
             .map_err(|error| Error::invalid("when", format!("is not valid: {error}")))?;
-        let word = |outcome| match outcome {
+        let word = |outcome, why: &str| match outcome {
             Decided::Filtered => "filtered",
-            Decided::Error => "error",
+            Decided::Error if !why.starts_with(routine::IN_CHANGED) => "error",
             _ => "passes",
         };
         let mut replay = Replay::default();
         for decision in reader.decisions(known.key(), DecisionId(i64::MAX), page_size(limit)?).await? {
             let payload = reader.payload(decision.payload).await?;
             let (outcome, why) = routine::filter(edited.as_ref().or(known.routine.when.as_ref()), &payload);
-            let (before, now) = (word(decision.outcome), word(outcome));
+            let (before, now) = (word(decision.outcome, &decision.why), word(outcome, &why));
             replay.events += 1;
             replay.passed_before += u64::from(before == "passes");
             replay.passes_now += u64::from(now == "passes");

@@ -84,7 +84,7 @@ async fn create(
         (None, None, Some(at)) => Schedule::once(&at, timezone.as_deref())?,
         _ => return Err("Give exactly one of `cron`, `every` and `at`.".to_owned().into()),
     };
-    let prompt = prompt.filter(|prompt| prompt.len() <= PROMPT_BYTES);
+    let prompt = prompt.filter(|prompt| !prompt.trim().is_empty() && prompt.len() <= PROMPT_BYTES);
     let prompt = prompt.ok_or_else(|| format!("Give a `prompt` of at most {PROMPT_BYTES} bytes."))?;
     let available = grant::lendable(&pass.grant);
     let tools = tools.unwrap_or_else(|| available.iter().cloned().collect());

@@ -13,14 +13,14 @@ use crate::{outbox, text};
 const PRESENT: &str = "check-in/present";
 /// Set once, so that a new fleet starts as if someone had just been there.
 const STARTED: &str = "check-in/started";
+/// Set until the question is answered or its wait is acted on, so that no run can ask it anew.
 const ASKED: &str = "check-in/asked";
 
-/// A member has said something, anywhere.
+/// A member has written to a bot, or given a command.
 pub(crate) async fn person_seen(work: &mut Work) -> Result<()> {
-    match work.crew.fleet.check_in {
-        Some(check_in) => work.renew_mark(PRESENT, check_in.after).await,
-        None => Ok(()),
-    }
+    let Some(check_in) = work.crew.fleet.check_in else { return Ok(()) };
+    work.unmark(ASKED).await?;
+    work.renew_mark(PRESENT, check_in.after).await
 }
 
 /// Called when a routine is about to spend, so that an idle fleet is never asked.
@@ -29,11 +29,11 @@ pub(super) async fn ask_if_alone(work: &mut Work, bot: &Name) -> Result<()> {
     if work.is_marked(PRESENT).await? {
         return Ok(());
     }
-    if work.mark(ASKED, check_in.wait).await? {
+    if work.mark(ASKED, Duration::MAX).await? {
         let due = work.now() + check_in.wait;
         work.set_timer(&Alarm::CheckIn, due).await?;
         let question = format!(
-            "Nobody has been here for {}. Should the routines go on? Any message or command says yes. \
+            "Nobody has been here for {}. Should the routines go on? Any message to a bot, or any command, says yes. \
              Otherwise they pause at {due}.",
             text::span(check_in.after)
         );
@@ -52,7 +52,9 @@ pub(super) async fn start(work: &mut Work) -> Result<()> {
 
 pub(crate) async fn unanswered(work: &mut Work) -> Result<()> {
     let fleet = work.crew.fleet.clone();
-    if fleet.check_in.is_none() || work.is_marked(PRESENT).await? {
+    let open = work.is_marked(ASKED).await?;
+    work.unmark(ASKED).await?;
+    if !open || fleet.check_in.is_none() {
         return Ok(());
     }
     let mut paused = Known::all(work, &fleet).await?;

@@ -37,6 +37,7 @@ pub(crate) async fn order(
         ("all", RoutineOrder::Pause | RoutineOrder::Resume) => Known::all(work, &fleet).await?,
         _ => vec![named(Known::all(work, &fleet).await?, name)?],
     };
+    person_seen(work).await?;
     let mut done = Vec::new();
     for mut known in chosen {
         let creator = known.state.made.as_ref().is_some_and(|made| made.creator.person == who.person);
@@ -91,7 +92,6 @@ pub(super) async fn pause(work: &mut Work, known: &mut Known, why: &str) -> bato
 
 /// Its times during the pause are not made up for. Its events are, in batches.
 async fn resume(work: &mut Work, known: &mut Known) -> baton_store::Result<()> {
-    person_seen(work).await?;
     if known.state.paused.take().is_none() {
         return Ok(());
     }
@@ -111,8 +111,16 @@ pub(crate) async fn create(work: &mut Work, id: &RoutineId, made: Made) -> Resul
     if made.schedule.next_after(work.now()).is_none() {
         return Err(Error::invalid("at", format!("has passed: it is now {}", work.now())));
     }
-    let mut own = Known::all(work, &fleet).await?;
-    own.retain(|known| known.id.bot == id.bot);
+    let mut own = Vec::new();
+    for known in Known::all(work, &fleet).await?.into_iter().filter(|known| known.id.bot == id.bot) {
+        // Reminders that are over would otherwise use up the bot's names and its allowance.
+        let RoutineState { made, next_at, paused, .. } = &known.state;
+        if made.is_some() && next_at.is_none() && paused.is_none() && !work.is_firing(known.key()).await? {
+            work.delete_routine(known.key()).await?;
+        } else {
+            own.push(known);
+        }
+    }
     if own.iter().any(|known| known.id == *id) {
         return Err(Error::invalid("name", "is taken. Choose another, or delete that routine first"));
     }

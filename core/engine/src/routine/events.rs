@@ -15,6 +15,8 @@ use crate::{text, webhook};
 
 /// The most events that one run is given.
 const BATCH: u32 = 100;
+/// Starts the reason for an error that came after the filter had said yes.
+pub(crate) const IN_CHANGED: &str = "`changed`: ";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 fn listens_to(on: &On, source: &str) -> bool {
@@ -65,7 +67,7 @@ pub(crate) async fn on_payload(work: &mut Work, payload: &Payload) -> Result<()>
                     (outcome, why) = (Decided::Unchanged, "its state is the same as last time".to_owned())
                 }
                 Err(error) => {
-                    (outcome, why) = (Decided::Error, format!("`changed`: {}", text::line(&error, 300)))
+                    (outcome, why) = (Decided::Error, format!("{IN_CHANGED}{}", text::line(&error, 300)))
                 }
             }
         }

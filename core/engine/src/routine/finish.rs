@@ -1,7 +1,7 @@
 //! A routine's run: what it is told, and what follows when it ends.
 
 use baton_config::{Report, RoutineAction};
-use baton_store::{Alarm, Cause, Decided, Firing, FiringId, FiringState, Result};
+use baton_store::{Alarm, Cause, Decided, Firing, FiringId, FiringState, Result, RoutineState};
 use serde_json::json;
 
 use super::fire::destination;
@@ -66,19 +66,35 @@ pub(crate) async fn ended(step: &mut Step<'_>, firing: FiringId, ending: Ending,
                 step.say(Speech::markdown(mention::shorten(&result, limit))).await?;
             }
             let progress = &step.run.progress;
-            let state = if progress.said { FiringState::Reported } else { FiringState::Silent };
+            let spoke = progress.said || step.tx.has_posted_for(step.trigger.id).await?;
+            let state = if spoke { FiringState::Reported } else { FiringState::Silent };
             (state, if result.is_empty() { progress.sent.join("\n") } else { result })
         }
         Ending::Failed(_) => {
             step.notice(&format!("The routine {} could not finish: {reason}.", firing.routine)).await?;
             // Waiting out a provider's outage is not the routine's failure.
             let outage = step.run.progress.retry.down_since.is_some();
+            if outage && step.run.progress.steps == 0 {
+                put_back(step.tx, &firing).await?;
+            }
             (if outage { FiringState::Stopped } else { FiringState::Failed }, reason.to_owned())
         }
         Ending::Skipped(_) => (FiringState::Skipped, reason.to_owned()),
         _ => (FiringState::Stopped, reason.to_owned()),
     };
     conclude(step.tx, firing, state, &result).await
+}
+
+/// No model has seen these events, so they wait for the next run.
+async fn put_back(work: &mut Work, firing: &Firing) -> Result<()> {
+    for mut event in work.decisions_of(firing.id).await? {
+        if event.outcome == Decided::Fired {
+            (event.outcome, event.firing) = (Decided::Waiting, None);
+            work.save_decision(&event).await?;
+        }
+    }
+    let state = work.routine(&firing.routine).await?;
+    work.save_routine(&RoutineState { backlog: true, ..state }).await
 }
 
 /// Records the ending, pauses a routine that keeps failing, and lets the next work go ahead.
@@ -97,6 +113,8 @@ pub(super) async fn conclude(
         FiringState::Reported | FiringState::Silent => 0,
         _ => known.state.failures,
     };
+    let more = !work.waiting_decisions(known.key(), 1).await?.is_empty();
+    known.state.backlog &= more;
     work.save_routine(&known.state).await?;
     if known.state.failures >= MAX_FAILURES && known.state.paused.is_none() {
         control::pause(work, &mut known, &format!("it failed {MAX_FAILURES} times in a row")).await?;
@@ -106,7 +124,7 @@ pub(super) async fn conclude(
         );
         destination(work, &known).await?.notice(work, &notice).await?;
     }
-    if !work.waiting_decisions(known.key(), 1).await?.is_empty() {
+    if more {
         work.set_timer(&Alarm::Events(firing.routine.clone()), now).await?;
     }
     let source = format!("routine/{}", firing.routine);

@@ -79,7 +79,8 @@ pub(crate) async fn on_time(work: &mut Work, id: &str) -> Result<()> {
     let runs = !late || known.routine.missed == Missed::RunLate;
     let missed = passed.len() - usize::from(runs);
     if missed > 0 {
-        let result = format!("missed {missed} of its times while the fleet was down");
+        let or_more = if passed.len() == MOST_COUNTED { " or more" } else { "" };
+        let result = format!("missed {missed}{or_more} of its times while the fleet was down");
         work.add_firing(id, &format!("due at {due}"), FiringState::Skipped, Some(&result)).await?;
     }
     if !runs {

@@ -11,6 +11,9 @@ use super::signature;
 use crate::{Engine, routine, task};
 
 pub const MAX_WEBHOOK_BYTES: usize = 2 * 1024 * 1024;
+/// A header whose name holds one of these is not stored.
+const CREDENTIALS: [&str; 7] =
+    ["api-key", "authorization", "cookie", "password", "secret", "signature", "token"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Accepted {
@@ -58,8 +61,9 @@ impl Engine {
         if keys.is_empty() {
             keys.push(format!("{source}/unkeyed/{:032x}", rand::random::<u128>()));
         }
+        let scrub = |text: &str| crew.scrub(text);
         let (headers, body) =
-            (readable(headers, |text| crew.scrub(text)), parse(&crew.scrub(&String::from_utf8_lossy(body))));
+            (readable(headers, scrub), scrubbed(parse(&String::from_utf8_lossy(body)), &scrub));
 
         let mut work = self.runtime.begin("webhook").await?;
         for key in &keys {
@@ -104,10 +108,21 @@ fn parse(body: &str) -> Value {
     serde_json::from_str(body).ok().or_else(in_form).unwrap_or_else(|| json!({ "text": body }))
 }
 
+/// After decoding, since an escape would hide a secret. The parser has bounded the depth.
+fn scrubbed(value: Value, scrub: &impl Fn(&str) -> String) -> Value {
+    match value {
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, field)| (scrub(&key), scrubbed(field, scrub))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(|item| scrubbed(item, scrub)).collect(),
+        Value::String(text) => scrub(&text).into(),
+        other => other,
+    }
+}
+
 /// The headers that a filter may read: all but credentials.
 fn readable(headers: &HeaderMap, scrub: impl Fn(&str) -> String) -> Value {
-    let is_credential =
-        |name: &str| ["authorization", "cookie", "signature", "token"].iter().any(|word| name.contains(word));
+    let is_credential = |name: &str| CREDENTIALS.iter().any(|word| name.contains(word));
     let kept = headers.iter().filter(|(name, _)| !is_credential(name.as_str()));
     kept.map(|(name, value)| (name.as_str(), scrub(&String::from_utf8_lossy(value.as_bytes())))).collect()
 }

@@ -5,7 +5,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column, record, row_id, word_column};
-use crate::{ConnectionId, PayloadId, Reader, Requester, Result, RunId, ThreadId, Tx};
+use crate::{ConnectionId, PayloadId, Reader, Requester, Result, RunId, ThreadId, TriggerId, Tx};
 
 row_id!(FiringId);
 row_id!(DecisionId);
@@ -128,6 +128,12 @@ impl Reader {
 
     pub async fn is_firing(&mut self, routine: &str) -> Result<bool> {
         Ok(self.running_firing(routine).await?.is_some())
+    }
+
+    /// Whether a bot has said anything for this trigger, in any thread.
+    pub async fn has_posted_for(&mut self, trigger: TriggerId) -> Result<bool> {
+        let sql = "SELECT source AS value FROM messages WHERE trigger_id = $1 AND source = 'bot' LIMIT 1";
+        Ok(self.first::<String>(sql, args![trigger]).await?.is_some())
     }
 
     pub async fn firing(&mut self, id: FiringId) -> Result<Option<Firing>> {
