@@ -69,26 +69,40 @@ find_node() {
   return 1
 }
 
-need_emulate() {
+need_node() {
   if ! find_node && has micromamba; then
     say "installing Node.js"
     micromamba create --yes --quiet --prefix "$tools/node" --channel conda-forge nodejs=24 >&2
   fi
   find_node || fail "cannot find Node.js 22.15 or later. Install it, or micromamba to fetch it, and run this again"
+}
 
+# npm_install FOLDER PACKAGE@VERSION
+npm_install() {
+  say "installing $2"
+  PATH=$node_bin:$PATH npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel=error "$2" >&2
+}
+
+need_emulate() {
+  need_node
   local version=0.12.2
   local prefix=$tools/emulate-$version
   local script=$prefix/node_modules/.bin/emulate
-  if [[ ! -e $script ]]; then
-    say "installing emulate $version"
-    PATH=$node_bin:$PATH npm install --prefix "$prefix" --ignore-scripts --no-audit --no-fund \
-      --loglevel=error "emulate@$version" >&2
-  fi
+  [[ -e $script ]] || npm_install "$prefix" "emulate@$version"
   # By itself, the script would start whichever Node.js is on the PATH.
   export BATON_TEST_EMULATE=$prefix/emulate
   printf '#!/usr/bin/env bash\nexec %q %q "$@"\n' "$node_bin/node" "$script" >"$BATON_TEST_EMULATE"
   chmod +x "$BATON_TEST_EMULATE"
   "$BATON_TEST_EMULATE" --version >/dev/null || fail "emulate does not start"
+}
+
+# The weekend's labels name examples by their place in this version.
+need_github_examples() {
+  need_node
+  local version=7.6.1
+  local prefix=$tools/github-examples-$version
+  export BATON_TEST_GITHUB_EXAMPLES=$prefix/node_modules/@octokit/webhooks-examples/api.github.com/index.json
+  [[ -e $BATON_TEST_GITHUB_EXAMPLES ]] || npm_install "$prefix" "@octokit/webhooks-examples@$version"
 }
 
 need_pages() {

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
 
+mod automation;
 mod budgets;
 mod commands;
 mod connections;
@@ -15,9 +16,15 @@ mod outbox;
 mod prompts;
 mod providers;
 mod rooms;
+mod routines;
+mod schedules;
 mod sending;
+mod spending;
 mod triage;
 mod turns;
+mod wakes;
+mod webhooks;
+mod weekend;
 
 use std::process::Command;
 
