@@ -6,12 +6,14 @@ use anyhow::Result;
 use baton_config::Environment;
 use baton_engine::{Engine, api};
 use baton_store::Store;
+use reqwest::Method;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::client::Client;
 use crate::flags::Flags;
-use crate::wiring;
+use crate::{terminal, wiring};
 
 /// Another process may hold the store with no API up: it is starting, stopping or only reading.
 const WAIT_FOR_STORE: Duration = Duration::from_secs(10);
@@ -29,6 +31,14 @@ pub enum Found {
 }
 
 impl Access {
+    /// Closes the store again, however `work` ends.
+    pub async fn with<T>(flags: &Flags, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+        let access = Self::open(flags).await?;
+        let outcome = work(&access).await;
+        access.close().await;
+        outcome
+    }
+
     pub async fn open(flags: &Flags) -> Result<Self> {
         if let Some(client) = Client::find(flags).await? {
             return Ok(Self::Running(client));
@@ -50,6 +60,42 @@ impl Access {
         match self {
             Self::Running(client) => client.get(path, &[]).await,
             Self::Idle(engine) => Ok(call(engine).await?),
+        }
+    }
+
+    /// The same for a route that answers with a list under `key`.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, Option<String>)],
+        key: &str,
+        call: impl AsyncFnOnce(&Engine) -> api::Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        match self {
+            Self::Running(client) => client.list(method, path, query, key).await,
+            Self::Idle(engine) => Ok(call(engine).await?),
+        }
+    }
+
+    /// The same for a route that takes a body.
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Value,
+        call: impl AsyncFnOnce(&Engine) -> api::Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Running(client) => client.submit(method, path, &body).await,
+            Self::Idle(engine) => Ok(call(engine).await?),
+        }
+    }
+
+    /// After a change, from which the user may expect work to follow.
+    pub fn note_if_idle(&self) {
+        if matches!(self, Self::Idle(_)) {
+            terminal::note("The fleet is not running. It acts on this at its next start.");
         }
     }
 

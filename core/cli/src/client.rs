@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result, bail};
 use baton_protocol::Secret;
 use reqwest::header::ACCEPT;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use serde::Deserialize as _;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -37,17 +38,22 @@ impl Client {
 
     /// The fleet that runs on the data folder, or else the one at `--listen`.
     pub async fn find(flags: &Flags) -> Result<Option<Self>> {
-        let data = flags.data_folder();
-        let mut candidates = Vec::from_iter(data.address());
+        let Some(address) = Self::locate(flags).await? else { return Ok(None) };
+        let token = flags.data_folder().token()?;
+        let token = token.with_context(|| format!("a fleet runs at {address}. {TOKEN_HINT}"))?;
+        Self::new(address, token).map(Some)
+    }
+
+    /// Where that fleet is, which takes no token to find out.
+    pub async fn locate(flags: &Flags) -> Result<Option<SocketAddr>> {
+        let mut candidates = Vec::from_iter(flags.data_folder().address());
         if let Some(listen) = &flags.listen {
             let named = tokio::net::lookup_host(listen).await.into_iter().flatten();
             candidates.extend(named.filter(|address| address.port() != 0).map(reachable));
         }
         for address in candidates {
             if is_baton(address).await? {
-                let token = data.token()?;
-                let token = token.with_context(|| format!("a fleet runs at {address}. {TOKEN_HINT}"))?;
-                return Self::new(address, token).map(Some);
+                return Ok(Some(address));
             }
         }
         Ok(None)
@@ -62,7 +68,24 @@ impl Client {
     }
 
     pub async fn post<T: DeserializeOwned>(&self, path: &str, json: &Value) -> Result<T> {
-        parse(&body(self.send(self.request(Method::POST, path).json(json)).await?).await?)
+        self.submit(Method::POST, path, json).await
+    }
+
+    pub async fn submit<T: DeserializeOwned>(&self, method: Method, path: &str, json: &Value) -> Result<T> {
+        parse(&body(self.send(self.request(method, path).json(json)).await?).await?)
+    }
+
+    /// The list under `key` in the answer. A pair with no value is left out of the query.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, Option<String>)],
+        key: &str,
+    ) -> Result<Vec<T>> {
+        let query: Vec<_> = query.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?))).collect();
+        let answer: Value = parse(&body(self.send(self.request(method, path).query(&query)).await?).await?)?;
+        Vec::deserialize(&answer[key]).context(OTHER_VERSION)
     }
 
     /// A POST, if there is a body.
@@ -97,6 +120,7 @@ impl Client {
     }
 }
 
+const OTHER_VERSION: &str = "cannot read the running fleet's answer; is it another version?";
 const TOKEN_HINT: &str = "Set BATON_TOKEN to its token, or name its data folder with --data";
 
 /// Server-sent events as our server writes them: each is one line of JSON.
@@ -144,7 +168,7 @@ async fn body(response: Response) -> Result<Vec<u8>> {
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    serde_json::from_slice(body).context("cannot read the running fleet's answer; is it another version?")
+    serde_json::from_slice(body).context(OTHER_VERSION)
 }
 
 fn unavailable(error: reqwest::Error) -> Unavailable {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use baton_config::{Environment, Loaded, Problems, Source};
+use baton_config::{Environment, Fleet, Loaded, Problem, Problems, Source};
 use baton_protocol::Secret;
 use baton_store::{Options, Store};
 use clap::Args;
@@ -11,6 +11,8 @@ use clap::Args;
 use crate::data::DataFolder;
 
 pub const DEFAULT_FLEET: &str = "bots";
+/// The value of an unset variable in [`FleetFlag::load_without_keys`]. It passes for base64.
+pub const STAND_IN: &str = "thisVariableIsNotSet";
 
 /// For commands that need only the fleet's files.
 #[derive(Args, Clone, Debug)]
@@ -49,6 +51,37 @@ impl FleetFlag {
     pub fn load(&self, environment: &Environment) -> Result<Loaded, Problems> {
         baton_config::load(&self.source()?, environment)
     }
+
+    /// For a command that calls no model and no platform, and so should not need their keys.
+    pub fn load_without_keys(&self) -> Result<Fleet, Problems> {
+        let (source, mut environment) = (self.source()?, Environment::current().allowing_embedded());
+        let mut first = None;
+        loop {
+            let problems = match baton_config::load(&source, &environment) {
+                Ok(loaded) => return Ok(loaded.fleet),
+                Err(problems) => problems,
+            };
+            let mut is_new = false;
+            for name in problems.iter().filter_map(unset_variable) {
+                let earlier = environment.variables.insert(name.to_owned(), STAND_IN.to_owned());
+                is_new |= earlier.as_deref() != Some(STAND_IN);
+            }
+            // Later problems may be the stand-in's own.
+            let problems = first.get_or_insert(problems);
+            if !is_new {
+                return Err(problems.clone());
+            }
+        }
+    }
+}
+
+/// The loader names it in the message, or for a provider's usual variable in the hint.
+fn unset_variable(problem: &Problem) -> Option<&str> {
+    if let Some(rest) = problem.message.strip_prefix("the variable ") {
+        return rest.split_once(" is not set").map(|(name, _)| name.trim_matches(['"', '`']));
+    }
+    let mut words = problem.hint.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    words.find(|word| word.ends_with("_KEY"))
 }
 
 impl Flags {

@@ -8,13 +8,19 @@ mod client;
 mod data;
 mod flags;
 mod logging;
+mod notify;
+mod output;
+mod routines;
+mod runs;
 mod serve;
 mod service;
 mod setup;
 mod signals;
 mod spend;
 mod talk;
+mod tasks;
 mod terminal;
+mod triage;
 mod wiring;
 
 use std::process::ExitCode;
@@ -42,7 +48,17 @@ enum Command {
     Chat(talk::Chat),
     /// Ask one question, and get the answer on standard output
     Ask(talk::Ask),
-    /// Show where today's money went
+    /// Show the board, or change a task
+    Tasks(tasks::Tasks),
+    /// List the runs, or show one step by step
+    Runs(runs::Runs),
+    /// List, steer and look into routines
+    Routines(routines::Routines),
+    /// Send an event to a webhook, or spool it while the fleet is out of reach
+    Notify(notify::Notify),
+    /// Score triage on the fleet's examples, and show its recent advice
+    Triage(triage::Triage),
+    /// Show where the money went
     Spend(spend::Spend),
     /// Validate a fleet's files
     Check(setup::Check),
@@ -79,6 +95,11 @@ impl Command {
             Self::Serve(command) => command.run().await,
             Self::Chat(command) => command.run().await,
             Self::Ask(command) => command.run().await,
+            Self::Tasks(command) => command.run().await,
+            Self::Runs(command) => command.run().await,
+            Self::Routines(command) => command.run().await,
+            Self::Notify(command) => command.run().await,
+            Self::Triage(command) => command.run().await,
             Self::Spend(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Init(command) => command.run().await,

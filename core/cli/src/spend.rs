@@ -8,24 +8,27 @@ use clap::builder::FalseyValueParser;
 
 use crate::access::Access;
 use crate::flags::Flags;
-use crate::terminal;
+use crate::output::Output;
 
 #[derive(Args)]
 pub struct Spend {
-    /// Print JSON
-    #[arg(long, env = "BATON_JSON", value_parser = FalseyValueParser::new())]
-    json: bool,
+    /// This month, in place of today
+    #[arg(long, env = "BATON_MONTH", value_parser = FalseyValueParser::new())]
+    month: bool,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     flags: Flags,
 }
 
 impl Spend {
     pub async fn run(self) -> Result<ExitCode> {
-        let access = Access::open(&self.flags).await?;
-        let spend = access.get("/v1/spend", async |engine| engine.spend().await).await;
-        access.close().await;
-        let text = if self.json { serde_json::to_string_pretty(&spend?)? } else { spend?.to_string() };
-        terminal::out(&format!("{text}\n"))?;
-        Ok(ExitCode::SUCCESS)
+        let spend = Access::with(&self.flags, async |access| match self.month {
+            true => {
+                access.get("/v1/spend?period=month", async |engine| engine.spend_this_month().await).await
+            }
+            false => access.get("/v1/spend", async |engine| engine.spend().await).await,
+        });
+        self.output.show(&spend.await?, ToString::to_string)
     }
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use baton_config::{Connection, Fleet, ModelApi, ModelConfig};
 use baton_engine::model::{Model, ModelError};
 use baton_engine::tool::Tool;
+use baton_engine::triage::Triage;
 use baton_engine::{Clock, Engine, Setup, Wiring};
 use baton_protocol::Connector;
 use baton_store::Store;
+use url::Url;
 
 /// The real parts.
 pub struct Parts;
@@ -27,6 +29,10 @@ impl Wiring for Parts {
 
     fn tools(&self, fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
         baton_tools::web(fleet)
+    }
+
+    fn triage(&self, name: &str, hub: &Url) -> Option<Arc<dyn Triage>> {
+        Some(baton_embedded::triage(name, hub))
     }
 
     fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String> {

@@ -2,15 +2,15 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
 use baton_config::Fleet;
 use baton_engine::api::{Diagnosis, Spend, Status};
 use baton_protocol::Name;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::App;
 use crate::refusal::{Refusal, Result};
+use crate::{App, request};
 
 /// Whom a message can be sent to, in the fleet that is in force.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,8 +76,17 @@ pub(crate) async fn status(State(app): State<App>) -> Result<Json<Status>> {
     Ok(Json(app.engine.status().await?))
 }
 
-pub(crate) async fn spend(State(app): State<App>) -> Result<Json<Spend>> {
-    Ok(Json(app.engine.spend().await?))
+pub(crate) async fn spend(State(app): State<App>, uri: Uri) -> Result<Json<Spend>> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Wanted {
+        period: Option<String>,
+    }
+    match request::query::<Wanted>(&uri)?.period.as_deref() {
+        None | Some("today") => Ok(Json(app.engine.spend().await?)),
+        Some("month") => Ok(Json(app.engine.spend_this_month().await?)),
+        Some(_) => Err(Refusal::invalid("period", "must be today or month")),
+    }
 }
 
 pub(crate) async fn doctor(State(app): State<App>) -> Json<Vec<Diagnosis>> {

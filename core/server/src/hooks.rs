@@ -1,24 +1,62 @@
-//! `/hooks/PLATFORM/BOT`, where a platform delivers its events. The adapter checks the signature.
+//! `/hooks/NAME` for the fleet's webhooks, and `/hooks/PLATFORM/BOT` for the platforms' events.
+//! Neither takes the token: the engine or the adapter checks the sender's signature.
 
+use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::response::Response;
+use axum::http::header::RETRY_AFTER;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse as _, Response};
+use baton_engine::api::{MAX_WEBHOOK_BYTES, Rejected};
 
-use crate::refusal::{self, Result};
+use crate::refusal::{self, Refusal, Result};
 use crate::{App, request};
 
 /// Small, since it is read before anyone has proved who they are.
-const MAX_BODY: usize = 1024 * 1024;
+const MAX_PLATFORM_BODY: usize = 1024 * 1024;
 
-pub async fn platform(State(app): State<App>, request: Request) -> Result<Response> {
-    let (head, body) = request.into_parts();
-    let uri = head.uri.clone();
-    let mut segments = uri.path().split('/').skip(2);
-    if let (Some(platform), Some(bot)) = (segments.next(), segments.next()) {
-        let request = Request::from_parts(head, request::bytes(body, MAX_BODY).await?);
-        if let Some(response) = app.engine.platform_request(platform, bot, request).await {
-            return Ok(response.map(Body::from));
-        }
+pub async fn deliver(State(app): State<App>, request: Request) -> Result<Response> {
+    let uri = request.uri().clone();
+    let mut segments = uri.path().split('/').skip(2).filter(|segment| !segment.is_empty());
+    match (segments.next(), segments.next()) {
+        (Some(name), Some(bot)) => platform(&app, name, bot, request).await,
+        (Some(name), None) => webhook(&app, name, request).await,
+        _ => Err(refusal::no_route().await),
     }
-    Err(refusal::no_route().await)
+}
+
+async fn webhook(app: &App, name: &str, request: Request) -> Result<Response> {
+    let (head, body) = request.into_parts();
+    if head.method != Method::POST {
+        return Err(refusal::wrong_method(head.method).await);
+    }
+    let body = request::bytes(body, MAX_WEBHOOK_BYTES).await?;
+    let rejected = match app.engine.webhook(name, &head.headers, &body).await {
+        Ok(accepted) => return Ok(Json(accepted).into_response()),
+        Err(rejected) => rejected,
+    };
+    let status = match &rejected {
+        Rejected::Unknown => StatusCode::NOT_FOUND,
+        Rejected::Signature(_) => StatusCode::UNAUTHORIZED,
+        Rejected::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Rejected::Flood { retry_after } => {
+            let wait = [(RETRY_AFTER, retry_after.as_secs().to_string())];
+            return Ok((wait, Refusal::new(StatusCode::TOO_MANY_REQUESTS, &rejected)).into_response());
+        }
+        Rejected::Store(error) => {
+            // This route needs no token, so the cause goes only to the log.
+            tracing::error!(%error, webhook = name, "a delivery was not stored");
+            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "it was not stored; send it again"));
+        }
+    };
+    Err(Refusal::new(status, rejected))
+}
+
+async fn platform(app: &App, platform: &str, bot: &str, request: Request) -> Result<Response> {
+    let (head, body) = request.into_parts();
+    let request = Request::from_parts(head, request::bytes(body, MAX_PLATFORM_BODY).await?);
+    match app.engine.platform_request(platform, bot, request).await {
+        Some(response) => Ok(response.map(Body::from)),
+        None => Err(refusal::no_route().await),
+    }
 }

@@ -1,4 +1,4 @@
-//! `/v1/messages` and `/v1/files`.
+//! `/v1/messages`, `/v1/typing` and `/v1/files`.
 
 use axum::Json;
 use axum::body::Body;
@@ -10,6 +10,7 @@ use baton_engine::api::{FileId, Listing, MAIN_THREAD, MAX_PAGE, Page, Submission
 use baton_protocol::File;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::refusal::{Refusal, Result};
 use crate::request::{self, MAX_FILES};
@@ -51,6 +52,13 @@ struct Wanted {
     limit: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Typing {
+    to: String,
+    thread: Option<String>,
+}
+
 pub async fn post(State(app): State<App>, headers: HeaderMap, body: Body) -> Result<Response> {
     let Posted { to, thread, id, text, files } = request::json(body).await?;
     let thread = thread.unwrap_or_else(|| MAIN_THREAD.to_owned());
@@ -75,6 +83,12 @@ pub async fn list(State(app): State<App>, uri: Uri) -> Result<Json<Page>> {
     let limit = limit.map(|limit| limit.parse()).transpose();
     let limit = limit.map_err(|_| Refusal::invalid("limit", format!("must be from 1 to {MAX_PAGE}")))?;
     Ok(Json(app.engine.messages(Listing { to, thread, after, limit }).await?))
+}
+
+pub async fn typing(State(app): State<App>, body: Body) -> Result<(StatusCode, Json<Value>)> {
+    let Typing { to, thread } = request::json(body).await?;
+    app.engine.typing(&to, thread.as_deref().unwrap_or(MAIN_THREAD)).await?;
+    Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }
 
 /// A file may come from a stranger or a model, so a browser must never run it on our origin.

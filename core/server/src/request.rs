@@ -1,15 +1,19 @@
 //! Reading a request within limits, with refusals that name the field.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::Query;
+use axum::extract::{FromRequestParts, Path, Query};
+use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use baton_protocol::File;
 use futures::StreamExt as _;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize as _, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::refusal::{Refusal, Result};
@@ -22,9 +26,31 @@ const BODY_WITHIN: Duration = Duration::from_secs(120);
 pub const MAX_FILES: usize = 10;
 const MAX_FILE: usize = 20 * MIB;
 
+/// The number in a route such as `/v1/tasks/{id}`.
+pub struct Id(pub i64);
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let id = Path::<i64>::from_request_parts(parts, state).await;
+        id.map(|Path(id)| Self(id)).map_err(|_| Refusal::invalid("id", "must be a number"))
+    }
+}
+
 /// Takes any `Content-Type`, so that a plain `curl -d` works.
 pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
-    let object = serde_json::from_slice(&bytes(body, MAX_BODY).await?);
+    object(&bytes(body, MAX_BODY).await?)
+}
+
+/// No body counts as `{}`.
+pub async fn optional_json<T: DeserializeOwned>(body: Body) -> Result<T> {
+    let body = bytes(body, MAX_BODY).await?;
+    if body.is_empty() { fields(Map::new()) } else { object(&body) }
+}
+
+fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    let object = serde_json::from_slice(body);
     fields(object.map_err(|error| Refusal::invalid("body", format!("is not a JSON object: {error}")))?)
 }
 
@@ -42,6 +68,11 @@ pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
         }
     }
     fields(object)
+}
+
+/// For `deserialize_with`, on a field of a [`query`] that is a number or a truth value.
+pub fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(text: D) -> Result<Option<T>, D::Error> {
+    String::deserialize(text)?.parse().map(Some).map_err(D::Error::custom)
 }
 
 pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {

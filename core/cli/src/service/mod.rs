@@ -1,4 +1,4 @@
-//! A fleet at work in this process: the engine, its HTTP API, and the watch on its files.
+//! A fleet at work in this process: the engine, its HTTP API, and the watch on its files and its spool.
 
 mod files;
 
@@ -14,7 +14,7 @@ use tokio_util::task::TaskTracker;
 pub use self::files::Files;
 use crate::data::Published;
 use crate::flags::Flags;
-use crate::wiring;
+use crate::{notify, wiring};
 
 pub struct Service {
     pub address: SocketAddr,
@@ -41,6 +41,8 @@ impl Service {
 
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
         tasks.spawn(stopping.clone().run_until_cancelled_owned(files.watch(engine.clone())));
+        let spooled = notify::take_spooled(data, address, engine.clone());
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(spooled));
         let serving = baton_server::serve(listener, engine.clone(), token, stopping.clone());
         tasks.spawn(async {
             if let Err(error) = serving.await {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, OpenTo, Problems};
+use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, On, OpenTo, Problems};
 use clap::Args;
 use clap::builder::FalseyValueParser;
 use serde_json::json;
@@ -97,6 +97,7 @@ fn summarise(loaded: &Loaded, folder: Option<&Path>) {
             format!("{name}: {}", parts.join(", "))
         }),
     );
+    rows("Runs", fleet.bots.values().flat_map(schedules));
     rows("Search", fleet.search.iter().map(|engine| engine.url.to_string()));
     let people = match fleet.people.len() {
         0 => "none listed, so in a chat all but Slack's full members are guests".to_owned(),
@@ -115,6 +116,14 @@ fn bot(bot: &Bot) -> String {
     parts.extend((bot.open_to == OpenTo::Anyone).then(|| "open to anyone".to_owned()));
     parts.extend(bot.connections.iter().map(|connection| format!("on {}", connection.platform())));
     parts.join("; ")
+}
+
+fn schedules(bot: &Bot) -> impl Iterator<Item = String> {
+    bot.routines.iter().filter_map(|routine| {
+        let On::Schedule(schedule) = &routine.on else { return None };
+        let most = count(schedule.most_per_day() as usize, "run", "runs");
+        Some(format!("{}/{}: {schedule}; at most {most} a day", bot.name, routine.name))
+    })
 }
 
 fn rows(heading: &str, rows: impl IntoIterator<Item = String>) {

@@ -9,6 +9,8 @@ mod folder;
 mod matrix;
 mod next;
 mod prompt;
+#[cfg(feature = "matrix")]
+mod recovery;
 #[cfg(feature = "slack")]
 mod slack;
 mod trial;
@@ -28,7 +30,7 @@ use clap::{Args, ValueEnum};
 use self::entry::Entry;
 use self::folder::Folder;
 use super::{git, report};
-use crate::flags::FleetFlag;
+use crate::flags::Flags;
 use crate::terminal::note;
 use crate::wiring::Parts;
 
@@ -47,7 +49,7 @@ pub struct Connect {
     /// The bot that gets the account
     bot: String,
     #[command(flatten)]
-    fleet: FleetFlag,
+    flags: Flags,
     /// The platform's API, or the Matrix homeserver [default: as before, else the public one]
     #[arg(long, env = "BATON_URL")]
     url: Option<String>,
@@ -78,6 +80,9 @@ pub struct Connect {
     /// For an account that already has cross-signing
     #[arg(long, env = "BATON_RECOVERY_KEY", hide_env_values = true, help_heading = "Matrix")]
     recovery_key: Option<String>,
+    /// Print the recovery key that Baton made for the bot's account, and change nothing
+    #[arg(long, env = "BATON_SHOW_RECOVERY_KEY", value_parser = FalseyValueParser::new(), help_heading = "Matrix")]
+    show_recovery_key: bool,
 
     /// The app's OAuth 2 client id
     #[arg(long, env = "BATON_CLIENT_ID", help_heading = "X")]
@@ -103,7 +108,15 @@ enum Platform {
 
 impl Connect {
     pub async fn run(self) -> Result<ExitCode> {
-        let dir = self.fleet.folder().context("there is no fleet in ./bots; write one with `baton init`")?;
+        if self.show_recovery_key {
+            return match self.platform {
+                #[cfg(feature = "matrix")]
+                Platform::Matrix => recovery::show(&self.flags, &self.bot).await,
+                _ => Err(anyhow!("--show-recovery-key is for Matrix, in a build with that feature")),
+            };
+        }
+        let dir =
+            self.flags.fleet.folder().context("there is no fleet in ./bots; write one with `baton init`")?;
         let read = || Folder::read(dir, &self.bot, self.platform.name());
         let folder = read()?;
         if let Some(advice) = git::tracked_dotenv(dir) {

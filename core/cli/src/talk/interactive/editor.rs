@@ -9,10 +9,12 @@ use std::thread;
 use anyhow::{Context as _, Result};
 use baton_protocol::Name;
 use rustyline::error::ReadlineError;
-use rustyline::{Config, DefaultEditor, ExternalPrinter};
+use rustyline::history::DefaultHistory;
+use rustyline::{Config, ExternalPrinter};
 use tokio::sync::mpsc;
 
 use super::screen::{Screen, Stroke};
+use super::typing::Watcher;
 use crate::talk::session::Session;
 
 const HISTORY_LINES: usize = 1000;
@@ -20,6 +22,8 @@ const MIN_WIDTH: usize = 10;
 
 pub enum Input {
     Line(String),
+    /// A message has been begun.
+    Typing,
     /// Ctrl-C.
     Interrupt,
     /// Ctrl-D.
@@ -27,7 +31,7 @@ pub enum Input {
 }
 
 pub struct Editor {
-    lines: DefaultEditor,
+    lines: rustyline::Editor<Watcher, DefaultHistory>,
     printer: Box<dyn ExternalPrinter + Send>,
     history: PathBuf,
     canvas: Canvas,
@@ -64,8 +68,10 @@ impl Editor {
             return None;
         }
         let config = Config::builder().auto_add_history(true).history_ignore_space(true);
-        let mut lines =
-            DefaultEditor::with_config(config.max_history_size(HISTORY_LINES).ok()?.build()).ok()?;
+        let mut lines = rustyline::Editor::<Watcher, DefaultHistory>::with_config(
+            config.max_history_size(HISTORY_LINES).ok()?.build(),
+        )
+        .ok()?;
         let printer = Box::new(lines.create_external_printer().ok()?);
         // A chat works without its history.
         let history = session.flags.data_folder().join("history");
@@ -83,6 +89,7 @@ impl Editor {
     pub fn start(self) -> Keyboard {
         let Self { mut lines, mut printer, history, canvas, mut strokes } = self;
         let (sender, inputs) = mpsc::unbounded_channel();
+        lines.set_helper(Some(Watcher::new(sender.clone())));
         let keyboard = Keyboard {
             inputs,
             #[cfg(unix)]

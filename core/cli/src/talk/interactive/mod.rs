@@ -2,6 +2,7 @@
 
 mod editor;
 mod screen;
+mod typing;
 mod view;
 
 use std::process::ExitCode;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use baton_engine::api::{Activity, Receipt};
 use baton_server::Event;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
 pub use self::editor::Editor;
@@ -21,11 +23,19 @@ use crate::signals::Signals;
 
 /// Events tell only of one replica's work, and can be missed, so a quiet thread is also read.
 const QUIET: Duration = Duration::from_secs(1);
+/// Many changes to tasks within this time are counted once.
+const RECOUNT: Duration = Duration::from_millis(300);
 
 pub async fn run(session: &mut Session, editor: Editor, signals: &mut Signals) -> Result<ExitCode> {
     let events = session.client.stream("/v1/events", None).await?;
     let view = View::open(session, editor.canvas()).await?;
-    let chat = Chat { session, view, events: Some(events), look_at: Instant::now() + QUIET };
+    let chat = Chat {
+        session,
+        view,
+        events: Some(events),
+        look_at: Instant::now() + QUIET,
+        count_at: Some(Instant::now()),
+    };
     tokio::select! {
         left = chat.run(editor) => left.map(|()| ExitCode::SUCCESS),
         signal = signals.next() => Ok(signal.exit_code()),
@@ -38,6 +48,8 @@ struct Chat<'a> {
     /// `None` while the fleet is away.
     events: Option<Events>,
     look_at: Instant,
+    /// When the thread's tasks are to be counted again.
+    count_at: Option<Instant>,
 }
 
 impl Chat<'_> {
@@ -47,11 +59,16 @@ impl Chat<'_> {
             let step = tokio::select! {
                 input = keyboard.next() => match input? {
                     Input::Line(line) => self.send(&line).await,
+                    Input::Typing => self.typing().await,
                     Input::Interrupt => self.stop().await,
                     Input::Leave => return Ok(()),
                 },
                 Some(event) = async { Some(self.events.as_mut()?.next().await) } => self.hear(event).await,
                 () = sleep_until(self.look_at) => self.look().await,
+                () = sleep_until(self.count_at.unwrap_or(self.look_at)), if self.count_at.is_some() => {
+                    self.count_at = None;
+                    self.view.count_tasks(self.session).await
+                }
             };
             match step {
                 Err(error) if error.is::<Unavailable>() => {
@@ -85,6 +102,11 @@ impl Chat<'_> {
         Ok(())
     }
 
+    async fn typing(&mut self) -> Result<()> {
+        let place = json!({ "to": self.session.to.name, "thread": self.session.thread });
+        self.session.client.post::<Value>("/v1/typing", &place).await.map(drop)
+    }
+
     async fn stop(&mut self) -> Result<()> {
         let receipt = self.session.client.post("/v1/messages", &self.session.message("!stop")).await?;
         self.view.sent(receipt);
@@ -92,7 +114,17 @@ impl Chat<'_> {
     }
 
     async fn hear(&mut self, event: Result<Event>) -> Result<()> {
-        match event? {
+        let event = event?;
+        // A task's state follows that of its run.
+        let recount = match &event {
+            Event::Activity(Activity::Task { .. }) => true,
+            Event::Activity(Activity::Run { .. }) => self.view.has_open_tasks(),
+            _ => false,
+        };
+        if recount {
+            self.count_at.get_or_insert(Instant::now() + RECOUNT);
+        }
+        match event {
             Event::Activity(activity) if self.view.concerns(&activity) => {
                 self.look_at = Instant::now() + QUIET;
                 match activity {
@@ -113,6 +145,9 @@ impl Chat<'_> {
                 return Ok(());
             }
             self.listen().await?;
+        }
+        if self.view.has_open_tasks() {
+            self.count_at.get_or_insert(Instant::now());
         }
         self.view.catch_up(self.session).await
     }

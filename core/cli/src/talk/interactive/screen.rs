@@ -21,6 +21,8 @@ pub enum Stroke {
     Aside(String),
     /// Who is at work. It is shown for as long as no message is open.
     Working(Option<String>),
+    /// The counts of the thread's tasks, shown beside that.
+    Tasks(Option<String>),
 }
 
 #[derive(Default)]
@@ -29,6 +31,7 @@ pub struct Screen {
     closed: String,
     line: String,
     working: Option<String>,
+    tasks: Option<String>,
     /// The rows that the next frame erases.
     open_rows: usize,
     /// The open line is on the screen as it stands.
@@ -65,6 +68,7 @@ impl Screen {
                 self.closed.extend(printable(&text).lines().map(|line| format!("{}\n", style(line).dim())));
             }
             Stroke::Working(bot) => self.working = bot,
+            Stroke::Tasks(counts) => self.tasks = counts,
         }
         self.is_drawn = false;
     }
@@ -72,9 +76,12 @@ impl Screen {
     /// What to print in place of the prompt, which is then drawn again below it.
     pub fn frame(&mut self, width: usize) -> String {
         let mut frame = "\x1b[A\x1b[2K".repeat(self.open_rows) + std::mem::take(&mut self.closed).as_str();
-        let open = match &self.working {
-            Some(bot) if self.line.is_empty() => style(format!("{bot} is working…")).dim().to_string(),
-            _ => self.line.clone(),
+        let working = self.working.iter().map(|bot| format!("{bot} is working…"));
+        let status: Vec<_> =
+            working.chain(self.tasks.iter().map(|counts| format!("Tasks: {counts}"))).collect();
+        let open = match self.line.is_empty() && !status.is_empty() {
+            true => style(status.join(" ")).dim().to_string(),
+            false => self.line.clone(),
         };
         self.open_rows = measure_text_width(&open).div_ceil(width);
         self.is_drawn = true;

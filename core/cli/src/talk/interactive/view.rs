@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use baton_engine::api::{
-    Activity, MAX_PAGE, MessageView, PLATFORM, Page, Place, Receipt, RunState, Source, TriggerId,
+    Activity, MAX_PAGE, MessageView, PLATFORM, Page, Place, Receipt, RunState, Source, TaskId, TaskState,
+    TaskView, TriggerId,
 };
 use baton_server::Streamed;
+use reqwest::Method;
 
 use super::editor::Canvas;
 use super::screen::Stroke;
@@ -27,6 +29,9 @@ pub struct View {
     typed: HashSet<String>,
     triggers: HashSet<TriggerId>,
     streamed: Option<Streamed>,
+    /// The tasks that had ended before the chat began, and are not counted.
+    old_tasks: Option<HashSet<TaskId>>,
+    tasks: Vec<TaskState>,
 }
 
 impl View {
@@ -40,6 +45,8 @@ impl View {
             typed: HashSet::new(),
             triggers: HashSet::new(),
             streamed: None,
+            old_tasks: None,
+            tasks: Vec::new(),
         };
         let mut recap = Vec::new();
         loop {
@@ -96,6 +103,26 @@ impl View {
             Activity::Run { .. } => self.canvas.draw(Stroke::Working(None)),
             _ => {}
         }
+    }
+
+    pub async fn count_tasks(&mut self, session: &Session) -> Result<()> {
+        let query = [("to", Some(self.place.to.clone())), ("thread", self.place.thread.clone())];
+        let tasks: Vec<TaskView> = session.client.list(Method::GET, "/v1/tasks", &query, "tasks").await?;
+        let ended = tasks.iter().filter(|task| task.ended.is_some()).map(|task| task.id);
+        let old = self.old_tasks.get_or_insert_with(|| ended.collect());
+        let states: Vec<_> =
+            tasks.iter().filter(|task| !old.contains(&task.id)).map(|task| task.state).collect();
+        if states != self.tasks {
+            self.canvas.draw(Stroke::Tasks(TaskState::summary(states.iter().copied())));
+            self.tasks = states;
+        }
+        Ok(())
+    }
+
+    pub fn has_open_tasks(&self) -> bool {
+        self.tasks
+            .iter()
+            .any(|state| matches!(state, TaskState::Open | TaskState::Working | TaskState::Waiting))
     }
 
     pub fn aside(&mut self, text: &str) {
