@@ -10,5 +10,7 @@ mod crashes;
 mod layout;
 mod platforms;
 mod prefix;
+mod routines;
 mod setup;
 mod starter;
+mod tasks;

@@ -158,7 +158,7 @@ async fn history(access: &Access, name: &str, paging: Paging, output: Output) ->
     };
     output.show(&firings, |firings| {
         table(["ID", "TIME", "STATE", "RUN", "WHY", "RESULT"], firings.iter().map(row)).join("\n")
-            + &paging.hint(firings.iter().map(|firing| firing.id.0))
+            + paging.hint(firings.iter().map(|firing| firing.id.0)).as_str()
     })
 }
 
@@ -174,7 +174,7 @@ async fn events(access: &Access, name: &str, paging: Paging, output: Output) -> 
     };
     output.show(&events, |events| {
         table(["ID", "TIME", "OUTCOME", "EVENT", "WHY"], events.iter().map(row)).join("\n")
-            + &paging.hint(events.iter().map(|event| event.id.0))
+            + paging.hint(events.iter().map(|event| event.id.0)).as_str()
     })
 }
 

@@ -46,7 +46,7 @@ impl Runs {
                 })
                 .await
         });
-        output.show(&runs.await?, |runs| list(runs) + &paging.hint(runs.iter().map(|run| run.id.0)))
+        output.show(&runs.await?, |runs| list(runs) + paging.hint(runs.iter().map(|run| run.id.0)).as_str())
     }
 }
 
@@ -112,8 +112,12 @@ fn told(step: &RunStep, timeline: &[RunStep]) -> Vec<String> {
             vec![quoted(&format!("{kind} of {tool}"), text)]
         }
         RunStep::Charge { item, cost, state, input_tokens, cached_tokens, output_tokens, new_prefix } => {
-            let mut parts = vec![format!("Paid {} for {item}", money(*cost))];
-            parts.extend((*state != ChargeState::Settled).then(|| state.word().to_owned()));
+            let verb = match state {
+                ChargeState::Reserved => "Reserved",
+                ChargeState::Settled => "Paid",
+                ChargeState::Estimated => "Paid an estimated",
+            };
+            let mut parts = vec![format!("{verb} {} for {item}", money(*cost))];
             if *input_tokens > 0 || *output_tokens > 0 {
                 parts.push(format!("{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out"));
             }

@@ -121,7 +121,7 @@ impl Tasks {
             Ok((tasks, hint))
         })
         .await?;
-        output.show(&tasks, |tasks| board(tasks) + &hint)
+        output.show(&tasks, |tasks| board(tasks) + hint.as_str())
     }
 }
 

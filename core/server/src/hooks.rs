@@ -27,6 +27,9 @@ pub async fn deliver(State(app): State<App>, request: Request) -> Result<Respons
 
 async fn webhook(app: &App, name: &str, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
+    if !app.engine.fleet().webhooks.contains_key(name) {
+        return Err(Refusal::new(StatusCode::NOT_FOUND, Rejected::Unknown));
+    }
     if head.method != Method::POST {
         return Err(refusal::wrong_method(head.method).await);
     }

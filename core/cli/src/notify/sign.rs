@@ -53,11 +53,11 @@ fn body(verify: Verify, event: &Event, now: Time) -> Result<String> {
     };
     Ok(match verify {
         Verify::Bearer | Verify::Standard => event.body.clone(),
-        Verify::Github | Verify::Sentry => event.body.clone() + &as_blanks(&event.id),
+        Verify::Github | Verify::Sentry => event.body.clone() + as_blanks(&event.id).as_str(),
         Verify::Linear => {
             let mut fields = object()?;
             fields.insert("webhookTimestamp".to_owned(), now.millis().into());
-            Value::Object(fields).to_string() + &as_blanks(&event.id)
+            Value::Object(fields).to_string() + as_blanks(&event.id).as_str()
         }
         Verify::Stripe => {
             let mut fields = object()?;

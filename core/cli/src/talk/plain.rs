@@ -80,7 +80,7 @@ pub async fn exchange(
 
 /// The same message again is stored once, and takes up the same exchange.
 async fn follow(session: &mut Session, message: Value, printer: &mut Printer) -> Result<Outcome> {
-    let mut recoveries = 0;
+    let (mut recoveries, mut waits) = (0, HashSet::new());
     loop {
         match attempt(session, &message, printer).await {
             Err(error) if error.is::<Unavailable>() && recoveries < MAX_RECOVERIES => {
@@ -90,6 +90,11 @@ async fn follow(session: &mut Session, message: Value, printer: &mut Printer) ->
             }
             // The answer is yet to come, from helpers. A provider that is down brings a notice.
             Ok(Outcome::Waiting) if printer.layout == Layout::Answer && !printer.has_notice => {
+                for task in session.tasks().await.unwrap_or_default() {
+                    let wait =
+                        task.waiting.map(|what| format!("· task {} ({}): {what}", task.id, task.owner));
+                    wait.filter(|wait| waits.insert(wait.clone())).inspect(|wait| note(wait));
+                }
                 tokio::time::sleep(LOOK_AGAIN).await;
             }
             outcome => return outcome,

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use baton_config::Environment;
-use baton_engine::api::Page;
+use baton_engine::api::{Page, TaskView};
 use baton_server::{Member, Roster};
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::first_try;
@@ -80,6 +81,11 @@ impl Session {
         let mut query = vec![("to", self.to.name.as_str()), ("thread", &self.thread)];
         query.extend(after.map(|after| ("after", after)));
         self.client.get("/v1/messages", &query).await
+    }
+
+    pub async fn tasks(&self) -> Result<Vec<TaskView>> {
+        let query = [("to", Some(self.to.name.to_string())), ("thread", Some(self.thread.clone()))];
+        self.client.list(Method::GET, "/v1/tasks", &query, "tasks").await
     }
 
     pub async fn close(self) {

@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 use baton_engine::api::{
     Activity, MAX_PAGE, MessageView, PLATFORM, Page, Place, Receipt, RunState, Source, TaskId, TaskState,
-    TaskView, TriggerId,
+    TriggerId,
 };
 use baton_server::Streamed;
-use reqwest::Method;
 
 use super::editor::Canvas;
 use super::screen::Stroke;
@@ -106,8 +105,7 @@ impl View {
     }
 
     pub async fn count_tasks(&mut self, session: &Session) -> Result<()> {
-        let query = [("to", Some(self.place.to.clone())), ("thread", self.place.thread.clone())];
-        let tasks: Vec<TaskView> = session.client.list(Method::GET, "/v1/tasks", &query, "tasks").await?;
+        let tasks = session.tasks().await?;
         let ended = tasks.iter().filter(|task| task.ended.is_some()).map(|task| task.id);
         let old = self.old_tasks.get_or_insert_with(|| ended.collect());
         let states: Vec<_> =
