@@ -127,7 +127,7 @@ async fn a_listing_asks_the_running_fleet_or_reads_the_store_and_starts_no_work(
     let mut baton = running_team().await;
     baton.model.script([says("Hello."), hangs()]);
     baton.ask("lead", "t1", "Hi").await;
-    assert!(baton.run(&["spend"]).await.success().contains("with 1 model calls"));
+    assert!(baton.run(&["spend"]).await.success().contains("Model calls today: 1."));
 
     baton.say("lead", "t2", "Unfinished").await;
     baton.model.request_where(|request| request.contains("Unfinished")).await;
