@@ -12,7 +12,9 @@ use crate::task::board::{Actor, TaskChange};
 use crate::task::{self, Telling};
 use crate::text;
 
-const LISTED: u32 = 50;
+/// The newest `LISTED` that the bot may see, among the newest `SEARCHED`.
+const LISTED: usize = 50;
+const SEARCHED: u32 = 1000;
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -99,8 +101,8 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
 async fn list(step: &mut Step<'_>, pass: &Pass<'_>, actor: &Actor<'_>) -> Result<Done, Refusal> {
     let whole = pass.grant.whole_board;
     let mut lines = Vec::new();
-    for task in step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), LISTED).await? {
-        if is_visible(step, pass, actor, &task).await? {
+    for task in step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await? {
+        if lines.len() < LISTED && is_visible(step, pass, actor, &task).await? {
             lines.push(TaskView::read(step.tx, task).await?.to_string());
         }
     }

@@ -48,7 +48,7 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
     let crew = step.crew.clone();
     let (mut task, available) = match to {
         Some(to) => {
-            let bot = colleague(step, &crew.fleet, &to).await?;
+            let bot = colleague(step, &crew.fleet, &to, "`to` for a helper").await?;
             let mut task = step.draft_task(TaskKind::Assigned, &goal, Owner::Bot(bot.name.clone()));
             task.brief.tools = tools.filter(|tools| !tools.is_empty());
             (task, bot.tools.iter().cloned().collect())
@@ -65,7 +65,7 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
         );
     }
     if let Some(verifier) = verifier {
-        let verifier = colleague(step, &crew.fleet, &verifier).await?.name.clone();
+        let verifier = colleague(step, &crew.fleet, &verifier, "`verifier`").await?.name.clone();
         if task.owner == Owner::Bot(verifier.clone()) {
             return Err("A bot cannot verify its own work. Name another, or leave out `verifier`."
                 .to_owned()
@@ -77,9 +77,7 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
         task.deadline = task::deadline(&deadline, step.tx.now())?;
     }
     task::check_circle(step.tx, task.parent, &after).await??;
-    if let Some(foreign) = not_of_this_thread(step, &after).await? {
-        return Err(format!("Task {foreign} belongs to another thread. Leave it out of `after`.").into());
-    }
+    task::check_same_thread(step.tx, &task, &after).await??;
     let files = files::gather(step, files).await?;
     admit(step, &task).await?;
     task.brief.files = task::attach(step, &files).await?;
@@ -159,6 +157,7 @@ async fn colleague<'a>(
     step: &mut Step<'_>,
     fleet: &'a baton_config::Fleet,
     name: &str,
+    optional: &str,
 ) -> Result<&'a Bot, Refusal> {
     // Each of these waits on this run, so work given to it would wait in a circle.
     let mut upstream: Vec<Name> = vec![step.run.bot.clone()];
@@ -187,7 +186,7 @@ async fn colleague<'a>(
             Some(_) => format!("{name} does not take tasks from you."),
         };
         let others: BTreeSet<String> = fleet.bots.values().filter(willing).map(describe).collect();
-        format!("{why} Leave out the name for a helper, or choose from: [{}].", list(&others)).into()
+        format!("{why} Leave out {optional}, or choose from: [{}].", list(&others)).into()
     })
 }
 
@@ -196,16 +195,6 @@ fn describe(bot: &Bot) -> String {
         "" => bot.name.to_string(),
         description => format!("{} ({})", bot.name, crate::text::line(description, 80)),
     }
-}
-
-/// A prerequisite's result is shown to the task, so it must not come from someone else's thread.
-async fn not_of_this_thread(step: &mut Step<'_>, tasks: &[TaskId]) -> Result<Option<TaskId>, Refusal> {
-    for &id in tasks {
-        if step.tx.task(id).await?.is_some_and(|task| task.thread != step.thread.id) {
-            return Ok(Some(id));
-        }
-    }
-    Ok(None)
 }
 
 fn list(names: &BTreeSet<String>) -> String {

@@ -17,6 +17,8 @@ use crate::{budget, mention, prompt, task, text};
 const SMALLEST: usize = 2;
 /// The leader's instructions, question and tools, in tokens at most.
 const LEADER_TOKENS: u64 = 6000;
+/// How much of a page stands in for a passage, when none matches the question well.
+const OPENING_BYTES: usize = 600;
 
 const BRIEF: &str = "Search, open the best pages, and reply with your findings in under 200 words. Give each \
 finding its page's URL and a sentence copied exactly from that page.";
@@ -167,7 +169,9 @@ async fn findings(
             found = format!("Unfinished: {}", text::line(&found, 120));
             // What it had opened before the money or the time ran out is still evidence.
             let pages = step.tx.pages_of(member.run.unwrap_or_default()).await?;
-            if let Some((page, passage)) = mention::best_passage(question, &pages) {
+            let opening =
+                || pages.first().map(|page| (page, text::clip(&page.text, OPENING_BYTES).into_owned()));
+            if let Some((page, passage)) = mention::best_passage(question, &pages).or_else(opening) {
                 found += &format!("\nIt had opened {}, which says: {passage}", page.url);
             }
         }

@@ -8,7 +8,7 @@ use crate::runtime::Work;
 use crate::task::Telling;
 use crate::task::board::{Actor, TaskChange};
 
-const LISTED: u32 = 20;
+const LISTED: usize = 20;
 const COUNTED: u32 = 1000;
 
 const HELP: &str = "\
@@ -82,14 +82,14 @@ async fn add(work: &mut Work, given: &Given<'_>, actor: &Actor<'_>, text: &str) 
 async fn list(work: &mut Work, given: &Given<'_>, thread: Option<&Thread>) -> Result<String> {
     let mut lines = Vec::new();
     for task in
-        work.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), LISTED + 1).await?
+        work.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), COUNTED).await?
     {
-        if may_show(work, given, &task).await? {
+        if lines.len() <= LISTED && may_show(work, given, &task).await? {
             lines.push(TaskView::read(work, task).await?.to_string());
         }
     }
-    if lines.len() > LISTED as usize {
-        lines.truncate(LISTED as usize);
+    if lines.len() > LISTED {
+        lines.truncate(LISTED);
         lines.push("… and more: `baton tasks` lists them all.".to_owned());
     }
     Ok(match (lines.is_empty(), thread) {

@@ -28,8 +28,12 @@ pub(super) async fn with_text(
         }));
     }
     if pass.job.serves != Serves::Person {
-        if stop == Stop::Length {
-            return Err(Halt::failed("the model used up its max_output before it had finished"));
+        match stop {
+            Stop::Length => {
+                return Err(Halt::failed("the model used up its max_output before it had finished"));
+            }
+            Stop::Refused => return Err(Halt::failed("the model declined to answer")),
+            Stop::Finished => {}
         }
         let last = Some(text).filter(|text| !text.is_empty()).or(progress.sent.last().map(String::as_str));
         step.run.progress.concluded =

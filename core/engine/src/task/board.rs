@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use baton_config::{Fleet, Role};
-use baton_protocol::{Name, Time};
+use baton_protocol::Name;
 use baton_store::{Owner, Requester, Task, TaskEnding, TaskId, TaskKind, Trigger, Urgency, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::ending::stop_children;
-use super::{Telling, accepts, check_circle, deadline, draft, end, priority, start, withdraw};
+use super::{
+    Telling, accepts, check_circle, check_same_thread, deadline, draft, end, priority, start, withdraw,
+};
 use crate::api::{Error, Result};
 use crate::runtime::Work;
 use crate::{people, text};
@@ -80,10 +82,8 @@ impl Actor<'_> {
         if matches!(task.owner, Owner::Person(_)) && task.parent.is_none() {
             task.deadline = work.now() + PERSON_DEADLINE;
         }
-        apply(&mut task, change, work.now())?;
-        check_circle(work, task.parent, &change.after)
-            .await?
-            .map_err(|problem| Error::invalid("after", problem))?;
+        let waiting = task.parent;
+        self.apply(work, &mut task, waiting, change).await?;
         let mut task = work.add_task(&task).await?;
         for prerequisite in &change.after {
             work.add_prerequisite(task.id, *prerequisite).await?;
@@ -105,11 +105,10 @@ impl Actor<'_> {
             .as_ref()
             .map(|owner| self.owner(&work.crew.fleet, owner, &task, trigger.requester.role));
         let owner = owner.transpose()?.filter(|owner| *owner != task.owner);
-        apply(&mut task, change, work.now())?;
-        check_circle(work, Some(task.id), &change.after)
-            .await?
-            .map_err(|problem| Error::invalid("after", problem))?;
-        if !change.after.is_empty() && task.run.is_some() && owner.is_none() {
+        let waiting = Some(task.id);
+        self.apply(work, &mut task, waiting, change).await?;
+        let started = task.run.is_some() || task.kind == TaskKind::FollowUp;
+        if !change.after.is_empty() && started && owner.is_none() {
             return Err(Error::invalid("after", "comes too late: the task has started"));
         }
         for prerequisite in &change.after {
@@ -166,6 +165,33 @@ impl Actor<'_> {
         Ok(())
     }
 
+    /// Sets the priority and the deadline, and checks `after`. Stores nothing.
+    async fn apply(
+        &self,
+        work: &mut Work,
+        task: &mut Task,
+        waiting: Option<TaskId>,
+        change: &TaskChange,
+    ) -> Result<()> {
+        let wrong = |field, problem: String| Error::invalid(field, format!("is wrong. {problem}"));
+        task.urgency = change.priority.unwrap_or(task.urgency);
+        if let Some(written) = &change.deadline {
+            task.deadline = deadline(written, work.now()).map_err(|problem| wrong("deadline", problem))?;
+            let parent = work.task(task.parent.unwrap_or_default()).await?;
+            if let Some(Task { id, deadline, .. }) = parent.filter(|parent| task.deadline > parent.deadline) {
+                return Err(wrong(
+                    "deadline",
+                    format!("It is part of task {id}, which is due at {deadline}."),
+                ));
+            }
+        }
+        check_circle(work, waiting, &change.after).await?.map_err(|problem| wrong("after", problem))?;
+        if self.bot.is_some() {
+            check_same_thread(work, task, &change.after).await?.map_err(|problem| wrong("after", problem))?;
+        }
+        Ok(())
+    }
+
     /// `role` is that of the task's requester, which caps whoever works on it.
     fn owner(&self, fleet: &Fleet, name: &str, task: &Task, role: Role) -> Result<Owner> {
         if matches!(task.kind, TaskKind::FollowUp | TaskKind::Panelist | TaskKind::Research) {
@@ -179,7 +205,10 @@ impl Actor<'_> {
         let mut owners: Vec<Owner> =
             willing.map(|bot| Owner::Bot(bot.name.clone())).chain(humans.map(Owner::Person)).collect();
         owners.dedup();
-        let wanted = if name == "me" { &self.person.person } else { name.trim().trim_start_matches('@') };
+        let wanted = match name.trim().trim_start_matches('@') {
+            "me" => self.bot.map_or(self.person.person.as_str(), |bot| bot.as_str()),
+            name => name,
+        };
         let found = owners.iter().find(|owner| owner.to_string().eq_ignore_ascii_case(wanted)).cloned();
         found.ok_or_else(|| {
             let names: Vec<String> = owners.iter().map(ToString::to_string).collect();
@@ -189,15 +218,6 @@ impl Actor<'_> {
             )
         })
     }
-}
-
-fn apply(task: &mut Task, change: &TaskChange, now: Time) -> Result<()> {
-    task.urgency = change.priority.unwrap_or(task.urgency);
-    if let Some(written) = &change.deadline {
-        task.deadline = deadline(written, now)
-            .map_err(|problem| Error::invalid("deadline", format!("is wrong. {problem}")))?;
-    }
-    Ok(())
 }
 
 async fn current_run(work: &mut Work, task: &Task) -> baton_store::Result<Option<baton_store::Run>> {

@@ -30,6 +30,8 @@ pub(crate) async fn end(
     result: &str,
     telling: Telling,
 ) -> Result<()> {
+    // Another task's ending may have started this one since the caller read it.
+    task.run = work.task(task.id).await?.and_then(|stored| stored.run);
     task.ending = Some(ending);
     task.result = Some(work.crew.scrub(result));
     if let (Some(verifier), None) = (&task.brief.verifier, &task.verdict) {
@@ -51,7 +53,7 @@ pub(crate) async fn end(
 }
 
 pub(super) async fn stop_children(work: &mut Work, parent: TaskId, why: &str) -> Result<()> {
-    for child in work.open_children(parent).await? {
+    for child in work.open_children(parent).await?.into_iter().rev() {
         Box::pin(end(work, child, TaskEnding::Stopped, why, Telling::Done)).await?;
     }
     Ok(())
@@ -72,6 +74,9 @@ async fn tell(work: &mut Work, task: &Task, telling: Telling) -> Result<()> {
         };
         if task.kind != TaskKind::Panelist {
             work.add_input(waiting.id, None, Some(&describe(task))).await?;
+        } else if work.has_open_tasks_from(task.trigger_id, creator).await? {
+            // A leader has nothing to do until its whole panel is back.
+            return Ok(());
         }
         if waiting.waiting_for == Some(Wait::Tasks) {
             work.wake_run(waiting.id).await?;

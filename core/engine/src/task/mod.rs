@@ -18,7 +18,7 @@ use crate::run::Step;
 use crate::runtime::Work;
 use crate::text;
 pub(crate) use ending::{Telling, at_deadline, describe, end, tell_by_code, untold};
-pub(crate) use verify::{finish, judge};
+pub(crate) use verify::{finish, judge, unfit};
 pub(crate) use work::{attach, priority, start, withdraw};
 
 /// The most of a task's result that its waiter is shown, in bytes.
@@ -121,6 +121,20 @@ pub(crate) fn accepts(fleet: &Fleet, owner: &str, giver: Option<&baton_protocol:
         (Some(accepted), Some(giver)) => accepted.contains(giver),
         _ => true,
     })
+}
+
+/// A prerequisite's result is shown to the task, so a bot may not take one from another thread.
+pub(crate) async fn check_same_thread(
+    work: &mut Work,
+    task: &Task,
+    prerequisites: &[TaskId],
+) -> Result<Result<(), String>> {
+    for &id in prerequisites {
+        if work.task(id).await?.is_some_and(|earlier| earlier.thread != task.thread) {
+            return Ok(Err(format!("Task {id} belongs to another thread. Leave it out.")));
+        }
+    }
+    Ok(Ok(()))
 }
 
 /// Checks that `waiting` may wait for each of `prerequisites`. For a new task, `waiting` is its

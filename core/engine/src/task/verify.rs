@@ -1,7 +1,8 @@
 //! A finished task's check by its verifier. Whatever keeps the check from being made leaves the
 //! result unverified, never passed.
 
-use baton_store::{Cause, Result, Task, TaskEnding, Verdict};
+use baton_protocol::Name;
+use baton_store::{Cause, Grant, Result, Task, TaskEnding, Verdict};
 
 use super::work::{give_files, queue};
 use super::{RESULT_BYTES, Telling, accepts, end};
@@ -15,23 +16,18 @@ pub(crate) async fn finish(work: &mut Work, mut task: Task, result: &str) -> Res
     };
     task.result = Some(work.crew.scrub(result));
     let fleet = work.crew.fleet.clone();
-    let Some(bot) =
-        fleet.bots.get(&verifier).filter(|bot| accepts(&fleet, bot.name.as_str(), task.waiter.as_ref()))
-    else {
+    if !accepts(&fleet, verifier.as_str(), task.waiter.as_ref()) {
         return judge(work, task, Verdict::Unverified(format!("{verifier} is not available"))).await;
-    };
+    }
     if task.owner == baton_store::Owner::Bot(verifier.clone()) {
         return judge(work, task, Verdict::Unverified(format!("{verifier} did the work itself"))).await;
-    }
-    let lacking: Vec<&str> =
-        task.brief.used.iter().filter(|tool| !bot.tools.contains(tool)).map(String::as_str).collect();
-    if !lacking.is_empty() {
-        let why = format!("the work used {}, which {verifier} does not have", lacking.join(" and "));
-        return judge(work, task, Verdict::Unverified(why)).await;
     }
     let (cause, scope) =
         (Cause::Verify { task: task.id }, format!("verify/{}/{}", task.id, task.earlier_owners.len()));
     let run = queue(work, &mut task, &verifier, cause, &scope).await?;
+    if let Some(unverified) = unfit(&task, &verifier, &run.granted) {
+        return judge(work, task, unverified).await;
+    }
     let claimed = text::fence(
         &task.owner.to_string(),
         &text::clip(task.result.as_deref().unwrap_or_default(), 4 * RESULT_BYTES),
@@ -39,6 +35,13 @@ pub(crate) async fn finish(work: &mut Work, mut task: Task, result: &str) -> Res
     let brief = format!("Check this work. The goal was:\n{}\nThe result:\n{claimed}", task.goal);
     work.add_input(run.id, None, Some(&brief)).await?;
     give_files(work, &task, &run).await
+}
+
+/// A verifier must hold every outside tool that the work used.
+pub(crate) fn unfit(task: &Task, verifier: &Name, grant: &Grant) -> Option<Verdict> {
+    let lacking: Vec<&str> = task.brief.used.difference(&grant.tools).map(String::as_str).collect();
+    let why = format!("the work used {}, which {verifier} does not have", lacking.join(" and "));
+    (!lacking.is_empty()).then_some(Verdict::Unverified(why))
 }
 
 pub(crate) async fn judge(work: &mut Work, mut task: Task, verdict: Verdict) -> Result<()> {

@@ -141,6 +141,12 @@ impl Reader {
         self.one("SELECT COUNT(*) AS value FROM tasks WHERE trigger_id = $1", args![trigger]).await
     }
 
+    pub async fn has_open_tasks_from(&mut self, trigger: TriggerId, creator: RunId) -> Result<bool> {
+        let sql =
+            "SELECT COUNT(*) AS value FROM tasks WHERE trigger_id = $1 AND creator = $2 AND ended_at IS NULL";
+        self.one(sql, args![trigger, creator]).await.map(|open: u32| open > 0)
+    }
+
     pub async fn open_children(&mut self, parent: TaskId) -> Result<Vec<Task>> {
         self.all("SELECT * FROM tasks WHERE parent = $1 AND ended_at IS NULL ORDER BY id", args![parent])
             .await
