@@ -3,25 +3,34 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
 
 mod automation;
+mod board;
 mod budgets;
 mod commands;
 mod connections;
 mod context;
 mod crashes;
+mod follow_ups;
 mod guests;
 mod harness;
+mod helpers;
 mod inbox;
 mod mention;
 mod outbox;
+mod power;
 mod prompts;
 mod providers;
+mod research;
+mod retention;
 mod rooms;
 mod routines;
 mod schedules;
 mod sending;
 mod spending;
+mod tasks;
+mod thousand_jobs;
 mod triage;
 mod turns;
+mod verifiers;
 mod wakes;
 mod webhooks;
 mod weekend;

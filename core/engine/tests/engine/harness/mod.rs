@@ -9,6 +9,7 @@ mod database;
 mod files;
 mod model;
 mod pulse;
+mod tasks;
 mod tools;
 mod world;
 
@@ -16,6 +17,7 @@ pub use chat::{Fate, dm, guest, member, thread};
 pub use files::Files;
 pub use model::{Seen, Step, calls, calls_all, fails, hands_off, says};
 pub use pulse::Hold;
+pub use tasks::delegates;
 pub use world::{ON_POSTGRES, World};
 
 pub const SECOND: std::time::Duration = std::time::Duration::from_secs(1);

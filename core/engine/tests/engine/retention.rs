@@ -1,0 +1,48 @@
+//! Nothing is dropped unless the operator sets a retention time, and then only finished work.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::harness::*;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+fn ada() -> Files {
+    Files::of(&["ada", "bo"]).bot("ada", "tools: [delegate, search]").account("ada")
+}
+
+async fn with_finished_work(files: Files) -> World {
+    let world = World::start(files).await;
+    let files = json!([{ "name": "map.txt", "text": "North" }]);
+    let asks = delegates(json!({ "goal": "Dig", "tools": ["delegate"], "files": files }));
+    world.model.allow_new_prefixes();
+    world.model.cast([
+        ("ada", vec![asks, says("Asked."), says("Gold."), says("Hello.")]),
+        ("Dig", vec![delegates(json!({ "to": "bo", "goal": "Sift" })), says("Gold."), says("Gold.")]),
+        ("bo", vec![says("Sifted.")]),
+    ]);
+    world.post(member("ann"), thread("1"), "@ada an old wish").await;
+    world
+}
+
+#[tokio::test]
+async fn by_default_everything_is_kept() {
+    let world = with_finished_work(ada()).await;
+    world.live_through(1000 * DAY).await;
+
+    assert_eq!((world.tasks().await.len(), world.runs().await.len()), (2, 4));
+}
+
+#[tokio::test]
+async fn finished_work_is_dropped_once_it_is_old_and_its_thread_goes_on() {
+    let world = with_finished_work(ada().fleet("retention: 2d")).await;
+    world.live_through(2 * DAY - HOUR).await;
+    assert_eq!(world.tasks().await.len(), 2);
+    world.live_through(8 * HOUR).await;
+    assert_eq!((world.tasks().await.len(), world.runs().await.len()), (0, 0));
+
+    world.post(member("ann"), thread("1"), "@ada hi").await;
+    assert_lacks(&world.model.last().text(), "an old wish");
+    assert_eq!(world.chat.said(&thread("1")).last().unwrap(), "ada: Hello.");
+}
