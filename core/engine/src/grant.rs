@@ -94,10 +94,7 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
         // Otherwise a routine could breed.
         Builtin::Routines => may_promise && job.serves == Serves::Person && listed("routines"),
         Builtin::Recall => job.serves == Serves::Person && listed("recall"),
-        // `search` and `browse` fit their output themselves.
-        Builtin::ReadOn => {
-            job.serves == Serves::Routine || outside.clone().any(|tool| !["search", "browse"].contains(&tool))
-        }
+        Builtin::ReadOn => job.serves == Serves::Routine || outside.clone().any(may_overflow),
         Builtin::Board => {
             may_promise && ["board", "delegate", "follow_up", "research"].into_iter().any(listed)
         }
@@ -106,11 +103,17 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
     Grant { tools, whole_board: may_promise && listed("board") && job.serves != Serves::Parent }
 }
 
+/// Whether a tool's output may be too long for the prompt. `search` and `browse` fit theirs themselves.
+fn may_overflow(tool: &str) -> bool {
+    Builtin::named(tool).is_none() && !["search", "browse"].contains(&tool)
+}
+
 /// Keeps the tools `asked` for, and those that come with the job itself.
 pub(crate) fn narrow(mut grant: Grant, asked: &BTreeSet<String>) -> Grant {
     let gives_out_tasks = ["delegate", "follow_up", "research"].iter().any(|tool| asked.contains(*tool));
     grant.tools.retain(|tool| match Builtin::named(tool) {
         Some(Builtin::Board) if gives_out_tasks => true,
+        Some(Builtin::ReadOn) => asked.iter().any(|tool| may_overflow(tool)),
         Some(builtin) if !builtin.is_granted() => true,
         _ => asked.contains(tool),
     });
@@ -120,11 +123,14 @@ pub(crate) fn narrow(mut grant: Grant, asked: &BTreeSet<String>) -> Grant {
 
 /// A routine narrows all that its own bot does in the chain. One that is gone leaves it nothing.
 pub(crate) fn for_routine(grant: Grant, routine: Option<&Known>) -> Grant {
+    // Its events may be too long, whatever its tools.
+    let read_on = grant.tools.get(Builtin::ReadOn.name()).cloned();
     let mut grant = match routine.map_or(Some(&Vec::new()), |known| known.routine.tools.as_ref()) {
         Some(tools) => narrow(grant, &tools.iter().cloned().collect()),
         None => grant,
     };
     grant.tools.remove(Builtin::Routines.name());
+    grant.tools.extend(read_on);
     grant
 }
 

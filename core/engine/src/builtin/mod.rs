@@ -131,7 +131,7 @@ impl Builtin {
             Self::Recall => history::recall(step, arguments).await,
             Self::Routines => routines::run(step, pass, arguments).await,
             Self::Send => send::run(step, pass, arguments).await,
-            Self::Verdict => verdict::run(step, arguments),
+            Self::Verdict => verdict::run(step, pass, arguments),
         };
         match done {
             Ok(done) => Ok(done),

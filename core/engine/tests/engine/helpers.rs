@@ -31,7 +31,7 @@ async fn a_helper_knows_only_its_goal_and_its_parent_learns_only_a_bounded_summa
     world.say("ada", "A private word").await;
 
     let (helper, parent) = (world.model.last_by("Dig"), world.model.last_by("ada"));
-    assert_eq!(helper.tools(), ["read_on", "search"]);
+    assert_eq!(helper.tools(), ["search"]);
     assert_lacks(&helper.request.system, "riddles");
     assert_lacks(&helper.text(), "A private word");
     assert!(world.tools.calls("deploy").is_empty());

@@ -39,8 +39,10 @@ use std::process::Command;
 
 #[test]
 #[ignore = "needs PostgreSQL; run tests/run"]
-fn every_test_here_also_passes_on_postgres() {
+fn the_tests_here_also_pass_on_postgres() {
     let this = std::env::current_exe().unwrap();
-    let output = Command::new(this).env(harness::ON_POSTGRES, "1").output().unwrap();
+    // The thousand jobs are slow there, and make only queries that the others run too.
+    let output =
+        Command::new(this).args(["--skip", "thousand_jobs"]).env(harness::ON_POSTGRES, "1").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }

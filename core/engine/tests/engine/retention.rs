@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use baton_engine::api::{TaskEnding, TaskId};
 use serde_json::json;
 
 use crate::harness::*;
@@ -45,4 +46,21 @@ async fn finished_work_is_dropped_once_it_is_old_and_its_thread_goes_on() {
     world.post(member("ann"), thread("1"), "@ada hi").await;
     assert_lacks(&world.model.last().text(), "an old wish");
     assert_eq!(world.chat.said(&thread("1")).last().unwrap(), "ada: Hello.");
+}
+
+#[tokio::test]
+async fn an_open_task_is_kept_with_its_files_however_old() {
+    let world = World::start(ada().fleet("retention: 1d")).await;
+    let files = json!([{ "name": "map.txt", "text": "Due north" }]);
+    let asks =
+        delegates(json!({ "to": "bo", "goal": "Dig", "deadline": "9d", "after": [1], "files": files }));
+    world.model.cast([("ada", vec![asks]), ("bo", vec![says("Gold.")])]);
+    world.say("ada", "!tasks add Buy a spade").await;
+    world.say("ada", "Go").await;
+    world.live_through(3 * DAY).await;
+    world.engine.close_task(TaskId(1), TaskEnding::Done, "").await.unwrap();
+    world.idle().await;
+
+    assert_has(&world.model.last_by("bo").text(), "Due north");
+    assert_has(&world.last_reply("ada").await, "Gold.");
 }

@@ -29,7 +29,10 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM sent_posts WHERE send IN (SELECT id FROM outbox WHERE ended_at < $1)",
     "DELETE FROM outbox WHERE ended_at < $1",
     "DELETE FROM files WHERE message IN (SELECT id FROM messages WHERE sent_at < $1)
-        AND message NOT IN (SELECT m.id FROM messages m JOIN tasks t ON t.thread = m.thread WHERE t.ended_at IS NULL)",
+        AND message NOT IN (
+          SELECT m.id FROM tasks t
+          JOIN threads a ON a.id = t.thread OR (a.platform = 'task' AND a.channel = CAST(t.thread AS TEXT))
+          JOIN messages m ON m.thread = a.id WHERE t.ended_at IS NULL)",
     "DELETE FROM messages WHERE sent_at < $1
         AND NOT EXISTS (SELECT 1 FROM entries WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = messages.id)
