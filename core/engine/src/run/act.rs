@@ -146,6 +146,13 @@ async fn clear(
     }
     let effectful = uses.iter().filter(|cleared| cleared.tool.effect() == Effect::Effectful);
     step.run.progress.started.extend(effectful.map(|cleared| cleared.call.id.clone()));
+    // Noted before the calls, since one that a crash cuts off may have taken effect too.
+    if let Some(task) = step.task.as_ref().filter(|_| matches!(step.run.cause, Cause::Task { .. }))
+        && let Some(mut stored) = step.tx.task(task.id).await?
+    {
+        stored.brief.used.extend(uses.iter().map(|cleared| cleared.call.name.clone()));
+        step.tx.save_task(&stored).await?;
+    }
     Ok(Call::Tools(uses))
 }
 
@@ -206,11 +213,6 @@ pub(super) async fn invoke(
 }
 
 pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), Halt> {
-    if let Some(mut task) = step.own_task().cloned().filter(|_| matches!(step.run.cause, Cause::Task { .. }))
-    {
-        task.brief.used.extend(used.iter().map(|used| used.tool_use.call.name.clone()));
-        step.tx.save_task(&task).await?;
-    }
     for Used { tool_use: ToolUse { call, context, charge, .. }, output } in used {
         settle(step, charge, output.cost).await?;
         step.run.progress.checks.searched |= ["search", "browse"].contains(&call.name.as_str());

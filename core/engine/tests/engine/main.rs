@@ -41,8 +41,6 @@ use std::process::Command;
 #[ignore = "needs PostgreSQL; run tests/run"]
 fn the_tests_here_also_pass_on_postgres() {
     let this = std::env::current_exe().unwrap();
-    // The thousand jobs are slow there, and make only queries that the others run too.
-    let output =
-        Command::new(this).args(["--skip", "thousand_jobs"]).env(harness::ON_POSTGRES, "1").output().unwrap();
+    let output = Command::new(this).env(harness::ON_POSTGRES, "1").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }

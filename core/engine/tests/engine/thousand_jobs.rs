@@ -78,6 +78,7 @@ async fn survive(world: &mut World, random: &mut StdRng, most: usize) -> usize {
 }
 
 #[tokio::test]
+#[ignore = "takes minutes; run tests/run"]
 async fn a_thousand_jobs_give_a_thousand_endings_each_told_once_in_its_thread_and_in_time() {
     let limits = "limits: { parallel_runs: 200 }\nbudget: { per_day: 1000, per_trigger: 10 }";
     let files = Files::of(&["ada", "bo"]).bot("ada", "tools: [delegate]").account("ada").fleet(limits);

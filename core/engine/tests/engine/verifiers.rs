@@ -77,3 +77,17 @@ async fn a_verifier_that_chats_fails_or_hangs_leaves_the_result_unverified() {
         assert_unverified(&world, "judge did not check it").await;
     }
 }
+
+#[tokio::test]
+async fn a_call_that_a_crash_cut_off_counts_as_used() {
+    let mut world = World::start(fleet(&["search"]).grant("ada", &["deploy"])).await;
+    let _never_released = world.tools.hold("deploy");
+    world.model.cast([
+        ("ada", vec![delegates(json!({ "goal": "Dig", "tools": ["deploy"], "verifier": "judge" }))]),
+        ("Dig", vec![calls("deploy", json!({})), says("Gold.")]),
+    ]);
+    world.say("ada", "Go").await;
+    world.restart().await;
+
+    assert_unverified(&world, "the work used deploy, which judge does not have").await;
+}
