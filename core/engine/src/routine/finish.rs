@@ -44,7 +44,12 @@ pub(crate) async fn brief(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<(), Ha
         let kind = ["x-github-event", "linear-event", "sentry-hook-resource"]
             .iter()
             .find_map(|name| payload.headers[name].as_str());
-        let source = format!("{} {}, {}", payload.source, kind.unwrap_or_default(), payload.received_at);
+        let source = format!(
+            "{}{}, {}",
+            payload.source,
+            kind.map(|kind| format!(" {kind}")).unwrap_or_default(),
+            payload.received_at
+        );
         parts.push(text::fence(&source, &shown));
         if shown != whole {
             parts.push(format!("In full: read_on {}.", step.tx.add_output(&step.run, &whole).await?));
