@@ -61,8 +61,20 @@ impl Guard {
         if self.allows(address) { Ok(()) } else { Err(Refusal::Private(address.to_string())) }
     }
 
+    /// Whether this name or address is listed itself, as far as can be seen without DNS.
+    pub(crate) fn lists(&self, host: &str) -> bool {
+        match host.parse::<IpAddr>() {
+            Ok(address) => self.ranges.iter().any(|range| range.contains(&address.to_canonical())),
+            Err(_) => self.hosts.iter().any(|listed| listed == host.trim_end_matches('.')),
+        }
+    }
+
     /// Those of a name's addresses that may be connected to.
-    fn permitted(&self, host: &str, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Refusal> {
+    pub(crate) fn permitted(
+        &self,
+        host: &str,
+        mut found: Vec<SocketAddr>,
+    ) -> Result<Vec<SocketAddr>, Refusal> {
         if !self.hosts.iter().any(|listed| listed == host.trim_end_matches('.')) {
             found.retain(|address| self.allows(address.ip()));
         }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod browse;
+pub mod browser;
 mod fetch;
 mod guard;
 mod http;

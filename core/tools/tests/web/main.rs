@@ -1,6 +1,7 @@
 //! The real tools, against engines and sites on loopback.
 
 mod browse;
+mod browser;
 mod reading;
 mod search;
 
