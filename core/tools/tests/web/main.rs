@@ -1,6 +1,7 @@
 //! The real tools, against engines and sites on loopback.
 
 mod browse;
+#[cfg(test)] // So that clippy lets its helpers panic.
 mod browser;
 mod reading;
 mod search;
