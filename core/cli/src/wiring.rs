@@ -6,7 +6,7 @@ use baton_config::{Connection, Fleet, ModelApi, ModelConfig};
 use baton_engine::model::{Model, ModelError};
 use baton_engine::tool::Tool;
 use baton_engine::triage::Triage;
-use baton_engine::{Clock, Engine, Setup, Wiring};
+use baton_engine::{Clock, Engine, Setup, WeakEngine, Wiring};
 use baton_protocol::Connector;
 use baton_store::Store;
 use url::Url;
@@ -27,7 +27,7 @@ impl Wiring for Parts {
         }
     }
 
-    fn tools(&self, fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
+    fn tools(&self, fleet: &Fleet, _engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
         baton_tools::web(fleet)
     }
 

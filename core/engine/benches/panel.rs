@@ -123,7 +123,7 @@ impl Wiring for Script {
         Ok(Arc::new(self.clone()))
     }
 
-    fn tools(&self, _: &Fleet) -> Vec<Arc<dyn Tool>> {
+    fn tools(&self, _: &Fleet, _: &baton_engine::WeakEngine) -> Vec<Arc<dyn Tool>> {
         vec![Arc::new(self.clone())]
     }
 

@@ -7,6 +7,7 @@ use baton_config::{Connection, Fleet, ModelApi, ModelConfig, Room, TriageBackend
 use baton_protocol::{Address, Connector, Secret};
 use url::Url;
 
+use crate::WeakEngine;
 use crate::api::PLATFORM;
 use crate::model::{Model, ModelError};
 use crate::tool::Tool;
@@ -19,7 +20,8 @@ const MIN_SCRUBBED: usize = 10;
 pub trait Wiring: Send + Sync {
     fn model(&self, config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError>;
 
-    fn tools(&self, fleet: &Fleet) -> Vec<Arc<dyn Tool>>;
+    /// `engine` is for the tools to keep: at start it leads nowhere until this returns.
+    fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>>;
 
     /// The embedded triage back end, which loads at its first use.
     fn triage(&self, _name: &str, _hub: &Url) -> Option<Arc<dyn Triage>> {
@@ -39,9 +41,9 @@ pub(crate) struct Crew {
 }
 
 impl Crew {
-    pub fn new(fleet: Fleet, wiring: &dyn Wiring) -> Self {
+    pub fn new(fleet: Fleet, wiring: &dyn Wiring, engine: &WeakEngine) -> Self {
         let models = fleet.models.iter().map(|(name, config)| (name.clone(), wiring.model(config))).collect();
-        let tools = wiring.tools(&fleet).into_iter().map(|tool| (tool.spec().name, tool)).collect();
+        let tools = wiring.tools(&fleet, engine).into_iter().map(|tool| (tool.spec().name, tool)).collect();
         let secrets =
             fleet.secrets().into_iter().filter(|secret| secret.expose().len() >= MIN_SCRUBBED).collect();
         let triage = match fleet.triage.as_ref().map(|triage| &triage.backend) {

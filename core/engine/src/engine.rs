@@ -1,14 +1,13 @@
 //! Starting, reloading and stopping the engine. What can be asked of it is in [`crate::api`].
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use baton_config::Fleet;
-use baton_store::{Result, Store};
-use tokio_util::task::TaskTracker;
+use baton_config::{Fleet, Role};
+use baton_store::{Requester, Result, Store};
 
 use crate::crew::Crew;
 use crate::runtime::Runtime;
-use crate::{Clock, Wiring, connection, run, upkeep};
+use crate::{Clock, Wiring, api, connection, people, run, upkeep};
 
 pub struct Setup {
     pub store: Store,
@@ -20,15 +19,60 @@ pub struct Setup {
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) runtime: Arc<Runtime>,
-    loops: TaskTracker,
+    /// Whom its API methods act as.
+    pub(crate) caller: Arc<Requester>,
+}
+
+/// For the parts that the engine itself holds, which would otherwise keep it alive for ever.
+#[derive(Clone, Default)]
+pub struct WeakEngine(pub(crate) Weak<Runtime>);
+
+impl WeakEngine {
+    /// It acts as an admin.
+    pub fn upgrade(&self) -> Option<Engine> {
+        self.0.upgrade().map(Engine::on)
+    }
 }
 
 impl Engine {
     /// An engine that answers questions about the fleet, but does no work until it is started.
     pub fn new(setup: Setup) -> Self {
         let Setup { store, fleet, wiring, clock } = setup;
-        let crew = Crew::new(fleet, &*wiring);
-        Self { runtime: Runtime::new(store, clock, wiring, crew), loops: TaskTracker::new() }
+        Self::on(Runtime::new(store, clock, wiring, fleet))
+    }
+
+    fn on(runtime: Arc<Runtime>) -> Self {
+        Self { runtime, caller: Arc::new(people::admin()) }
+    }
+
+    /// The same engine, whose API shows and allows only what it does to `caller`.
+    pub fn acting_as(&self, caller: Requester) -> Self {
+        Self { runtime: self.runtime.clone(), caller: Arc::new(caller) }
+    }
+
+    pub fn caller(&self) -> &Requester {
+        &self.caller
+    }
+
+    pub fn require_admin(&self) -> api::Result<()> {
+        match self.caller.role {
+            Role::Admin => Ok(()),
+            _ => Err(api::Error::Forbidden("only an admin may do this".to_owned())),
+        }
+    }
+
+    pub fn downgrade(&self) -> WeakEngine {
+        WeakEngine(Arc::downgrade(&self.runtime))
+    }
+
+    /// Says where people reach the server. Only the first call counts.
+    pub fn set_public_url(&self, url: &str) {
+        self.runtime.public_url.get_or_init(|| url.trim_end_matches('/').to_owned());
+    }
+
+    /// An address on the server, for a person to open. `path` starts with a slash.
+    pub fn link(&self, path: &str) -> String {
+        self.runtime.link(path)
     }
 
     /// Takes up unfinished work, opens the platform connections and starts on the queue. Call it once.
@@ -36,12 +80,12 @@ impl Engine {
         upkeep::tend_leases(&self.runtime).await?;
         let reloaded = self.runtime.crew.subscribe();
         upkeep::adopt_fleet(&self.runtime).await?;
-        self.loops.spawn(upkeep::follow_fleet(self.runtime.clone(), reloaded));
-        self.loops.spawn(run::dispatch(self.runtime.clone()));
-        self.loops.spawn(upkeep::fire_timers(self.runtime.clone()));
-        self.loops.spawn(connection::supervise(self.runtime.clone()));
+        self.runtime.loops.spawn(upkeep::follow_fleet(self.runtime.clone(), reloaded));
+        self.runtime.loops.spawn(run::dispatch(self.runtime.clone()));
+        self.runtime.loops.spawn(upkeep::fire_timers(self.runtime.clone()));
+        self.runtime.loops.spawn(connection::supervise(self.runtime.clone()));
         if self.runtime.store.is_shared() {
-            self.loops.spawn(upkeep::keep_leases(self.runtime.clone()));
+            self.runtime.loops.spawn(upkeep::keep_leases(self.runtime.clone()));
         }
         Ok(())
     }
@@ -57,7 +101,11 @@ impl Engine {
         match fleet {
             Ok(fleet) if fleet == *self.fleet() => {}
             Ok(fleet) => {
-                self.runtime.crew.send_replace(Arc::new(Crew::new(fleet, &*self.runtime.wiring)));
+                self.runtime.crew.send_replace(Arc::new(Crew::new(
+                    fleet,
+                    &*self.runtime.wiring,
+                    &self.downgrade(),
+                )));
                 self.runtime.signals.runs.send_replace(());
                 tracing::info!("the edited fleet is in force");
             }
@@ -71,8 +119,8 @@ impl Engine {
     /// Stops all work and closes the store. Unfinished runs go on from their last step at the next start.
     pub async fn shutdown(&self) {
         self.runtime.stopping.cancel();
-        self.loops.close();
-        self.loops.wait().await;
+        self.runtime.loops.close();
+        self.runtime.loops.wait().await;
         let released = async {
             let mut work = self.runtime.begin("shutdown").await?;
             work.give_up_leases().await?;

@@ -35,4 +35,4 @@ mod webhook;
 
 pub use clock::Clock;
 pub use crew::Wiring;
-pub use engine::{Engine, Setup};
+pub use engine::{Engine, Setup, WeakEngine};

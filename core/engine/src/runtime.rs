@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use baton_config::Fleet;
 use baton_protocol::Adapter;
 use baton_store::{Change, ConnectionId, Result, RunId, RunState, Store, Tx};
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::api::Activity;
 use crate::crew::Crew;
-use crate::{Clock, Wiring};
+use crate::{Clock, WeakEngine, Wiring};
 
 /// How far a listener may fall behind before it misses something.
 const ACTIVITY_BACKLOG: usize = 4096;
@@ -24,6 +26,9 @@ pub(crate) struct Runtime {
     pub signals: Signals,
     pub activity: broadcast::Sender<Activity>,
     pub stopping: CancellationToken,
+    pub loops: TaskTracker,
+    /// Where people reach the server, without a trailing slash.
+    pub public_url: OnceLock<String>,
     local: Mutex<Local>,
 }
 
@@ -50,12 +55,14 @@ pub(crate) struct Local {
 }
 
 impl Runtime {
-    pub fn new(store: Store, clock: Clock, wiring: Arc<dyn Wiring>, crew: Crew) -> Arc<Self> {
-        let runtime = Arc::new(Self {
+    pub fn new(store: Store, clock: Clock, wiring: Arc<dyn Wiring>, fleet: Fleet) -> Arc<Self> {
+        let runtime = Arc::new_cyclic(|runtime| Self {
             store,
             clock,
+            crew: watch::Sender::new(Arc::new(Crew::new(fleet, &*wiring, &WeakEngine(runtime.clone())))),
             wiring,
-            crew: watch::Sender::new(Arc::new(crew)),
+            loops: TaskTracker::new(),
+            public_url: OnceLock::new(),
             signals: Signals::default(),
             activity: broadcast::Sender::new(ACTIVITY_BACKLOG),
             stopping: CancellationToken::new(),
@@ -72,6 +79,11 @@ impl Runtime {
 
     pub fn crew(&self) -> Arc<Crew> {
         self.crew.borrow().clone()
+    }
+
+    /// An address on the server, for a person to open. `path` starts with a slash.
+    pub fn link(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url.get().map_or("", String::as_str))
     }
 
     pub fn local(&self) -> MutexGuard<'_, Local> {
@@ -106,6 +118,7 @@ impl Runtime {
                 self.announce(Activity::run(*run));
             }
             Change::Task(task) => self.announce(Activity::task(*task)),
+            Change::Topic(topic) => self.announce(Activity::Changed { topic }),
             Change::Outbox => self.signals.outbox.send_replace(()),
             Change::Fetch => self.signals.fetches.send_replace(()),
             Change::Timer => self.signals.timers.send_replace(()),

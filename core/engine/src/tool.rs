@@ -1,16 +1,29 @@
 //! What the engine asks of a tool that reaches outside.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
-use baton_protocol::Money;
+use baton_config::{Bot, Role};
+use baton_protocol::{Money, Name};
 pub use baton_store::Page;
+use baton_store::RunId;
 use serde::Serialize;
 use serde_json::Value;
+
+/// A backstop: most tools have shorter limits of their own.
+const CALL_TIME: Duration = Duration::from_secs(120);
 
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
+    /// The most that any of its calls does.
     fn effect(&self) -> Effect;
+
+    /// What this one call is to the gate. It must not reach outside.
+    fn intent(&self, arguments: &Value, _bot: &Bot) -> Intent {
+        Intent::new(self.spec().name, arguments.clone(), self.effect())
+    }
 
     /// The most that this call can cost, which the gate reserves first.
     fn worst_case(&self, _arguments: &Value) -> Money {
@@ -38,12 +51,56 @@ pub enum Effect {
     Effectful,
 }
 
-#[derive(Clone, Debug, Default)]
+/// One call, as rules, holds and approvers see it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intent {
+    /// For a tool that stands for many, the name of the one meant.
+    pub tool: String,
+    pub arguments: Value,
+    /// Anything but reading counts as an outside effect.
+    pub effect: Effect,
+    /// Why it needs approval where no rule matches, as in "it runs on a person's own machine".
+    pub caution: Option<String>,
+    pub computer: Option<String>,
+    /// After this long the call is dropped.
+    pub time: Duration,
+}
+
+impl Intent {
+    pub fn new(tool: impl Into<String>, arguments: Value, effect: Effect) -> Self {
+        Self { tool: tool.into(), arguments, effect, caution: None, computer: None, time: CALL_TIME }
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct ToolContext {
+    pub bot: Name,
+    pub run: RunId,
+    /// Whether the run is a fresh helper, whose context goes when it ends.
+    pub is_helper: bool,
+    /// On whose behalf the run works: their key in `people`, else `PLATFORM:ID`.
+    pub person: String,
+    pub role: Role,
     /// What the run was asked, so that a tool can keep what bears on it.
     pub question: String,
     /// How many bytes of [`ToolOutput::text`] the model has room for.
     pub max_text: usize,
+}
+
+/// For a call that no run makes, as when a tool is tested.
+impl Default for ToolContext {
+    fn default() -> Self {
+        let admin = crate::people::admin();
+        Self {
+            bot: "baton".into(),
+            run: RunId::default(),
+            is_helper: false,
+            person: admin.person,
+            role: admin.role,
+            question: String::new(),
+            max_text: 4000,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

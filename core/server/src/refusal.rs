@@ -71,6 +71,8 @@ impl From<api::Error> for Refusal {
             api::Error::NotFound { field, problem } => {
                 Self::invalid(field, problem).with_status(StatusCode::NOT_FOUND)
             }
+            api::Error::Forbidden(problem) => Self::new(StatusCode::FORBIDDEN, problem),
+            api::Error::Conflict(problem) => Self::new(StatusCode::CONFLICT, problem),
             api::Error::Store(error) => {
                 tracing::error!(%error, "a request failed");
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, error)

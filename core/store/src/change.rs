@@ -1,6 +1,7 @@
 use baton_protocol::Address;
+use serde::{Deserialize, Serialize};
 
-use crate::{Message, Run, Task};
+use crate::{Message, Run, Task, Tx};
 
 /// What a commit did that someone may be waiting for.
 #[derive(Clone, Debug)]
@@ -14,4 +15,29 @@ pub enum Change {
     /// There may be something to read from a platform.
     Fetch,
     Timer,
+    Topic(Topic),
+}
+
+/// A kind of record that is read afresh when any of it changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Approvals,
+    Audit,
+    Bots,
+    Computers,
+    Holds,
+    Memory,
+    Secrets,
+    Skills,
+    Tokens,
+}
+
+impl Tx {
+    /// Tells the listeners, once this transaction has committed.
+    pub fn touch(&mut self, topic: Topic) {
+        if !self.changes.iter().any(|change| matches!(change, Change::Topic(known) if *known == topic)) {
+            self.changes.push(Change::Topic(topic));
+        }
+    }
 }

@@ -12,7 +12,7 @@ mod sql;
 mod store;
 mod tables;
 
-pub use change::Change;
+pub use change::{Change, Topic};
 pub use error::{Error, Result};
 pub use sql::Reader;
 pub use store::{Crash, Options, Store, Tx};

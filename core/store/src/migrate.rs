@@ -7,6 +7,14 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_spine.sql"),
     include_str!("../migrations/0002_tasks.sql"),
     include_str!("../migrations/0003_routines.sql"),
+    include_str!("../migrations/0004_gate.sql"),
+    include_str!("../migrations/0005_tokens.sql"),
+    include_str!("../migrations/0006_computers.sql"),
+    include_str!("../migrations/0007_secrets.sql"),
+    include_str!("../migrations/0008_skills.sql"),
+    include_str!("../migrations/0009_memory.sql"),
+    include_str!("../migrations/0010_bots.sql"),
+    include_str!("../migrations/0011_replicas.sql"),
 ];
 
 /// Runs in one transaction, which also keeps apart replicas that start together.

@@ -10,6 +10,7 @@ use baton_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use url::Url;
 
 pub use self::files::Files;
 use crate::data::Published;
@@ -37,6 +38,7 @@ impl Service {
         let fleet = files.loaded.fleet.clone();
         tracing::info!(bots = fleet.bots.len(), rooms = fleet.rooms.len(), %address, "starting the fleet");
         let engine = wiring::engine(store, fleet);
+        engine.set_public_url(&flags.public_url.as_ref().map_or_else(|| own_url(address), Url::to_string));
         engine.start().await?;
 
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
@@ -59,5 +61,12 @@ impl Service {
         self.stopping.cancel();
         self.tasks.wait().await;
         self.engine.shutdown().await;
+    }
+}
+
+fn own_url(address: SocketAddr) -> String {
+    match address.ip().is_unspecified() {
+        true => format!("http://localhost:{}", address.port()),
+        false => format!("http://{address}"),
     }
 }

@@ -1,7 +1,9 @@
 //! What happens in the fleet, as listeners are told it.
 
 use baton_protocol::{Address, Name};
-use baton_store::{FileId, Message, Run, RunId, RunState, Source, Task, TaskEnding, TaskId, TriggerId, Wait};
+use baton_store::{
+    FileId, Message, Run, RunId, RunState, Source, Task, TaskEnding, TaskId, Topic, TriggerId, Wait,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::broadcast;
@@ -49,6 +51,8 @@ pub enum Activity {
     },
     /// A task was made, changed or ended.
     Task { task: TaskId, trigger: TriggerId, owner: String, ending: Option<TaskEnding> },
+    /// Records of this kind are worth reading again.
+    Changed { topic: Topic },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

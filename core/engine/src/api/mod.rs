@@ -1,4 +1,4 @@
-//! What the server and the command line ask of the engine. Whoever asks here acts as an admin.
+//! What the server and the command line ask of the engine. Each method acts as the engine's caller.
 
 mod activity;
 mod exchange;
@@ -18,8 +18,8 @@ pub use crate::task::board::TaskChange;
 pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
 pub use baton_store::{
-    ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, RunId, RunState, Source,
-    TaskEnding, TaskId, TaskKind, Tokens, TriggerId, Urgency, Verdict, Wait,
+    ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
+    Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 pub use exchange::{Exchange, Outcome};
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
@@ -43,6 +43,11 @@ pub enum Error {
     Invalid { field: &'static str, problem: String },
     #[error("`{field}` {problem}")]
     NotFound { field: &'static str, problem: String },
+    #[error("{0}")]
+    Forbidden(String),
+    /// Someone else changed it first.
+    #[error("{0}")]
+    Conflict(String),
     #[error(transparent)]
     Store(#[from] baton_store::Error),
 }

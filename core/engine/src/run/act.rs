@@ -128,7 +128,7 @@ async fn clear(
     calls: Vec<(Arc<dyn Tool>, ToolCall, Value)>,
 ) -> Result<Call, Halt> {
     let max_text = prompt::room_for_results(&step.crew, pass.bot) / calls.len();
-    let context = ToolContext { question: step.question().await?, max_text };
+    let context = step.tool_context(pass, max_text).await?;
     let mut uses: Vec<ToolUse> = Vec::new();
     for (tool, call, arguments) in calls {
         let charge = match reserve(step, &*tool, &call.name, &arguments).await {

@@ -43,7 +43,7 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
     }
     let queries = json!({ "queries": [terms] });
     let charge = act::reserve(step, &*search, "search", &queries).await?;
-    Ok(Some(Lookup { search, browse, queries, context: ToolContext { question, max_text: 2000 }, charge }))
+    Ok(Some(Lookup { search, browse, queries, context: step.tool_context(pass, 2000).await?, charge }))
 }
 
 impl Lookup {

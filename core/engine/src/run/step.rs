@@ -7,9 +7,13 @@ use baton_store::{
 
 use crate::api::Speaker;
 use crate::crew::Crew;
+use crate::gate::Pass;
+use crate::grant::Serves;
 use crate::outbox::{ReplyTo, Speech};
+use crate::people;
 use crate::routine::Known;
 use crate::runtime::Work;
+use crate::tool::ToolContext;
 
 /// A run within a transaction, with what surrounds it.
 pub(crate) struct Step<'w> {
@@ -146,6 +150,18 @@ impl<'w> Step<'w> {
         Ok(match inputs.iter().rev().find_map(|input| input.message) {
             Some(message) => self.tx.message(message).await?.text,
             None => inputs.into_iter().find_map(|input| input.note).unwrap_or_default(),
+        })
+    }
+
+    pub async fn tool_context(&mut self, pass: &Pass<'_>, max_text: usize) -> Result<ToolContext> {
+        Ok(ToolContext {
+            bot: self.run.bot.clone(),
+            run: self.run.id,
+            is_helper: pass.job.serves == Serves::Parent,
+            person: self.trigger.requester.person.clone(),
+            role: people::role_now(&self.crew.fleet, &self.trigger.requester),
+            question: self.question().await?,
+            max_text,
         })
     }
 

@@ -1,6 +1,7 @@
 //! One file per group of tables: its records, its reads on `Reader` and its writes on `Tx`.
 
 mod advice;
+mod audit;
 mod connections;
 mod conversations;
 mod events;
@@ -20,6 +21,7 @@ mod threads;
 mod timers;
 
 pub use advice::*;
+pub use audit::*;
 pub use connections::*;
 pub use conversations::*;
 pub use events::*;

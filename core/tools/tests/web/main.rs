@@ -35,7 +35,7 @@ impl Tools {
         let web = Web { allow_private: allowed.iter().map(ToString::to_string).collect() };
         let tools = baton_tools::web_with(engines, &web, deadlines);
         let named = |name| tools.iter().find(|tool| tool.spec().name == name).expect("a tool").clone();
-        let context = ToolContext { question: String::new(), max_text: 4000 };
+        let context = ToolContext::default();
         Self { search: named("search"), browse: named("browse"), context }
     }
 

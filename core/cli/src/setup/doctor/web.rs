@@ -34,7 +34,7 @@ async fn engine(engine: &SearchEngine) -> Finding {
     let Some(search) = tools.iter().find(|tool| tool.spec().name == "search") else {
         return Finding::problem("this build has no `search` tool");
     };
-    let context = ToolContext { question: QUERY.to_owned(), max_text: 1000 };
+    let context = ToolContext { question: QUERY.to_owned(), max_text: 1000, ..ToolContext::default() };
     let output = search.call(json!({ "queries": [QUERY] }), &context).await;
     let url = &engine.url;
     match output.links.len() {

@@ -274,7 +274,7 @@ impl Wiring for Parts {
         Ok(self.model.named(&config.name))
     }
 
-    fn tools(&self, _fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
+    fn tools(&self, _fleet: &Fleet, _engine: &baton_engine::WeakEngine) -> Vec<Arc<dyn Tool>> {
         self.tools.all()
     }
 
