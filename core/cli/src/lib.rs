@@ -20,6 +20,7 @@ mod spend;
 mod talk;
 mod tasks;
 mod terminal;
+mod tokens;
 mod triage;
 mod wiring;
 
@@ -60,6 +61,10 @@ enum Command {
     Triage(triage::Triage),
     /// Show where the money went
     Spend(spend::Spend),
+    /// Print a link that signs in to the console
+    Console(tokens::Console),
+    /// List, make and revoke API tokens
+    Tokens(tokens::Tokens),
     /// Validate a fleet's files
     Check(setup::Check),
     /// Write a starter fleet
@@ -101,6 +106,8 @@ impl Command {
             Self::Notify(command) => command.run().await,
             Self::Triage(command) => command.run().await,
             Self::Spend(command) => command.run().await,
+            Self::Console(command) => command.run().await,
+            Self::Tokens(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,

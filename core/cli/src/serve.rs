@@ -4,11 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use baton_config::Environment;
+use baton_engine::api::SignInLink;
 use clap::Args;
 
 use crate::flags::Flags;
 use crate::service::{Files, Service};
 use crate::signals::Signals;
+use crate::terminal;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7700";
 
@@ -31,7 +33,11 @@ impl Serve {
             service = starting => service?,
             _ = signals.next() => return Ok(ExitCode::SUCCESS),
         };
-        crate::terminal::out(&format!("Listening on http://{}\n", service.address)).ok();
+        terminal::out(&format!("Listening on http://{}\n", service.address)).ok();
+        match service.engine.sign_in_link(None).await {
+            Ok(SignInLink { link, .. }) => drop(terminal::out(&format!("Console: {link}\n"))),
+            Err(error) => tracing::warn!(%error, "there is no sign-in link; `baton console` makes one"),
+        }
 
         signals.next().await;
         tracing::info!("shutting down");

@@ -30,6 +30,7 @@ mod run;
 mod runtime;
 mod task;
 mod text;
+mod token;
 mod upkeep;
 mod webhook;
 

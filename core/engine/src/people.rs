@@ -1,9 +1,10 @@
 //! Who someone is to the fleet.
 
-use baton_config::{Bot, Fleet, OpenTo, Role};
+use baton_config::{Bot, Fleet, OpenTo, Person, Role};
 use baton_protocol::{Author, Platform};
 use baton_store::{Priority, Requester, Trigger};
 
+use crate::api::PLATFORM;
 use crate::text;
 
 const MAX_NAME: usize = 60;
@@ -13,9 +14,19 @@ pub(crate) fn admin() -> Requester {
     Requester { person: "admin".to_owned(), name: "admin".to_owned(), role: Role::Admin, account: None }
 }
 
+/// The admin, or an admin or a member in `people`, as the API knows them.
+pub(crate) fn named(fleet: &Fleet, name: &str) -> Option<Requester> {
+    let listed = identify(fleet, &PLATFORM.into(), &Author::person(name, name));
+    Some(if name == admin().person { admin() } else { listed }).filter(|found| found.role >= Role::Member)
+}
+
 pub(crate) fn identify(fleet: &Fleet, platform: &Platform, author: &Author) -> Requester {
     let account = Some((platform.clone(), author.clone()));
-    match fleet.people.iter().find(|(_, person)| person.accounts.get(platform) == Some(&author.id)) {
+    let is_theirs = |(name, person): &(&String, &Person)| match platform.as_str() {
+        PLATFORM => author.id == name.as_str(),
+        _ => person.accounts.get(platform) == Some(&author.id),
+    };
+    match fleet.people.iter().find(is_theirs) {
         Some((name, person)) => {
             Requester { person: name.clone(), name: name.clone(), role: person.role, account }
         }

@@ -1,16 +1,19 @@
 //! `GET /v1/events`, and the events that it shares with a streamed `POST /v1/messages`.
 
-use axum::extract::State;
 use axum::response::Response;
 use baton_engine::api::{Activity, Outcome, Receipt};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::refusal::Refusal;
-use crate::sse::Sink;
-use crate::{App, sse};
+use crate::route::{Caller, Refusal, Route, Scope};
+use crate::sse::{self, Sink};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) fn routes() -> Vec<Route> {
+    vec![Route::get("/v1/events", Scope::FleetRead, "Follow all that happens", follow).streams::<Event>()]
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     /// The first of an exchange: the message is stored.
@@ -31,17 +34,17 @@ impl Event {
     }
 }
 
-pub(crate) async fn follow(State(app): State<App>) -> Response {
+async fn follow(caller: Caller) -> Response {
     // Before the headers go out, so that a client that has them misses nothing.
-    let mut activity = app.engine.subscribe();
+    let mut feed = caller.engine.feed();
     let write = |sink: Sink| async move {
         loop {
-            match activity.recv().await {
+            match feed.next().await {
                 Ok(activity) => sink.json(&activity).await,
                 Err(RecvError::Lagged(missed)) => sink.json(&Event::Lagged { missed }).await,
                 Err(RecvError::Closed) => return Err(Refusal::stopping()),
             }
         }
     };
-    sse::respond(&app, write, Event::error)
+    sse::respond(&caller, write, Event::error)
 }

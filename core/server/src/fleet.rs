@@ -1,32 +1,44 @@
 //! How the fleet is doing, and who is in it.
 
-use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri};
+use axum::http::StatusCode;
 use baton_config::Fleet;
 use baton_engine::api::{Diagnosis, Spend, Status};
 use baton_protocol::Name;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use crate::refusal::{Refusal, Result};
-use crate::{App, request};
+use crate::App;
+use crate::route::{Access, Caller, Json, Query, Refusal, Result, Route, Scope};
+
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/healthz", Access::Open, "Say that the process serves", health),
+        Route::get("/readyz", Access::Open, "Say that the store answers too", ready),
+        Route::get("/v1/fleet", Access::Anyone, "List the bots and rooms", roster),
+        Route::get("/v1/status", Scope::FleetRead, "Show how the fleet is doing", status),
+        Route::get("/v1/spend", Scope::FleetRead, "Show where the money went", spend),
+        Route::get("/v1/doctor", Scope::FleetRead, "Test each platform connection", doctor),
+    ]
+}
 
 /// Whom a message can be sent to, in the fleet that is in force.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Roster {
     pub rooms: Vec<Member>,
     pub bots: Vec<Member>,
 }
 
 /// A bot or a room.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Member {
+    #[schemars(with = "String")]
     pub name: Name,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
     /// Of a room.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
     pub bots: Vec<Name>,
 }
 
@@ -51,12 +63,31 @@ impl Roster {
     }
 }
 
-pub(crate) async fn health() -> Json<Value> {
-    Json(json!({ "name": "baton", "status": "ok" }))
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    name: &'static str,
+    status: &'static str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Wanted {
+    period: Option<Period>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Period {
+    Today,
+    Month,
+}
+
+async fn health() -> Json<Health> {
+    Json(Health { name: "baton", status: "ok" })
 }
 
 /// A platform that is down does not count: taking the replica out of service would not mend it.
-pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Value>> {
+async fn ready(State(app): State<App>) -> Result<Json<Health>> {
     if app.stopping.is_cancelled() {
         return Err(Refusal::stopping());
     }
@@ -65,30 +96,25 @@ pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Value>> {
         tracing::warn!(%error, "not ready");
         Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be reached")
     })?;
-    Ok(Json(json!({ "status": "ready" })))
+    Ok(Json(Health { name: "baton", status: "ready" }))
 }
 
-pub(crate) async fn roster(State(app): State<App>) -> Json<Roster> {
-    Json(Roster::of(&app.engine.fleet()))
+async fn roster(caller: Caller) -> Json<Roster> {
+    Json(Roster::of(&caller.engine.fleet()))
 }
 
-pub(crate) async fn status(State(app): State<App>) -> Result<Json<Status>> {
-    Ok(Json(app.engine.status().await?))
+async fn status(caller: Caller) -> Result<Json<Status>> {
+    Ok(Json(caller.engine.status().await?))
 }
 
-pub(crate) async fn spend(State(app): State<App>, uri: Uri) -> Result<Json<Spend>> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Wanted {
-        period: Option<String>,
-    }
-    match request::query::<Wanted>(&uri)?.period.as_deref() {
-        None | Some("today") => Ok(Json(app.engine.spend().await?)),
-        Some("month") => Ok(Json(app.engine.spend_this_month().await?)),
-        Some(_) => Err(Refusal::invalid("period", "must be today or month")),
-    }
+async fn spend(caller: Caller, Query(Wanted { period }): Query<Wanted>) -> Result<Json<Spend>> {
+    Ok(Json(match period {
+        None | Some(Period::Today) => caller.engine.spend().await?,
+        Some(Period::Month) => caller.engine.spend_this_month().await?,
+    }))
 }
 
-pub(crate) async fn doctor(State(app): State<App>) -> Json<Vec<Diagnosis>> {
-    Json(app.engine.diagnose_connections().await)
+async fn doctor(caller: Caller) -> Result<Json<Vec<Diagnosis>>> {
+    caller.engine.require_admin()?;
+    Ok(Json(caller.engine.diagnose_connections().await))
 }

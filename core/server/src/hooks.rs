@@ -1,23 +1,27 @@
 //! `/hooks/NAME` for the fleet's webhooks, and `/hooks/PLATFORM/BOT` for the platforms' events.
 //! Neither takes the token: the engine or the adapter checks the sender's signature.
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::RETRY_AFTER;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse as _, Response};
-use baton_engine::api::{MAX_WEBHOOK_BYTES, Rejected};
+use baton_engine::api::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
+use serde_json::Value;
 
-use crate::refusal::{self, Refusal, Result};
-use crate::{App, request};
+use crate::route::{Access, Json, Path, Refusal, Result, Route};
+use crate::{App, refusal, request};
 
 /// Small, since it is read before anyone has proved who they are.
 const MAX_PLATFORM_BODY: usize = 1024 * 1024;
 
-pub async fn deliver(State(app): State<App>, request: Request) -> Result<Response> {
-    let uri = request.uri().clone();
-    let mut segments = uri.path().split('/').skip(2).filter(|segment| !segment.is_empty());
+pub(crate) fn routes() -> Vec<Route> {
+    let route = Route::any("/hooks/{*name}", Access::Own, "Store a signed event for a webhook", deliver);
+    vec![route.takes::<Value>().answers::<Accepted>(StatusCode::OK)]
+}
+
+async fn deliver(State(app): State<App>, Path(path): Path<String>, request: Request) -> Result<Response> {
+    let mut segments = path.split('/').filter(|segment| !segment.is_empty());
     match (segments.next(), segments.next()) {
         (Some(name), Some(bot)) => platform(&app, name, bot, request).await,
         (Some(name), None) => webhook(&app, name, request).await,

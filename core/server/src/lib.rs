@@ -6,38 +6,59 @@ mod fleet;
 mod hooks;
 mod messages;
 mod openai;
+mod openapi;
 mod refusal;
 mod request;
+mod route;
 mod routines;
 mod runs;
 mod sse;
 mod streamed;
 mod tasks;
+mod tokens;
 mod triage;
 
 use std::io;
 use std::time::Duration;
 
-use axum::routing::{any, get, post};
 use axum::serve::ListenerExt as _;
 use axum::{Router, middleware};
 use baton_engine::Engine;
-use baton_protocol::Secret;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use crate::route::Route;
+pub use auth::Keys;
 pub use events::Event;
 pub use fleet::{Member, Roster};
 pub use streamed::Streamed;
 pub use tasks::TaskFilter;
 pub use triage::TriageModes;
 
+/// Every route there is.
+const TABLE: &[fn() -> Vec<Route>] = &[
+    // One to a line, in the order of the modules.
+    events::routes,
+    fleet::routes,
+    hooks::routes,
+    messages::routes,
+    openai::routes,
+    openapi::routes,
+    routines::routes,
+    runs::routes,
+    tasks::routes,
+    tokens::routes,
+    triage::routes,
+];
+
 /// How long a shutdown waits for a client that neither finishes its request nor reads the answer.
 const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 struct App {
+    /// It acts as an admin. A route that has a caller uses theirs.
     engine: Engine,
+    keys: Keys,
     stopping: CancellationToken,
 }
 
@@ -45,12 +66,13 @@ struct App {
 pub async fn serve(
     listener: TcpListener,
     engine: Engine,
-    token: Secret,
+    keys: Keys,
     stopping: CancellationToken,
 ) -> io::Result<()> {
     // Streamed text comes in pieces far smaller than a packet.
     let listener = listener.tap_io(|socket| socket.set_nodelay(true).unwrap_or_default());
-    let routes = routes(token).with_state(App { engine, stopping: stopping.clone() });
+    let routes = route::router(routes(), &App { engine, keys, stopping: stopping.clone() });
+    let routes = Router::new().fallback_service(routes).layer(middleware::map_request(routines::join_name));
     let served = axum::serve(listener, routes).with_graceful_shutdown(stopping.clone().cancelled_owned());
     tokio::select! {
         served = served => served,
@@ -58,37 +80,6 @@ pub async fn serve(
     }
 }
 
-fn routes(token: Secret) -> Router<App> {
-    let open = Router::new()
-        .route("/healthz", get(fleet::health))
-        .route("/readyz", get(fleet::ready))
-        .route("/hooks/{*path}", any(hooks::deliver))
-        .method_not_allowed_fallback(refusal::wrong_method);
-    let guarded = Router::new()
-        .route("/v1/messages", post(messages::post).get(messages::list))
-        .route("/v1/files/{id}", get(messages::file))
-        .route("/v1/events", get(events::follow))
-        .route("/v1/typing", post(messages::typing))
-        .route("/v1/tasks", get(tasks::list).post(tasks::add))
-        .route("/v1/tasks/{id}", get(tasks::one).patch(tasks::change))
-        .route("/v1/tasks/{id}/close", post(tasks::close))
-        .route("/v1/tasks/{id}/message", post(tasks::message))
-        .route("/v1/runs", get(runs::list))
-        .route("/v1/runs/{id}", get(runs::one))
-        .route("/v1/routines", get(routines::list))
-        .route("/v1/routines/{*rest}", get(routines::read).post(routines::act).delete(routines::delete))
-        .route("/v1/triage", get(triage::modes))
-        .route("/v1/triage/advice", get(triage::advice))
-        .route("/v1/triage/score", post(triage::score))
-        .route("/v1/fleet", get(fleet::roster))
-        .route("/v1/status", get(fleet::status))
-        .route("/v1/spend", get(fleet::spend))
-        .route("/v1/doctor", get(fleet::doctor))
-        .route("/v1/chat/completions", post(openai::complete))
-        .route("/v1/models", get(openai::models))
-        .route("/v1/models/{model}", get(openai::model))
-        .method_not_allowed_fallback(refusal::wrong_method)
-        .fallback(refusal::no_route)
-        .layer(middleware::from_fn_with_state(token, auth::require_token));
-    open.merge(guarded)
+fn routes() -> Vec<Route> {
+    TABLE.iter().flat_map(|routes| routes()).collect()
 }

@@ -1,33 +1,44 @@
 //! `/v1/messages`, `/v1/typing` and `/v1/files`.
 
-use axum::Json;
-use axum::body::Body;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
-use baton_engine::api::{FileId, Listing, MAIN_THREAD, MAX_PAGE, Page, Submission};
+use baton_engine::api::{FileId, Listing, MAIN_THREAD, Page, Receipt, Submission};
 use baton_protocol::File;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
-use crate::refusal::{Refusal, Result};
 use crate::request::{self, MAX_FILES};
+use crate::route::{Accepted, Body, Caller, Json, Path, Query, Refusal, Result, Route, Scope};
 use crate::sse::Sink;
-use crate::{App, Event, sse};
+use crate::{Event, sse};
 
 const MAX_NAME_BYTES: usize = 255;
 const BYTES: &str = "application/octet-stream";
 /// The types in which a browser runs nothing. Every other file is served as plain bytes.
 const INERT: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "text/plain"];
 
-/// A misspelt `thread` must not send the message to `main`, so unknown fields are refused.
-#[derive(Deserialize)]
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/v1/messages", Scope::Chat, "Send a message to a bot or a room", post)
+            .answers::<Receipt>(StatusCode::ACCEPTED)
+            .streams::<Event>(),
+        Route::get("/v1/messages", Scope::Chat, "Read a thread, oldest first", list),
+        Route::post("/v1/typing", Scope::Chat, "Say that a message is being written", typing),
+        Route::get("/v1/files/{id}", Scope::Chat, "Download a message's file", file).serves("*/*"),
+    ]
+}
+
+// A misspelt `thread` must not send the message to `main`, so unknown fields are refused.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Posted {
+    /// A bot or a room.
     to: String,
+    /// By default `main`.
     thread: Option<String>,
+    /// The same id again in this thread is stored once.
     id: Option<String>,
     #[serde(default)]
     text: String,
@@ -35,38 +46,44 @@ struct Posted {
     files: Vec<Upload>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Upload {
     name: String,
     media_type: Option<String>,
+    /// In base64.
     data: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Wanted {
     to: String,
     thread: Option<String>,
+    /// For an admin: the member whose threads to read.
+    person: Option<String>,
+    /// A message's id, or a page's `next`.
     after: Option<String>,
-    limit: Option<String>,
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Typing {
     to: String,
     thread: Option<String>,
 }
 
-pub async fn post(State(app): State<App>, headers: HeaderMap, body: Body) -> Result<Response> {
-    let Posted { to, thread, id, text, files } = request::json(body).await?;
+async fn post(caller: Caller, headers: HeaderMap, Body(posted): Body<Posted>) -> Result<Response> {
+    let Posted { to, thread, id, text, files } = posted;
     let thread = thread.unwrap_or_else(|| MAIN_THREAD.to_owned());
-    let submission = Submission { to, thread, id, text, files: decode(&files)?, ..Submission::default() };
+    let (files, talk_only) = (decode(&files)?, !caller.credential.allows(Scope::All));
+    let submission = Submission { to, thread, id, text, files, talk_only, ..Submission::default() };
     if !wants_stream(&headers) {
-        return Ok((StatusCode::ACCEPTED, Json(app.engine.submit(submission).await?)).into_response());
+        return Ok(Accepted(caller.engine.submit(submission).await?).into_response());
     }
-    let mut exchange = app.engine.exchange(submission).await?;
+    let mut exchange = caller.engine.exchange(submission).await?;
     let write = |sink: Sink| async move {
         sink.json(&Event::Receipt(exchange.receipt.clone())).await;
         while let Some(activity) = exchange.next().await? {
@@ -75,32 +92,31 @@ pub async fn post(State(app): State<App>, headers: HeaderMap, body: Body) -> Res
         sink.json(&Event::End { outcome: exchange.outcome() }).await;
         Ok(())
     };
-    Ok(sse::respond(&app, write, Event::error))
+    Ok(sse::respond(&caller, write, Event::error))
 }
 
-pub async fn list(State(app): State<App>, uri: Uri) -> Result<Json<Page>> {
-    let Wanted { to, thread, after, limit } = request::query(&uri)?;
-    let limit = limit.map(|limit| limit.parse()).transpose();
-    let limit = limit.map_err(|_| Refusal::invalid("limit", format!("must be from 1 to {MAX_PAGE}")))?;
-    Ok(Json(app.engine.messages(Listing { to, thread, after, limit }).await?))
+async fn list(caller: Caller, Query(wanted): Query<Wanted>) -> Result<Json<Page>> {
+    let Wanted { to, thread, person, after, limit } = wanted;
+    let engine = person.map_or(Ok(caller.engine.clone()), |person| caller.engine.in_threads_of(&person))?;
+    Ok(Json(engine.messages(Listing { to, thread, after, limit }).await?))
 }
 
-pub async fn typing(State(app): State<App>, body: Body) -> Result<(StatusCode, Json<Value>)> {
-    let Typing { to, thread } = request::json(body).await?;
-    app.engine.typing(&to, thread.as_deref().unwrap_or(MAIN_THREAD)).await?;
-    Ok((StatusCode::ACCEPTED, Json(json!({}))))
+async fn typing(
+    caller: Caller,
+    Body(Typing { to, thread }): Body<Typing>,
+) -> Result<Accepted<Map<String, Value>>> {
+    caller.engine.typing(&to, thread.as_deref().unwrap_or(MAIN_THREAD)).await?;
+    Ok(Accepted(Map::new()))
 }
 
 /// A file may come from a stranger or a model, so a browser must never run it on our origin.
-pub async fn file(State(app): State<App>, id: Result<Path<i64>, PathRejection>) -> Result<Response> {
-    let Path(id) = id.map_err(|_| Refusal::invalid("id", "must be a file's number"))?;
-    let File { name, media_type, bytes, .. } = app.engine.file(FileId(id)).await?;
+async fn file(caller: Caller, Path(id): Path<FileId>) -> Result<Response> {
+    let File { name, media_type, bytes, .. } = caller.engine.file(id).await?;
     let download = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(&name, NON_ALPHANUMERIC));
     let headers = [
         (header::CONTENT_TYPE, INERT.into_iter().find(|inert| *inert == media_type).unwrap_or(BYTES)),
         (header::CONTENT_DISPOSITION, download.as_str()),
         (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     Ok((headers, bytes).into_response())
 }

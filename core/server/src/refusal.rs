@@ -3,10 +3,12 @@
 use std::fmt::Display;
 
 use axum::Json;
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use baton_engine::api;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 /// A parser's complaint may quote the request, which can be megabytes long.
 const MAX_CHARS: usize = 600;
@@ -18,6 +20,21 @@ pub struct Refusal {
     status: StatusCode,
     field: Option<String>,
     problem: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Refused {
+    error: Reason,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Reason {
+    message: String,
+    r#type: &'static str,
+    /// The field that is wrong.
+    param: Option<String>,
+    /// Always null.
+    code: Option<String>,
 }
 
 impl Refusal {
@@ -52,15 +69,18 @@ impl Refusal {
         }
     }
 
-    pub fn body(&self) -> Value {
+    pub fn body(&self) -> Refused {
         let kind = match self.status {
             StatusCode::UNAUTHORIZED => "authentication_error",
+            StatusCode::FORBIDDEN => "permission_error",
             StatusCode::NOT_FOUND => "not_found_error",
             StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
             status if status.is_server_error() => "server_error",
             _ => "invalid_request_error",
         };
-        json!({ "error": { "message": self.message(), "type": kind, "param": self.field, "code": null } })
+        Refused {
+            error: Reason { message: self.message(), r#type: kind, param: self.field.clone(), code: None },
+        }
     }
 }
 
@@ -83,7 +103,8 @@ impl From<api::Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status, Json(self.body())).into_response()
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, Json(self.body())).into_response()
     }
 }
 

@@ -1,20 +1,18 @@
 //! Reading a request within limits, with refusals that name the field.
 
-use std::fmt::Display;
-use std::str::FromStr;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{FromRequestParts, Path, Query};
-use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use baton_protocol::File;
 use futures::StreamExt as _;
-use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize as _, Deserializer};
+use serde::Deserializer;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use url::form_urlencoded;
 
 use crate::refusal::{Refusal, Result};
 
@@ -26,53 +24,31 @@ const BODY_WITHIN: Duration = Duration::from_secs(120);
 pub const MAX_FILES: usize = 10;
 const MAX_FILE: usize = 20 * MIB;
 
-/// The number in a route such as `/v1/tasks/{id}`.
-pub struct Id(pub i64);
-
-impl<S: Send + Sync> FromRequestParts<S> for Id {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
-        let id = Path::<i64>::from_request_parts(parts, state).await;
-        id.map(|Path(id)| Self(id)).map_err(|_| Refusal::invalid("id", "must be a number"))
-    }
-}
-
 /// Takes any `Content-Type`, so that a plain `curl -d` works.
 pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
     object(&bytes(body, MAX_BODY).await?)
 }
 
 /// No body counts as `{}`.
-pub async fn optional_json<T: DeserializeOwned>(body: Body) -> Result<T> {
-    let body = bytes(body, MAX_BODY).await?;
-    if body.is_empty() { fields(Map::new()) } else { object(&body) }
+pub fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    let object = if body.is_empty() { Ok(Map::new()) } else { serde_json::from_slice(body) };
+    let object =
+        object.map_err(|error| Refusal::invalid("body", format!("is not a JSON object: {error}")))?;
+    fields(Value::Object(object))
 }
 
-fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    let object = serde_json::from_slice(body);
-    fields(object.map_err(|error| Refusal::invalid("body", format!("is not a JSON object: {error}")))?)
-}
-
-/// Every value is read as text.
 pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
-    let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
-        .map_err(|error| Refusal::invalid("query", format!("is unreadable: {error}")))?;
-    let mut object = Map::new();
+    let (pairs, mut seen) =
+        (form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()), HashSet::new());
     for (name, value) in pairs {
         if value.contains(char::is_control) {
             return Err(Refusal::invalid(name, "holds a control character"));
         }
-        if object.insert(name.clone(), value.into()).is_some() {
+        if !seen.insert(name.clone()) {
             return Err(Refusal::invalid(name, "is given twice"));
         }
     }
-    fields(object)
-}
-
-/// For `deserialize_with`, on a field of a [`query`] that is a number or a truth value.
-pub fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(text: D) -> Result<Option<T>, D::Error> {
-    String::deserialize(text)?.parse().map(Some).map_err(D::Error::custom)
+    fields(serde_urlencoded::Deserializer::new(pairs))
 }
 
 pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
@@ -106,12 +82,12 @@ pub fn file(field: &str, name: &str, media_type: &str, base64: &str) -> Result<F
 }
 
 fn too_large(field: &str, limit: usize) -> Refusal {
-    Refusal::invalid(field, format!("is larger than {} MiB", limit / MIB))
-        .with_status(StatusCode::PAYLOAD_TOO_LARGE)
+    let limit = if limit < MIB { format!("{limit} bytes") } else { format!("{} MiB", limit / MIB) };
+    Refusal::invalid(field, format!("is larger than {limit}")).with_status(StatusCode::PAYLOAD_TOO_LARGE)
 }
 
-fn fields<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
-    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| {
+pub fn fields<'de, T: DeserializeOwned>(object: impl Deserializer<'de>) -> Result<T> {
+    serde_path_to_error::deserialize(object).map_err(|error| {
         let (path, cause) = (error.path().to_string(), error.inner().to_string());
         // serde blames a missing field on the object around it.
         match cause.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`')) {

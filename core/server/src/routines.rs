@@ -1,75 +1,127 @@
-//! `/v1/routines`. A routine's name may hold a slash, so the last segment says what is wanted.
+//! `/v1/routines`. A routine is named as `BOT/NAME`, or by a name that only one has.
 
-use axum::Json;
-use axum::body::Body;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::Uri;
-use baton_engine::api::{DecisionId, FiringId, RoutineOrder};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use axum::extract::Request;
+use axum::http::Method;
+use baton_engine::api::{DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutineView};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::refusal::{self, Refusal, Result};
-use crate::{App, request};
+use crate::route::{Body, Caller, Json, Path, Query, Result, Route, Scope};
 
-type Rest = Result<Path<String>, PathRejection>;
+const PREFIX: &str = "/v1/routines/";
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+pub(crate) fn routes() -> Vec<Route> {
+    let (read, write) = (Scope::FleetRead, Scope::FleetWrite);
+    vec![
+        Route::get("/v1/routines", read, "List routines", list),
+        Route::delete("/v1/routines/{routine}", write, "Delete a routine that was made in a chat", delete),
+        Route::post("/v1/routines/{routine}/pause", write, "Pause a routine, or `all`", pause),
+        Route::post("/v1/routines/{routine}/resume", write, "Resume a routine, or `all`", resume),
+        Route::post("/v1/routines/{routine}/run", write, "Run a routine now", run),
+        Route::get("/v1/routines/{routine}/history", read, "List a routine's firings", history),
+        Route::get("/v1/routines/{routine}/events", read, "List what a routine made of each event", events),
+        Route::post("/v1/routines/{routine}/replay", read, "Try a filter on stored events", replay),
+    ]
+}
+
+/// Runs before the router, so that the slash in `BOT/NAME` may be written as it is.
+pub(crate) async fn join_name(mut request: Request) -> Request {
+    let Some(rest) = request.uri().path().strip_prefix(PREFIX) else { return request };
+    let verb = rest.rfind('/').filter(|_| request.method() != Method::DELETE);
+    let (name, verb) = rest.split_at(verb.unwrap_or(rest.len()));
+    let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+    if let Ok(joined) = format!("{PREFIX}{}{verb}{query}", name.replace('/', "%2F")).parse() {
+        *request.uri_mut() = joined;
+    }
+    request
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Paging {
-    #[serde(deserialize_with = "request::parsed")]
     before: Option<i64>,
-    #[serde(deserialize_with = "request::parsed")]
+    #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Replayed {
+    /// CEL. By default, the filter in force.
     when: Option<String>,
+    #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
 }
 
-pub async fn list(State(app): State<App>) -> Result<Json<Value>> {
-    Ok(Json(json!({ "routines": app.engine.routines().await? })))
+#[derive(Serialize, JsonSchema)]
+struct RoutineList {
+    routines: Vec<RoutineView>,
 }
 
-pub async fn read(State(app): State<App>, rest: Rest, uri: Uri) -> Result<Json<Value>> {
-    let Paging { before, limit } = request::query(&uri)?;
-    match text(rest)?.rsplit_once('/') {
-        Some((name, "history")) => {
-            let history = app.engine.routine_history(name, before.map(FiringId), limit).await?;
-            Ok(Json(json!({ "next": history.last().map(|firing| firing.id), "history": history })))
-        }
-        Some((name, "events")) => {
-            let events = app.engine.routine_events(name, before.map(DecisionId), limit).await?;
-            Ok(Json(json!({ "next": events.last().map(|event| event.id), "events": events })))
-        }
-        _ => Err(refusal::no_route().await),
-    }
+#[derive(Serialize, JsonSchema)]
+struct Ordered {
+    /// Those that it was carried out on.
+    routines: Vec<String>,
 }
 
-pub async fn act(State(app): State<App>, rest: Rest, body: Body) -> Result<Json<Value>> {
-    match text(rest)?.rsplit_once('/') {
-        Some((name, "pause")) => order(&app, RoutineOrder::Pause, name).await,
-        Some((name, "resume")) => order(&app, RoutineOrder::Resume, name).await,
-        Some((name, "run")) => order(&app, RoutineOrder::Run, name).await,
-        Some((name, "replay")) => {
-            let Replayed { when, limit } = request::optional_json(body).await?;
-            Ok(Json(json!(app.engine.replay(name, when.as_deref(), limit).await?)))
-        }
-        _ => Err(refusal::no_route().await),
-    }
+#[derive(Serialize, JsonSchema)]
+struct FiringPage {
+    history: Vec<FiringView>,
+    next: Option<FiringId>,
 }
 
-pub async fn delete(State(app): State<App>, rest: Rest) -> Result<Json<Value>> {
-    order(&app, RoutineOrder::Delete, &text(rest)?).await
+#[derive(Serialize, JsonSchema)]
+struct EventPage {
+    events: Vec<EventView>,
+    next: Option<DecisionId>,
 }
 
-async fn order(app: &App, order: RoutineOrder, name: &str) -> Result<Json<Value>> {
-    Ok(Json(json!({ "routines": app.engine.order_routine(order, name).await? })))
+async fn list(caller: Caller) -> Result<Json<RoutineList>> {
+    Ok(Json(RoutineList { routines: caller.engine.routines().await? }))
 }
 
-fn text(rest: Rest) -> Result<String> {
-    rest.map(|Path(rest)| rest).map_err(|_| Refusal::invalid("routine", "is not UTF-8 text"))
+async fn history(
+    caller: Caller,
+    Path(name): Path<String>,
+    Query(page): Query<Paging>,
+) -> Result<Json<FiringPage>> {
+    let history = caller.engine.routine_history(&name, page.before.map(FiringId), page.limit).await?;
+    Ok(Json(FiringPage { next: history.last().map(|firing| firing.id), history }))
+}
+
+async fn events(
+    caller: Caller,
+    Path(name): Path<String>,
+    Query(page): Query<Paging>,
+) -> Result<Json<EventPage>> {
+    let events = caller.engine.routine_events(&name, page.before.map(DecisionId), page.limit).await?;
+    Ok(Json(EventPage { next: events.last().map(|event| event.id), events }))
+}
+
+async fn replay(
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(with): Body<Replayed>,
+) -> Result<Json<Replay>> {
+    Ok(Json(caller.engine.replay(&name, with.when.as_deref(), with.limit).await?))
+}
+
+async fn pause(caller: Caller, Path(name): Path<String>) -> Result<Json<Ordered>> {
+    order(&caller, RoutineOrder::Pause, &name).await
+}
+
+async fn resume(caller: Caller, Path(name): Path<String>) -> Result<Json<Ordered>> {
+    order(&caller, RoutineOrder::Resume, &name).await
+}
+
+async fn run(caller: Caller, Path(name): Path<String>) -> Result<Json<Ordered>> {
+    order(&caller, RoutineOrder::Run, &name).await
+}
+
+async fn delete(caller: Caller, Path(name): Path<String>) -> Result<Json<Ordered>> {
+    order(&caller, RoutineOrder::Delete, &name).await
+}
+
+async fn order(caller: &Caller, order: RoutineOrder, name: &str) -> Result<Json<Ordered>> {
+    Ok(Json(Ordered { routines: caller.engine.order_routine(order, name).await? }))
 }

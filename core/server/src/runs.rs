@@ -1,32 +1,39 @@
 //! `/v1/runs`.
 
-use axum::Json;
-use axum::extract::State;
-use axum::http::Uri;
-use baton_engine::api::{RunDetail, RunId};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use baton_engine::api::{RunDetail, RunId, RunView};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::App;
-use crate::refusal::Result;
-use crate::request::{self, Id};
+use crate::route::{Caller, Json, Path, Query, Result, Route, Scope};
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/v1/runs", Scope::FleetRead, "List runs, newest first", list),
+        Route::get("/v1/runs/{id}", Scope::FleetRead, "Show a run step by step", one),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Wanted {
     bot: Option<String>,
-    #[serde(deserialize_with = "request::parsed")]
-    before: Option<i64>,
-    #[serde(deserialize_with = "request::parsed")]
+    before: Option<RunId>,
+    #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
 }
 
-pub async fn list(State(app): State<App>, uri: Uri) -> Result<Json<Value>> {
-    let Wanted { bot, before, limit } = request::query(&uri)?;
-    let runs = app.engine.runs(bot.as_deref(), before.map(RunId), limit).await?;
-    Ok(Json(json!({ "next": runs.last().map(|run| run.id), "runs": runs })))
+#[derive(Serialize, JsonSchema)]
+struct RunPage {
+    runs: Vec<RunView>,
+    /// The `before` that reads on from here.
+    next: Option<RunId>,
 }
 
-pub async fn one(State(app): State<App>, Id(id): Id) -> Result<Json<RunDetail>> {
-    Ok(Json(app.engine.run(RunId(id)).await?))
+async fn list(caller: Caller, Query(Wanted { bot, before, limit }): Query<Wanted>) -> Result<Json<RunPage>> {
+    let runs = caller.engine.runs(bot.as_deref(), before, limit).await?;
+    Ok(Json(RunPage { next: runs.last().map(|run| run.id), runs }))
+}
+
+async fn one(caller: Caller, Path(id): Path<RunId>) -> Result<Json<RunDetail>> {
+    Ok(Json(caller.engine.run(id).await?))
 }

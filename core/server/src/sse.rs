@@ -7,7 +7,7 @@ use axum::response::{IntoResponse as _, Response};
 use serde::Serialize;
 use tokio::sync::mpsc;
 
-use crate::App;
+use crate::auth::Caller;
 use crate::refusal::{Refusal, Result};
 
 /// A client that falls further behind holds up its own writer, and nothing else.
@@ -26,20 +26,20 @@ impl Sink {
     }
 }
 
-/// Streams what `write` sends until it ends, the client leaves or the server stops. A stream that
+/// Streams what `write` sends until it ends, the client leaves or the caller is gone. A stream that
 /// is cut short ends with the event that `failure` makes.
-pub fn respond<F, E>(app: &App, write: impl FnOnce(Sink) -> F, failure: fn(Refusal) -> E) -> Response
+pub fn respond<F, E>(caller: &Caller, write: impl FnOnce(Sink) -> F, failure: fn(Refusal) -> E) -> Response
 where
     F: Future<Output = Result<()>> + Send + 'static,
     E: Serialize + Send + Sync + 'static,
 {
     let (sender, mut receiver) = mpsc::channel(BUFFERED);
-    let (sink, stopping) = (Sink(sender), app.stopping.clone());
+    let (sink, caller) = (Sink(sender), caller.clone());
     let writing = write(sink.clone());
     tokio::spawn(async move {
         let written = tokio::select! {
             written = writing => written,
-            () = stopping.cancelled() => Err(Refusal::stopping()),
+            refusal = caller.gone() => Err(refusal),
             () = sink.0.closed() => Ok(()),
         };
         if let Err(refusal) = written {

@@ -1,23 +1,28 @@
 //! `/v1/tasks`: the board.
 
-use axum::Json;
-use axum::body::Body;
-use axum::extract::State;
-use axum::http::{StatusCode, Uri};
 use baton_engine::Engine;
 use baton_engine::api::{
     self, MAX_PAGE, NewTask, PLATFORM, TaskChange, TaskEnding, TaskId, TaskListing, TaskState, TaskView,
     Urgency,
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::App;
-use crate::refusal::{Refusal, Result};
-use crate::request::{self, Id};
+use crate::route::{Body, Caller, Created, Json, Path, Query, Refusal, Result, Route, Scope};
+
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/v1/tasks", Scope::BoardRead, "List tasks, newest first", list),
+        Route::post("/v1/tasks", Scope::BoardWrite, "Add a task", add),
+        Route::get("/v1/tasks/{id}", Scope::BoardRead, "Show a task", one),
+        Route::patch("/v1/tasks/{id}", Scope::BoardWrite, "Change a task", change),
+        Route::post("/v1/tasks/{id}/close", Scope::BoardWrite, "End a task, and tell whoever waits", close),
+        Route::post("/v1/tasks/{id}/message", Scope::BoardWrite, "Tell the bot at work on a task", message),
+    ]
+}
 
 /// Which tasks to list. All is optional.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskFilter {
     /// A bot or a room.
@@ -25,49 +30,65 @@ pub struct TaskFilter {
     pub thread: Option<String>,
     pub owner: Option<String>,
     pub state: Option<TaskState>,
-    #[serde(deserialize_with = "request::parsed")]
+    /// Only those that have not ended, or only those that have.
     pub open: Option<bool>,
-    #[serde(deserialize_with = "request::parsed")]
+    /// A page's `next`.
     pub before: Option<i64>,
-    #[serde(deserialize_with = "request::parsed")]
+    #[schemars(range(min = 1, max = 1000))]
     pub limit: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct TaskPage {
+    tasks: Vec<TaskView>,
+    /// The `before` that reads on from here.
+    next: Option<TaskId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Added {
+pub(crate) struct Added {
     goal: String,
+    /// The bot or room in whose thread its ending is told.
     to: Option<String>,
     thread: Option<String>,
+    /// A bot, or someone in `people`. By default, whoever asks.
     owner: Option<String>,
     priority: Option<Urgency>,
+    /// A duration such as `2h`, or an RFC 3339 time.
     deadline: Option<String>,
+    /// The tasks that must end before this one starts.
     #[serde(default)]
     after: Vec<TaskId>,
 }
 
-/// Unlike [`TaskChange`] it refuses a misspelt field, which would change nothing without a word.
-#[derive(Deserialize)]
+// Unlike `TaskChange` it refuses a misspelt field, which would change nothing without a word.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Changed {
+pub(crate) struct Changed {
+    /// A bot, or someone in `people`.
     owner: Option<String>,
     priority: Option<Urgency>,
+    /// A duration such as `2h`, or an RFC 3339 time.
     deadline: Option<String>,
+    /// The tasks that must end before this one starts.
     #[serde(default)]
     after: Vec<TaskId>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Closed {
+pub(crate) struct Closed {
+    /// `done`, which is the default, `failed` or `stopped`.
     state: Option<TaskEnding>,
+    /// What whoever waits on it is told.
     #[serde(default)]
     note: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Told {
+pub(crate) struct Told {
     text: String,
 }
 
@@ -102,36 +123,47 @@ impl TaskFilter {
     }
 }
 
-pub(crate) async fn list(State(app): State<App>, uri: Uri) -> Result<Json<Value>> {
-    let tasks = request::query::<TaskFilter>(&uri)?.list(&app.engine).await?;
-    Ok(Json(json!({ "next": tasks.last().map(|task| task.id), "tasks": tasks })))
+pub(crate) async fn list(caller: Caller, Query(filter): Query<TaskFilter>) -> Result<Json<TaskPage>> {
+    let tasks = filter.list(&caller.engine).await?;
+    Ok(Json(TaskPage { next: tasks.last().map(|task| task.id), tasks }))
 }
 
-pub(crate) async fn add(State(app): State<App>, body: Body) -> Result<(StatusCode, Json<TaskView>)> {
-    let Added { goal, to, thread, owner, priority, deadline, after } = request::json(body).await?;
+pub(crate) async fn add(caller: Caller, Body(added): Body<Added>) -> Result<Created<TaskView>> {
+    let Added { goal, to, thread, owner, priority, deadline, after } = added;
     let new = NewTask { goal, to, thread, change: TaskChange { owner, priority, deadline, after } };
-    Ok((StatusCode::CREATED, Json(app.engine.add_task(new).await?)))
+    Ok(Created(caller.engine.add_task(new).await?))
 }
 
-pub(crate) async fn one(State(app): State<App>, Id(id): Id) -> Result<Json<TaskView>> {
-    Ok(Json(app.engine.task(TaskId(id)).await?))
+pub(crate) async fn one(caller: Caller, Path(id): Path<TaskId>) -> Result<Json<TaskView>> {
+    Ok(Json(caller.engine.task(id).await?))
 }
 
-pub(crate) async fn change(State(app): State<App>, Id(id): Id, body: Body) -> Result<Json<TaskView>> {
-    let Changed { owner, priority, deadline, after } = request::json(body).await?;
-    Ok(Json(app.engine.change_task(TaskId(id), &TaskChange { owner, priority, deadline, after }).await?))
+pub(crate) async fn change(
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Body(changed): Body<Changed>,
+) -> Result<Json<TaskView>> {
+    let Changed { owner, priority, deadline, after } = changed;
+    Ok(Json(caller.engine.change_task(id, &TaskChange { owner, priority, deadline, after }).await?))
 }
 
-pub(crate) async fn close(State(app): State<App>, Id(id): Id, body: Body) -> Result<Json<TaskView>> {
-    let Closed { state, note } = request::optional_json(body).await?;
-    if state == Some(TaskEnding::TimedOut) {
+pub(crate) async fn close(
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Body(closed): Body<Closed>,
+) -> Result<Json<TaskView>> {
+    let ending = closed.state.unwrap_or(TaskEnding::Done);
+    if ending == TaskEnding::TimedOut {
         return Err(Refusal::invalid("state", "must be done, failed or stopped"));
     }
-    Ok(Json(app.engine.close_task(TaskId(id), state.unwrap_or(TaskEnding::Done), &note).await?))
+    Ok(Json(caller.engine.close_task(id, ending, &closed.note).await?))
 }
 
-pub(crate) async fn message(State(app): State<App>, Id(id): Id, body: Body) -> Result<Json<TaskView>> {
-    let Told { text } = request::json(body).await?;
-    app.engine.message_task(TaskId(id), &text).await?;
-    Ok(Json(app.engine.task(TaskId(id)).await?))
+pub(crate) async fn message(
+    caller: Caller,
+    Path(id): Path<TaskId>,
+    Body(told): Body<Told>,
+) -> Result<Json<TaskView>> {
+    caller.engine.message_task(id, &told.text).await?;
+    Ok(Json(caller.engine.task(id).await?))
 }

@@ -1,28 +1,44 @@
 //! `/v1/triage`.
 
-use axum::Json;
-use axum::extract::State;
-use axum::http::Uri;
 use baton_config::{Fleet, Mode};
+use baton_engine::api::{AdviceView, TriageScore};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use crate::refusal::Result;
-use crate::{App, request};
+use crate::route::{Caller, Json, Query, Result, Route, Scope};
+
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/v1/triage", Scope::FleetRead, "Show which of triage's decisions are on", modes),
+        Route::get("/v1/triage/advice", Scope::FleetRead, "List what triage has advised", advice),
+        // A model as the back end is paid for each example.
+        Route::post("/v1/triage/score", Scope::FleetWrite, "Score triage on the fleet's examples", score),
+    ]
+}
 
 /// Whether each decision is `off`, in `shadow` or `on`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TriageModes {
     pub wake: String,
     pub route: String,
     pub topic: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Wanted {
-    #[serde(deserialize_with = "request::parsed")]
+    #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AdviceList {
+    advice: Vec<AdviceView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Scores {
+    scores: Vec<TriageScore>,
 }
 
 impl TriageModes {
@@ -37,16 +53,14 @@ impl TriageModes {
     }
 }
 
-pub(crate) async fn modes(State(app): State<App>) -> Json<TriageModes> {
-    Json(TriageModes::of(&app.engine.fleet()))
+async fn modes(caller: Caller) -> Json<TriageModes> {
+    Json(TriageModes::of(&caller.engine.fleet()))
 }
 
-pub(crate) async fn advice(State(app): State<App>, uri: Uri) -> Result<Json<Value>> {
-    let Wanted { limit } = request::query(&uri)?;
-    Ok(Json(json!({ "advice": app.engine.advice(limit).await? })))
+async fn advice(caller: Caller, Query(Wanted { limit }): Query<Wanted>) -> Result<Json<AdviceList>> {
+    Ok(Json(AdviceList { advice: caller.engine.advice(limit).await? }))
 }
 
-/// A POST, since a model as the back end is paid for each example.
-pub(crate) async fn score(State(app): State<App>) -> Result<Json<Value>> {
-    Ok(Json(json!({ "scores": app.engine.score_triage().await? })))
+async fn score(caller: Caller) -> Result<Json<Scores>> {
+    Ok(Json(Scores { scores: caller.engine.score_triage().await? }))
 }

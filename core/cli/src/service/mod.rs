@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 
 use anyhow::{Context as _, Result};
 use baton_engine::Engine;
+use baton_server::Keys;
 use baton_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -14,12 +15,12 @@ use url::Url;
 
 pub use self::files::Files;
 use crate::data::Published;
-use crate::flags::Flags;
+use crate::flags::{self, Flags};
 use crate::{notify, wiring};
 
 pub struct Service {
     pub address: SocketAddr,
-    engine: Engine,
+    pub engine: Engine,
     published: Published,
     stopping: CancellationToken,
     tasks: TaskTracker,
@@ -28,7 +29,8 @@ pub struct Service {
 impl Service {
     pub async fn start(flags: &Flags, listen: &str, files: Files, store: Store) -> Result<Self> {
         let data = flags.data_folder();
-        let token = data.token_or_new()?;
+        let metrics = flags::variable("BATON_METRICS_TOKEN").map(|token| token.trim().into());
+        let keys = Keys { admin: data.token_or_new()?, metrics };
         let listener = TcpListener::bind(listen).await;
         let listener =
             listener.with_context(|| format!("cannot listen on {listen:?}; --listen takes HOST:PORT"))?;
@@ -45,7 +47,7 @@ impl Service {
         tasks.spawn(stopping.clone().run_until_cancelled_owned(files.watch(engine.clone())));
         let spooled = notify::take_spooled(data, address, engine.clone());
         tasks.spawn(stopping.clone().run_until_cancelled_owned(spooled));
-        let serving = baton_server::serve(listener, engine.clone(), token, stopping.clone());
+        let serving = baton_server::serve(listener, engine.clone(), keys, stopping.clone());
         tasks.spawn(async {
             if let Err(error) = serving.await {
                 tracing::error!(%error, "the HTTP API has stopped");

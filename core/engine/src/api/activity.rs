@@ -4,16 +4,18 @@ use baton_protocol::{Address, Name};
 use baton_store::{
     FileId, Message, Run, RunId, RunState, Source, Task, TaskEnding, TaskId, Topic, TriggerId, Wait,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
-use crate::Engine;
+use super::PLATFORM;
+use crate::{Engine, token};
 
 /// The ids of the fleet's own messages start with this. Those that clients choose may not.
 pub(super) const OWN_ID: &str = "baton-";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Activity {
     /// A message was stored. If its text was streamed, this is the whole of it.
@@ -44,6 +46,7 @@ pub enum Activity {
     Run {
         run: RunId,
         trigger: TriggerId,
+        #[schemars(with = "String")]
         bot: Name,
         state: RunState,
         waiting_for: Option<Wait>,
@@ -55,24 +58,28 @@ pub enum Activity {
     Changed { topic: Topic },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
     pub platform: String,
     /// A bot or a room in the API, and elsewhere a channel.
     pub to: String,
     pub thread: Option<String>,
+    /// The member whose own thread in the API this is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Speaker {
     #[serde(flatten)]
     pub place: Place,
     pub run: RunId,
     pub trigger: TriggerId,
+    #[schemars(with = "String")]
     pub bot: Name,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct MessageView {
     pub id: String,
     /// A person, a bot, or `baton` for the fleet's own notices.
@@ -88,7 +95,7 @@ pub struct MessageView {
     pub files: Vec<FileView>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileView {
     pub id: FileId,
     pub name: String,
@@ -129,6 +136,7 @@ impl Place {
             platform: address.platform.to_string(),
             to: address.channel.clone(),
             thread: address.thread.clone(),
+            person: (address.platform == PLATFORM && address.is_direct()).then(|| address.workspace.clone()),
         }
     }
 }
@@ -146,7 +154,7 @@ impl MessageView {
         Self {
             id,
             from: author,
-            text,
+            text: if source == Source::Notice { token::hide_link(text) } else { text },
             source,
             time: sent_at.to_string(),
             trigger: trigger_id,

@@ -1,14 +1,17 @@
 //! Writing to a bot or a room, and reading what was said.
 
 use baton_protocol::{Address, Author, File, Name, Post, PostId};
-use baton_store::{FileId, FileInfo, Message, MessageId, NewMessage, Reader, Source, Thread, TriggerId};
+use baton_store::{
+    FileId, FileInfo, Message, MessageId, NewMessage, Reader, Requester, Source, Thread, TriggerId,
+};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::activity::OWN_ID;
-use super::{Error, FileView, MessageView, PLATFORM, Result, address};
+use super::{Error, FileView, MessageView, Result};
 use crate::inbox::{self, Arrival, MAX_TEXT};
 use crate::runtime::Work;
-use crate::{Engine, people, route, text};
+use crate::{Engine, route, text};
 
 pub const MAX_PAGE: u32 = 1000;
 const MAX_ID_BYTES: usize = 200;
@@ -24,6 +27,8 @@ pub struct Submission {
     pub files: Vec<File>,
     /// What the conversation is to start from. It wakes nobody.
     pub earlier: Vec<Earlier>,
+    /// Refuses the `!` commands that reach beyond the conversation, and so beyond a token's scopes.
+    pub talk_only: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -32,7 +37,7 @@ pub struct Earlier {
     pub text: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
     pub id: String,
     pub thread: String,
@@ -52,11 +57,12 @@ pub struct Listing {
     pub limit: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Page {
     /// Oldest first.
     pub messages: Vec<MessageView>,
     /// Who holds the baton, or whose chat this is.
+    #[schemars(with = "String")]
     pub owner: Name,
     /// The `after` that reads on from here. `None` if the page is empty.
     pub next: Option<String>,
@@ -72,7 +78,7 @@ impl Engine {
         &self,
         submission: Submission,
     ) -> Result<(Receipt, Thread, MessageId)> {
-        let Submission { to, thread, id, text, files, earlier } = submission;
+        let Submission { to, thread, id, text, files, earlier, talk_only } = submission;
         let speaker = self.first_speaker(&to)?;
         let id = id.unwrap_or_else(|| format!("{:016x}", rand::random::<u64>()));
         check_id("thread", &thread)?;
@@ -94,7 +100,8 @@ impl Engine {
         }
 
         let mut work = self.runtime.begin("submit").await?;
-        let (address, post, from) = (address(&to, &thread), PostId::new(&id), people::admin());
+        let (address, post, from) =
+            (self.channel(&to).in_thread(&thread), PostId::new(&id), self.caller().clone());
         let log = work.open_thread(&address).await?;
         let stored = work.message_in(log.id, &post).await?;
         let duplicate = stored.is_some();
@@ -103,7 +110,7 @@ impl Engine {
                 (message.id, work.runs_given(message.id).await?.last().map(|run| run.trigger_id))
             }
             None => {
-                seed(&mut work, &log, &speaker, earlier).await?;
+                seed(&mut work, &log, &speaker, &from, earlier).await?;
                 let new = Post::new(
                     post.clone(),
                     address,
@@ -111,8 +118,14 @@ impl Engine {
                     text,
                     work.now(),
                 );
-                let trigger =
-                    inbox::accept_post(&mut work, Arrival { post: new, from, via: None, files }).await?;
+                let arrival = Arrival { post: new, from, via: None, files };
+                if talk_only
+                    && inbox::command_in(&work.crew, &arrival, &log).is_some_and(|command| !command.is_talk())
+                {
+                    let problem = "commands other than !stop, !new and !help need the scope `all`";
+                    return Err(Error::Forbidden(problem.to_owned()));
+                }
+                let trigger = inbox::accept_post(&mut work, arrival).await?;
                 (work.message_in(log.id, &post).await?.map(|message| message.id).unwrap_or_default(), trigger)
             }
         };
@@ -125,9 +138,9 @@ impl Engine {
         let speaker = self.first_speaker(&to)?;
         let limit = super::page_size(limit)?;
         let mut reader = self.runtime.store.read().await?;
-        let channel = Address::channel(PLATFORM, "", &to);
+        let channel = self.channel(&to);
         let known = match &thread {
-            Some(thread) => reader.thread_at(&address(&to, thread)).await?,
+            Some(thread) => reader.thread_at(&channel.clone().in_thread(thread)).await?,
             None => None,
         };
         let after = match after {
@@ -159,14 +172,18 @@ impl Engine {
         let bot = self.first_speaker(to)?;
         if self.fleet().budget.warm_cache {
             let mut work = self.runtime.begin("typing").await?;
-            crate::run::chores::on_typing(&mut work, &address(to, thread), &bot).await?;
+            crate::run::chores::on_typing(&mut work, &self.channel(to).in_thread(thread), &bot).await?;
             work.commit().await?;
         }
         Ok(())
     }
 
     pub async fn file(&self, id: FileId) -> Result<File> {
-        let file = self.runtime.store.read().await?.file(id).await?;
+        let mut reader = self.runtime.store.read().await?;
+        let file = match self.member() {
+            Some(person) if !reader.is_file_of(person, id).await? => None,
+            _ => reader.file(id).await?,
+        };
         file.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no file: {id}") })
     }
 
@@ -183,18 +200,24 @@ impl Engine {
     }
 }
 
-async fn seed(work: &mut Work, thread: &Thread, bot: &Name, earlier: Vec<Earlier>) -> Result<()> {
-    let admin = people::admin();
+async fn seed(
+    work: &mut Work,
+    thread: &Thread,
+    bot: &Name,
+    from: &Requester,
+    earlier: Vec<Earlier>,
+) -> Result<()> {
+    let audience = thread.address.is_direct().then_some(from.person.as_str());
     for Earlier { by_bot, text } in earlier.into_iter().filter(|earlier| !earlier.text.trim().is_empty()) {
         let text = work.crew.scrub(&text::clip(&text, MAX_TEXT));
         let new = match by_bot {
             true => NewMessage::new(Source::Bot, bot.as_str(), &text),
             false => NewMessage {
-                person: Some(&admin.person),
-                ..NewMessage::new(Source::Person, &admin.name, &text)
+                person: Some(&from.person),
+                ..NewMessage::new(Source::Person, &from.name, &text)
             },
         };
-        work.add_message(thread, new).await?;
+        work.add_message(thread, NewMessage { audience, ..new }).await?;
     }
     Ok(())
 }
@@ -208,7 +231,12 @@ async fn position(
     if let Some(Ok(row)) = id.strip_prefix(OWN_ID).map(str::parse) {
         return Ok(MessageId(row));
     }
-    let mut copies = reader.copies_of(channel, &PostId::new(id)).await?;
+    let mut copies = Vec::new();
+    for copy in reader.copies_of(channel, &PostId::new(id)).await? {
+        if reader.thread(copy.thread).await?.address.workspace == channel.workspace {
+            copies.push(copy);
+        }
+    }
     copies.retain(|message| thread.is_none_or(|thread| thread.id == message.thread));
     match copies.as_slice() {
         [message] => Ok(message.id),

@@ -2,34 +2,42 @@
 
 mod activity;
 mod exchange;
+mod members;
 mod messages;
 mod platforms;
 mod routines;
 mod runs;
+mod sign_in;
 mod spend;
 mod status;
 mod tasks;
+mod tokens;
 mod triage;
 
 use baton_protocol::Address;
 
 pub use crate::routine::control::RoutineOrder;
 pub use crate::task::board::TaskChange;
+pub use crate::token::SESSION_LASTS;
 pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
 pub use baton_store::{
     ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
     Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
+pub use baton_store::{Scope, TokenId, TokenKind};
 pub use exchange::{Exchange, Outcome};
+pub use members::Feed;
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
 pub use platforms::Diagnosis;
 pub use routines::{EventView, FiringView, Replay, ReplayChange, RoutineView};
 pub use runs::{RunDetail, RunStep, RunView};
+pub use sign_in::{Credential, Me, SignInLink};
 pub use spend::Spend;
 pub(crate) use status::doing;
 pub use status::{ConnectionStatus, Status};
 pub use tasks::{NewTask, TaskListing, TaskState, TaskView};
+pub use tokens::{Issued, NewToken, TokenView};
 pub use triage::{AdviceView, Mistake, TriageScore};
 
 /// The terminal and the HTTP API are one platform, whose channels are the bots and the rooms.

@@ -5,16 +5,28 @@ use std::sync::Arc;
 use baton_protocol::{Finding, Host};
 use baton_store::{ConnectionId, ConnectionLease};
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Engine;
 use crate::connection::{self, ConnectionHost, Held};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
     /// What was tested.
     pub name: String,
+    #[schemars(with = "Vec<FindingShape>")]
     pub findings: Vec<Finding>,
+}
+
+// `Finding` is the protocol's, which knows nothing of schemas.
+#[derive(JsonSchema)]
+#[schemars(rename = "Finding")]
+#[expect(dead_code)]
+struct FindingShape {
+    #[schemars(extend("enum" = ["ok", "warning", "problem"]))]
+    severity: String,
+    text: String,
 }
 
 impl Engine {

@@ -6,17 +6,19 @@ use std::fmt;
 use baton_config::{Filter, Fleet, On};
 use baton_protocol::{Name, Time};
 use baton_store::{Decided, DecisionId, FiringId, FiringState, Payload, Reader, RunId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, RoutineOrder, doing, page_size};
 use crate::routine::{self, Known, control};
 use crate::triage::questions::gist;
-use crate::{Engine, people, text};
+use crate::{Engine, text};
 
 const NEXT_TIMES: usize = 3;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RoutineView {
+    #[schemars(with = "String")]
     pub bot: Name,
     pub name: String,
     /// What sets it off, in words.
@@ -34,7 +36,7 @@ pub struct RoutineView {
     pub events: BTreeMap<String, u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FiringView {
     pub id: FiringId,
     pub time: String,
@@ -44,7 +46,7 @@ pub struct FiringView {
     pub result: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct EventView {
     pub id: DecisionId,
     pub time: String,
@@ -56,7 +58,7 @@ pub struct EventView {
 }
 
 /// Stored events, put through another filter. Nothing is fired.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Replay {
     pub events: u64,
     pub passed_before: u64,
@@ -66,7 +68,7 @@ pub struct Replay {
     pub changes: Vec<ReplayChange>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ReplayChange {
     pub time: String,
     pub event: String,
@@ -78,15 +80,22 @@ pub struct ReplayChange {
 
 impl Engine {
     pub async fn routines(&self) -> Result<Vec<RoutineView>> {
-        Ok(RoutineView::all(&mut self.runtime.store.read().await?, &self.fleet(), self.runtime.clock.now())
-            .await?)
+        let mut reader = self.runtime.store.read().await?;
+        let seen = self.seen_routines(&mut reader).await?;
+        let mut views = RoutineView::all(&mut reader, &self.fleet(), self.runtime.clock.now()).await?;
+        views.retain(|view| seen.iter().any(|known| known.id.bot == view.bot && known.id.name == view.name));
+        Ok(views)
     }
 
     /// `name` is `BOT/NAME`, a name that only one routine has, or for pause and resume `all`.
     /// Gives the ids of the routines that the order was carried out on.
     pub async fn order_routine(&self, order: RoutineOrder, name: &str) -> Result<Vec<String>> {
         let mut work = self.runtime.begin("routine").await?;
-        let done = control::order(&mut work, &people::admin(), order, name).await?;
+        let name = match self.member() {
+            Some(_) => control::named(self.seen_routines(&mut work).await?, name)?.state.id,
+            None => name.to_owned(),
+        };
+        let done = control::order(&mut work, self.caller(), order, &name).await?;
         work.commit().await?;
         Ok(done)
     }
@@ -160,8 +169,17 @@ impl Engine {
 
     async fn routine_named(&self, name: &str) -> Result<(Reader, Known)> {
         let mut reader = self.runtime.store.read().await?;
-        let known = control::named(Known::all(&mut reader, &self.fleet()).await?, name)?;
+        let known = control::named(self.seen_routines(&mut reader).await?, name)?;
         Ok((reader, known))
+    }
+
+    /// A member's are those that they made in a chat.
+    async fn seen_routines(&self, reader: &mut Reader) -> Result<Vec<Known>> {
+        let mut all = Known::all(reader, &self.fleet()).await?;
+        if let Some(person) = self.member() {
+            all.retain(|known| known.state.made.as_ref().is_some_and(|made| made.creator.person == person));
+        }
+        Ok(all)
     }
 }
 

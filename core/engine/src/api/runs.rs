@@ -4,14 +4,16 @@ use baton_protocol::{Money, Name};
 use baton_store::{
     Body, Cause, Charge, ChargeState, NewPrefix, Reader, Run, RunId, RunState, ToolCall, TriggerId,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Place, Result, doing, page_size};
 use crate::Engine;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunView {
     pub id: RunId,
+    #[schemars(with = "String")]
     pub bot: Name,
     pub state: RunState,
     /// Why it woke.
@@ -29,11 +31,11 @@ pub struct RunView {
     pub ended: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunDetail {
     #[serde(flatten)]
     pub run: RunView,
-    /// As sent with its last request.
+    /// As sent with its last request. For admins only.
     pub instructions: Option<String>,
     pub tools: Vec<String>,
     pub timeline: Vec<RunStep>,
@@ -43,7 +45,7 @@ pub struct RunDetail {
     pub children: Vec<RunView>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum RunStep {
     /// What was added to its prompt.
@@ -82,16 +84,20 @@ impl Engine {
     ) -> Result<Vec<RunView>> {
         let (limit, bot) = (page_size(limit)?, bot.map(Name::new));
         let mut reader = self.runtime.store.read().await?;
-        let runs = reader.runs(bot.as_ref(), before.unwrap_or(RunId(i64::MAX)), limit).await?;
+        let before = before.unwrap_or(RunId(i64::MAX));
+        let runs = match self.member() {
+            Some(person) => reader.runs_for(person, bot.as_ref(), before, limit).await?,
+            None => reader.runs(bot.as_ref(), before, limit).await?,
+        };
         Ok(views(&mut reader, &runs).await?)
     }
 
     pub async fn run(&self, id: RunId) -> Result<RunDetail> {
         let mut reader = self.runtime.store.read().await?;
-        let run = reader
-            .run(id)
-            .await?
-            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no run: {id}") })?;
+        let run = match reader.run(id).await? {
+            Some(run) if self.sees_trigger(&mut reader, run.trigger_id).await? => run,
+            _ => return Err(Error::NotFound { field: "id", problem: format!("names no run: {id}") }),
+        };
         let (requests, mut charges) = (reader.requests_of(id).await?, reader.charges_of(id).await?);
         let mut timeline = Vec::new();
         let mut pending = requests.iter().peekable();
@@ -114,7 +120,7 @@ impl Engine {
         let new_prefix =
             |charge: &Charge| requests.iter().find(|request| request.charge == charge.id)?.new_prefix;
         timeline.extend(charges.into_iter().map(|charge| charged(new_prefix(&charge), charge)));
-        let instructions = match requests.last() {
+        let instructions = match requests.last().filter(|_| self.member().is_none()) {
             Some(request) => Some(reader.head(&request.head).await?.instructions),
             None => None,
         };

@@ -4,6 +4,7 @@ use std::fmt;
 use baton_config::Fleet;
 use baton_protocol::{Money, Time};
 use baton_store::{ChargeState, Reader, Spending};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Result;
@@ -14,7 +15,7 @@ use crate::budget::Period;
 const SHOWN: usize = 8;
 
 /// Where the money went, in dollars. Days and months are UTC's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     pub today: f64,
     pub per_day: f64,
@@ -50,7 +51,11 @@ impl Engine {
 
     async fn spend_in(&self, period: Period) -> Result<Spend> {
         let mut reader = self.runtime.store.read().await?;
-        Ok(Spend::read(&self.fleet(), &mut reader, period, self.runtime.clock.now()).await?)
+        let (fleet, now) = (self.fleet(), self.runtime.clock.now());
+        Ok(match self.member() {
+            Some(person) => Spend::of_person(&fleet, &mut reader, person, period, now).await?,
+            None => Spend::read(&fleet, &mut reader, period, now).await?,
+        })
     }
 }
 
@@ -63,23 +68,59 @@ impl Spend {
     ) -> baton_store::Result<Self> {
         let since = period.start(now);
         let parts = reader.spending_since(since).await?;
+        Ok(Self {
+            today: crate::budget::spent(reader, Period::Day, now).await?.dollars(),
+            month: crate::budget::spent(reader, Period::Month, now).await?.dollars(),
+            unexplained_prefix_breaks: reader.count_unexplained_prefixes(since).await?,
+            ..Self::of(fleet, &parts, period)
+        })
+    }
+
+    /// Their own charges, against their own caps where they have any.
+    async fn of_person(
+        fleet: &Fleet,
+        reader: &mut Reader,
+        person: &str,
+        period: Period,
+        now: Time,
+    ) -> baton_store::Result<Self> {
+        let mut parts = [Vec::new(), Vec::new()];
+        for (parts, period) in parts.iter_mut().zip([Period::Day, Period::Month]) {
+            *parts = reader.spending_since(period.start(now)).await?;
+            parts.retain(|part| part.person.as_deref() == Some(person));
+        }
+        let [today, month] =
+            parts.each_ref().map(|parts| parts.iter().map(|part| part.amount).sum::<Money>().dollars());
+        let caps = fleet.people.get(person).map_or(fleet.budget.per_person, |person| person.budget);
+        let [of_day, of_month] = &parts;
+        Ok(Self {
+            today,
+            month,
+            per_day: caps.per_day.unwrap_or(fleet.budget.per_day).dollars(),
+            per_month: caps.per_month.or(fleet.budget.per_month).map(Money::dollars),
+            ..Self::of(fleet, if period == Period::Month { of_month } else { of_day }, period)
+        })
+    }
+
+    /// All but the totals, which are not of one period.
+    fn of(fleet: &Fleet, parts: &[Spending], period: Period) -> Self {
         let total = |counts: fn(&&Spending) -> bool| {
             parts.iter().filter(counts).map(|part| part.amount).sum::<Money>().dollars()
         };
         let tokens = |count: fn(&Spending) -> u64| parts.iter().map(count).sum::<u64>() as f64;
         let share = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
-        Ok(Self {
-            today: crate::budget::spent(reader, Period::Day, now).await?.dollars(),
+        Self {
+            today: 0.0,
             per_day: fleet.budget.per_day.dollars(),
-            month: crate::budget::spent(reader, Period::Month, now).await?.dollars(),
+            month: 0.0,
             per_month: fleet.budget.per_month.map(Money::dollars),
             period: if period == Period::Month { "month" } else { "today" }.to_owned(),
             estimated: total(|part| part.state == ChargeState::Estimated),
-            by_bot: split(&parts, |part| Some(part.bot.to_string())),
-            by_room: split(&parts, |part| part.room.as_ref().map(ToString::to_string)),
-            by_routine: split(&parts, |part| part.routine.clone()),
-            by_person: split(&parts, |part| part.person.clone().filter(|_| part.routine.is_none())),
-            by_item: split(&parts, |part| Some(part.item.clone())),
+            by_bot: split(parts, |part| Some(part.bot.to_string())),
+            by_room: split(parts, |part| part.room.as_ref().map(ToString::to_string)),
+            by_routine: split(parts, |part| part.routine.clone()),
+            by_person: split(parts, |part| part.person.clone().filter(|_| part.routine.is_none())),
+            by_item: split(parts, |part| Some(part.item.clone())),
             model_calls: parts
                 .iter()
                 .filter(|part| part.item.starts_with("model:"))
@@ -87,8 +128,8 @@ impl Spend {
                 .sum(),
             silence: share(total(|part| part.silent), total(|_| true)),
             cache_hit_rate: share(tokens(|part| part.cached_tokens), tokens(|part| part.input_tokens)),
-            unexplained_prefix_breaks: reader.count_unexplained_prefixes(since).await?,
-        })
+            unexplained_prefix_breaks: 0,
+        }
     }
 }
 

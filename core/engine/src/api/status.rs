@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use baton_config::{Mode, TriageConfig};
 use baton_store::{Reader, Run, RunState, Wait};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Result, RoutineView};
@@ -14,7 +15,7 @@ const FAILURES_SHOWN: u32 = 3;
 const FAILURES_SHOWN_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// How the fleet is doing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub running: u64,
     pub queued: u64,
@@ -30,7 +31,7 @@ pub struct Status {
     pub reload_problem: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ConnectionStatus {
     /// `PLATFORM/BOT`.
     pub name: String,
@@ -42,8 +43,14 @@ pub struct ConnectionStatus {
 }
 
 impl Engine {
+    /// A member gets the counts and which connections are up, and none of the texts.
     pub async fn status(&self) -> Result<Status> {
-        Ok(Status::read(&self.runtime, &mut self.runtime.store.read().await?).await?)
+        let mut status = Status::read(&self.runtime, &mut self.runtime.store.read().await?).await?;
+        if self.member().is_some() {
+            (status.undelivered, status.notes, status.reload_problem) = Default::default();
+            status.connections.iter_mut().for_each(|connection| connection.problem = None);
+        }
+        Ok(status)
     }
 }
 

@@ -6,15 +6,16 @@ use baton_protocol::{Address, Money};
 use baton_store::{
     NewTrigger, Reader, RunId, RunState, Task, TaskEnding, TaskId, TaskKind, Urgency, Verdict,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::messages::check_id;
-use super::{Error, MAIN_THREAD, PLATFORM, Place, Result, TaskChange, address, doing};
+use super::{Error, MAIN_THREAD, PLATFORM, Place, Result, TaskChange, doing};
 use crate::task::Telling;
 use crate::task::board::Actor;
-use crate::{Engine, people, text};
+use crate::{Engine, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskState {
     /// Queued, or with a person.
@@ -27,7 +28,7 @@ pub enum TaskState {
     Stopped,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskView {
     pub id: TaskId,
     pub goal: String,
@@ -71,7 +72,7 @@ pub struct NewTask {
     /// its owner, or else of the first room or bot.
     pub to: Option<String>,
     pub thread: Option<String>,
-    /// With no owner, it is the admin's.
+    /// With no owner, it is the caller's.
     pub change: TaskChange,
 }
 
@@ -81,16 +82,19 @@ impl Engine {
         let limit = super::page_size(listing.limit)?;
         let mut reader = self.runtime.store.read().await?;
         let thread = match &listing.thread {
-            Some((to, thread)) => match reader.thread_at(&address(to, thread)).await? {
+            Some((to, thread)) => match reader.thread_at(&self.channel(to).in_thread(thread)).await? {
                 Some(thread) => Some(thread.id),
                 None => return Ok(Vec::new()),
             },
             None => None,
         };
+        let (open_only, before) = (listing.open_only, listing.before.unwrap_or(TaskId(i64::MAX)));
+        let tasks = match self.member() {
+            Some(person) => reader.tasks_for(person, thread, open_only, before, limit).await?,
+            None => reader.tasks(thread, open_only, before, limit).await?,
+        };
         let mut views = Vec::new();
-        for task in
-            reader.tasks(thread, listing.open_only, listing.before.unwrap_or(TaskId(i64::MAX)), limit).await?
-        {
+        for task in tasks {
             views.push(TaskView::read(&mut reader, task).await?);
         }
         Ok(views)
@@ -98,16 +102,13 @@ impl Engine {
 
     pub async fn task(&self, id: TaskId) -> Result<TaskView> {
         let mut reader = self.runtime.store.read().await?;
-        let task = reader
-            .task(id)
-            .await?
-            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no task: {id}") })?;
+        let task = self.seen_task(&mut reader, id).await?;
         Ok(TaskView::read(&mut reader, task).await?)
     }
 
     pub async fn add_task(&self, new: NewTask) -> Result<TaskView> {
         let NewTask { goal, to, thread, change } = new;
-        let (fleet, admin) = (self.fleet(), people::admin());
+        let fleet = self.fleet();
         let own_chat = change.owner.clone().filter(|owner| fleet.bots.contains_key(owner.as_str()));
         let first = fleet.rooms.keys().chain(fleet.bots.keys()).next().map(ToString::to_string);
         let (to, thread) =
@@ -116,12 +117,19 @@ impl Engine {
         check_id("thread", &thread)?;
 
         let mut work = self.runtime.begin("task").await?;
-        let thread = work.open_thread(&address(&to, &thread)).await?.id;
+        self.check_prerequisites(&mut work, &change).await?;
+        let thread = work.open_thread(&self.channel(&to).in_thread(thread)).await?.id;
         let event =
             work.record_event(&format!("task/{:032x}", rand::random::<u128>()), "added a task").await?;
-        let new =
-            NewTrigger { event, thread, message: None, requester: &admin, connection: None, routine: None };
-        let (trigger, actor) = (work.add_trigger(new).await?, Actor { person: &admin, bot: None });
+        let new = NewTrigger {
+            event,
+            thread,
+            message: None,
+            requester: self.caller(),
+            connection: None,
+            routine: None,
+        };
+        let (trigger, actor) = (work.add_trigger(new).await?, self.actor());
         let task = actor.draft(&work, &trigger, &goal);
         let id = actor.add(&mut work, task, &change).await?.id;
         work.commit().await?;
@@ -129,18 +137,21 @@ impl Engine {
     }
 
     pub async fn change_task(&self, id: TaskId, change: &TaskChange) -> Result<TaskView> {
-        let (mut work, admin) = (self.runtime.begin("task").await?, people::admin());
-        let actor = Actor { person: &admin, bot: None };
+        let (mut work, actor) = (self.runtime.begin("task").await?, self.actor());
+        self.seen_task(&mut work, id).await?;
         let task = actor.open_task(&mut work, id).await?;
-        actor.change(&mut work, task, change).await?;
+        self.check_prerequisites(&mut work, change).await?;
+        let task = actor.change(&mut work, task, change).await?;
+        // Read now, since a member who has given it away sees it no longer.
+        let view = TaskView::read(&mut work, task).await?;
         work.commit().await?;
-        self.task(id).await
+        Ok(view)
     }
 
     /// Whoever waits on the task is told, with `note`.
     pub async fn close_task(&self, id: TaskId, ending: TaskEnding, note: &str) -> Result<TaskView> {
-        let (mut work, admin) = (self.runtime.begin("task").await?, people::admin());
-        let actor = Actor { person: &admin, bot: None };
+        let (mut work, actor) = (self.runtime.begin("task").await?, self.actor());
+        self.seen_task(&mut work, id).await?;
         let task = actor.open_task(&mut work, id).await?;
         actor.close(&mut work, task, ending, note, Telling::Waiter).await?;
         work.commit().await?;
@@ -148,11 +159,26 @@ impl Engine {
     }
 
     pub async fn message_task(&self, id: TaskId, text: &str) -> Result<()> {
-        let (mut work, admin) = (self.runtime.begin("task").await?, people::admin());
-        let actor = Actor { person: &admin, bot: None };
+        let (mut work, actor) = (self.runtime.begin("task").await?, self.actor());
+        self.seen_task(&mut work, id).await?;
         let task = actor.open_task(&mut work, id).await?;
         actor.message(&mut work, &task, text).await?;
         Ok(work.commit().await?)
+    }
+
+    fn actor(&self) -> Actor<'_> {
+        Actor { person: self.caller(), bot: None }
+    }
+
+    /// A task is told the results of those that it waited for.
+    async fn check_prerequisites(&self, reader: &mut Reader, change: &TaskChange) -> Result<()> {
+        for id in change.after.iter().filter(|_| self.member().is_some()) {
+            match self.seen_task(reader, *id).await {
+                Err(Error::NotFound { problem, .. }) => return Err(Error::invalid("after", problem)),
+                seen => seen?,
+            };
+        }
+        Ok(())
     }
 }
 
@@ -318,6 +344,9 @@ fn link_to(address: &Address) -> Option<String> {
     let (channel, thread) = (encode(&address.channel), address.thread.as_deref().map(encode));
     let inside = |prefix: &str| thread.as_ref().map(|thread| format!("{prefix}{thread}")).unwrap_or_default();
     Some(match address.platform.as_str() {
+        PLATFORM if address.is_direct() => {
+            format!("/v1/messages?to={channel}{}&person={}", inside("&thread="), encode(&address.workspace))
+        }
         PLATFORM => format!("/v1/messages?to={channel}{}", inside("&thread=")),
         "slack" => format!("https://slack.com/archives/{channel}{}", inside("/p").replace('.', "")),
         "matrix" => format!("https://matrix.to/#/{channel}{}", inside("/")),

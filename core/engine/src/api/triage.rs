@@ -3,6 +3,7 @@
 use baton_config::{Examples, Role};
 use baton_protocol::Name;
 use baton_store::{Priority, RunId, Tags};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, page_size};
@@ -12,7 +13,7 @@ use crate::triage::{Payer, Question, Verdict, consult, questions};
 const NOBODY: &str = "nobody";
 
 /// One room's routing, or one routine's wakes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TriageScore {
     /// `room NAME` or `routine BOT/NAME`.
     pub subject: String,
@@ -23,7 +24,7 @@ pub struct TriageScore {
     pub mistakes: Vec<Mistake>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Mistake {
     pub text: String,
     pub expected: String,
@@ -31,7 +32,7 @@ pub struct Mistake {
     pub got: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AdviceView {
     pub time: String,
     pub run: RunId,
@@ -44,6 +45,7 @@ pub struct AdviceView {
 impl Engine {
     /// Asks about each example with that example left out. A model as the back end is paid for each.
     pub async fn score_triage(&self) -> Result<Vec<TriageScore>> {
+        self.require_admin()?;
         let fleet = self.fleet();
         if fleet.triage.is_none() {
             return Err(Error::invalid(
@@ -119,6 +121,7 @@ impl Engine {
 
     /// What triage has advised in real traffic, newest first.
     pub async fn advice(&self, limit: Option<u32>) -> Result<Vec<AdviceView>> {
+        self.require_admin()?;
         let advice = self.runtime.store.read().await?.advice(page_size(limit)?).await?.into_iter();
         let view = |given: baton_store::AdviceRecord| {
             let (time, run, followed) = (given.created_at.to_string(), given.run, given.followed);

@@ -1,5 +1,6 @@
 //! The `!` commands, which work in any chat and call no model.
 
+mod console;
 mod routines;
 mod stop;
 mod tasks;
@@ -13,6 +14,7 @@ use crate::{api, route, run};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Command {
+    Console,
     Help,
     Status,
     Stop,
@@ -40,6 +42,7 @@ const HELP: &str = "\
 !tasks: this thread's tasks (!tasks help for more)
 !routines: list, pause, resume and run them (!routines help)
 !spend: where the money went today, or this `month`
+!console: in a DM, a link that signs you in to the console
 !help: this list";
 
 const GUEST_HELP: &str = "!stop: stop what you asked for\n!help: this list";
@@ -51,6 +54,7 @@ impl Command {
         let name = name.trim_end_matches(['.', '!']).to_lowercase();
         let alone = rest.is_empty() && (1..=20).contains(&name.len());
         Some(match name.as_str() {
+            "console" => Self::Console,
             "help" => Self::Help,
             "status" => Self::Status,
             "stop" => Self::Stop,
@@ -64,6 +68,11 @@ impl Command {
             _ if alone && name.chars().all(|c| c.is_ascii_alphabetic()) => Self::Unknown(name),
             _ => return None,
         })
+    }
+
+    /// Whether it concerns only the conversation that it is given in.
+    pub fn is_talk(&self) -> bool {
+        matches!(self, Self::Help | Self::Stop | Self::New | Self::Unknown(_))
     }
 
     /// Carries the command out, and gives the answer.
@@ -86,6 +95,7 @@ impl Command {
                 }
                 None => HELP.to_owned(),
             },
+            Self::Console => console::run(work, given).await?,
             Self::New => {
                 // Tasks go on, since a promise outlives the conversation that made it.
                 stop::runs(work, given, run::is_turn).await?;

@@ -1,5 +1,6 @@
 //! `!tasks`: the board, from any chat.
 
+use baton_config::Role;
 use baton_store::{NewTrigger, Task, TaskEnding, TaskId, Thread, Urgency};
 
 use super::{Given, first_word};
@@ -112,7 +113,7 @@ pub(super) async fn counts(work: &mut Work, thread: &Thread) -> baton_store::Res
 
 /// The answer is posted where the command was given, so another DM's tasks stay out of it.
 async fn may_show(work: &mut Work, given: &Given<'_>, task: &Task) -> Result<bool> {
-    let everything = given.via.is_none();
+    let everything = given.via.is_none() && given.by.role == Role::Admin;
     Ok(everything || task.thread == given.thread.id || !work.thread(task.thread).await?.address.is_direct())
 }
 

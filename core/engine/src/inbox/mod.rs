@@ -9,7 +9,7 @@ use baton_store::{ConnectionId, Result};
 
 use crate::runtime::Work;
 pub(crate) use amend::CHOSEN_BY;
-pub(crate) use post::{Arrival, MAX_TEXT, accept_post, log};
+pub(crate) use post::{Arrival, MAX_TEXT, accept_post, command_in, log};
 
 pub(crate) async fn accept(work: &mut Work, via: &ConnectionId, event: Event) -> Result<()> {
     match event {
@@ -32,7 +32,10 @@ pub(crate) async fn accept(work: &mut Work, via: &ConnectionId, event: Event) ->
 pub(crate) fn post_key(address: &Address, post: &PostId) -> String {
     // The API's clients choose their own ids, which are unique only within a thread.
     let thread = address.thread.as_ref().filter(|_| address.platform == crate::api::PLATFORM);
-    serde_json::json!([address.platform, address.channel, thread, post]).to_string()
+    let key = serde_json::json!([address.platform, address.channel, thread, post]);
+    // Each member has threads of their own, under the same names.
+    let member = thread.and(address.is_direct().then_some(address.workspace.as_str()));
+    format!("{key}{}", member.unwrap_or_default())
 }
 
 fn opt_out_mark(platform: &Platform, user: &UserId) -> String {

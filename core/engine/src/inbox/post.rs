@@ -12,7 +12,7 @@ use baton_store::{
 use super::admit::{self, Admission};
 use super::{opt_out_mark, post_key};
 use crate::api::PLATFORM;
-use crate::commands::Given;
+use crate::commands::{Command, Given};
 use crate::crew::Crew;
 use crate::outbox::ReplyTo;
 use crate::route::{Heard, Place, Route, Why, route};
@@ -108,6 +108,14 @@ pub(crate) async fn accept_post(work: &mut Work, arrival: Arrival) -> Result<Opt
         keep(work, &thread, &arrival, false).await?;
     }
     Ok(None)
+}
+
+/// The command that a post through the API would give.
+pub(crate) fn command_in(crew: &Crew, arrival: &Arrival, thread: &Thread) -> Option<Command> {
+    match decide(crew, arrival, &HashMap::new(), Some(thread)) {
+        Route::Command(command) => Some(command),
+        _ => None,
+    }
 }
 
 fn decide(

@@ -15,7 +15,7 @@ pub const MAX_WEBHOOK_BYTES: usize = 2 * 1024 * 1024;
 const CREDENTIALS: [&str; 7] =
     ["api-key", "authorization", "cookie", "password", "secret", "signature", "token"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Accepted {
     /// It had been stored before.
     pub duplicate: bool,

@@ -5,53 +5,64 @@ mod request;
 
 use std::time::SystemTime;
 
-use axum::Json;
-use axum::body::Body;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse as _, Response};
-use baton_engine::api::{Activity, Exchange};
+use baton_engine::api::{Activity, Exchange, Submission};
 use serde_json::{Value, json};
 
 use self::content::Content;
 use self::request::Request;
-use crate::refusal::{Refusal, Result};
+use crate::route::{Body, Caller, Json, Path, Refusal, Result, Route, Scope};
 use crate::sse::Sink;
-use crate::{App, Member, Roster, sse};
+use crate::{Member, Roster, sse};
 
 /// The engine's names for the fields, and OpenAI's.
 const FIELDS: [(&str, &str); 3] = [("to", "model"), ("thread", "user"), ("text", "messages")];
 
-pub async fn complete(State(app): State<App>, body: Body) -> Result<Response> {
-    let request: Request = crate::request::json(body).await?;
-    let exchange = app.engine.exchange(request.submission()?).await;
+/// The answers' shapes are OpenAI's to define.
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/v1/chat/completions", Scope::Chat, "Talk to a bot or a room, as to OpenAI", complete)
+            .answers::<Value>(StatusCode::OK)
+            .streams::<Value>(),
+        Route::get("/v1/models", Scope::Chat, "List the bots and rooms, as OpenAI's models", models),
+        Route::get("/v1/models/{model}", Scope::Chat, "Show a bot or a room, as OpenAI's model", model),
+    ]
+}
+
+async fn complete(caller: Caller, Body(request): Body<Request>) -> Result<Response> {
+    let talk_only = !caller.credential.allows(Scope::All);
+    let exchange = caller.engine.exchange(Submission { talk_only, ..request.submission()? }).await;
     let exchange = exchange.map_err(|error| Refusal::from(error).renamed(&FIELDS))?;
     let completion = Completion {
         exchange,
-        content: Content::new(app.engine.fleet().rooms.contains_key(request.model.as_str())),
+        content: Content::new(caller.engine.fleet().rooms.contains_key(request.model.as_str())),
         model: request.model.clone(),
         created: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
     };
     if request.streams() {
         let write = |sink| completion.stream(sink, request.wants_usage());
-        return Ok(sse::respond(&app, write, |refusal| refusal.body()));
+        return Ok(sse::respond(&caller, write, |refusal| refusal.body()));
     }
-    Ok(match app.stopping.run_until_cancelled(completion.whole()).await.unwrap_or(Err(Refusal::stopping())) {
+    let whole = tokio::select! {
+        whole = completion.whole() => whole,
+        refusal = caller.gone() => Err(refusal),
+    };
+    Ok(match whole {
         Ok(whole) => Json(whole).into_response(),
         // The message is stored and will be answered, so a retry would be paid for twice.
         Err(refusal) => ([("x-should-retry", "false")], refusal).into_response(),
     })
 }
 
-pub async fn models(State(app): State<App>) -> Json<Value> {
-    let models: Vec<Value> = Roster::of(&app.engine.fleet()).members().map(as_model).collect();
+async fn models(caller: Caller) -> Json<Value> {
+    let models: Vec<Value> = Roster::of(&caller.engine.fleet()).members().map(as_model).collect();
     Json(json!({ "object": "list", "data": models }))
 }
 
-pub async fn model(State(app): State<App>, name: Result<Path<String>, PathRejection>) -> Result<Json<Value>> {
-    let roster = Roster::of(&app.engine.fleet());
-    let found = name.ok().and_then(|Path(name)| roster.members().find(|member| member.name == name.as_str()));
+async fn model(caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
+    let roster = Roster::of(&caller.engine.fleet());
+    let found = roster.members().find(|member| member.name == name.as_str());
     let missing = || Refusal::invalid("model", "names no bot or room").with_status(StatusCode::NOT_FOUND);
     found.map(as_model).map(Json).ok_or_else(missing)
 }

@@ -2,6 +2,7 @@
 
 use baton_engine::api::{Earlier, Submission};
 use baton_protocol::File;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,22 +14,24 @@ const MAX_MESSAGES: usize = 1000;
 const IMAGES: [&str; 4] = ["png", "jpeg", "gif", "webp"];
 
 /// Sampling and tools are the bot's own business, so the other fields are ignored.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Request {
+    /// A bot or a room.
     pub model: String,
     messages: Vec<Message>,
+    /// Names the thread. Baton then keeps the history, and reads only the last message.
     user: Option<String>,
     n: Option<u32>,
     stream: Option<bool>,
     stream_options: Option<StreamOptions>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct StreamOptions {
     include_usage: Option<bool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Message {
     role: String,
     #[serde(default)]

@@ -59,7 +59,7 @@ macro_rules! json_column {
 macro_rules! word_column {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
         }
@@ -91,6 +91,7 @@ macro_rules! row_id {
             Hash,
             serde::Serialize,
             serde::Deserialize,
+            schemars::JsonSchema,
         )]
         pub struct $name(pub i64);
 

@@ -71,7 +71,7 @@ pub enum Body {
 }
 json_column!(Body);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ToolCall {
     /// Never empty, and unique within its reply.
     pub id: String,

@@ -152,8 +152,9 @@ impl Reader {
     ) -> Result<Vec<Message>> {
         self.all(
             "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
-             WHERE t.platform = $1 AND t.channel = $2 AND m.id > $3 ORDER BY m.id LIMIT $4",
-            args![channel.platform, channel.channel, after, limit],
+             WHERE t.platform = $1 AND t.channel = $2 AND substr(t.address, 1, length($5)) = $5 AND m.id > $3
+             ORDER BY m.id LIMIT $4",
+            args![channel.platform, channel.channel, after, limit, super::threads::workspace_key(channel)],
         )
         .await
     }

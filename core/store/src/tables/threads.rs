@@ -1,4 +1,5 @@
 use baton_protocol::{Address, Name};
+use serde_json::json;
 
 use crate::sql::{args, record, row_id};
 use crate::{MessageId, Reader, Result, Tx};
@@ -19,16 +20,19 @@ record! {
 
 /// Spelt out here, so that a field added to `Address` cannot change the key of a stored thread.
 fn key(address: &Address) -> String {
-    let Address { platform, workspace, channel, thread, account, .. } = address;
-    let text = |value: serde_json::Value| value.to_string();
+    let Address { channel, thread, account, .. } = address;
     format!(
-        r#"{{"platform":{},"workspace":{},"channel":{},"thread":{},"account":{}}}"#,
-        text(platform.as_str().into()),
-        text(workspace.as_str().into()),
-        text(channel.as_str().into()),
-        text(thread.as_deref().into()),
-        text(account.as_ref().map(|account| account.as_str()).into()),
+        r#"{}"channel":{},"thread":{},"account":{}}}"#,
+        workspace_key(address),
+        json!(channel),
+        json!(thread),
+        json!(account),
     )
+}
+
+/// How the keys of all a workspace's threads begin.
+pub(crate) fn workspace_key(address: &Address) -> String {
+    format!(r#"{{"platform":{},"workspace":{},"#, json!(address.platform), json!(address.workspace))
 }
 
 impl Reader {

@@ -38,7 +38,7 @@ impl View {
         let (to, thread) = (session.to.name.to_string(), Some(session.thread.clone()));
         let mut view = Self {
             canvas,
-            place: Place { platform: PLATFORM.to_owned(), to, thread },
+            place: Place { platform: PLATFORM.to_owned(), to, thread, person: None },
             read: None,
             unannounced: None,
             typed: HashSet::new(),
