@@ -49,6 +49,7 @@ pub enum Turn {
         call_id: String,
         text: String,
         is_error: bool,
+        images: Vec<Image>,
     },
 }
 

@@ -112,6 +112,8 @@ pub struct ToolOutput {
     pub links: Vec<String>,
     /// The pages that this call opened: the only evidence that an answer may quote.
     pub pages: Vec<Page>,
+    /// Shown to the model with the text. Any beyond 4, or over 3.75 MB, is left out.
+    pub images: Vec<crate::model::Image>,
     pub cost: Money,
 }
 

@@ -112,7 +112,7 @@ impl Engine {
             timeline.push(match entry.body {
                 Body::User { text, .. } => RunStep::Told { text },
                 Body::Assistant { text, calls, .. } => RunStep::Replied { text, calls },
-                Body::ToolResult { call_id, text, is_error } => {
+                Body::ToolResult { call_id, text, is_error, .. } => {
                     RunStep::Result { call: call_id, text, is_error }
                 }
             });

@@ -41,7 +41,10 @@ impl Size {
                 let shown = images.iter().filter(|_| entry.id > prefix.images_after);
                 Self::of_bytes(clipped(text)) + shown.map(|_| IMAGE).sum()
             }
-            Body::ToolResult { text, call_id, .. } => Self::of_bytes(clipped(text) + call_id.len()),
+            Body::ToolResult { text, call_id, images, .. } => {
+                let shown = images.iter().filter(|_| entry.id > prefix.images_after);
+                Self::of_bytes(clipped(text) + call_id.len()) + shown.map(|_| IMAGE).sum()
+            }
             Body::Assistant { text, calls, opaque } => {
                 let calls: usize =
                     calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len()).sum();

@@ -7,7 +7,7 @@ mod transcript;
 mod view;
 
 pub(crate) use fit::{Size, room, room_for_results};
-pub(crate) use transcript::catch_up;
+pub(crate) use transcript::{catch_up, is_showable};
 pub(crate) use view::{View, view};
 
 /// Marks text as the fleet's own.

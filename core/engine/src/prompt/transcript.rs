@@ -106,6 +106,11 @@ async fn spoken(
     Ok(Body::User { text: parts.join("\n"), images })
 }
 
+/// Whether every provider takes these bytes as an image.
+pub(crate) fn is_showable(bytes: &[u8]) -> bool {
+    bytes.len() as u64 <= IMAGE_BYTES && image_type(bytes).is_some()
+}
+
 /// From the bytes, since providers refuse an image whose declared type is wrong.
 pub(super) fn image_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {

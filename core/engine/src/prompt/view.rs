@@ -170,7 +170,12 @@ fn measure(entries: &[Entry], prefix: &Prefix, head: Size, same_head: bool) -> S
 }
 
 fn shows_images(entry: &Entry, prefix: &Prefix) -> bool {
-    entry.id > prefix.images_after && matches!(&entry.body, Body::User { images, .. } if !images.is_empty())
+    let count = match &entry.body {
+        Body::User { images, .. } => images.len(),
+        Body::ToolResult { images, .. } => images.len(),
+        Body::Assistant { .. } => 0,
+    };
+    entry.id > prefix.images_after && count > 0
 }
 
 /// Also gives how many of the turns come from entries up to `earlier`.
@@ -201,6 +206,7 @@ async fn turns(
                 call_id,
                 text: "No result: the turn ended first.".to_owned(),
                 is_error: true,
+                images: Vec::new(),
             })),
         }
         turns.push(match &entry.body {
@@ -208,10 +214,7 @@ async fn turns(
                 let mut shown = Vec::new();
                 for image in images {
                     let bytes = step.tx.file(*image).await?.map(|file| file.bytes).unwrap_or_default();
-                    shown.extend(
-                        image_type(&bytes)
-                            .map(|media_type| Image { media_type: media_type.to_owned(), bytes }),
-                    );
+                    shown.extend(as_image(bytes));
                 }
                 Turn::User { text: clipped(text), images: shown }
             }
@@ -227,8 +230,16 @@ async fn turns(
                 let opaque = opaque.clone().filter(|_| entry.id > prefix.opaque_after);
                 Turn::Assistant { text: text.clone(), calls: calls.clone(), opaque }
             }
-            Body::ToolResult { call_id, text, is_error } => {
-                Turn::ToolResult { call_id: call_id.clone(), text: clipped(text), is_error: *is_error }
+            Body::ToolResult { call_id, text, is_error, images } => {
+                let (mut text, mut shown) = (clipped(text), Vec::new());
+                if shows_images(entry, prefix) {
+                    for image in images {
+                        shown.extend(step.tx.picture(*image).await?.and_then(|bytes| as_image(bytes.into())));
+                    }
+                } else if !images.is_empty() {
+                    text = format!("{text}\n{}", note("You cannot see the image."));
+                }
+                Turn::ToolResult { call_id: call_id.clone(), text, is_error: *is_error, images: shown }
             }
         });
         if entry.id <= earlier {
@@ -236,6 +247,10 @@ async fn turns(
         }
     }
     Ok((turns, earlier_turns))
+}
+
+fn as_image(bytes: bytes::Bytes) -> Option<Image> {
+    image_type(&bytes).map(|media_type| Image { media_type: media_type.to_owned(), bytes })
 }
 
 fn feed(digest: &mut Sha256, turn: &Turn) {

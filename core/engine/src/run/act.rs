@@ -236,7 +236,8 @@ pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), H
                 }
                 false => text::fence(&call.name, &text::clip(&whole, context.max_text)),
             };
-        step.resolve(&call, if output.is_error { Err(text) } else { Ok(text) }).await?;
+        step.resolve_showing(&call, if output.is_error { Err(text) } else { Ok(text) }, &output.images)
+            .await?;
     }
     Ok(())
 }

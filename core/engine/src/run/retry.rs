@@ -100,7 +100,7 @@ async fn wait_for_provider(step: &mut Step<'_>, cause: &str, asked: Duration) ->
 }
 
 fn has_images(request: &Request) -> bool {
-    request.turns.iter().any(|turn| matches!(turn, Turn::User { images, .. } if !images.is_empty()))
+    request.turns.iter().any(|turn| matches!(turn, Turn::User { images, .. } | Turn::ToolResult { images, .. } if !images.is_empty()))
 }
 
 /// Up to a quarter shorter, so that those who failed together do not return together.

@@ -9,11 +9,15 @@ use crate::api::Speaker;
 use crate::crew::Crew;
 use crate::gate::Pass;
 use crate::grant::Serves;
+use crate::model::Image;
 use crate::outbox::{ReplyTo, Speech};
 use crate::people;
 use crate::routine::Known;
 use crate::runtime::Work;
 use crate::tool::ToolContext;
+
+/// In one call's result.
+const MAX_IMAGES: usize = 4;
 
 /// A run within a transaction, with what surrounds it.
 pub(crate) struct Step<'w> {
@@ -126,12 +130,29 @@ impl<'w> Step<'w> {
 
     /// Gives one of the model's calls its result.
     pub async fn resolve(&mut self, call: &ToolCall, result: Result<String, String>) -> Result<()> {
+        self.resolve_showing(call, result, &[]).await
+    }
+
+    pub async fn resolve_showing(
+        &mut self,
+        call: &ToolCall,
+        result: Result<String, String>,
+        shown: &[Image],
+    ) -> Result<()> {
+        let mut images = Vec::new();
+        for image in shown.iter().filter(|image| crate::prompt::is_showable(&image.bytes)).take(MAX_IMAGES) {
+            images.push(self.tx.add_picture(&self.run, &image.bytes).await?);
+        }
         self.run.progress.calls.retain(|open| open.id != call.id);
         self.run.progress.started.retain(|id| *id != call.id);
         let is_error = result.is_err();
         let text = self.crew.scrub(&result.unwrap_or_else(|error| error));
         self.tx
-            .add_entry(&self.run, None, &Body::ToolResult { call_id: call.id.clone(), text, is_error })
+            .add_entry(
+                &self.run,
+                None,
+                &Body::ToolResult { call_id: call.id.clone(), text, is_error, images },
+            )
             .await?;
         Ok(())
     }

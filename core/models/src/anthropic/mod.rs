@@ -67,8 +67,12 @@ fn messages(request: &Request) -> Vec<(&'static str, Vec<Value>)> {
                     || text_block(said.text).into_iter().chain(said.calls.iter().map(tool_use)).collect();
                 messages.push(("assistant", replayed(&said).unwrap_or_else(rebuilt)));
             }
-            Message::ToolResult { call_id, text, is_error } => {
-                let block = json!({"type": "tool_result", "tool_use_id": call_id, "content": text, "is_error": is_error});
+            Message::ToolResult { call_id, text, is_error, images } => {
+                let content: Value = match images {
+                    [] => text.into(),
+                    _ => text_block(text).into_iter().chain(images.iter().map(image)).collect(),
+                };
+                let block = json!({"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": is_error});
                 match messages.last_mut() {
                     Some(("user", results)) => results.push(block),
                     _ => messages.push(("user", vec![block])),

@@ -53,8 +53,10 @@ impl Format for Chat {
         }
         let system =
             (!request.system.trim().is_empty()).then(|| json!({"role": "system", "content": system}));
-        body["messages"] =
-            system.into_iter().chain(history::messages(&request.turns).iter().map(message)).collect();
+        body["messages"] = system
+            .into_iter()
+            .chain(history::messages_with_images_apart(&request.turns).iter().map(message))
+            .collect();
         body
     }
 

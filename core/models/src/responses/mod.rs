@@ -60,7 +60,7 @@ fn input(request: &Request) -> Vec<Value> {
     if !request.system.trim().is_empty() {
         input.push(json!({"role": "developer", "content": request.system}));
     }
-    for message in history::messages(&request.turns) {
+    for message in history::messages_with_images_apart(&request.turns) {
         match message {
             Message::User { text, images } => {
                 let text = (!text.is_empty()).then(|| json!({"type": "input_text", "text": text}));

@@ -29,6 +29,7 @@ async fn thinking_with_no_text_still_goes_back() {
 async fn a_failed_tool_is_flagged() {
     let mut talk = Conversation::start(Format::Anthropic).await;
     let call_id = talk.step(calls("search", json!({}))).await.calls.remove(0).id;
-    talk.request.turns[2] = Turn::ToolResult { call_id, text: "Timed out".into(), is_error: true };
+    talk.request.turns[2] =
+        Turn::ToolResult { call_id, text: "Timed out".into(), is_error: true, images: Vec::new() };
     assert_eq!(talk.next_request().await.body["messages"][2]["content"][0]["is_error"], true);
 }

@@ -82,7 +82,7 @@ pub fn user(text: &str) -> Turn {
 }
 
 pub fn result(call_id: &str, text: &str) -> Turn {
-    Turn::ToolResult { call_id: call_id.into(), text: text.into(), is_error: false }
+    Turn::ToolResult { call_id: call_id.into(), text: text.into(), is_error: false, images: Vec::new() }
 }
 
 pub fn call(id: &str, name: &str, arguments: &str) -> ToolCall {

@@ -182,6 +182,25 @@ async fn empty_text_anywhere_leaves_requests_valid() {
 }
 
 #[tokio::test]
+async fn a_tools_image_arrives_without_parting_calls_from_their_results() {
+    for format in Format::ALL {
+        let mut talk = Conversation::start(format).await;
+        let bytes = b"\x89PNG\0\xff";
+        let images = vec![Image { media_type: "image/png".into(), bytes: bytes.as_slice().into() }];
+        let calls = vec![call("a", "search", "{}"), call("b", "search", "{}")];
+        talk.request.turns.extend([
+            Turn::Assistant { text: String::new(), calls, opaque: None },
+            Turn::ToolResult { call_id: "a".into(), text: "A page".into(), is_error: false, images },
+            result("b", "Text alone"),
+        ]);
+        let first = talk.next_request().await;
+        assert_eq!(first.images(), [&("image/png".to_owned(), bytes.to_vec())], "{format:?}");
+        assert_eq!(first.tool_results().len(), 2);
+        assert!(talk.next_request().await.extends(&first));
+    }
+}
+
+#[tokio::test]
 async fn images_arrive_intact_with_or_without_text() {
     for format in Format::ALL {
         let mut talk = Conversation::start(format).await;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::sql::{args, json_column, record, row_id, word_column};
-use crate::{ChargeId, FileId, MessageId, Reader, Result, Run, RunId, Thread, ThreadId, Tx};
+use crate::{ChargeId, FileId, MessageId, PictureId, Reader, Result, Run, RunId, Thread, ThreadId, Tx};
 
 row_id!(ConversationId);
 row_id!(EntryId);
@@ -65,9 +65,22 @@ pub struct Measured {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Body {
-    User { text: String, images: Vec<FileId> },
-    Assistant { text: String, calls: Vec<ToolCall>, opaque: Option<Value> },
-    ToolResult { call_id: String, text: String, is_error: bool },
+    User {
+        text: String,
+        images: Vec<FileId>,
+    },
+    Assistant {
+        text: String,
+        calls: Vec<ToolCall>,
+        opaque: Option<Value>,
+    },
+    ToolResult {
+        call_id: String,
+        text: String,
+        is_error: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<PictureId>,
+    },
 }
 json_column!(Body);
 

@@ -6,6 +6,7 @@ use crate::sql::{args, row_id};
 use crate::{ConversationId, Entry, Message, Reader, Result, Run, Thread, ThreadId, Tx};
 
 row_id!(OutputId);
+row_id!(PictureId);
 
 impl Reader {
     /// A bot's entries at one address that hold `word`, newest first.
@@ -47,9 +48,19 @@ impl Reader {
         )
         .await
     }
+
+    pub async fn picture(&mut self, id: PictureId) -> Result<Option<Vec<u8>>> {
+        self.first("SELECT bytes AS value FROM pictures WHERE id = $1", args![id]).await
+    }
 }
 
 impl Tx {
+    /// Keeps an image that a tool gave.
+    pub async fn add_picture(&mut self, run: &Run, bytes: &[u8]) -> Result<PictureId> {
+        let sql = "INSERT INTO pictures (run, bytes) VALUES ($1, $2) RETURNING id AS value";
+        self.one(sql, args![run.id, bytes]).await
+    }
+
     pub async fn add_output(&mut self, run: &Run, text: &str) -> Result<OutputId> {
         let sql = "INSERT INTO outputs (run, conversation, text) VALUES ($1, $2, $3) RETURNING id AS value";
         self.one(sql, args![run.id, run.conversation, text]).await

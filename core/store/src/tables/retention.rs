@@ -17,6 +17,7 @@ const OF_TRIGGER: &[&str] = &[
     "DELETE FROM inputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM advice WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM outputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM pictures WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM pages WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM requests WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM runs WHERE trigger_id = $1",

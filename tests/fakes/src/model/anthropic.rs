@@ -50,16 +50,18 @@ pub fn read(body: &Value, request: &mut Request) -> Checked {
                 ("user", "tool_result") => {
                     require(said.is_empty() && images.is_empty(), UNANSWERED)?;
                     let content = self::blocks(block, "content")?;
-                    let result = content.iter().map(text).collect::<Checked<String>>()?;
+                    let (shown, written): (Vec<_>, Vec<_>) =
+                        content.iter().partition(|block| block["type"] == "image");
+                    let result = written.into_iter().map(text).collect::<Checked<String>>()?;
                     request
                         .push_result(string(block, "tool_use_id")?, result)
                         .ok_or("unexpected `tool_use_id` found in `tool_result` blocks")?;
+                    if let Some(Turn::ToolResult(result)) = request.turns.last_mut() {
+                        result.images = shown.into_iter().map(image).collect::<Checked<_>>()?;
+                    }
                 }
                 ("user", "text") => said.push_str(text(block)?),
-                ("user", "image") => {
-                    let source = &block["source"];
-                    images.push(wire::image(string(source, "media_type")?, string(source, "data")?)?);
-                }
+                ("user", "image") => images.push(image(block)?),
                 ("assistant", _) => read_assistant(block, request)?,
                 (role, kind) => return Err(format!("Unexpected `{kind}` block in role `{role}`")),
             }
@@ -109,6 +111,10 @@ fn blocks(object: &Value, field: &str) -> Checked<Vec<Value>> {
         Value::String(text) => Ok(vec![json!({"type": "text", "text": text})]),
         _ => list(object, field).map(<[Value]>::to_vec),
     }
+}
+
+fn image(block: &Value) -> Checked<(String, Vec<u8>)> {
+    wire::image(string(&block["source"], "media_type")?, string(&block["source"], "data")?)
 }
 
 fn text(block: &Value) -> Checked<&str> {

@@ -52,6 +52,7 @@ pub struct ToolResult {
     /// The tool that was called.
     pub tool: String,
     pub text: String,
+    pub images: Vec<(String, Vec<u8>)>,
 }
 
 impl Request {
@@ -76,6 +77,15 @@ impl Request {
     pub fn new_results(&self) -> Vec<&ToolResult> {
         let latest = self.turns.rsplit(|turn| matches!(turn, Turn::Assistant { .. })).next();
         latest.unwrap_or_default().iter().filter_map(Turn::tool_result).collect()
+    }
+
+    /// Those of every turn, tools' results included.
+    pub fn images(&self) -> Vec<&(String, Vec<u8>)> {
+        let of_turns = self.turns.iter().map(|turn| match turn {
+            Turn::User { images, .. } | Turn::ToolResult(ToolResult { images, .. }) => images.as_slice(),
+            Turn::Assistant { .. } => &[],
+        });
+        of_turns.flatten().collect()
     }
 
     /// Whether the system text or the text of any turn holds this.
@@ -111,7 +121,12 @@ impl Request {
     /// `None` if no open call has this id.
     pub(super) fn push_result(&mut self, call_id: &str, text: String) -> Option<()> {
         let tool = self.open_calls().into_iter().find(|call| call.id == call_id)?.name.clone();
-        self.turns.push(Turn::ToolResult(ToolResult { call_id: call_id.into(), tool, text }));
+        self.turns.push(Turn::ToolResult(ToolResult {
+            call_id: call_id.into(),
+            tool,
+            text,
+            images: Vec::new(),
+        }));
         Some(())
     }
 
