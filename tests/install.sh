@@ -114,3 +114,8 @@ need_pages() {
   [[ -d $BATON_TEST_PAGES/library ]] ||
     fail "$BATON_TEST_PAGES is not the Python manual in HTML: set BATON_TEST_PAGES to a copy of it"
 }
+
+# The distribution's build, since an old one is gone from its mirrors as soon as it is replaced.
+need_chromium() {
+  has chromium || has chromium-browser || has google-chrome-stable || apt_install Chromium chromium
+}

@@ -7,6 +7,7 @@
 pub mod api;
 pub mod mention;
 pub mod model;
+pub mod screen;
 pub mod tool;
 pub mod triage;
 

@@ -19,13 +19,13 @@ pub(crate) fn list(arguments: &Value, names: [&str; 2]) -> Vec<String> {
 }
 
 /// The first `max` bytes of `text`, cut between characters.
-pub(crate) fn within(mut text: String, max: usize) -> String {
+pub fn within(mut text: String, max: usize) -> String {
     text.truncate(text.floor_char_boundary(max));
     text
 }
 
 /// `text` on one line of at most `max` characters, so that it cannot pose as another result.
-pub(crate) fn line(text: &str, max: usize) -> String {
+pub fn line(text: &str, max: usize) -> String {
     let words: Vec<_> = text.split_whitespace().take(max).collect();
     let joined = words.join(" ");
     match joined.char_indices().nth(max) {

@@ -1,4 +1,4 @@
-//! Keeps `browse` off private networks, whatever a model or a page asks for.
+//! Keeps `browse` and the browser off private networks, whatever a model or a page asks for.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::{Arc, LazyLock};
@@ -16,7 +16,7 @@ const NOT_PUBLIC: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254
 const AZURE_HOST: Ipv4Addr = Ipv4Addr::new(168, 63, 129, 16);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Refusal {
+pub enum Refusal {
     #[error("only http and https addresses can be opened")]
     Scheme,
     #[error("an address may not hold a user name or password")]
@@ -26,13 +26,13 @@ pub(crate) enum Refusal {
 }
 
 #[derive(Clone)]
-pub(crate) struct Guard {
+pub struct Guard {
     ranges: Arc<[IpNet]>,
     hosts: Arc<[String]>,
 }
 
 impl Guard {
-    pub(crate) fn new(allow_private: &[String]) -> Self {
+    pub fn new(allow_private: &[String]) -> Self {
         let (mut ranges, mut hosts) = (Vec::new(), Vec::new());
         for entry in allow_private {
             let address = entry.trim_matches(['[', ']']).parse::<IpAddr>();
@@ -46,7 +46,7 @@ impl Guard {
     }
 
     /// Checks what can be seen without DNS. [`Url`] has already read decimal, octal and hex hosts as addresses.
-    pub(crate) fn check(&self, url: &Url) -> Result<(), Refusal> {
+    pub fn check(&self, url: &Url) -> Result<(), Refusal> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Refusal::Scheme);
         }
@@ -61,8 +61,16 @@ impl Guard {
         if self.allows(address) { Ok(()) } else { Err(Refusal::Private(address.to_string())) }
     }
 
+    /// Whether this name or address is listed itself, as far as can be seen without DNS.
+    pub fn lists(&self, host: &str) -> bool {
+        match host.parse::<IpAddr>() {
+            Ok(address) => self.ranges.iter().any(|range| range.contains(&address.to_canonical())),
+            Err(_) => self.hosts.iter().any(|listed| listed == host.trim_end_matches('.')),
+        }
+    }
+
     /// Those of a name's addresses that may be connected to.
-    fn permitted(&self, host: &str, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Refusal> {
+    pub fn permitted(&self, host: &str, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Refusal> {
         if !self.hosts.iter().any(|listed| listed == host.trim_end_matches('.')) {
             found.retain(|address| self.allows(address.ip()));
         }

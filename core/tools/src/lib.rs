@@ -15,6 +15,8 @@ use std::time::Duration;
 use baton_config::{Fleet, SearchEngine, Web};
 use baton_engine::tool::Tool;
 
+pub use arguments::{line, within};
+pub use guard::{Guard, Refusal};
 pub use read::read_page_if_asked;
 
 /// `search` and `browse`, sharing one cache of pages. Does no I/O.

@@ -3,6 +3,7 @@
 pub mod discord;
 pub mod model;
 pub mod search;
+pub mod shop;
 pub mod site;
 pub mod slack;
 pub mod stage;
