@@ -67,12 +67,14 @@ impl Files {
         sections::check_routines((!unreadable).then_some(file), &self.bots, report);
         if !unreadable {
             sections::refuse_idle_examples(file, &self.bots, report);
+            sections::check_mcp_grants(&file.mcp, &self.bots, report);
         }
         let (models, default_model) = models.finish();
         let fleet = Fleet {
             models,
             search: sections::search(&file.search, environment, report),
             web: sections::web(&file.web, report),
+            mcp: sections::mcp(&file.mcp, report),
             limits: sections::limits(&file.limits),
             people: sections::people(&file.people, &roster, budget.per_person, report),
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),

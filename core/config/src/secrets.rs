@@ -12,6 +12,7 @@ impl Fleet {
         let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
         let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);
         let mut secrets: Vec<_> = models.chain(search).chain(connections).chain(webhooks).collect();
+        secrets.extend(self.mcp.values().flat_map(|server| &server.credentials));
         secrets.sort_by_key(|secret| (std::cmp::Reverse(secret.expose().len()), secret.expose()));
         secrets.dedup();
         secrets.into_iter().cloned().collect()

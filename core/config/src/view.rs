@@ -20,6 +20,7 @@ impl Fleet {
             models,
             search,
             web,
+            mcp,
             budget,
             limits,
             people,
@@ -37,6 +38,7 @@ impl Fleet {
             "models": by_name(models, model),
             "search": search.collect::<Value>(),
             "web": { "allow_private": web.allow_private },
+            "mcp": (!mcp.is_empty()).then(|| by_name(mcp, mcp_server)),
             "budget": {
                 "per_day": budget.per_day.dollars(),
                 "per_month": budget.per_month.map(Money::dollars),
@@ -124,6 +126,23 @@ fn model(model: &ModelConfig) -> Value {
     })
 }
 
+fn mcp_server(server: &crate::McpServer) -> Value {
+    let timeout = format_duration(server.timeout);
+    match &server.transport {
+        crate::McpTransport::Stdio { command, args, env, dir } => {
+            json!({ "command": command, "args": args, "env": env, "dir": dir, "timeout": timeout })
+        }
+        crate::McpTransport::Http { url, token, headers, oauth } => {
+            let crate::McpOauth { client_id, client_secret, scopes } = oauth;
+            let oauth = json!({ "client_id": client_id, "client_secret": client_secret, "scopes": scopes });
+            // Some services take their key in the query.
+            let url = &url[..url::Position::AfterPath];
+            let oauth = token.is_none().then_some(oauth);
+            json!({ "url": url, "token": token, "headers": headers, "oauth": oauth, "timeout": timeout })
+        }
+    }
+}
+
 fn person(person: &Person) -> Value {
     let accounts = person.accounts.iter().map(|(platform, id)| (platform.as_str(), json!(id)));
     accounts.chain([("role", json!(person.role.word())), ("budget", caps(person.budget))]).collect()
@@ -152,6 +171,7 @@ fn bot(bot: &Bot) -> Value {
         "model": bot.model,
         "open_to": bot.open_to.word(),
         "tools": bot.tools,
+        "mcp": (!bot.mcp.is_empty()).then(|| bot.mcp.iter().map(ToString::to_string).collect::<Value>()),
         "max_reply": bot.max_reply,
         "budget": caps(bot.budget),
         "accepts_from": bot.accepts_from,

@@ -10,6 +10,7 @@ use url::Url;
 use crate::WeakEngine;
 use crate::api::PLATFORM;
 use crate::model::{Model, ModelError};
+use crate::secret::Masks;
 use crate::tool::Tool;
 use crate::triage::Triage;
 
@@ -38,6 +39,8 @@ pub(crate) struct Crew {
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     pub triage: Option<Arc<dyn Triage>>,
     secrets: Vec<Secret>,
+    /// Of the stored secrets, which outlast any one version of the fleet.
+    pub masks: Arc<Masks>,
 }
 
 impl Crew {
@@ -50,7 +53,8 @@ impl Crew {
             Some(TriageBackend::Embedded { name, hub }) => wiring.triage(name, hub),
             _ => None,
         };
-        Self { fleet: Arc::new(fleet), models, tools, triage, secrets }
+        let masks = engine.0.upgrade().map(|runtime| runtime.masks.clone()).unwrap_or_default();
+        Self { fleet: Arc::new(fleet), models, tools, triage, secrets, masks }
     }
 
     /// The room that an address belongs to.
@@ -75,9 +79,9 @@ impl Crew {
         .take(models.len())
     }
 
-    /// Masks the fleet's secrets. All text passes through here on its way into the store.
+    /// Masks the fleet's secrets and the stored ones. All text passes through here on its way into the store.
     pub fn scrub(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| secret.scrub(&text))
+        self.secrets.iter().fold(self.masks.scrub(text), |text, secret| secret.scrub(&text))
     }
 }
 

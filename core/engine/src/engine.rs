@@ -121,6 +121,7 @@ impl Engine {
         self.runtime.stopping.cancel();
         self.runtime.loops.close();
         self.runtime.loops.wait().await;
+        futures::future::join_all(self.runtime.crew().tools.values().map(|tool| tool.stop())).await;
         let released = async {
             let mut work = self.runtime.begin("shutdown").await?;
             work.give_up_leases().await?;

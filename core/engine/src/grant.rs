@@ -84,6 +84,7 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
     let may_promise = member && !one_reply && job.ends == Ends::Text;
     let builtin = Builtin::ALL.iter().filter(|builtin| match builtin {
         Builtin::Answer => matches!(job.ends, Ends::Answer | Ends::Report),
+        Builtin::AskSecret => member && listed(builtin.name()),
         Builtin::Panel => job.ends == Ends::Report,
         Builtin::Verdict => job.ends == Ends::Verdict,
         Builtin::Send => {

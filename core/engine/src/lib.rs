@@ -29,6 +29,7 @@ mod route;
 mod routine;
 mod run;
 mod runtime;
+mod secret;
 mod task;
 mod text;
 mod token;

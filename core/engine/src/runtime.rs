@@ -13,6 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::api::Activity;
 use crate::crew::Crew;
+use crate::secret::Masks;
 use crate::{Clock, WeakEngine, Wiring};
 
 /// How far a listener may fall behind before it misses something.
@@ -23,6 +24,7 @@ pub(crate) struct Runtime {
     pub clock: Clock,
     pub wiring: Arc<dyn Wiring>,
     pub crew: watch::Sender<Arc<Crew>>,
+    pub masks: Arc<Masks>,
     pub signals: Signals,
     pub activity: broadcast::Sender<Activity>,
     pub stopping: CancellationToken,
@@ -56,17 +58,21 @@ pub(crate) struct Local {
 
 impl Runtime {
     pub fn new(store: Store, clock: Clock, wiring: Arc<dyn Wiring>, fleet: Fleet) -> Arc<Self> {
-        let runtime = Arc::new_cyclic(|runtime| Self {
-            store,
-            clock,
-            crew: watch::Sender::new(Arc::new(Crew::new(fleet, &*wiring, &WeakEngine(runtime.clone())))),
-            wiring,
-            loops: TaskTracker::new(),
-            public_url: OnceLock::new(),
-            signals: Signals::default(),
-            activity: broadcast::Sender::new(ACTIVITY_BACKLOG),
-            stopping: CancellationToken::new(),
-            local: Mutex::default(),
+        let runtime = Arc::new_cyclic(|runtime| {
+            let crew = Crew::new(fleet, &*wiring, &WeakEngine(runtime.clone()));
+            Self {
+                store,
+                clock,
+                masks: crew.masks.clone(),
+                crew: watch::Sender::new(Arc::new(crew)),
+                wiring,
+                loops: TaskTracker::new(),
+                public_url: OnceLock::new(),
+                signals: Signals::default(),
+                activity: broadcast::Sender::new(ACTIVITY_BACKLOG),
+                stopping: CancellationToken::new(),
+                local: Mutex::default(),
+            }
         });
         let observer = Arc::downgrade(&runtime);
         runtime.store.observe(move |changes| {
@@ -95,11 +101,15 @@ impl Runtime {
     }
 
     pub async fn begin(self: &Arc<Self>, label: &'static str) -> Result<Work> {
-        let tx = self.store.begin(label, || self.clock.now()).await?;
+        let mut tx = self.store.begin(label, || self.clock.now()).await?;
+        self.masks.refresh(&self.store, &mut tx).await?;
         Ok(Work { tx, crew: self.crew(), runtime: self.clone() })
     }
 
     pub fn announce(&self, activity: Activity) {
+        if matches!(activity, Activity::Changed { topic: baton_store::Topic::Secrets }) {
+            self.masks.outdate();
+        }
         // It fails only when nobody is listening.
         self.activity.send(activity).ok();
     }

@@ -1,5 +1,6 @@
 //! What the engine asks of a tool that reaches outside.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -32,7 +33,27 @@ pub trait Tool: Send + Sync {
 
     /// `arguments` is a JSON object, otherwise unchecked. Dropping the future cancels the call.
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput;
+
+    /// Names for the bot's prompt, from a tool that stands for many. It depends on its arguments
+    /// alone, so that every replica writes the same.
+    fn listing(&self, _bot: &Bot, _offered: &Offered) -> Option<String> {
+        None
+    }
+
+    /// Called when an engine that is at work takes the tool on: at start, and after a reload.
+    fn start(&self) {}
+
+    /// Called at shutdown. Ends whatever the tool has started.
+    async fn stop(&self) {}
+
+    /// Tests what the tool depends on, for `baton doctor`.
+    async fn diagnose(&self) -> Vec<crate::api::Diagnosis> {
+        Vec::new()
+    }
 }
+
+/// The names of the tools that each MCP server last listed, as the store has them.
+pub type Offered = BTreeMap<String, Vec<String>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ToolSpec {

@@ -97,6 +97,7 @@ pub(crate) async fn follow_fleet(runtime: Arc<Runtime>, mut reloaded: watch::Rec
 
 pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
     let mut work = runtime.begin("fleet").await?;
+    work.crew.tools.values().for_each(|tool| tool.start());
     routine::adopt(&mut work).await?;
     // A cap may have been raised.
     budget::wake(&mut work, Wait::Budget).await?;

@@ -14,6 +14,8 @@ pub struct Bot {
     pub open_to: OpenTo,
     /// The tools given by grant, sorted. The mention and research kinds always have `browse` and `search`.
     pub tools: Vec<String>,
+    /// With any of these, `tools` has `mcp`.
+    pub mcp: Vec<super::McpGrant>,
     /// In characters. At most 550 for the mention agent.
     pub max_reply: usize,
     pub budget: Caps,

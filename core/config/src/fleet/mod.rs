@@ -2,6 +2,7 @@
 
 mod bot;
 mod connection;
+mod mcp;
 mod model;
 mod routine;
 mod triage;
@@ -18,6 +19,7 @@ pub use connection::{
     Connection, DiscordConnection, MatrixConnection, MatrixLogin, SlackConnection, SlackDelivery,
     XConnection, XSpelling,
 };
+pub use mcp::{McpGrant, McpOauth, McpServer, McpTransport};
 pub use model::{LongPrompt, ModelApi, ModelConfig, Price};
 pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
 pub use triage::{Mode, TriageBackend, TriageConfig};
@@ -29,6 +31,7 @@ pub struct Fleet {
     /// Never empty: a fleet that names no engine gets those that need no key.
     pub search: Vec<SearchEngine>,
     pub web: Web,
+    pub mcp: BTreeMap<String, McpServer>,
     pub budget: Budget,
     pub limits: Limits,
     pub people: BTreeMap<String, Person>,

@@ -7,6 +7,7 @@ use baton_protocol::Name;
 use super::Models;
 use super::budget::{CapsSection, caps};
 use super::connections::{Accounts, ConnectionEntry};
+use super::mcp::mcp_grants;
 use super::names::Roster;
 use super::routine::{RoutineSection, routines};
 use super::tools::ToolName;
@@ -40,6 +41,8 @@ section! {
         open_to: OpenTo,
         /// The tools that it is granted. The mention and research kinds always have search and browse.
         tools: List<ToolName>,
+        /// The MCP tools that it is granted: SERVER, SERVER/TOOL, or a pattern such as SERVER/get_*.
+        pub mcp: List<String>,
         /// In characters. Default: 4000; for the mention agent 550, which is also its most.
         max_reply: Count<1, 1_000_000>,
         /// Its own caps, within the fleet's.
@@ -60,7 +63,7 @@ section! {
         pub examples: List<Prose>,
     }
     required: [name, instructions]
-    later: [skills, mcp, computer, owns]
+    later: [skills, computer, owns]
 }
 
 pub(crate) fn bots(
@@ -124,6 +127,7 @@ fn bot(
         model: model?,
         open_to: file.open_to.or(OpenTo::Members),
         tools: tools.into_iter().map(str::to_owned).collect(),
+        mcp: mcp_grants(&file.mcp, report),
         max_reply: max_reply as usize,
         budget: caps(&file.budget),
         accepts_from: file.accepts_from.written.then_some(accepts_from),
@@ -143,7 +147,15 @@ fn tools(file: &BotFile, kind: BotKind, report: &mut Report) -> BTreeSet<&'stati
             let hint = "it has only search and browse; remove it, or use `kind: assistant`";
             report.refuse(place, format!("the mention agent cannot have `{tool}`"), hint);
         }
+        if *tool == "mcp" && !file.mcp.written {
+            report.refuse(place, "`mcp` grants nothing by itself", "name the servers, as in `mcp: [github]`");
+        }
         tools.insert(*tool);
+    }
+    if kind == BotKind::Mention {
+        file.mcp.forbid(report, "with `kind: mention`");
+    } else if file.mcp.items().next().is_some() {
+        tools.insert("mcp");
     }
     if kind != BotKind::Assistant {
         tools.extend(WEB_TOOLS);

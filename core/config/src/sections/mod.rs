@@ -3,6 +3,7 @@
 mod bot;
 mod budget;
 mod connections;
+mod mcp;
 mod model;
 mod models;
 mod names;
@@ -21,6 +22,7 @@ use crate::yaml::{List, Named, section};
 
 pub(crate) use bot::{BotFile, bots};
 pub(crate) use budget::{budget, limits};
+pub(crate) use mcp::{check_mcp_grants, mcp};
 pub use models::DefaultModel;
 pub(crate) use models::Models;
 pub(crate) use names::roster;
@@ -42,6 +44,8 @@ section! {
         pub search: List<web::SearchSection>,
         /// What `browse` may open.
         pub web: web::WebSection,
+        /// MCP servers by name, which bots are granted.
+        pub mcp: Named<mcp::McpSection>,
         /// Spending caps, in US dollars.
         pub budget: budget::BudgetSection,
         /// Caps on work.
@@ -59,5 +63,5 @@ section! {
         /// How long finished work is kept; at least 1d. Default: for ever.
         pub retention: Duration,
     }
-    later: [rules, approvers, mcp, computers, skills]
+    later: [rules, approvers, computers, skills]
 }

@@ -6,8 +6,19 @@ use crate::problem::{Place, suggest};
 use crate::yaml::{Node, Reader, Setting};
 
 /// The tools that a bot can be granted.
-pub const TOOLS: &[&str] =
-    &["board", "browse", "delegate", "follow_up", "recall", "research", "routines", "search"];
+pub const TOOLS: &[&str] = &[
+    "ask_secret",
+    "board",
+    "browse",
+    "delegate",
+    "follow_up",
+    "mcp",
+    "recall",
+    "request",
+    "research",
+    "routines",
+    "search",
+];
 const LATER_TOOLS: &[&str] = &["remember", "shell"];
 const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send"];
 

@@ -177,7 +177,10 @@ impl Exchange {
 /// `None` while any of the trigger's runs is at work, or soon will be.
 fn outcome(runs: &[Run], in_thread: &[Run]) -> Option<Outcome> {
     let waits_long = |run: &Run| {
-        matches!(run.waiting_for, Some(Wait::Provider | Wait::PostingSlot | Wait::Tasks | Wait::Budget))
+        matches!(
+            run.waiting_for,
+            Some(Wait::Provider | Wait::PostingSlot | Wait::Secret | Wait::Tasks | Wait::Budget)
+        )
     };
     let stuck = |run: &Run| {
         let held_up = |ahead: &Run| {

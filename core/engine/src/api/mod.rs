@@ -2,11 +2,13 @@
 
 mod activity;
 mod exchange;
+mod mcp;
 mod members;
 mod messages;
 mod platforms;
 mod routines;
 mod runs;
+mod secrets;
 mod sign_in;
 mod spend;
 mod status;
@@ -17,21 +19,28 @@ mod triage;
 use baton_protocol::Address;
 
 pub use crate::routine::control::RoutineOrder;
+pub use crate::secret::Destination;
 pub use crate::task::board::TaskChange;
 pub use crate::token::SESSION_LASTS;
 pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
+pub use baton_store::McpLogin;
 pub use baton_store::{
     ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
     Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 pub use baton_store::{Scope, TokenId, TokenKind};
 pub use exchange::{Exchange, Outcome};
+pub use mcp::McpServerView;
 pub use members::Feed;
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
 pub use platforms::Diagnosis;
 pub use routines::{EventView, FiringView, Replay, ReplayChange, RoutineView};
 pub use runs::{RunDetail, RunStep, RunView};
+pub use secrets::{
+    MAX_SECRET_BYTES, MIN_SECRET_BYTES, SECRET_FORM_PATH, SecretAskView, SecretChange, SecretForm,
+    SecretView, Secrets,
+};
 pub use sign_in::{Credential, Me, SignInLink};
 pub use spend::Spend;
 pub(crate) use status::doing;

@@ -51,6 +51,17 @@ impl Engine {
         futures::future::join_all(tests).await
     }
 
+    /// Tests what the tools depend on, such as MCP servers. Works whether or not the engine is started.
+    pub async fn diagnose_tools(&self) -> Vec<Diagnosis> {
+        let crew = self.runtime.crew();
+        let tested = futures::future::join_all(crew.tools.values().map(|tool| tool.diagnose())).await;
+        let mut diagnoses: Vec<Diagnosis> = tested.into_iter().flatten().collect();
+        for finding in diagnoses.iter_mut().flat_map(|diagnosis| &mut diagnosis.findings) {
+            finding.text = crew.scrub(&finding.text);
+        }
+        diagnoses
+    }
+
     /// A connection's private state, to read and not to write.
     pub fn connection_state(&self, platform: &str, bot: &str) -> Arc<dyn Host> {
         // No lease ever has this fence.

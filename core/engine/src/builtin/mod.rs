@@ -2,6 +2,7 @@
 //! and its result commit together, and a crash can neither lose nor repeat it.
 
 pub(crate) mod answer;
+mod ask_secret;
 mod board;
 mod delegate;
 mod files;
@@ -24,6 +25,7 @@ use crate::tool::ToolSpec;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Builtin {
     Answer,
+    AskSecret,
     Board,
     Delegate,
     FollowUp,
@@ -51,6 +53,7 @@ pub(crate) enum Done {
 impl Builtin {
     pub const ALL: &[Self] = &[
         Self::Answer,
+        Self::AskSecret,
         Self::Board,
         Self::Delegate,
         Self::FollowUp,
@@ -67,6 +70,7 @@ impl Builtin {
     pub fn name(self) -> &'static str {
         match self {
             Self::Answer => "answer",
+            Self::AskSecret => crate::secret::ask::TOOL,
             Self::Board => "board",
             Self::Delegate => "delegate",
             Self::FollowUp => "follow_up",
@@ -91,12 +95,13 @@ impl Builtin {
     }
 
     pub fn goes_last(self) -> bool {
-        matches!(self, Self::Answer | Self::Handoff | Self::Panel | Self::Verdict)
+        matches!(self, Self::Answer | Self::AskSecret | Self::Handoff | Self::Panel | Self::Verdict)
     }
 
     pub fn spec(self, grant: &Grant) -> ToolSpec {
         let (description, parameters) = match self {
             Self::Answer => answer::spec(),
+            Self::AskSecret => ask_secret::spec(),
             Self::Board => board::spec(grant),
             Self::Delegate => delegate::spec(),
             Self::FollowUp => follow_up::spec(),
@@ -121,6 +126,7 @@ impl Builtin {
     ) -> Result<Done, Halt> {
         let done = match self {
             Self::Answer => answer::run(step, pass, arguments).await,
+            Self::AskSecret => ask_secret::run(step, call, arguments).await,
             Self::Board => board::run(step, pass, arguments).await,
             Self::Delegate => delegate::run(step, pass, arguments).await,
             Self::FollowUp => follow_up::run(step, arguments).await,

@@ -180,6 +180,10 @@ async fn wake(
         };
         if let Some(run) = theirs.iter().rfind(same_turn) {
             work.add_input(run.id, Some(message.id), None).await?;
+            // They may be asking what to enter. The link goes on working.
+            if run.waiting_for == Some(baton_store::Wait::Secret) {
+                work.wake_run(run.id).await?;
+            }
             answering.get_or_insert(run.trigger_id);
             continue;
         }

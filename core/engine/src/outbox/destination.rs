@@ -2,7 +2,7 @@
 
 use baton_config::{Person, Role, Room};
 use baton_protocol::{Address, Name, UserId};
-use baton_store::{Connection, ConnectionId, Result};
+use baton_store::{Connection, ConnectionId, Requester, Result};
 
 use super::ReplyTo;
 use crate::api;
@@ -60,23 +60,45 @@ async fn in_room(work: &mut Work, bot: &Name, room: &Room) -> Result<ReplyTo> {
 async fn with_person(work: &mut Work, bot: &Name, name: &str, person: &Person) -> Result<Option<ReplyTo>> {
     for (platform, user) in &person.accounts {
         let id = ConnectionId { platform: platform.clone(), bot: bot.clone() };
-        let Some(Connection { account: Some(account), capabilities, .. }) = signed_in(work, &id).await?
-        else {
-            continue;
-        };
-        if capabilities.is_some_and(|platform| platform.one_reply) {
-            continue;
+        if let Some(found) = with_user(work, id, user, name).await? {
+            return Ok(Some(found));
         }
-        // The platform names the DM only once it is opened, so the message waits at this stand-in.
-        let stand_in = Address::channel(platform.clone(), account.workspace, format!("{STAND_IN}{user}"))
-            .direct_to(account.user);
-        let found = at(work, &stand_in, Some(id)).await?;
-        return Ok(Some(ReplyTo { audience: Some(name.to_owned()), ..found }));
     }
     match person.role {
         Role::Admin => at(work, &api::address(bot.as_str(), api::MAIN_THREAD), None).await.map(Some),
         _ => Ok(None),
     }
+}
+
+/// The DM with someone who wrote on this connection's platform, whether or not they are in `people`.
+pub(crate) async fn direct(
+    work: &mut Work,
+    id: &ConnectionId,
+    person: &Requester,
+) -> Result<Option<ReplyTo>> {
+    match person.account.as_ref().filter(|(platform, _)| *platform == id.platform) {
+        Some((_, author)) => with_user(work, id.clone(), &author.id, &person.person).await,
+        None => Ok(None),
+    }
+}
+
+async fn with_user(
+    work: &mut Work,
+    id: ConnectionId,
+    user: &UserId,
+    person: &str,
+) -> Result<Option<ReplyTo>> {
+    let Some(Connection { account: Some(account), capabilities, .. }) = signed_in(work, &id).await? else {
+        return Ok(None);
+    };
+    if capabilities.is_some_and(|platform| platform.one_reply) {
+        return Ok(None);
+    }
+    // The platform names the DM only once it is opened, so the message waits at this stand-in.
+    let stand_in = Address::channel(id.platform.clone(), account.workspace, format!("{STAND_IN}{user}"))
+        .direct_to(account.user);
+    let found = at(work, &stand_in, Some(id)).await?;
+    Ok(Some(ReplyTo { audience: Some(person.to_owned()), ..found }))
 }
 
 async fn signed_in(work: &mut Work, id: &ConnectionId) -> Result<Option<Connection>> {

@@ -2,6 +2,7 @@
 //! each request is a `view` of it that extends the one before, unless it must be made to `fit`.
 
 mod fit;
+mod listing;
 mod system;
 mod transcript;
 mod view;

@@ -25,6 +25,9 @@ pub(crate) async fn catch_up(
 ) -> Result<()> {
     // A small model tends to answer a name and a time with more names and times.
     let labelled = takes_tools(model);
+    if takes_tools(model) {
+        super::listing::catch_up(step, pass, conversation).await?;
+    }
     let mut context = match pass.job.serves {
         Serves::Person => step.tx.unseen_messages(conversation, CONTEXT_MESSAGES).await?,
         _ => Vec::new(),

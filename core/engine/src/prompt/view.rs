@@ -34,7 +34,10 @@ pub(crate) async fn view(
     model: &ModelConfig,
 ) -> Result<View, Halt> {
     let crew = step.crew.clone();
-    let instructions = system::instructions(step, pass, model);
+    let mut instructions = system::instructions(step, pass, model);
+    if takes_tools(model) && !conversation.prefix.listed.first.is_empty() {
+        instructions.extend(["\n\n", &conversation.prefix.listed.first]);
+    }
     let tools = if takes_tools(model) { grant::specs(&crew, &pass.grant) } else { Vec::new() };
     let tools_json = serde_json::to_value(&tools).unwrap_or_default();
     let head_text = format!("{instructions}\n{tools_json}");

@@ -24,6 +24,7 @@ mod retention;
 mod rooms;
 mod routines;
 mod schedules;
+mod secrets;
 mod sending;
 mod spending;
 mod tasks;

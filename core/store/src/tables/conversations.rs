@@ -43,10 +43,22 @@ pub struct Prefix {
     pub summary: Option<String>,
     /// The summary is newer than the last request.
     pub compacted: bool,
+    pub listed: Listed,
     pub clip: Option<Clip>,
     pub measured: Option<Measured>,
 }
 json_column!(Prefix);
+
+/// What the bot's tools have listed in a conversation.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Listed {
+    /// Part of the instructions.
+    pub first: String,
+    /// Appended since, as the entry `told_in`.
+    pub latest: String,
+    pub told_in: EntryId,
+}
 
 /// Entries up to `through` are shown cut to `bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -15,6 +15,7 @@ const OF_TRIGGER: &[&str] = &[
     "DELETE FROM entries WHERE conversation IN (SELECT conversation FROM runs WHERE trigger_id = $1)
         AND run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM inputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM secret_asks WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM advice WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM outputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM pictures WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",

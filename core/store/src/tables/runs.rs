@@ -38,6 +38,8 @@ word_column! {
         /// For other calls to settle, which have the remaining money reserved.
         Reservations = "reservations",
         PostingSlot = "posting slot",
+        /// For a person to enter a secret.
+        Secret = "secret",
         /// For the tasks that it has given out.
         Tasks = "tasks",
         /// Background work has used its share.
