@@ -16,6 +16,7 @@ mod serve;
 mod service;
 mod setup;
 mod signals;
+mod skills;
 mod spend;
 mod talk;
 mod tasks;
@@ -55,6 +56,8 @@ enum Command {
     Runs(runs::Runs),
     /// List, steer and look into routines
     Routines(routines::Routines),
+    /// List skills, and approve, edit or reject drafts
+    Skills(skills::Skills),
     /// Send an event to a webhook, or spool it while the fleet is out of reach
     Notify(notify::Notify),
     /// Score triage on the fleet's examples, and show its recent advice
@@ -103,6 +106,7 @@ impl Command {
             Self::Tasks(command) => command.run().await,
             Self::Runs(command) => command.run().await,
             Self::Routines(command) => command.run().await,
+            Self::Skills(command) => command.run().await,
             Self::Notify(command) => command.run().await,
             Self::Triage(command) => command.run().await,
             Self::Spend(command) => command.run().await,

@@ -33,6 +33,6 @@ pub use problem::{Problem, Problems};
 pub use schedule::Schedule;
 pub use schema::{bot_schema, fleet_schema};
 pub use sections::{DefaultModel, TOOLS};
-pub use source::{Source, starter_files};
+pub use source::{SkillFile, Source, starter_files};
 pub use template::Template;
 pub use units::{InvalidDuration, parse_duration};

@@ -18,7 +18,7 @@ pub fn load(source: &Source, environment: &Environment) -> Result<Loaded, Proble
     let mut report = Report::default();
     let environment = source.complete(environment, &mut report);
     let files = Files::read(&mut Reader { source, environment: &environment, report: &mut report });
-    let (fleet, default_model) = files.resolve(&environment, &mut report);
+    let (fleet, default_model) = files.resolve(source, &environment, &mut report);
     Ok(Loaded { fleet, default_model, warnings: report.finish()? })
 }
 
@@ -54,7 +54,12 @@ impl Files {
     }
 
     /// What has a problem is left out, so the fleet is whole only if `report` stays clean.
-    fn resolve(&self, environment: &Environment, report: &mut Report) -> (Fleet, DefaultModel) {
+    fn resolve(
+        &self,
+        source: &Source,
+        environment: &Environment,
+        report: &mut Report,
+    ) -> (Fleet, DefaultModel) {
         let unwritten = FleetFile::default();
         let file = self.fleet.get().unwrap_or(&unwritten);
         let unreadable = self.fleet.written && self.fleet.value.is_none();
@@ -79,6 +84,7 @@ impl Files {
             people: sections::people(&file.people, &roster, budget.per_person, report),
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),
             webhooks: sections::webhooks(&file.webhooks, report),
+            skills: sections::skills(&source.skills, &self.bots, report),
             check_in: sections::check_in(&file.check_in),
             retention: sections::retention(&file.retention, report),
             budget,

@@ -28,6 +28,7 @@ impl Fleet {
             bots,
             webhooks,
             triage,
+            skills,
             check_in,
             retention,
         } = self;
@@ -64,6 +65,9 @@ impl Fleet {
             "bots": by_name(bots, bot),
             "webhooks": by_name(webhooks, |hook| json!({ "verify": hook.verify.word(), "secret": hook.secret })),
             "triage": triage.as_ref().map(triage_config),
+            "skills": (!skills.is_empty()).then(|| by_name(skills, |skill| {
+                json!({ "description": skill.description, "files": Vec::from_iter(skill.files.keys()) })
+            })),
             "check_in": check_in.map_or(json!("off"), |check_in| json!({
                 "after": format_duration(check_in.after),
                 "wait": format_duration(check_in.wait),
@@ -180,6 +184,7 @@ fn bot(bot: &Bot) -> Value {
         "checker": bot.checker,
         "connections": bot.connections.iter().map(connection).collect::<Value>(),
         "routines": bot.routines.iter().map(routine).collect::<Value>(),
+        "skills": (!bot.skills.is_empty()).then_some(&bot.skills),
         "examples": bot.examples,
     })
 }
@@ -204,6 +209,7 @@ fn routine(routine: &Routine) -> Value {
         "report_to": routine.report_to,
         "report": routine.report.word(),
         "tools": routine.tools,
+        "skill": routine.skill,
         "when": routine.when,
         "batch": routine.batch.map(format_duration),
         "changed": routine.changed.as_ref().map(|changed| json!({ "state": changed.state, "per": changed.per })),

@@ -90,6 +90,8 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
         Builtin::Send => {
             job.serves != Serves::Parent && matches!(job.ends, Ends::Text | Ends::Report) && !one_reply
         }
+        Builtin::Skill => crate::skill::may_have(bot),
+        Builtin::DraftSkill => member && listed(builtin.name()),
         Builtin::Handoff => holds_baton && !one_reply,
         Builtin::Delegate | Builtin::FollowUp | Builtin::Research => may_promise && listed(builtin.name()),
         // Otherwise a routine could breed.

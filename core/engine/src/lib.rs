@@ -30,6 +30,7 @@ mod routine;
 mod run;
 mod runtime;
 mod secret;
+mod skill;
 mod task;
 mod text;
 mod token;

@@ -12,6 +12,7 @@ mod request;
 mod route;
 mod routines;
 mod runs;
+mod skills;
 mod sse;
 mod streamed;
 mod tasks;
@@ -46,6 +47,7 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     openapi::routes,
     routines::routes,
     runs::routes,
+    skills::routes,
     tasks::routes,
     tokens::routes,
     triage::routes,

@@ -29,6 +29,8 @@ pub struct Bot {
     /// At most one per platform.
     pub connections: Vec<Connection>,
     pub routines: Vec<Routine>,
+    /// Keys of [`Fleet::skills`](super::Fleet::skills), and names after [`Skill::STORED`](super::Skill::STORED).
+    pub skills: Vec<String>,
     /// Messages that it should take, for triage.
     pub examples: Vec<String>,
 }

@@ -5,6 +5,7 @@ mod connection;
 mod mcp;
 mod model;
 mod routine;
+mod skill;
 mod triage;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,8 @@ pub use connection::{
 pub use mcp::{McpGrant, McpOauth, McpServer, McpTransport};
 pub use model::{LongPrompt, ModelApi, ModelConfig, Price};
 pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
+pub use skill::Skill;
+pub(crate) use skill::split;
 pub use triage::{Mode, TriageBackend, TriageConfig};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +42,8 @@ pub struct Fleet {
     pub bots: BTreeMap<Name, Bot>,
     pub webhooks: BTreeMap<String, Webhook>,
     pub triage: Option<TriageConfig>,
+    /// Those in `skills/`, by their folders' names.
+    pub skills: BTreeMap<String, Skill>,
     pub check_in: Option<CheckIn>,
     /// How long finished work is kept; at least a day. `None` keeps everything.
     pub retention: Option<Duration>,

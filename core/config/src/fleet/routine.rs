@@ -25,6 +25,8 @@ pub struct Routine {
     pub batch: Option<Duration>,
     pub changed: Option<Changed>,
     pub triage: Option<Examples>,
+    /// Given to each run with its prompt. Written as in a bot's `skills`.
+    pub skill: Option<String>,
     pub missed: Missed,
     pub budget: Caps,
 }

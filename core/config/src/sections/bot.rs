@@ -59,11 +59,13 @@ section! {
         connections: List<ConnectionEntry>,
         /// What it does on a schedule or when something happens.
         pub routines: List<RoutineSection>,
+        /// Folders in skills/, and approved drafts as stored:NAME.
+        pub skills: List<String>,
         /// Messages that it should take. Needs `triage` in fleet.yaml.
         pub examples: List<Prose>,
     }
     required: [name, instructions]
-    later: [skills, computer, owns]
+    later: [computer, owns]
 }
 
 pub(crate) fn bots(
@@ -136,6 +138,7 @@ fn bot(
         checker,
         connections,
         routines,
+        skills: file.skills.items().map(|(name, _)| name.clone()).collect(),
         examples,
     })
 }

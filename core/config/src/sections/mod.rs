@@ -10,6 +10,7 @@ mod names;
 mod people;
 mod rooms;
 mod routine;
+mod skills;
 mod tools;
 mod triage;
 mod upkeep;
@@ -29,6 +30,7 @@ pub(crate) use names::roster;
 pub(crate) use people::people;
 pub(crate) use rooms::rooms;
 pub(crate) use routine::check_routines;
+pub(crate) use skills::skills;
 pub use tools::TOOLS;
 pub(crate) use triage::{refuse_idle_examples, triage};
 pub(crate) use upkeep::{check_in, retention};
@@ -63,5 +65,5 @@ section! {
         /// How long finished work is kept; at least 1d. Default: for ever.
         pub retention: Duration,
     }
-    later: [rules, approvers, computers, skills]
+    later: [rules, approvers, computers]
 }

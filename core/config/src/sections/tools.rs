@@ -11,6 +11,7 @@ pub const TOOLS: &[&str] = &[
     "board",
     "browse",
     "delegate",
+    "draft_skill",
     "follow_up",
     "mcp",
     "recall",
@@ -20,7 +21,7 @@ pub const TOOLS: &[&str] = &[
     "search",
 ];
 const LATER_TOOLS: &[&str] = &["remember", "shell"];
-const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send"];
+const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send", "skill"];
 
 #[derive(Clone, Copy)]
 pub(super) struct ToolName(pub &'static str);

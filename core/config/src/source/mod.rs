@@ -1,6 +1,7 @@
 //! A fleet's files, held in memory.
 
 mod dotenv;
+mod skills;
 mod starter;
 mod text;
 
@@ -11,6 +12,8 @@ use std::{fmt, fs};
 use crate::Environment;
 use crate::problem::{Place, Problem, Problems, Report};
 
+pub use skills::SkillFile;
+pub(crate) use skills::SkillFolders;
 pub use starter::starter_files;
 
 const DOTENV: &str = ".env";
@@ -25,10 +28,12 @@ pub struct Source {
     files: BTreeMap<String, Result<String, Problem>>,
     /// What each `${file:…}` names, or why it cannot be read.
     named_files: BTreeMap<String, Result<String, String>>,
+    pub(crate) skills: SkillFolders,
 }
 
 impl Source {
-    /// Reads the YAML files and the `.env` that lie directly in `dir`. Fails only if the folder
+    /// Reads the YAML files and the `.env` that lie directly in `dir`, and its `skills/`.
+    /// Fails only if the folder
     /// cannot be listed; a bad file is left for [`load`](crate::load) to report with the rest.
     pub fn read(dir: impl AsRef<Path>) -> Result<Self, Problems> {
         let dir = dir.as_ref();
@@ -51,7 +56,7 @@ impl Source {
             }
             files.insert(name.clone(), text::read(&path, &Place::file(name)));
         }
-        Ok(Self::new(files, dir))
+        Ok(Self { skills: SkillFolders::read(dir), ..Self::new(files, dir) })
     }
 
     /// The fleet that is built into the binary.
@@ -61,11 +66,14 @@ impl Source {
 
     /// Names and contents, treated as if they were read from the working directory.
     pub fn from_files(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
-        let files = files.into_iter().filter(|(name, _)| belongs(name.as_ref())).map(|(name, text)| {
+        let mut skills = SkillFolders::default();
+        let files = files.into_iter().inspect(|(name, text)| skills.add(name.as_ref(), text.as_ref()));
+        let files = files.filter(|(name, _)| belongs(name.as_ref())).map(|(name, text)| {
             let name = name.as_ref();
             (name.to_owned(), text::decode(text.as_ref().as_bytes(), &Place::file(name)))
         });
-        Self::new(files.collect(), Path::new(""))
+        let source = Self::new(files.collect(), Path::new(""));
+        Self { skills, ..source }
     }
 
     fn new(files: BTreeMap<String, Result<String, Problem>>, dir: &Path) -> Self {
@@ -75,7 +83,7 @@ impl Source {
             let path = path.trim();
             named_files.entry(path.to_owned()).or_insert_with(|| read_named(&dir.join(path)));
         }
-        Self { files, named_files }
+        Self { files, named_files, skills: SkillFolders::default() }
     }
 
     pub(crate) fn yaml_files(&self) -> impl Iterator<Item = (&str, Result<&str, Problem>)> {

@@ -8,6 +8,7 @@ mod published;
 mod routines;
 mod schedules;
 mod settings;
+mod skills;
 
 use baton_config::{Environment, Fleet, Problems, Source, load};
 

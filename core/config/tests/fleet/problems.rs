@@ -97,7 +97,6 @@ fn each_mistake_in_the_fleet_file_is_one_problem() {
 #[test]
 fn each_mistake_in_a_bots_file_is_one_problem() {
     let cases = [
-        ("skills: []", "3: skills", "this version of Baton does not have"),
         ("tools: [shell]", "3: tools[0]", "this version of Baton does not have"),
         ("tools: [send]", "3: tools[0]", "whenever it applies"),
         ("evidence: always", "3: evidence", "kind: mention"),

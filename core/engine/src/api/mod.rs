@@ -10,6 +10,7 @@ mod routines;
 mod runs;
 mod secrets;
 mod sign_in;
+mod skills;
 mod spend;
 mod status;
 mod tasks;
@@ -24,6 +25,7 @@ pub use crate::task::board::TaskChange;
 pub use crate::token::SESSION_LASTS;
 pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
+pub use baton_store::DraftId;
 pub use baton_store::McpLogin;
 pub use baton_store::{
     ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
@@ -42,6 +44,7 @@ pub use secrets::{
     SecretView, Secrets,
 };
 pub use sign_in::{Credential, Me, SignInLink};
+pub use skills::{DraftOrigin, DraftView, SkillDetail, SkillSource, SkillView, Skills};
 pub use spend::Spend;
 pub(crate) use status::doing;
 pub use status::{ConnectionStatus, Status};

@@ -12,6 +12,7 @@ pub(crate) mod history;
 pub(crate) mod panel;
 mod routines;
 mod send;
+mod skill;
 mod verdict;
 
 use baton_store::{Grant, ToolCall};
@@ -28,6 +29,7 @@ pub(crate) enum Builtin {
     AskSecret,
     Board,
     Delegate,
+    DraftSkill,
     FollowUp,
     Handoff,
     Panel,
@@ -36,6 +38,7 @@ pub(crate) enum Builtin {
     Research,
     Routines,
     Send,
+    Skill,
     Verdict,
 }
 
@@ -56,6 +59,7 @@ impl Builtin {
         Self::AskSecret,
         Self::Board,
         Self::Delegate,
+        Self::DraftSkill,
         Self::FollowUp,
         Self::Handoff,
         Self::Panel,
@@ -64,6 +68,7 @@ impl Builtin {
         Self::Research,
         Self::Routines,
         Self::Send,
+        Self::Skill,
         Self::Verdict,
     ];
 
@@ -73,6 +78,7 @@ impl Builtin {
             Self::AskSecret => crate::secret::ask::TOOL,
             Self::Board => "board",
             Self::Delegate => "delegate",
+            Self::DraftSkill => "draft_skill",
             Self::FollowUp => "follow_up",
             Self::Handoff => "handoff",
             Self::Panel => "panel",
@@ -81,6 +87,7 @@ impl Builtin {
             Self::Research => "research",
             Self::Routines => "routines",
             Self::Send => "send",
+            Self::Skill => "skill",
             Self::Verdict => "verdict",
         }
     }
@@ -104,6 +111,7 @@ impl Builtin {
             Self::AskSecret => ask_secret::spec(),
             Self::Board => board::spec(grant),
             Self::Delegate => delegate::spec(),
+            Self::DraftSkill => skill::draft_spec(),
             Self::FollowUp => follow_up::spec(),
             Self::Handoff => handoff::spec(),
             Self::Panel => panel::spec(),
@@ -112,6 +120,7 @@ impl Builtin {
             Self::Research => delegate::research_spec(),
             Self::Routines => routines::spec(),
             Self::Send => send::spec(),
+            Self::Skill => skill::spec(),
             Self::Verdict => verdict::spec(),
         };
         ToolSpec { name: self.name().to_owned(), description: description.to_owned(), parameters }
@@ -129,6 +138,7 @@ impl Builtin {
             Self::AskSecret => ask_secret::run(step, call, arguments).await,
             Self::Board => board::run(step, pass, arguments).await,
             Self::Delegate => delegate::run(step, pass, arguments).await,
+            Self::DraftSkill => skill::draft(step, arguments).await,
             Self::FollowUp => follow_up::run(step, arguments).await,
             Self::Handoff => handoff::run(step, arguments).await,
             Self::Panel => panel::run(step, pass, call, arguments).await,
@@ -137,6 +147,7 @@ impl Builtin {
             Self::Recall => history::recall(step, arguments).await,
             Self::Routines => routines::run(step, pass, arguments).await,
             Self::Send => send::run(step, pass, arguments).await,
+            Self::Skill => skill::run(step, pass, arguments).await,
             Self::Verdict => verdict::run(step, pass, arguments),
         };
         match done {

@@ -2,6 +2,7 @@
 
 mod console;
 mod routines;
+mod skills;
 mod stop;
 mod tasks;
 
@@ -21,6 +22,7 @@ pub(crate) enum Command {
     New,
     Spend(Period),
     Routines(String),
+    Skills(String),
     /// With the text that follows.
     Tasks(String),
     Unknown(String),
@@ -41,6 +43,7 @@ const HELP: &str = "\
 !new: start afresh, without the earlier messages
 !tasks: this thread's tasks (!tasks help for more)
 !routines: list, pause, resume and run them (!routines help)
+!skills: list them, and approve drafts (!skills help)
 !spend: where the money went today, or this `month`
 !console: in a DM, a link that signs you in to the console
 !help: this list";
@@ -63,6 +66,7 @@ impl Command {
                 Self::Spend(if rest.eq_ignore_ascii_case("month") { Period::Month } else { Period::Day })
             }
             "routines" | "routine" => Self::Routines(rest.to_owned()),
+            "skills" | "skill" => Self::Skills(rest.to_owned()),
             "tasks" | "task" => Self::Tasks(rest.to_owned()),
             // A lone word is a mistyped command. A sentence is meant for the bot.
             _ if alone && name.chars().all(|c| c.is_ascii_alphabetic()) => Self::Unknown(name),
@@ -116,6 +120,7 @@ impl Command {
                 lines.join("\n")
             }
             Self::Routines(rest) => answer(routines::run(work, given, rest).await)?,
+            Self::Skills(rest) => answer(skills::run(work, given, rest).await)?,
             Self::Spend(period) => {
                 let now = work.now();
                 api::Spend::read(&crew.fleet, work, *period, now).await?.to_string()

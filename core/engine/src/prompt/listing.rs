@@ -1,5 +1,5 @@
-//! The names that tools list for a bot. A conversation's instructions keep the list that it began
-//! with, and later ones are appended as notes, so that no server can change a prompt's prefix.
+//! The names that tools list for a bot, and its skills. A conversation's instructions keep the list that
+//! it began with, and later ones are appended as notes, so that no server can change a prompt's prefix.
 
 use baton_store::{Body, Conversation, EntryId, Listed, Result};
 
@@ -15,8 +15,13 @@ pub(super) async fn catch_up(
 ) -> Result<()> {
     let states = if pass.bot.mcp.is_empty() { Vec::new() } else { step.tx.mcp_states().await? };
     let offered: Offered = states.into_iter().filter_map(|state| Some((state.name, state.tools?))).collect();
+    let skills = crate::skill::listing(step, pass).await?;
     let tools = pass.grant.tools.iter().filter_map(|name| step.crew.tools.get(name));
-    let now = tools.filter_map(|tool| tool.listing(pass.bot, &offered)).collect::<Vec<_>>().join("\n\n");
+    let now = tools
+        .filter_map(|tool| tool.listing(pass.bot, &offered))
+        .chain(skills)
+        .collect::<Vec<_>>()
+        .join("\n\n");
 
     let prefix = &mut conversation.prefix;
     // A list comes and goes with its tool, which starts a new prefix by itself.

@@ -10,7 +10,7 @@ use crate::gate::Pass;
 use crate::outbox::Speech;
 use crate::run::{Ending, Halt, Step};
 use crate::runtime::Work;
-use crate::{mention, prompt, text};
+use crate::{mention, prompt, skill, text};
 
 /// Failures in a row after which a routine pauses.
 const MAX_FAILURES: u32 = 3;
@@ -37,6 +37,14 @@ pub(crate) async fn brief(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<(), Ha
         step.tx.now(),
         id.name
     )];
+    if let Some(name) = step.routine.as_ref().and_then(|known| known.routine.skill.as_ref()) {
+        let skill = skill::for_routine(step.tx, &step.crew.fleet, name).await?;
+        parts.push(
+            skill.ok_or_else(|| {
+                Halt::failed(format!("there is no skill {name}; `baton skills` lists them"))
+            })?,
+        );
+    }
     let share = prompt::room_for_results(&step.crew, pass.bot) / events.len().max(1);
     for event in events {
         let payload = step.tx.payload(event.payload).await?;

@@ -85,6 +85,7 @@ fn from_chat(name: &str, made: &Made) -> Routine {
         batch: None,
         changed: None,
         triage: None,
+        skill: None,
         missed: Missed::default(),
         budget: Caps::default(),
     }

@@ -26,6 +26,7 @@ mod routines;
 mod schedules;
 mod secrets;
 mod sending;
+mod skills;
 mod spending;
 mod tasks;
 mod thousand_jobs;

@@ -52,6 +52,8 @@ section! {
         pub triage: ExamplesSection,
         /// What the bot is to do.
         prompt: Prose,
+        /// One of the bot's skills, which each run is given in full. With it, `prompt` may be left out.
+        pub skill: String,
         /// Text with {{ CEL }} holes, posted with no model call.
         template: Template,
         /// A room of the bot's, or a person. Default: the bot's own chat with the admin.
@@ -64,7 +66,6 @@ section! {
         budget: CapsSection,
     }
     required: [name]
-    later: [skill]
 }
 
 section! {
@@ -159,6 +160,7 @@ fn routine(
         batch: section.batch.value,
         changed: section.changed.get().map(|entry| entry.0.clone()),
         triage,
+        skill: section.skill.value.clone(),
         missed: section.missed.or(Missed::RunLate),
         budget: caps(&section.budget),
     })
@@ -167,12 +169,16 @@ fn routine(
 fn action(section: &RoutineSection, report: &mut Report) -> Option<RoutineAction> {
     if section.template.written && !section.prompt.written {
         section.tools.forbid(report, "with `template`, which calls no model");
+        section.skill.forbid(report, "with `template`, which calls no model");
         if section.report.value == Some(Reporting::OnSend) {
             report.refuse(&section.report.place, "a template is always posted", "remove it");
         }
         return section.template.value.clone().map(RoutineAction::Template);
     }
     section.template.forbid(report, "beside `prompt`");
+    if section.skill.written && !section.prompt.written {
+        return Some(RoutineAction::Prompt("Follow the skill.".to_owned()));
+    }
     let hint = "say what the bot is to do, or give a `template` to post without a model";
     let prompt = section.prompt.require(report, hint)?.0;
     if prompt.is_empty() {

@@ -12,6 +12,7 @@ pub struct Files {
     fleet: String,
     models: BTreeMap<String, String>,
     bots: BTreeMap<String, String>,
+    skills: Vec<(String, String)>,
     grants: Vec<(String, String)>,
 }
 
@@ -37,6 +38,11 @@ impl Files {
     /// Adds lines to a bot's file.
     pub fn bot(mut self, name: &str, yaml: &str) -> Self {
         *self.bots.entry(name.to_owned()).or_default() += &format!("{yaml}\n");
+        self
+    }
+
+    pub fn skill(mut self, name: &str, text: &str) -> Self {
+        self.skills.push((format!("skills/{name}/SKILL.md"), text.to_owned()));
         self
     }
 
@@ -70,6 +76,7 @@ impl Files {
             let instructions = if yaml.contains("instructions:") { "" } else { "instructions: Help.\n" };
             files.push((format!("{name}.yaml"), format!("name: {name}\n{instructions}{yaml}")));
         }
+        files.extend(self.skills.clone());
         let source = Source::from_files(files.iter().map(|(name, text)| (name.as_str(), text.as_str())));
         let mut fleet =
             load(&source, &Environment::default()).map_err(|problems| problems.to_string())?.fleet;

@@ -1,0 +1,93 @@
+//! `skill` reads one, and `draft_skill` proposes one.
+
+use baton_config::Skill;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Done, Refusal, parse};
+use crate::gate::Pass;
+use crate::outbox::ReplyTo;
+use crate::run::Step;
+use crate::{prompt, skill, text};
+
+#[derive(Deserialize)]
+struct Read {
+    name: String,
+    file: Option<String>,
+    #[serde(default)]
+    offset: usize,
+}
+
+pub(super) fn spec() -> (&'static str, Value) {
+    let properties = json!({ "name": { "type": "string" }, "file": { "type": "string" }, "offset": { "type": "integer" } });
+    let parameters = json!({ "type": "object", "properties": properties, "required": ["name"] });
+    ("Read one of your skills, or one of its files.", parameters)
+}
+
+pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Read { name, file, offset } = parse(arguments)?;
+    let skill = skill::of_bot(step.tx, &step.crew.fleet, pass.bot, &name).await??;
+    let whole = step.crew.scrub(&match file.as_deref().map(|path| path.trim().trim_start_matches("./")) {
+        None | Some("SKILL.md") => skill::instructions(&skill),
+        Some(path) => file_text(&skill, path)?,
+    });
+    if offset > 0 && offset >= whole.len() {
+        return Err(format!("It has only {} bytes.", whole.len()).into());
+    }
+    let start = whole.floor_char_boundary(offset);
+    let end = whole.ceil_char_boundary(start + prompt::room_for_results(&step.crew, pass.bot).max(1));
+    let page = whole.get(start..end).unwrap_or_default();
+    Ok(Done::Ok(match whole.len() - end {
+        0 => page.to_owned(),
+        left => format!("{page}\n{}", prompt::note(&format!("Cut: {left} more bytes, from offset {end}."))),
+    }))
+}
+
+fn file_text(skill: &Skill, path: &str) -> Result<String, String> {
+    let Some(file) = skill.files.get(path) else {
+        return Err(format!(
+            "There is no such file. The skill has: {:?}.",
+            Vec::from_iter(skill.files.keys())
+        ));
+    };
+    file.text().map_err(|problem| format!("The file {problem}."))
+}
+
+#[derive(Deserialize)]
+struct Propose {
+    name: String,
+    description: String,
+    instructions: String,
+}
+
+pub(super) fn draft_spec() -> (&'static str, Value) {
+    let parameters = json!({
+        "type": "object",
+        "properties": {
+            "name": { "type": "string", "description": "like-this" },
+            "description": { "type": "string", "description": "What it does and when to use it" },
+            "instructions": { "type": "string", "description": "Inputs, steps and checks, in Markdown. No secrets" },
+        },
+        "required": ["name", "description", "instructions"],
+    });
+    ("Write down how a job that went well is done, for next time. A person must approve it.", parameters)
+}
+
+pub(super) async fn draft(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Propose { name, description, instructions } = parse(arguments)?;
+    let written =
+        Skill::compose(&name.trim().to_lowercase().replace([' ', '_'], "-"), &description, &instructions);
+    let (bot, person) = (&step.run.bot, &step.trigger.requester.person);
+    let draft = skill::draft::add(step.tx, &written, bot, person, Some(step.run.id)).await?;
+    let (id, name, description) = (draft.id, &draft.name, text::line(&draft.description, 300));
+    let notice = format!(
+        "{bot} has drafted the skill {name}: {description}\nRead it with !skills show {id}. An admin can then \
+         !skills approve {id}, or !skills reject {id}."
+    );
+    // A task's own thread has no readers.
+    let thread = step.tx.thread(step.trigger.thread).await?;
+    ReplyTo::trigger(step.tx, &step.trigger, thread).await?.notice(step.tx, &notice).await?;
+    Ok(Done::Ok(format!(
+        "It is draft {id}, and people have been told. You have the skill once it is approved."
+    )))
+}
