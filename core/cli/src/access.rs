@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use baton_config::Environment;
 use baton_engine::{Engine, api};
 use baton_store::Store;
@@ -37,6 +37,18 @@ impl Access {
         let outcome = work(&access).await;
         access.close().await;
         outcome
+    }
+
+    /// For a command that would give a wrong answer, and not an empty one, on a store that it had just made.
+    pub async fn with_existing<T>(flags: &Flags, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+        let has_store = flags.database.as_ref().is_some_and(|url| !url.is_empty())
+            || flags.data.join("baton.db").exists();
+        ensure!(
+            has_store || Client::locate(flags).await?.is_some(),
+            "no fleet keeps its data in {}, and none answers at --listen. Give --data, --database or --listen",
+            flags.data.display()
+        );
+        Self::with(flags, work).await
     }
 
     pub async fn open(flags: &Flags) -> Result<Self> {

@@ -4,9 +4,12 @@
 //! through `Access`, which works whether or not the fleet is running.
 
 mod access;
+mod approvals;
+mod audit;
 mod client;
 mod data;
 mod flags;
+mod holds;
 mod logging;
 mod notify;
 mod output;
@@ -62,6 +65,12 @@ enum Command {
     Notify(notify::Notify),
     /// Score triage on the fleet's examples, and show its recent advice
     Triage(triage::Triage),
+    /// List the calls that wait for a person, and approve or deny them
+    Approvals(approvals::Approvals),
+    /// List, place and release holds, or check for one from a hook
+    Holds(holds::Holds),
+    /// Show who allowed, held, changed or used what
+    Audit(audit::Audit),
     /// Show where the money went
     Spend(spend::Spend),
     /// Print a link that signs in to the console
@@ -109,6 +118,9 @@ impl Command {
             Self::Skills(command) => command.run().await,
             Self::Notify(command) => command.run().await,
             Self::Triage(command) => command.run().await,
+            Self::Approvals(command) => command.run().await,
+            Self::Holds(command) => command.run().await,
+            Self::Audit(command) => command.run().await,
             Self::Spend(command) => command.run().await,
             Self::Console(command) => command.run().await,
             Self::Tokens(command) => command.run().await,

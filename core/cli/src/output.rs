@@ -78,6 +78,16 @@ pub fn table<const N: usize>(
     rows.iter().map(lay_out).collect()
 }
 
+/// A table, or `nothing` in place of headings with no rows.
+pub fn table_or<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    nothing: &str,
+) -> String {
+    let lines = table(headings, rows);
+    if lines.len() > 1 { lines.join("\n") } else { nothing.to_owned() }
+}
+
 /// On one line, cut after `most` characters.
 pub fn line(text: &str, most: usize) -> String {
     let mut line = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");

@@ -25,7 +25,7 @@ mod view;
 mod yaml;
 
 pub use environment::{Environment, Ollama};
-pub use filter::Filter;
+pub use filter::{CallFacts, Condition, Filter};
 pub use fleet::*;
 pub use load::{Loaded, load};
 pub use placeholder::{fill_secret_names, secret_name, secret_names};

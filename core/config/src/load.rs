@@ -69,6 +69,7 @@ impl Files {
         let bots = sections::bots(&self.bots, &roster, &mut models, report);
         let budget = sections::budget(&file.budget, &mut models, report);
         let triage = sections::triage(&file.triage, &mut models, environment, report);
+        let reviewer = models.refer(&file.reviewer, report);
         sections::check_routines((!unreadable).then_some(file), &self.bots, report);
         if !unreadable {
             sections::refuse_idle_examples(file, &self.bots, report);
@@ -85,6 +86,9 @@ impl Files {
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),
             webhooks: sections::webhooks(&file.webhooks, report),
             skills: sections::skills(&source.skills, &self.bots, report),
+            rules: sections::rules(&file.rules, report),
+            approvers: sections::approvers(&file.approvers, &file.people, report),
+            reviewer,
             check_in: sections::check_in(&file.check_in),
             retention: sections::retention(&file.retention, report),
             budget,

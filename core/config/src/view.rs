@@ -27,6 +27,9 @@ impl Fleet {
             rooms,
             bots,
             webhooks,
+            rules,
+            approvers,
+            reviewer,
             triage,
             skills,
             check_in,
@@ -35,6 +38,9 @@ impl Fleet {
         let search = search
             .iter()
             .map(|engine| json!({ "api": engine.api.word(), "url": engine.url, "key": engine.key }));
+        let rules = rules
+            .iter()
+            .map(|rule| json!({ "name": rule.name, rule.action.word(): rule.condition.source() }));
         let mut view = json!({
             "models": by_name(models, model),
             "search": search.collect::<Value>(),
@@ -48,7 +54,7 @@ impl Fleet {
                 "guests_per_day": budget.guests_per_day.dollars(),
                 "per_person": caps(budget.per_person),
                 "cheaper_model": budget.cheaper_model,
-        "warm_cache": budget.warm_cache.then_some(true),
+                "warm_cache": budget.warm_cache.then_some(true),
             },
             "limits": {
                 "parallel_runs": limits.parallel_runs,
@@ -57,6 +63,7 @@ impl Fleet {
                 "depth": limits.depth,
                 "tasks": limits.tasks,
                 "task_deadline": format_duration(limits.task_deadline),
+                "approval_deadline": format_duration(limits.approval_deadline),
                 "webhook_rate": rate(limits.webhook_rate),
                 "compact_above": limits.compact_above,
             },
@@ -64,6 +71,9 @@ impl Fleet {
             "rooms": by_name(rooms, room),
             "bots": by_name(bots, bot),
             "webhooks": by_name(webhooks, |hook| json!({ "verify": hook.verify.word(), "secret": hook.secret })),
+            "rules": rules.collect::<Value>(),
+            "approvers": approvers,
+            "reviewer": reviewer,
             "triage": triage.as_ref().map(triage_config),
             "skills": (!skills.is_empty()).then(|| by_name(skills, |skill| {
                 json!({ "description": skill.description, "files": Vec::from_iter(skill.files.keys()) })
@@ -194,6 +204,7 @@ fn routine(routine: &Routine) -> Value {
         On::Schedule(schedule) => json!(schedule),
         On::Webhook(name) => json!({ "webhook": name }),
         On::Messages { room } => json!({ "messages": room }),
+        On::Holds => json!({ "holds": true }),
         On::After { routines, wait } => json!({
             "after": routines.iter().map(RoutineId::to_string).collect::<Value>(),
             "wait": format_duration(*wait),

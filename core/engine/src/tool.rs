@@ -26,6 +26,11 @@ pub trait Tool: Send + Sync {
         Intent::new(self.spec().name, arguments.clone(), self.effect())
     }
 
+    /// Whether an [`Intent`] of this tool's can bear that name, besides the tool's own.
+    fn stands_for(&self, _tool: &str) -> bool {
+        false
+    }
+
     /// The most that this call can cost, which the gate reserves first.
     fn worst_case(&self, _arguments: &Value) -> Money {
         Money::ZERO

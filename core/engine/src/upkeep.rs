@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use crate::crew::Crew;
 use crate::run::{Step, chores};
 use crate::runtime::{Runtime, Work};
-use crate::{budget, outbox, routine, task};
+use crate::{budget, gate, outbox, routine, task};
 
 /// Bounds one transaction, so that a pile of timers does not hold up a person's message.
 const TIMERS_PER_COMMIT: usize = 50;
@@ -68,6 +68,7 @@ async fn ring(work: &mut Work, alarm: Alarm) -> Result<()> {
         Alarm::Retry(send) => outbox::retry(work, send).await,
         Alarm::Expiry(send) => outbox::expire(work, send).await,
         Alarm::Deadline(task) => task::at_deadline(work, task).await,
+        Alarm::Approval(approval) => gate::approval::expire(work, approval).await,
         Alarm::Untold(run) => task::untold(work, run).await,
         Alarm::Prune => prune(work).await,
         Alarm::Schedule(id) => routine::on_time(work, &id).await,
@@ -101,6 +102,7 @@ pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
     routine::adopt(&mut work).await?;
     // A cap may have been raised.
     budget::wake(&mut work, Wait::Budget).await?;
+    gate::hold::reconsider(&mut work).await?;
     if work.crew.fleet.retention.is_some() {
         let now = work.now();
         work.set_timer(&Alarm::Prune, now).await?;

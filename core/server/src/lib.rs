@@ -3,6 +3,7 @@
 mod auth;
 mod events;
 mod fleet;
+mod gate;
 mod hooks;
 mod messages;
 mod openai;
@@ -49,6 +50,7 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     runs::routes,
     skills::routes,
     tasks::routes,
+    gate::routes,
     tokens::routes,
     triage::routes,
 ];

@@ -2,7 +2,6 @@
 CREATE TABLE approvals (
     id ROW_ID,
     run BIGINT NOT NULL REFERENCES runs,
-    call TEXT NOT NULL,
     bot TEXT NOT NULL,
     requester TEXT NOT NULL,
     thread BIGINT NOT NULL REFERENCES threads,
@@ -17,7 +16,7 @@ CREATE TABLE approvals (
 );
 CREATE INDEX approvals_by_run ON approvals (run);
 CREATE INDEX approvals_by_message ON approvals (message) WHERE message IS NOT NULL;
-CREATE INDEX approvals_pending ON approvals (thread) WHERE ended_at IS NULL;
+CREATE INDEX approvals_pending ON approvals (id) WHERE ended_at IS NULL;
 
 CREATE TABLE holds (
     id ROW_ID,

@@ -3,6 +3,7 @@
 //! Models write these too. So an expression is bounded in length, depth and work, and the `cel`
 //! crate only ever runs on a stack of its own.
 
+mod condition;
 mod json;
 mod meter;
 mod vet;
@@ -14,6 +15,8 @@ use std::sync::{Arc, LazyLock};
 use cel::{Context, Env, ExecutionError, IdedExpr};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use condition::{CallFacts, Condition};
 
 const MAX_LENGTH: usize = 2000;
 /// `cel` recurses, with large frames when it is unoptimised. Untouched pages cost nothing.
@@ -39,6 +42,10 @@ pub struct Filter {
 impl Filter {
     /// Fails with the fault and its position. An unknown variable or function is a fault.
     pub fn parse(source: &str) -> Result<Self, String> {
+        Self::over(&["event", "headers"], source)
+    }
+
+    fn over(variables: &'static [&'static str], source: &str) -> Result<Self, String> {
         let source = source.trim();
         if source.is_empty() {
             return Err("the expression is empty".to_owned());
@@ -50,7 +57,7 @@ impl Filter {
             let parser = language.parser().max_recursion_depth(vet::MAX_DEPTH).error_recovery_limit(3);
             let (mut expression, offsets) =
                 parser.parse_with_source_info(source).map_err(|errors| vet::syntax_fault(&errors))?;
-            vet::check(&mut expression, &offsets)?;
+            vet::check(&mut expression, &offsets, variables)?;
             meter::attach(&mut expression);
             Ok(expression)
         })?;
@@ -63,10 +70,7 @@ impl Filter {
 
     /// `headers` has lower-case names. A missing key, or a result that is no boolean, is an error.
     pub fn matches(&self, event: &Value, headers: &Value) -> Result<bool, String> {
-        match self.value(event, headers)? {
-            Value::Bool(matches) => Ok(matches),
-            other => Err(format!("the expression gives {}, not true or false", json::kind(&other))),
-        }
+        truth(self.value(event, headers)?)
     }
 
     /// Keys come sorted, so that equal values print alike.
@@ -89,6 +93,10 @@ impl Filter {
             json::from_cel(&result.map_err(describe)?)
         })
     }
+}
+
+fn truth(value: Value) -> Result<bool, String> {
+    value.as_bool().ok_or_else(|| format!("the expression gives {}, not true or false", json::kind(&value)))
 }
 
 fn describe(error: ExecutionError) -> String {

@@ -43,12 +43,13 @@ fn too_deep() -> String {
     format!("the expression is nested more than {MAX_DEPTH} levels deep")
 }
 
-pub(super) fn check(expression: &mut IdedExpr, offsets: &SourceInfo) -> Result<(), String> {
-    Scope { offsets, variables: vec!["event".to_owned(), "headers".to_owned()] }.check(expression, 0)
+pub(super) fn check(expression: &mut IdedExpr, offsets: &SourceInfo, given: &[&str]) -> Result<(), String> {
+    Scope { offsets, given, variables: given.iter().map(ToString::to_string).collect() }.check(expression, 0)
 }
 
 struct Scope<'a> {
     offsets: &'a SourceInfo,
+    given: &'a [&'a str],
     variables: Vec<String>,
 }
 
@@ -76,8 +77,9 @@ impl Scope<'_> {
         match expr {
             Expr::Ident(name) if !is_internal(name) && !is_type(name) && !self.variables.contains(name) => {
                 Some(format!(
-                    "`{}` is unknown; start from `event` or `headers`, and quote text",
-                    excerpt(name)
+                    "`{}` is unknown; start from `{}`, and quote text",
+                    excerpt(name),
+                    self.given.join("` or `")
                 ))
             }
             Expr::Call(call) if !is_internal(&call.func_name) => call_fault(call),

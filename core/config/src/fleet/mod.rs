@@ -5,6 +5,7 @@ mod connection;
 mod mcp;
 mod model;
 mod routine;
+mod rule;
 mod skill;
 mod triage;
 
@@ -23,6 +24,7 @@ pub use connection::{
 pub use mcp::{McpGrant, McpOauth, McpServer, McpTransport};
 pub use model::{LongPrompt, ModelApi, ModelConfig, Price};
 pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
+pub use rule::{Rule, RuleAction};
 pub use skill::Skill;
 pub(crate) use skill::split;
 pub use triage::{Mode, TriageBackend, TriageConfig};
@@ -41,6 +43,11 @@ pub struct Fleet {
     pub rooms: BTreeMap<Name, Room>,
     pub bots: BTreeMap<Name, Bot>,
     pub webhooks: BTreeMap<String, Webhook>,
+    pub rules: Vec<Rule>,
+    /// Keys of [`Fleet::people`]. If there are none, admins approve.
+    pub approvers: Vec<String>,
+    /// A key of [`Fleet::models`]. It reads each shell command.
+    pub reviewer: Option<String>,
     pub triage: Option<TriageConfig>,
     /// Those in `skills/`, by their folders' names.
     pub skills: BTreeMap<String, Skill>,
@@ -134,6 +141,8 @@ pub struct Limits {
     pub tasks: u32,
     /// For a task that names none.
     pub task_deadline: Duration,
+    /// How long a call waits for a person's yes.
+    pub approval_deadline: Duration,
     /// Deliveries that one webhook accepts.
     pub webhook_rate: Rate,
     /// In tokens.

@@ -20,7 +20,7 @@ pub struct Routine {
     pub report: Report,
     /// Some of the bot's tools, sorted. `None` is all of them.
     pub tools: Option<Vec<String>>,
-    /// This and the next three are set only with [`On::Webhook`] or [`On::Messages`].
+    /// This and the next three are set only with [`On::Webhook`], [`On::Messages`] or [`On::Holds`].
     pub when: Option<Filter>,
     pub batch: Option<Duration>,
     pub changed: Option<Changed>,
@@ -40,6 +40,8 @@ pub enum On {
     Messages {
         room: Name,
     },
+    /// A hold is placed or released.
+    Holds,
     /// Never part of a circle.
     After {
         routines: Vec<RoutineId>,

@@ -53,6 +53,8 @@ section! {
         tasks: Count<1, 100_000>,
         /// For a task that names none. Default: 1h.
         task_deadline: Duration,
+        /// How long a call waits for approval before it is refused. Default: 12h.
+        approval_deadline: Duration,
         /// Deliveries that one webhook accepts. Default: 10000/1m.
         webhook_rate: Rate,
         /// A conversation is compacted past this many tokens. Default: 100000.
@@ -88,6 +90,7 @@ pub(crate) fn limits(field: &Field<LimitsSection>) -> Limits {
         depth: section.depth.or(Count(3)).0,
         tasks: section.tasks.or(Count(100)).0,
         task_deadline: section.task_deadline.or(Duration::from_secs(3600)),
+        approval_deadline: section.approval_deadline.or(Duration::from_secs(12 * 3600)),
         webhook_rate: section.webhook_rate.or(Rate { count: 10_000, per: Duration::from_secs(60) }),
         compact_above: section.compact_above.or(Count(100_000)).0.into(),
     }

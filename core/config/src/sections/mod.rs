@@ -10,6 +10,7 @@ mod names;
 mod people;
 mod rooms;
 mod routine;
+mod rules;
 mod skills;
 mod tools;
 mod triage;
@@ -30,6 +31,7 @@ pub(crate) use names::roster;
 pub(crate) use people::people;
 pub(crate) use rooms::rooms;
 pub(crate) use routine::check_routines;
+pub(crate) use rules::{approvers, rules};
 pub(crate) use skills::skills;
 pub use tools::TOOLS;
 pub(crate) use triage::{refuse_idle_examples, triage};
@@ -58,6 +60,12 @@ section! {
         pub rooms: Named<rooms::RoomSection>,
         /// Webhooks by name. Each is served at /hooks/NAME.
         pub webhooks: Named<webhooks::WebhookSection>,
+        /// What the gate denies, requires approval for, or allows. Deny beats require beats allow.
+        pub rules: List<rules::RuleSection>,
+        /// The people who approve calls and release holds. Default: the admins.
+        pub approvers: List<String>,
+        /// A model that reads each shell command, and can have a person asked. Default: none.
+        pub reviewer: String,
         /// Small decisions made before a bot is woken. Default: none.
         pub triage: triage::TriageSection,
         /// Asks whether routines are to go on when no person has been around. Or `off`.
@@ -65,5 +73,5 @@ section! {
         /// How long finished work is kept; at least 1d. Default: for ever.
         pub retention: Duration,
     }
-    later: [rules, approvers, computers]
+    later: [computers]
 }

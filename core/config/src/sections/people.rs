@@ -16,7 +16,7 @@ choice!(Role { "admin" => Admin, "member" => Member, "guest" => Guest });
 section! {
     pub(crate) struct PersonSection {
         /// Default: member.
-        role: Role,
+        pub role: Role,
         /// Their member id, such as U012AB3CD.
         slack: String,
         /// Their user id, such as "@owner:example.org".

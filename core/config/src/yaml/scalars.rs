@@ -9,7 +9,7 @@ use url::Url;
 use super::{Node, Reader, Setting, Value, variables};
 use crate::problem::{Place, excerpt, suggest};
 use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share};
-use crate::{Filter, Template};
+use crate::{Condition, Filter, Template};
 
 impl Reader<'_> {
     /// The value as it stands in the file.
@@ -184,6 +184,17 @@ impl Setting for Filter {
 
     fn schema() -> Schema {
         json_schema!({ "type": "string" })
+    }
+}
+
+impl Setting for Condition {
+    fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
+        let condition = Self::parse(reader.written(node, place)?);
+        reader.report.take(condition.map_err(|hint| place.problem("is not a usable CEL expression", hint)))
+    }
+
+    fn schema() -> Schema {
+        json_schema!({ "type": ["string", "boolean"] })
     }
 }
 

@@ -53,7 +53,14 @@ fn a_broken_file_is_not_blamed_on_those_that_refer_to_it() {
 #[test]
 fn each_mistake_in_the_fleet_file_is_one_problem() {
     let cases = [
-        ("rules: []", "1: rules", "this version of Baton does not have"),
+        ("rules: [{ name: pushes }]", "1: rules[0]", "has no condition"),
+        ("rules: [{ deny: true, allow: true }]", "1: rules[0].allow", "cannot stand beside `deny`"),
+        ("rules: [{ deny: tool == shell }]", "1: rules[0].deny", "quote text"),
+        ("rules: [{ deny: event.draft }]", "1: rules[0].deny", "`event` is unknown"),
+        ("rules: [{ name: a, deny: true }, { name: a, deny: true }]", "1: rules[1]", "a second rule"),
+        ("approvers: [owner]", "1: approvers[0]", "nobody in `people`"),
+        ("people: { visitor: { role: guest } }\napprovers: [visitor]", "2: approvers[0]", "is a guest"),
+        ("reviewer: careful", "1: reviewer", "careful"),
         ("budget:", "1: budget", "has no value"),
         ("```yaml\nbudget: {}\n```", "1", "Markdown fence"),
         ("budget:\n  per_day:\u{a0}5\n  per_trigger: 1", "3", "non-breaking space"),

@@ -176,12 +176,7 @@ impl Exchange {
 
 /// `None` while any of the trigger's runs is at work, or soon will be.
 fn outcome(runs: &[Run], in_thread: &[Run]) -> Option<Outcome> {
-    let waits_long = |run: &Run| {
-        matches!(
-            run.waiting_for,
-            Some(Wait::Provider | Wait::PostingSlot | Wait::Secret | Wait::Tasks | Wait::Budget)
-        )
-    };
+    let waits_long = |run: &Run| run.waiting_for.is_some_and(|wait| !wait.is_brief());
     let stuck = |run: &Run| {
         let held_up = |ahead: &Run| {
             ahead.lane == run.lane && waits_long(ahead) && ahead.waiting_for != Some(Wait::Tasks)

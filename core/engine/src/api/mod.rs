@@ -1,7 +1,10 @@
 //! What the server and the command line ask of the engine. Each method acts as the engine's caller.
 
 mod activity;
+mod approvals;
+mod audit;
 mod exchange;
+mod holds;
 mod mcp;
 mod members;
 mod messages;
@@ -25,14 +28,18 @@ pub use crate::task::board::TaskChange;
 pub use crate::token::SESSION_LASTS;
 pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
+pub use approvals::ApprovalView;
+pub use audit::{AuditListing, AuditView};
 pub use baton_store::DraftId;
 pub use baton_store::McpLogin;
+pub use baton_store::{ApprovalId, ApprovalState, AuditId};
 pub use baton_store::{
     ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
     Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 pub use baton_store::{Scope, TokenId, TokenKind};
 pub use exchange::{Exchange, Outcome};
+pub use holds::{Halted, HoldView, NewHold};
 pub use mcp::McpServerView;
 pub use members::Feed;
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};

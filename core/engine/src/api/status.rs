@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Result, RoutineView};
+use crate::gate::hold;
 use crate::runtime::Runtime;
 use crate::{Engine, connection, text};
 
@@ -78,6 +79,10 @@ impl Status {
         notes.extend(
             (held_back > 0).then(|| format!("{held_back} background runs wait for the budget to renew.")),
         );
+        let holds = reader.holds().await?;
+        notes.extend(holds.iter().map(|held| format!("Hold {}: {}.", held.name, hold::describe(held))));
+        let pending = reader.pending_approvals().await?.len();
+        notes.extend((pending > 0).then(|| format!("Approvals pending: {pending}.")));
         notes.extend(crew.fleet.triage.as_ref().and_then(triage_note));
         let reload_problem = runtime.local().reload_problem.clone();
         Ok(Self {
@@ -144,6 +149,8 @@ pub(crate) fn doing(run: &Run) -> &'static str {
         (_, Some(Wait::Secret)) => "waiting for a person to enter a secret",
         (_, Some(Wait::Tasks)) => "waiting for the tasks that it gave out",
         (_, Some(Wait::Budget)) => "waiting for the budget to renew",
+        (_, Some(Wait::Approval)) => "waiting for approval",
+        (_, Some(Wait::Hold)) => "waiting for a hold to be released",
         _ => "queued",
     }
 }

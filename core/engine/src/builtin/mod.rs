@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use crate::gate::Pass;
 use crate::run::{Call, Ending, Halt, Step};
-use crate::tool::ToolSpec;
+use crate::tool::{Effect, Intent, ToolSpec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Builtin {
@@ -124,6 +124,19 @@ impl Builtin {
             Self::Verdict => verdict::spec(),
         };
         ToolSpec { name: self.name().to_owned(), description: description.to_owned(), parameters }
+    }
+
+    /// Only a message to another address leaves Baton's own state.
+    pub async fn intent(self, step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<Intent> {
+        let intent = Intent::new(self.name(), arguments.clone(), Effect::ReadOnly);
+        if self != Self::Send || !send::goes_elsewhere(step, arguments).await? {
+            return Ok(intent);
+        }
+        Ok(Intent {
+            effect: Effect::Effectful,
+            caution: Some("it posts to another address".to_owned()),
+            ..intent
+        })
     }
 
     pub async fn run(

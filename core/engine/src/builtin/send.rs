@@ -94,6 +94,14 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
     Ok(Done::Ok("Sent.".to_owned()))
 }
 
+/// A name that leads nowhere is not worth a person's time: the call fails by itself.
+pub(super) async fn goes_elsewhere(step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<bool> {
+    let name = arguments["to"].as_str().map(bare_name).filter(|name| !names_this_thread(step, name));
+    let Some(name) = name.filter(|_| step.trigger.requester.role > Role::Guest) else { return Ok(false) };
+    let there = outbox::destination(step.tx, &step.run.bot, &name).await?;
+    Ok(there.is_ok_and(|there| there.place().0.id != step.thread.id))
+}
+
 /// Naming the room that it is in, or the person whose chat this is, must not move a reply out of
 /// its thread.
 fn names_this_thread(step: &Step<'_>, name: &str) -> bool {

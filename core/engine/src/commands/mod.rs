@@ -1,9 +1,11 @@
 //! The `!` commands, which work in any chat and call no model.
 
+mod approvals;
 mod console;
+mod holds;
 mod routines;
 mod skills;
-mod stop;
+pub(crate) mod stop;
 mod tasks;
 
 use baton_config::Role;
@@ -19,6 +21,11 @@ pub(crate) enum Command {
     Help,
     Status,
     Stop,
+    StopAll,
+    /// Yes or no, with the text that follows.
+    Decide(bool, String),
+    Hold(String),
+    Release(String),
     New,
     Spend(Period),
     Routines(String),
@@ -39,7 +46,9 @@ pub(crate) struct Given<'a> {
 
 const HELP: &str = "\
 !status: who is at work here, and how the fleet is doing
-!stop: stop the work and the tasks of this thread
+!stop: stop the work and the tasks of this thread (!stop all halts the fleet)
+!approve, !deny: answer a request for approval
+!hold, !release: hold work back, and let it go on (!hold help)
 !new: start afresh, without the earlier messages
 !tasks: this thread's tasks (!tasks help for more)
 !routines: list, pause, resume and run them (!routines help)
@@ -60,7 +69,11 @@ impl Command {
             "console" => Self::Console,
             "help" => Self::Help,
             "status" => Self::Status,
+            "stop" if rest.trim_end_matches(['.', '!']).eq_ignore_ascii_case("all") => Self::StopAll,
             "stop" => Self::Stop,
+            "approve" | "deny" => Self::Decide(name == "approve", rest.to_owned()),
+            "hold" | "holds" => Self::Hold(rest.to_owned()),
+            "release" => Self::Release(rest.to_owned()),
             "new" => Self::New,
             "spend" => {
                 Self::Spend(if rest.eq_ignore_ascii_case("month") { Period::Month } else { Period::Day })
@@ -85,7 +98,13 @@ impl Command {
         let room = crew.room_at(&thread.address);
         let guest = given.by.role == Role::Guest;
         Ok(match self {
-            Self::Stop => stop::everything(work, given).await?,
+            Self::Stop => stop::thread(work, thread.id, given.by).await?,
+            Self::StopAll => match stop::fleet(work, given.by).await {
+                Err(api::Error::Forbidden(why)) => {
+                    format!("{} {why}.", stop::thread(work, thread.id, given.by).await?)
+                }
+                halted => answer(halted.map(|halted| halted.to_string()))?,
+            },
             Self::Help if guest => GUEST_HELP.to_owned(),
             Self::Unknown(name) => format!("There is no command !{name}. !help lists them."),
             _ if guest => "That command is for members. Guests have !help and !stop.".to_owned(),
@@ -102,7 +121,7 @@ impl Command {
             Self::Console => console::run(work, given).await?,
             Self::New => {
                 // Tasks go on, since a promise outlives the conversation that made it.
-                stop::runs(work, given, run::is_turn).await?;
+                stop::runs(work, thread.id, given.by, run::is_turn).await?;
                 work.restart_thread(thread.id, given.message, room.map(|room| &room.lead)).await?;
                 "Starting afresh.".to_owned()
             }
@@ -119,6 +138,9 @@ impl Command {
                 lines.push(api::Status::read(&runtime, work).await?.to_string());
                 lines.join("\n")
             }
+            Self::Decide(yes, rest) => answer(approvals::run(work, given, *yes, rest).await)?,
+            Self::Hold(rest) => answer(holds::place(work, given, rest).await)?,
+            Self::Release(rest) => answer(holds::release(work, given, rest).await)?,
             Self::Routines(rest) => answer(routines::run(work, given, rest).await)?,
             Self::Skills(rest) => answer(skills::run(work, given, rest).await)?,
             Self::Spend(period) => {

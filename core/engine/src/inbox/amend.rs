@@ -6,7 +6,7 @@ use baton_store::{Action, ConnectionId, Result};
 use super::{Arrival, MAX_TEXT, accept_post, post_key};
 use crate::run::{Ending, Step};
 use crate::runtime::Work;
-use crate::{people, text};
+use crate::{gate, people, text};
 
 /// Parts the offering post's id from the rest of a choice's.
 pub(crate) const CHOSEN_BY: &str = " chosen by ";
@@ -64,12 +64,16 @@ pub(super) async fn delete(work: &mut Work, address: &Address, post: &PostId) ->
 /// A choice counts as a message from whoever made it, to the bot that offered it.
 pub(super) async fn choose(work: &mut Work, via: &ConnectionId, choice: Choice) -> Result<()> {
     let Some(offer) = work.send_of_post(&choice.address, &choice.post).await? else { return Ok(()) };
-    let Action::Say { choices, .. } = &offer.action else { return Ok(()) };
+    let Action::Say { choices, message, .. } = &offer.action else { return Ok(()) };
     let Some(label) = choices.get(choice.index) else { return Ok(()) };
     let thread = work.thread(offer.thread).await?;
     let id = format!("{}{CHOSEN_BY}{}/{}", choice.post, choice.author.id, choice.index);
-    // A model wrote the label, so it must not be able to pass for the person's command.
-    let mut post = Post::new(id, thread.address, choice.author, format!("I choose: {label}"), work.now());
+    let text = match work.approval_asked_in(*message).await? {
+        Some(approval) => gate::question::command(approval.id, choice.index),
+        // A model wrote the label, so it must not be able to pass for the person's command.
+        None => format!("I choose: {label}"),
+    };
+    let mut post = Post::new(id, thread.address, choice.author, text, work.now());
     let account = work.connection(&offer.connection).await?.and_then(|connection| connection.account);
     post.mentions.extend(account.map(|account| Mention::new(account.user, "")));
     let arrival = Arrival::from_platform(&work.crew, via, post);

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use baton_config::{Listen, Role};
 use baton_protocol::{File, Name, Post, UserId};
 use baton_store::{
-    Cause, ConnectionId, EventId, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Source, Thread,
-    TriggerId,
+    Cause, ConnectionId, EventId, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Run, RunState,
+    Source, Thread, Trigger, TriggerId, Wait,
 };
 
 use super::admit::{self, Admission};
 use super::{opt_out_mark, post_key};
-use crate::api::PLATFORM;
+use crate::api::{self, PLATFORM};
 use crate::commands::{Command, Given};
 use crate::crew::Crew;
 use crate::outbox::ReplyTo;
@@ -174,14 +174,14 @@ async fn wake(
     let mut trigger = None;
     let mut answering = None;
     for (bot, cause) in bots {
-        let same_turn = |run: &&baton_store::Run| match cause {
+        let same_turn = |run: &&Run| match cause {
             Cause::ToOwner => run::holds_baton(run),
             _ => run.bot == bot && (!in_room || run::holds_baton(run) == (cause == Cause::Addressed)),
         };
         if let Some(run) = theirs.iter().rfind(same_turn) {
             work.add_input(run.id, Some(message.id), None).await?;
-            // They may be asking what to enter. The link goes on working.
-            if run.waiting_for == Some(baton_store::Wait::Secret) {
+            // The message may change what is wanted, so the run looks at it first.
+            if run.waiting_for.is_some_and(Wait::is_for_person) {
                 work.wake_run(run.id).await?;
             }
             answering.get_or_insert(run.trigger_id);
@@ -202,8 +202,19 @@ async fn wake(
         };
         let run = run::enqueue(work, trigger, &thread, &bot, cause).await?;
         work.add_input(run.id, Some(message.id), None).await?;
+        if run.state == RunState::Behind {
+            tell_if_held_up(work, trigger, &thread, &run).await?;
+        }
     }
     Ok(trigger.map(|trigger| trigger.id).or(answering))
+}
+
+/// A wait for a person can be long, and those behind it would take the silence for a fault.
+async fn tell_if_held_up(work: &mut Work, trigger: &Trigger, thread: &Thread, run: &Run) -> Result<()> {
+    let waits = |ahead: &Run| ahead.lane == run.lane && ahead.waiting_for.is_some_and(Wait::is_for_person);
+    let Some(ahead) = work.open_runs_in(thread.id).await?.into_iter().find(waits) else { return Ok(()) };
+    let notice = format!("{} is {}. Your message comes after that.", ahead.bot, api::doing(&ahead));
+    ReplyTo::trigger(work, trigger, thread.clone()).await?.notice(work, &notice).await
 }
 
 /// Logs the post with its files, and asks the connection for what is still on the platform.

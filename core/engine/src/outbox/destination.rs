@@ -116,8 +116,17 @@ async fn at(work: &mut Work, address: &Address, arrived: Option<ConnectionId>) -
 
 /// The bot's own chat with the admin: their DM where both have an account, else the terminal's.
 pub(crate) async fn to_admin(work: &mut Work, bot: &Name) -> Result<ReplyTo> {
+    to_approver(work, bot, true).await
+}
+
+/// The same, with the first person who may approve.
+pub(crate) async fn to_approver(work: &mut Work, bot: &Name, admins_only: bool) -> Result<ReplyTo> {
     let fleet = work.crew.fleet.clone();
-    for (name, person) in fleet.people.iter().filter(|(_, person)| person.role == Role::Admin) {
+    let approves = |(name, person): &(&String, &Person)| match admins_only || fleet.approvers.is_empty() {
+        true => person.role == Role::Admin,
+        false => fleet.approvers.contains(name),
+    };
+    for (name, person) in fleet.people.iter().filter(approves) {
         if let Some(found) =
             with_person(work, bot, name, person).await?.filter(|found| found.arrived.is_some())
         {
@@ -128,6 +137,6 @@ pub(crate) async fn to_admin(work: &mut Work, bot: &Name) -> Result<ReplyTo> {
 }
 
 /// The person whose DM an address stands in for.
-pub(super) fn awaited_direct(address: &Address) -> Option<UserId> {
+pub(crate) fn awaited_direct(address: &Address) -> Option<UserId> {
     address.channel.strip_prefix(STAND_IN).filter(|_| address.is_direct()).map(UserId::new)
 }

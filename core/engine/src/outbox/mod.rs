@@ -12,7 +12,7 @@ use baton_store::{Action, Alarm, ConnectionId, NewSend, Result, SendId, SendStat
 
 use crate::runtime::Work;
 pub(crate) use delivery::deliver;
-pub(crate) use destination::{destination, direct, to_admin};
+pub(crate) use destination::{awaited_direct, destination, direct, to_admin, to_approver};
 pub(crate) use reply::{ReplyTo, Speech};
 
 /// As long as Synapse remembers a transaction id.

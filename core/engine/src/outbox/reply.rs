@@ -2,8 +2,8 @@
 
 use baton_protocol::{File, Name, PostId};
 use baton_store::{
-    Action, ConnectionId, ConversationId, NewMessage, NewSend, Requester, Result, Run, SendId, Source,
-    Thread, Trigger, TriggerId,
+    Action, ConnectionId, ConversationId, MessageId, NewMessage, NewSend, Requester, Result, Run, SendId,
+    Source, Thread, Trigger, TriggerId,
 };
 
 use super::destination::awaited_direct;
@@ -77,13 +77,15 @@ impl ReplyTo {
             true => run.connection.clone(),
             false => voice(work, &self.thread.address, &run.bot, self.arrived.as_ref()).await?,
         };
-        self.publish(work, Source::Bot, Some((&run.bot, Some(run.conversation))), connection, speech).await
+        self.publish(work, Source::Bot, Some((&run.bot, Some(run.conversation))), connection, speech)
+            .await
+            .map(drop)
     }
 
     /// Posts in a bot's name with no run behind it.
     pub async fn post_as(&self, work: &mut Work, bot: &Name, speech: Speech) -> Result<()> {
         let connection = voice(work, &self.thread.address, bot, self.arrived.as_ref()).await?;
-        self.publish(work, Source::Bot, Some((bot, None)), connection, speech).await
+        self.publish(work, Source::Bot, Some((bot, None)), connection, speech).await.map(drop)
     }
 
     /// Says something to the people in the thread, as the fleet.
@@ -100,7 +102,15 @@ impl ReplyTo {
     async fn as_fleet(&self, work: &mut Work, source: Source, text: &str) -> Result<()> {
         let allowed = !capabilities(work, self.arrived.as_ref()).await?.one_reply;
         let connection = self.arrived.clone().filter(|_| allowed);
-        self.publish(work, source, None, connection, Speech::plain(text.to_owned())).await
+        self.publish(work, source, None, connection, Speech::plain(text.to_owned())).await.map(drop)
+    }
+
+    /// A notice that people answer. Where there are no buttons or reactions, its text must say how.
+    pub async fn ask(&self, work: &mut Work, mut speech: Speech) -> Result<MessageId> {
+        let allowed = !capabilities(work, self.arrived.as_ref()).await?.one_reply;
+        let connection = self.arrived.clone().filter(|_| allowed);
+        speech.choices.retain(|_| connection.is_some());
+        self.publish(work, Source::Notice, None, connection, speech).await
     }
 
     /// Where there are no reactions, the emoji is posted.
@@ -132,7 +142,7 @@ impl ReplyTo {
         speaker: Option<(&Name, Option<ConversationId>)>,
         connection: Option<ConnectionId>,
         speech: Speech,
-    ) -> Result<()> {
+    ) -> Result<MessageId> {
         let Speech { text, markdown, choices, files, draft } = speech;
         let mut text = work.crew.scrub(&text);
         let choices: Vec<String> = choices.iter().map(|choice| work.crew.scrub(choice)).collect();
@@ -150,7 +160,7 @@ impl ReplyTo {
         for file in &files {
             work.add_file(message, file, None).await?;
         }
-        let Some(connection) = &connection else { return Ok(()) };
+        let Some(connection) = &connection else { return Ok(message) };
         let one_reply = capabilities(work, Some(connection)).await?.one_reply;
         let send = NewSend {
             thread: self.thread.id,
@@ -166,7 +176,7 @@ impl ReplyTo {
             fallback: self.arrived.as_ref().filter(|arrived| *arrived != connection && !one_reply),
             in_reply_to: self.post.as_ref(),
         };
-        queue(work, send).await.map(drop)
+        queue(work, send).await.map(|_| message)
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use baton_config::{Changed, Filter, On, Room};
 use baton_protocol::Post;
 use baton_store::{Alarm, Decided, Decision, Payload, Requester, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 use super::fire::{destination, fire};
@@ -17,6 +17,7 @@ use crate::{text, webhook};
 const BATCH: u32 = 100;
 /// Starts the reason for an error that came after the filter had said yes.
 pub(crate) const IN_CHANGED: &str = "`changed`: ";
+const HOLDS: &str = "holds";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 fn listens_to(on: &On, source: &str) -> bool {
@@ -24,6 +25,7 @@ fn listens_to(on: &On, source: &str) -> bool {
         On::Schedule(_) => false,
         On::Webhook(name) => webhook::source(name) == source,
         On::Messages { room } => source.strip_prefix("messages/") == Some(room.as_str()),
+        On::Holds => source == HOLDS,
         On::After { routines, .. } => routines.iter().any(|id| source == format!("routine/{id}")),
     }
 }
@@ -53,6 +55,15 @@ pub(crate) async fn on_message(
     });
     let event = work.record_event(key, "stored").await?;
     let payload = work.add_payload(event, &source, json!({}), body).await?;
+    on_payload(work, &payload).await
+}
+
+pub(crate) async fn on_hold(work: &mut Work, key: &str, body: Value) -> Result<()> {
+    if !is_heard(work, HOLDS) {
+        return Ok(());
+    }
+    let event = work.record_event(key, "stored").await?;
+    let payload = work.add_payload(event, HOLDS, json!({}), body).await?;
     on_payload(work, &payload).await
 }
 

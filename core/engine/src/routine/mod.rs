@@ -15,7 +15,7 @@ use baton_config::{Caps, Fleet, Missed, On, Report, Routine, RoutineAction, Rout
 use baton_store::{Made, Reader, Result, RoutineState};
 
 pub(crate) use check_in::{person_seen, unanswered};
-pub(crate) use events::{IN_CHANGED, filter, on_message, on_payload, take_waiting};
+pub(crate) use events::{IN_CHANGED, filter, on_hold, on_message, on_payload, take_waiting};
 pub(crate) use finish::{brief, ended};
 pub(crate) use schedule::{adopt, on_time};
 

@@ -2,7 +2,6 @@
 //! between transactions, all at once.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use baton_protocol::Money;
 use baton_store::{Cause, ChargeId, Tokens, ToolCall};
@@ -12,24 +11,39 @@ use super::step::Scene;
 use super::{Call, Halt, Step};
 use crate::api::Activity;
 use crate::builtin::{Builtin, Done, history};
-use crate::gate::{self, Pass};
+use crate::crew::Crew;
+use crate::gate::{self, Clearance, Judge, Pass};
 use crate::runtime::Runtime;
-use crate::tool::{Effect, Tool, ToolContext, ToolOutput};
+use crate::tool::{Effect, Intent, Tool, ToolContext, ToolOutput};
 use crate::{budget, prompt, text};
 
 /// More calls than this in one reply are refused.
 const MAX_CALLS: usize = 16;
 /// Of one output that is too long for the prompt.
 const KEPT_OUTPUT_BYTES: usize = 8 * 1024 * 1024;
-/// A backstop: tools have shorter limits of their own.
-const TOOL_TIME: Duration = Duration::from_secs(120);
 
 pub(crate) struct ToolUse {
     call: ToolCall,
     tool: Arc<dyn Tool>,
     arguments: Value,
+    intent: Intent,
     context: ToolContext,
     charge: Option<ChargeId>,
+}
+
+enum Callee {
+    Builtin(Builtin),
+    Outside(Arc<dyn Tool>),
+}
+
+impl Callee {
+    fn named(crew: &Crew, name: &str) -> Result<Self, String> {
+        let outside = || crew.tools.get(name).cloned().map(Self::Outside);
+        Builtin::named(name)
+            .map(Self::Builtin)
+            .or_else(outside)
+            .ok_or_else(|| "This tool is not available.".to_owned())
+    }
 }
 
 pub(super) struct Used {
@@ -43,25 +57,51 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
         return Ok(None);
     }
     let redirected = step.is_redirected().await?;
-    let (mut outside, mut last) = (Vec::new(), Vec::new());
+    let judge = Judge::of(step).await?;
+    let (mut outside, mut last, mut waits) = (Vec::new(), Vec::new(), None);
+    let (mut at_computer, mut put_off) = (false, false);
     for (index, call) in step.run.progress.calls.clone().into_iter().enumerate() {
-        let arguments = match vet(step, pass, &call, index, redirected) {
-            Ok(arguments) => arguments,
+        let vetted = vet(step, pass, &call, index, redirected);
+        let found = vetted.and_then(|arguments| Ok((Callee::named(&step.crew, &call.name)?, arguments)));
+        let (callee, arguments) = match found {
+            Ok(found) => found,
             Err(reason) => {
                 step.resolve(&call, Err(reason)).await?;
                 continue;
             }
         };
-        match (Builtin::named(&call.name), step.crew.tools.get(&call.name)) {
+        let intent = match &callee {
+            Callee::Builtin(builtin) => builtin.intent(step, &arguments).await?,
+            Callee::Outside(tool) => tool.intent(&arguments, pass.bot),
+        };
+        // A command may need the file that the call before it writes, so these go in order.
+        if intent.computer.is_some() && std::mem::replace(&mut at_computer, true) {
+            put_off = true;
+            continue;
+        }
+        match (gate::clear(step, &judge, &call, &intent).await?, callee) {
+            (Clearance::Refused(reason), _) => step.resolve(&call, Err(reason)).await?,
+            (Clearance::Wait(wait, deadline), _) => waits = waits.or(Some(Halt::Wait(wait, deadline))),
+            (Clearance::Review, _) => return gate::review::plan(step, &call).await.map(Some),
             // What ends or suspends the turn waits for the other calls, which it would cut off.
-            (Some(builtin), _) if builtin.goes_last() => last.push((builtin, call, arguments)),
-            (Some(builtin), _) => drop(use_builtin(step, pass, builtin, &call, arguments).await?),
-            (None, Some(tool)) => outside.push((tool.clone(), call, arguments)),
-            (None, None) => step.resolve(&call, Err("This tool is not available.".to_owned())).await?,
+            (Clearance::Go, Callee::Builtin(builtin)) if builtin.goes_last() => {
+                last.push((builtin, call, arguments))
+            }
+            (Clearance::Go, Callee::Builtin(builtin)) => {
+                drop(use_builtin(step, pass, builtin, &call, arguments).await?)
+            }
+            (Clearance::Go, Callee::Outside(tool)) => outside.push((tool, call, arguments, intent)),
         }
     }
     if !outside.is_empty() {
         return clear(step, pass, outside).await.map(Some);
+    }
+    if let Some(wait) = waits {
+        return Err(wait);
+    }
+    // The first of the computer's calls was refused, and the next has yet to be looked at.
+    if put_off {
+        return Box::pin(plan(step, pass)).await;
     }
     for (builtin, call, arguments) in last {
         if let Some(call) = use_builtin(step, pass, builtin, &call, arguments).await? {
@@ -121,16 +161,16 @@ async fn use_builtin(
     }
 }
 
-/// Takes the calls through the gate. Any that must wait stay open for the next step.
+/// Reserves the calls' money. Any that must wait stay open for the next step.
 async fn clear(
     step: &mut Step<'_>,
     pass: &Pass<'_>,
-    calls: Vec<(Arc<dyn Tool>, ToolCall, Value)>,
+    calls: Vec<(Arc<dyn Tool>, ToolCall, Value, Intent)>,
 ) -> Result<Call, Halt> {
     let max_text = prompt::room_for_results(&step.crew, pass.bot) / calls.len();
     let context = step.tool_context(pass, max_text).await?;
     let mut uses: Vec<ToolUse> = Vec::new();
-    for (tool, call, arguments) in calls {
+    for (tool, call, arguments, intent) in calls {
         let charge = match reserve(step, &*tool, &call.name, &arguments).await {
             Ok(charge) => charge,
             // It may be waiting on the reservations just made, so those calls go first.
@@ -142,9 +182,9 @@ async fn clear(
                 return Err(halt);
             }
         };
-        uses.push(ToolUse { call, tool, arguments, context: context.clone(), charge });
+        uses.push(ToolUse { call, tool, arguments, intent, context: context.clone(), charge });
     }
-    let effectful = uses.iter().filter(|cleared| cleared.tool.effect() == Effect::Effectful);
+    let effectful = uses.iter().filter(|cleared| cleared.intent.effect == Effect::Effectful);
     step.run.progress.started.extend(effectful.map(|cleared| cleared.call.id.clone()));
     // Noted before the calls, since one that a crash cuts off may have taken effect too.
     if let Some(task) = step.task.as_ref().filter(|_| matches!(step.run.cause, Cause::Task { .. }))
@@ -182,8 +222,8 @@ pub(super) async fn settle(
 
 pub(super) async fn make(runtime: &Runtime, scene: &Scene, uses: Vec<ToolUse>) -> Vec<Used> {
     let calls = uses.into_iter().map(|tool_use| async move {
-        let ToolUse { call, tool, arguments, context, .. } = &tool_use;
-        let output = invoke(runtime, scene, &**tool, &call.name, arguments.clone(), context).await;
+        let ToolUse { tool, arguments, intent, context, .. } = &tool_use;
+        let output = invoke(runtime, scene, &**tool, intent, arguments.clone(), context).await;
         Used { tool_use, output }
     });
     futures::future::join_all(calls).await
@@ -193,21 +233,21 @@ pub(super) async fn invoke(
     runtime: &Runtime,
     scene: &Scene,
     tool: &dyn Tool,
-    name: &str,
+    intent: &Intent,
     arguments: Value,
     context: &ToolContext,
 ) -> ToolOutput {
     runtime.announce(Activity::Tool {
         by: scene.speaker.clone(),
-        name: name.to_owned(),
-        arguments: arguments.clone(),
+        name: intent.tool.clone(),
+        arguments: intent.arguments.clone(),
     });
     let most = tool.worst_case(&arguments);
-    tokio::time::timeout(TOOL_TIME, tool.call(arguments, context)).await.unwrap_or_else(|_| ToolOutput {
+    tokio::time::timeout(intent.time, tool.call(arguments, context)).await.unwrap_or_else(|_| ToolOutput {
         cost: most,
         ..ToolOutput::error(format!(
             "No result within {}. It may still have taken effect.",
-            text::span(TOOL_TIME)
+            text::span(intent.time)
         ))
     })
 }

@@ -1,5 +1,6 @@
 //! A model call: clearing it with the gate, making it, and acting on the reply.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -40,6 +41,8 @@ pub(crate) enum Purpose {
     Turn { stream: usize },
     /// A second opinion on the answer that the run is about to give.
     Check,
+    /// The reviewing model's reading of a shell command.
+    Review,
     /// A summary, after which the entries from `keep_from` stay; or a call that only warms the cache.
     Chore { keep_from: EntryId },
 }
@@ -79,7 +82,7 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         && !takes_tools(config)
         && let Some(lookup) = lookup::plan(step, pass).await?
     {
-        return Ok(Call::Lookup(lookup));
+        return Ok(Call::Lookup(Box::new(lookup)));
     }
     let view = prompt::view(step, pass, &conversation, config).await?;
     if pass.job.serves == Serves::Person {
@@ -164,7 +167,7 @@ impl ModelCall {
     pub(super) async fn make(self, runtime: &Arc<Runtime>, scene: &Scene) -> Answered {
         let limit = match self.purpose {
             Purpose::Turn { stream } => stream,
-            Purpose::Check | Purpose::Chore { .. } => 0,
+            Purpose::Check | Purpose::Review | Purpose::Chore { .. } => 0,
         };
         let stream = Stream::new(runtime, scene, limit);
         let result = match &self.model {
@@ -186,6 +189,10 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
     };
     budget::settle(step.tx, call.charge, cost, tokens).await?;
     let reply = match result {
+        Err(error) if matches!(call.purpose, Purpose::Review) => {
+            gate::review::record(step, Err(&error.message));
+            return Ok(());
+        }
         Ok(reply) => reply,
         Err(error) if chores::is_chore(&step.run.cause) => return Err(Halt::failed(error.message)),
         Err(error) => return retry::after(step, &call.first, &call.request, error).await,
@@ -205,6 +212,10 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
     match call.purpose {
         Purpose::Chore { keep_from } => chores::record(step, &reply, keep_from).await,
         Purpose::Check => answer::judged(step, pass, &reply.text).await,
+        Purpose::Review => {
+            gate::review::record(step, Ok(&reply.text));
+            Ok(())
+        }
         Purpose::Turn { .. } => take_turn(step, pass, reply, tokens, stream).await,
     }
 }
@@ -225,7 +236,14 @@ async fn take_turn(
         step.tx.save_conversation(&conversation).await?;
     }
     let text = step.crew.scrub(&text);
-    calls.iter_mut().for_each(|call| call.arguments = step.crew.scrub(&call.arguments));
+    let mut ids = HashSet::new();
+    for call in &mut calls {
+        call.arguments = step.crew.scrub(&call.arguments);
+        // An approval belongs to one id, so two calls must not share it.
+        while !ids.insert(call.id.clone()) {
+            call.id += &format!("_{}", ids.len());
+        }
+    }
     if !text.trim().is_empty() || !calls.is_empty() {
         let body = Body::Assistant { text: text.clone(), calls: calls.clone(), opaque };
         step.tx.add_entry(&step.run, None, &body).await?;

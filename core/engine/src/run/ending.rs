@@ -7,7 +7,7 @@ use baton_store::{Alarm, Cause, Result, RunState, TaskEnding, TaskId, Verdict, W
 
 use super::{Step, chores};
 use crate::task::{self, Telling};
-use crate::{budget, routine};
+use crate::{budget, gate, routine};
 
 /// A run that keeps dying at the same step may be what is killing the process.
 const MAX_INTERRUPTIONS: u32 = 12;
@@ -44,6 +44,7 @@ impl Step<'_> {
             tracing::warn!(run = %self.run.id, bot = %self.run.bot, reason, "a run failed");
         }
         self.tx.end_run(&self.run, state, reason.as_deref()).await?;
+        gate::approval::withdraw_all(self).await?;
         self.stop_panel().await?;
         let reason = reason.unwrap_or_default();
         chores::after_turn(self).await?;

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::step::Scene;
 use super::{Halt, Step, act, deliver};
 use crate::builtin::answer;
-use crate::gate::Pass;
+use crate::gate::{Judge, Pass};
 use crate::mention;
 use crate::outbox::Speech;
 use crate::runtime::Runtime;
-use crate::tool::{Tool, ToolContext, ToolOutput};
+use crate::tool::{Intent, Tool, ToolContext, ToolOutput};
 
 const PAGES: usize = 3;
 
@@ -24,6 +24,7 @@ pub(crate) struct Lookup {
     queries: Value,
     context: ToolContext,
     charge: Option<ChargeId>,
+    judge: Judge,
 }
 
 pub(super) struct Found {
@@ -43,22 +44,27 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
     }
     let queries = json!({ "queries": [terms] });
     let charge = act::reserve(step, &*search, "search", &queries).await?;
-    Ok(Some(Lookup { search, browse, queries, context: step.tool_context(pass, 2000).await?, charge }))
+    let (context, judge) = (step.tool_context(pass, 2000).await?, Judge::of(step).await?);
+    Ok(Some(Lookup { search, browse, queries, context, charge, judge }))
 }
 
 impl Lookup {
     pub(super) async fn make(self, runtime: &Runtime, scene: &Scene) -> Found {
-        let searched =
-            act::invoke(runtime, scene, &*self.search, "search", self.queries.clone(), &self.context).await;
+        let searched = self.call(runtime, scene, &*self.search, self.queries.clone()).await;
         let urls: Vec<&String> = searched.links.iter().take(PAGES).collect();
         let browsed = match urls.is_empty() {
             true => ToolOutput::default(),
-            false => {
-                act::invoke(runtime, scene, &*self.browse, "browse", json!({ "urls": urls }), &self.context)
-                    .await
-            }
+            false => self.call(runtime, scene, &*self.browse, json!({ "urls": urls })).await,
         };
         Found { lookup: self, searched, browsed }
+    }
+
+    async fn call(&self, runtime: &Runtime, scene: &Scene, tool: &dyn Tool, arguments: Value) -> ToolOutput {
+        let intent = Intent::new(tool.spec().name, arguments.clone(), tool.effect());
+        match self.judge.objection(&intent) {
+            Some(objection) => ToolOutput::error(objection),
+            None => act::invoke(runtime, scene, tool, &intent, arguments, &self.context).await,
+        }
     }
 }
 

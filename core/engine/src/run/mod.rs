@@ -35,7 +35,7 @@ use stream::while_working;
 pub(crate) enum Call {
     Model(Box<ModelCall>),
     Tools(Vec<act::ToolUse>),
-    Lookup(lookup::Lookup),
+    Lookup(Box<lookup::Lookup>),
     Triage(Box<screen::Screening>),
 }
 
@@ -121,6 +121,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
             }
         }
     }
+    gate::heed_halt(step).await?;
     if let Some(call) = screen::plan(step).await? {
         return Ok(call);
     }

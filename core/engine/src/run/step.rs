@@ -7,7 +7,7 @@ use baton_store::{
 
 use crate::api::Speaker;
 use crate::crew::Crew;
-use crate::gate::Pass;
+use crate::gate::{Pass, approval};
 use crate::grant::Serves;
 use crate::model::Image;
 use crate::outbox::{ReplyTo, Speech};
@@ -145,6 +145,7 @@ impl<'w> Step<'w> {
         }
         self.run.progress.calls.retain(|open| open.id != call.id);
         self.run.progress.started.retain(|id| *id != call.id);
+        approval::forget(self, &call.id).await?;
         let is_error = result.is_err();
         let text = self.crew.scrub(&result.unwrap_or_else(|error| error));
         self.tx

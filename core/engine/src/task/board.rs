@@ -116,7 +116,7 @@ impl Actor<'_> {
         }
         let Some(owner) = owner else {
             work.save_task(&task).await?;
-            if let Some(mut run) = current_run(work, &task).await? {
+            if let Some(mut run) = work.open_run(task.run).await? {
                 run.priority = priority(&trigger, task.urgency);
                 work.save_run(&run).await?;
             }
@@ -150,7 +150,7 @@ impl Actor<'_> {
         if message.trim().is_empty() {
             return Err(Error::invalid("text", "is empty"));
         }
-        let run = current_run(work, task).await?;
+        let run = work.open_run(task.run).await?;
         let run = run.ok_or_else(|| Error::invalid("id", "names a task that no bot is working on"))?;
         let note = format!(
             "A message from {} about your task:\n{}",
@@ -217,12 +217,5 @@ impl Actor<'_> {
                 format!("cannot be {:?}. Choose one of: {}", text::line(name, 60), names.join(", ")),
             )
         })
-    }
-}
-
-async fn current_run(work: &mut Work, task: &Task) -> baton_store::Result<Option<baton_store::Run>> {
-    match task.run {
-        Some(run) => Ok(work.run(run).await?.filter(|run| run.ended_at.is_none())),
-        None => Ok(None),
     }
 }

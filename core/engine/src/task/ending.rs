@@ -68,13 +68,12 @@ async fn tell(work: &mut Work, task: &Task, telling: Telling) -> Result<()> {
     }
     // Within a chain, the run that gave the task out is still there, waiting.
     if task.parent.is_some() || task.kind == TaskKind::Panelist {
-        let Some(creator) = task.creator else { return Ok(()) };
-        let Some(waiting) = work.run(creator).await?.filter(|run| run.ended_at.is_none()) else {
+        let Some(waiting) = work.open_run(task.creator).await? else {
             return Ok(());
         };
         if task.kind != TaskKind::Panelist {
             work.add_input(waiting.id, None, Some(&describe(task))).await?;
-        } else if work.has_open_tasks_from(task.trigger_id, creator).await? {
+        } else if work.has_open_tasks_from(task.trigger_id, waiting.id).await? {
             // A leader has nothing to do until its whole panel is back.
             return Ok(());
         }
@@ -186,7 +185,7 @@ pub(crate) async fn at_deadline(work: &mut Work, task: TaskId) -> Result<()> {
 
 /// The bot that was woken for an ending is still busy with something else.
 pub(crate) async fn untold(work: &mut Work, woken: RunId) -> Result<()> {
-    match work.run(woken).await?.filter(|run| run.ended_at.is_none() && !run.progress.begun) {
+    match work.open_run(Some(woken)).await?.filter(|run| !run.progress.begun) {
         Some(run) => Step::of(work, run).await?.end(Ending::Skipped("it was busy".to_owned())).await,
         None => Ok(()),
     }

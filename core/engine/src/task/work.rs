@@ -96,11 +96,7 @@ pub(crate) fn priority(trigger: &Trigger, urgency: Urgency) -> Priority {
 
 /// Stops the run that is at work on a task, if one is, and leaves the task as it is.
 pub(crate) async fn withdraw(work: &mut Work, task: &Task, why: &str) -> Result<()> {
-    let run = match task.run {
-        Some(run) => work.run(run).await?.filter(|run| run.ended_at.is_none()),
-        None => None,
-    };
-    match run {
+    match work.open_run(task.run).await? {
         Some(run) => Box::pin(Step::of(work, run).await?.end(Ending::Withdrawn(why.to_owned()))).await,
         None => Ok(()),
     }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
 
+mod approvals;
 mod automation;
 mod board;
 mod budgets;
@@ -13,6 +14,7 @@ mod follow_ups;
 mod guests;
 mod harness;
 mod helpers;
+mod holds;
 mod inbox;
 mod mention;
 mod outbox;

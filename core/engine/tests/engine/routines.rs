@@ -70,7 +70,10 @@ async fn it_reports_where_it_is_set_to_whoever_spoke_last() {
 
 #[tokio::test]
 async fn a_send_to_another_place_counts_as_a_report() {
-    let world = World::start(Files::team("").bot("lead", &list(&[HOURLY]))).await;
+    let world = World::start(
+        Files::team("").bot("lead", &list(&[HOURLY])).fleet("rules: [{ allow: tool == 'send' }]"),
+    )
+    .await;
     world.model.script([calls("send", json!({ "text": "The news.", "to": "team" })), says("")]);
     world.advance(HOUR).await;
 

@@ -103,7 +103,10 @@ async fn a_reaction_is_posted_as_text_where_there_are_none() {
 
 #[tokio::test]
 async fn a_send_to_a_person_opens_their_dm_and_is_known_there() {
-    let world = World::start(ada().fleet("people: { bob: { slack: U2 } }")).await;
+    let world = World::start(
+        ada().fleet("people: { bob: { slack: U2 } }").fleet("rules: [{ allow: tool == 'send' }]"),
+    )
+    .await;
     sends(&world, json!({ "text": "Lunch?", "to": "@Bob" }), "Lunch?").await;
     assert_eq!(world.chat.said(&dm("U2", "ada")), ["ada: Lunch?"]);
     assert_eq!(world.chat.said(&thread("1")), ["ada: Lunch?"]);
@@ -115,7 +118,8 @@ async fn a_send_to_a_person_opens_their_dm_and_is_known_there() {
 
 #[tokio::test]
 async fn a_send_to_a_room_reaches_its_channel_but_never_leaves_a_thread_of_that_room() {
-    let world = World::start(Files::team("").account("lead")).await;
+    let world =
+        World::start(Files::team("").account("lead").fleet("rules: [{ allow: tool == 'send' }]")).await;
     for address in [dm("ann", "lead"), thread("1")] {
         world.model.script([calls("send", json!({ "text": "News", "to": "#team" })), says("Told.")]);
         world.post(member("ann"), address, "@lead tell them").await;

@@ -210,7 +210,12 @@ async fn the_admin_is_warned_once_when_spending_jumps() {
 
 #[tokio::test]
 async fn spend_shows_where_it_went_what_bought_silence_and_the_cache_hits() {
-    let world = World::start(ada_with(&[LOOK]).fleet("people: { boss: { role: admin } }")).await;
+    let world = World::start(
+        ada_with(&[LOOK])
+            .fleet("people: { boss: { role: admin } }")
+            .fleet("rules: [{ allow: tool == 'send' }]"),
+    )
+    .await;
     let usage = Usage { input: 100, cached: 300, ..Usage::default() };
     let paid = |step: Step, cost| step.with(|reply| reply.usage = Some(usage)).costing(cost);
     let elsewhere = calls("send", json!({ "text": "Red.", "to": "boss" }));

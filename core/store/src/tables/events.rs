@@ -66,6 +66,13 @@ impl Reader {
         self.one("SELECT * FROM triggers WHERE id = $1", args![id]).await
     }
 
+    /// Those with a run or a task that has not ended, newest first.
+    pub async fn triggers_at_work(&mut self) -> Result<Vec<Trigger>> {
+        let sql = "SELECT * FROM triggers WHERE id IN (SELECT trigger_id FROM runs WHERE ended_at IS NULL
+                     UNION SELECT trigger_id FROM tasks WHERE ended_at IS NULL) ORDER BY id DESC";
+        self.all(sql, args![]).await
+    }
+
     pub async fn triggers_since(&mut self, person: &str, since: Time) -> Result<u32> {
         let sql = "SELECT COUNT(*) AS value FROM triggers WHERE person = $1 AND created_at > $2";
         self.one(sql, args![person, since]).await

@@ -1,11 +1,13 @@
 //! One file per group of tables: its records, its reads on `Reader` and its writes on `Tx`.
 
 mod advice;
+mod approvals;
 mod audit;
 mod connections;
 mod conversations;
 mod events;
 mod history;
+mod holds;
 mod leases;
 mod ledger;
 mod marks;
@@ -26,11 +28,13 @@ mod timers;
 mod tokens;
 
 pub use advice::*;
+pub use approvals::*;
 pub use audit::*;
 pub use connections::*;
 pub use conversations::*;
 pub use events::*;
 pub use history::*;
+pub use holds::*;
 pub use leases::*;
 pub use ledger::*;
 pub use mcp::*;

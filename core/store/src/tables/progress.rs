@@ -5,7 +5,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::json_column;
-use crate::{SendId, TaskId, ToolCall};
+use crate::{ApprovalId, HoldId, SendId, TaskId, ToolCall};
 
 /// What a run must remember between steps, beyond its history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,10 +40,24 @@ pub struct Progress {
     pub compact_after: Option<Duration>,
     /// The post that shows its answer while it is being written.
     pub draft: Option<SendId>,
+    pub gate: AtGate,
     pub retry: Retry,
     pub checks: Checks,
 }
 json_column!(Progress);
+
+/// How the open calls stand at the gate, by their ids.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AtGate {
+    pub approvals: BTreeMap<String, ApprovalId>,
+    /// The holds that the run has met, and when.
+    pub held: Vec<(HoldId, Time)>,
+    /// The call that the reviewing model is reading.
+    pub reviewing: Option<String>,
+    /// Its concern with each call that it has read, if it has one.
+    pub reviews: BTreeMap<String, Option<String>>,
+}
 
 /// The research panel that a leader has convened.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

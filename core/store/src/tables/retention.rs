@@ -16,6 +16,7 @@ const OF_TRIGGER: &[&str] = &[
         AND run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM inputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM secret_asks WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
+    "DELETE FROM approvals WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM advice WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM outputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM pictures WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
@@ -48,6 +49,8 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM payloads WHERE received_at < $1 AND NOT EXISTS (SELECT 1 FROM decisions WHERE payload = payloads.id)",
     "DELETE FROM events WHERE received_at < $1
         AND id NOT IN (SELECT event FROM triggers) AND id NOT IN (SELECT event FROM payloads)",
+    "DELETE FROM holds WHERE released_at < $1",
+    "DELETE FROM audit WHERE created_at < $1",
     "DELETE FROM marks WHERE expires_at < $1",
 ];
 

@@ -44,6 +44,20 @@ word_column! {
         Tasks = "tasks",
         /// Background work has used its share.
         Budget = "budget",
+        Approval = "approval",
+        /// For a hold to be released.
+        Hold = "hold",
+    }
+}
+
+impl Wait {
+    /// Whether a caller who waits for the answer should sit it out.
+    pub fn is_brief(self) -> bool {
+        matches!(self, Self::Platform | Self::Retry | Self::Reservations)
+    }
+
+    pub fn is_for_person(self) -> bool {
+        matches!(self, Self::Approval | Self::Hold | Self::Secret)
     }
 }
 
@@ -163,6 +177,11 @@ record! {
 impl Reader {
     pub async fn run(&mut self, id: RunId) -> Result<Option<Run>> {
         self.first("SELECT * FROM runs WHERE id = $1", args![id]).await
+    }
+
+    /// The run, if there is one and it has not ended.
+    pub async fn open_run(&mut self, id: Option<RunId>) -> Result<Option<Run>> {
+        self.first("SELECT * FROM runs WHERE id = $1 AND ended_at IS NULL", args![id]).await
     }
 
     /// The run as it is now, if whoever claimed it at `fence` still holds it.

@@ -4,7 +4,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::{args, json_column};
-use crate::{Change, ConversationId, Reader, Result, RunId, SendId, TaskId, Tx};
+use crate::{ApprovalId, Change, ConversationId, Reader, Result, RunId, SendId, TaskId, Tx};
 
 /// What a timer is for. There is at most one timer for each.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub enum Alarm {
     /// A send is given up.
     Expiry(SendId),
     Deadline(TaskId),
+    /// A call that nobody has approved is refused.
+    Approval(ApprovalId),
     /// Code tells a task's ending, if the run that was woken for it has not had its turn.
     Untold(RunId),
     /// What is past the retention time is dropped.

@@ -38,6 +38,8 @@ section! {
         webhook: String,
         /// A room whose messages set it off.
         messages: String,
+        /// With true, each hold that is placed or released sets it off.
+        holds: bool,
         /// The routines that it follows, each as BOT/NAME.
         after: List<String>,
         /// How long to wait for the rest of `after`. Default: 15m.

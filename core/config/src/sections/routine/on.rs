@@ -9,7 +9,7 @@ use crate::problem::{Place, Report};
 use crate::schedule::time_zone;
 use crate::{On, RoutineId, Schedule};
 
-const CHOICES: &str = "give one of `cron`, `every`, `at`, `webhook`, `messages` and `after`";
+const CHOICES: &str = "give one of `cron`, `every`, `at`, `webhook`, `messages`, `holds` and `after`";
 
 pub(super) fn resolve(section: &RoutineSection, place: &Place, bot: &str, report: &mut Report) -> Option<On> {
     let keys = [
@@ -18,6 +18,7 @@ pub(super) fn resolve(section: &RoutineSection, place: &Place, bot: &str, report
         ("at", section.at.written, &section.at.place),
         ("webhook", section.webhook.written, &section.webhook.place),
         ("messages", section.messages.written, &section.messages.place),
+        ("holds", section.holds.written && section.holds.value != Some(false), &section.holds.place),
         ("after", section.after.written, &section.after.place),
     ];
     let mut written = keys.into_iter().filter(|(_, written, _)| *written);
@@ -47,6 +48,7 @@ pub(super) fn resolve(section: &RoutineSection, place: &Place, bot: &str, report
         "at" => Schedule::once(section.at.get()?, zone),
         "webhook" => return section.webhook.value.clone().map(On::Webhook),
         "messages" => return Some(On::Messages { room: Name::new(section.messages.get()?.to_lowercase()) }),
+        "holds" => return Some(On::Holds),
         _ => return after(section, bot, report),
     };
     report
@@ -64,8 +66,8 @@ fn forbid_strays(section: &RoutineSection, key: &str, report: &mut Report) {
     if key != "after" {
         section.wait.forbid(report, "without `after`");
     }
-    if !matches!(key, "webhook" | "messages") {
-        let when = "without `webhook` or `messages`";
+    if !matches!(key, "webhook" | "messages" | "holds") {
+        let when = "without `webhook`, `messages` or `holds`";
         section.when.forbid(report, when);
         section.batch.forbid(report, when);
         section.changed.forbid(report, when);

@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 
 use super::pulse::{Hold, Pulse, lock};
 
-const TOOLS: [(&str, Effect); 4] = [
+const TOOLS: [(&str, Effect); 5] = [
     ("search", Effect::ReadOnly),
     ("browse", Effect::ReadOnly),
     ("label", Effect::Repeatable),
     ("deploy", Effect::Effectful),
+    ("shell", Effect::Effectful),
 ];
 
 /// Unless told otherwise, each is free and at once says `NAME is done`.

@@ -1,6 +1,13 @@
 //! The one check before every model call and tool call. A stopped run never gets this far: its
 //! fence has moved, so the step's transaction does not open.
 
+pub(crate) mod approval;
+mod clearance;
+pub(crate) mod hold;
+pub(crate) mod question;
+pub(crate) mod review;
+mod ruling;
+
 use std::time::Duration;
 
 use baton_config::Bot;
@@ -12,6 +19,10 @@ use crate::crew::Crew;
 use crate::grant::{self, Job, Standing};
 use crate::run::{self, Ending, Halt, Step};
 use crate::{outbox, people, route, task};
+#[allow(unused_imports)]
+pub(crate) use approval::{Ask, consent};
+pub(crate) use clearance::{Clearance, clear, heed_halt};
+pub(crate) use ruling::Judge;
 
 /// A run that waits for reservations is woken when one settles. This is only a backstop.
 const RESERVATION_WAIT: Duration = Duration::from_secs(10);
