@@ -10,6 +10,8 @@ mod crashes;
 mod layout;
 mod platforms;
 mod prefix;
+#[cfg(target_os = "linux")]
+mod replicas;
 mod routines;
 mod setup;
 mod starter;

@@ -94,12 +94,15 @@ impl Flags {
     }
 
     pub async fn open_store(&self) -> Result<Store, baton_store::Error> {
-        let options = Options {
+        Store::open(&self.store_options()).await
+    }
+
+    pub fn store_options(&self) -> Options {
+        Options {
             data: self.data.clone(),
             database: self.database.as_deref().filter(|url| !url.is_empty()).map(Secret::from),
             secret_key: variable("BATON_SECRET_KEY").map(Secret::new),
-        };
-        Store::open(&options).await
+        }
     }
 }
 

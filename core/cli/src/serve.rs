@@ -1,15 +1,17 @@
 //! `baton serve`.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use baton_config::Environment;
+use anyhow::{Context as _, Result, anyhow};
+use baton_config::{Environment, parse_duration};
 use baton_engine::api::SignInLink;
+use baton_store::Store;
 use clap::Args;
 
 use crate::flags::Flags;
 use crate::service::{Files, Service};
-use crate::signals::Signals;
+use crate::signals::{Signal, Signals};
 use crate::terminal;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7700";
@@ -18,16 +20,20 @@ const DEFAULT_LISTEN: &str = "127.0.0.1:7700";
 pub struct Serve {
     #[command(flatten)]
     flags: Flags,
+    /// After SIGTERM, how long the calls under way get to finish. 0 cancels them at once
+    // The default is within the 10 seconds that `docker stop` allows.
+    #[arg(long, env = "BATON_DRAIN", value_name = "DURATION", default_value = "8s", value_parser = parse_duration)]
+    drain: Duration,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
-        let Self { flags } = self;
+        let Self { flags, drain } = self;
         let mut signals = Signals::listen()?;
         let listen = flags.listen.as_deref().unwrap_or(DEFAULT_LISTEN);
         let starting = async {
             let files = Files::load(&flags.fleet, Environment::current())?;
-            Service::start(&flags, listen, files, flags.open_store().await?).await
+            Service::start(&flags, listen, files, Store::open_to_serve(&flags.store_options()).await?).await
         };
         let service = tokio::select! {
             service = starting => service?,
@@ -39,11 +45,22 @@ impl Serve {
             Err(error) => tracing::warn!(%error, "there is no sign-in link; `baton console` makes one"),
         }
 
-        signals.next().await;
+        let ending = tokio::select! {
+            signal = signals.next() => Ok(signal),
+            outdated = service.engine.outdated() => Err(outdated),
+        };
         tracing::info!("shutting down");
+        let stopping = async {
+            // Whoever presses Ctrl-C does not want to wait.
+            if matches!(ending, Ok(Signal::Terminate)) {
+                service.engine.drain(drain).await;
+            }
+            service.stop().await;
+        };
         tokio::select! {
-            () = service.stop() => Ok(ExitCode::SUCCESS),
-            _ = signals.next() => Err(anyhow!("stopped at once by a second signal; nothing stored is lost")),
+            () = stopping => {}
+            _ = signals.next() => return Err(anyhow!("stopped at once by a second signal; nothing stored is lost")),
         }
+        ending.map(|_| ExitCode::SUCCESS).context("this replica has handed its work over")
     }
 }

@@ -1,13 +1,18 @@
 //! Starting, reloading and stopping the engine. What can be asked of it is in [`crate::api`].
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use baton_config::{Fleet, Role};
 use baton_store::{Requester, Result, Store};
 
 use crate::crew::Crew;
+use crate::replica::news::{self, News};
 use crate::runtime::Runtime;
-use crate::{Clock, Wiring, api, connection, people, run, upkeep};
+use crate::{Clock, Wiring, api, connection, people, replica, run, upkeep};
+
+/// How long a shutdown waits for the database to take its leases back.
+const LEAVE_TIME: Duration = Duration::from_secs(3);
 
 pub struct Setup {
     pub store: Store,
@@ -77,7 +82,11 @@ impl Engine {
 
     /// Takes up unfinished work, opens the platform connections and starts on the queue. Call it once.
     pub async fn start(&self) -> Result<()> {
-        upkeep::tend_leases(&self.runtime).await?;
+        // First, so that nothing falls between what is read now and what is heard later.
+        if let Some(listener) = self.runtime.store.listen().await? {
+            tokio::spawn(news::keep_in_touch(self.runtime.clone(), listener));
+        }
+        replica::tend_leases(&self.runtime).await?;
         let reloaded = self.runtime.crew.subscribe();
         upkeep::adopt_fleet(&self.runtime).await?;
         self.runtime.loops.spawn(upkeep::follow_fleet(self.runtime.clone(), reloaded));
@@ -85,7 +94,7 @@ impl Engine {
         self.runtime.loops.spawn(upkeep::fire_timers(self.runtime.clone()));
         self.runtime.loops.spawn(connection::supervise(self.runtime.clone()));
         if self.runtime.store.is_shared() {
-            self.runtime.loops.spawn(upkeep::keep_leases(self.runtime.clone()));
+            self.runtime.loops.spawn(replica::keep_leases(self.runtime.clone()));
         }
         Ok(())
     }
@@ -122,15 +131,12 @@ impl Engine {
         self.runtime.loops.close();
         self.runtime.loops.wait().await;
         futures::future::join_all(self.runtime.crew().tools.values().map(|tool| tool.stop())).await;
-        let released = async {
-            let mut work = self.runtime.begin("shutdown").await?;
-            work.give_up_leases().await?;
-            work.drop_orphaned_connections().await?;
-            work.commit().await
-        };
-        if let Err(error) = released.await {
-            tracing::debug!(%error, "the leases are left to expire");
+        let farewell = News::Replicas.line();
+        if !matches!(tokio::time::timeout(LEAVE_TIME, self.runtime.store.leave(&farewell)).await, Ok(Ok(())))
+        {
+            tracing::debug!("the leases are left to expire");
         }
+        self.runtime.closed.cancel();
         self.runtime.store.close().await;
     }
 }

@@ -25,6 +25,7 @@ mod outbox;
 mod people;
 mod promise;
 mod prompt;
+mod replica;
 mod route;
 mod routine;
 mod run;

@@ -6,14 +6,18 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use baton_config::Fleet;
 use baton_protocol::Adapter;
-use baton_store::{Change, ConnectionId, Result, RunId, RunState, Store, Tx};
+use baton_store::{ConnectionId, Error, Result, RunId, Store, Tx};
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::api::Activity;
+use crate::connection::remote;
 use crate::crew::Crew;
+use crate::replica::Standing;
+use crate::replica::news::News;
 use crate::secret::Masks;
+use crate::upkeep::pause_after;
 use crate::{Clock, WeakEngine, Wiring};
 
 /// How far a listener may fall behind before it misses something.
@@ -27,8 +31,17 @@ pub(crate) struct Runtime {
     pub masks: Arc<Masks>,
     pub signals: Signals,
     pub activity: broadcast::Sender<Activity>,
+    /// The stages of leaving, each of which includes those before it. First no new work is taken.
+    pub draining: CancellationToken,
+    /// The platform connections close.
+    pub hanging_up: CancellationToken,
+    /// All work is cancelled.
     pub stopping: CancellationToken,
+    pub closed: CancellationToken,
     pub loops: TaskTracker,
+    /// Count the runs at work and those who wait here for an answer, for a drain to wait for.
+    pub workers: TaskTracker,
+    pub callers: TaskTracker,
     /// Where people reach the server, without a trailing slash.
     pub public_url: OnceLock<String>,
     local: Mutex<Local>,
@@ -41,6 +54,15 @@ pub(crate) struct Signals {
     pub outbox: watch::Sender<()>,
     pub fetches: watch::Sender<()>,
     pub timers: watch::Sender<()>,
+    pub replicas: watch::Sender<()>,
+}
+
+impl Signals {
+    pub fn wake_workers(&self) {
+        for signal in [&self.runs, &self.outbox, &self.fetches, &self.timers] {
+            signal.send_replace(());
+        }
+    }
 }
 
 #[derive(Default)]
@@ -48,6 +70,9 @@ pub(crate) struct Local {
     /// The runs at work here, each with the fence that it was claimed at.
     pub workers: HashMap<RunId, (i64, CancellationToken)>,
     pub adapters: HashMap<ConnectionId, Arc<dyn Adapter>>,
+    /// The platforms' requests that have been passed on to another replica.
+    pub awaited: HashMap<u64, remote::Awaited>,
+    pub standing: Standing,
     /// What each connection did not understand, by kind.
     pub skipped: HashMap<ConnectionId, BTreeMap<String, u64>>,
     /// When each webhook's allowance of deliveries will be full again.
@@ -58,6 +83,9 @@ pub(crate) struct Local {
 
 impl Runtime {
     pub fn new(store: Store, clock: Clock, wiring: Arc<dyn Wiring>, fleet: Fleet) -> Arc<Self> {
+        let closed = CancellationToken::new();
+        let stopping = closed.child_token();
+        let hanging_up = stopping.child_token();
         let runtime = Arc::new_cyclic(|runtime| {
             let crew = Crew::new(fleet, &*wiring, &WeakEngine(runtime.clone()));
             Self {
@@ -70,14 +98,19 @@ impl Runtime {
                 public_url: OnceLock::new(),
                 signals: Signals::default(),
                 activity: broadcast::Sender::new(ACTIVITY_BACKLOG),
-                stopping: CancellationToken::new(),
+                draining: hanging_up.child_token(),
+                hanging_up,
+                stopping,
+                closed,
+                workers: TaskTracker::new(),
+                callers: TaskTracker::new(),
                 local: Mutex::default(),
             }
         });
         let observer = Arc::downgrade(&runtime);
         runtime.store.observe(move |changes| {
             if let Some(runtime) = observer.upgrade() {
-                changes.into_iter().for_each(|change| runtime.react(change));
+                News::of(changes).into_iter().for_each(|news| runtime.hear(news));
             }
         });
         runtime
@@ -101,12 +134,38 @@ impl Runtime {
     }
 
     pub async fn begin(self: &Arc<Self>, label: &'static str) -> Result<Work> {
-        let mut tx = self.store.begin(label, || self.clock.now()).await?;
+        self.work(self.store.begin(label, || self.clock.now()).await?).await
+    }
+
+    /// Goes ahead of this process's other transactions.
+    pub async fn begin_first(self: &Arc<Self>, label: &'static str) -> Result<Work> {
+        self.work(self.store.begin_first(label, || self.clock.now()).await?).await
+    }
+
+    async fn work(self: &Arc<Self>, mut tx: Tx) -> Result<Work> {
         self.masks.refresh(&self.store, &mut tx).await?;
         Ok(Work { tx, crew: self.crew(), runtime: self.clone() })
     }
 
+    /// Waits out an outage, for one who holds a result that it would be costly to get again.
+    pub async fn begin_patiently(self: &Arc<Self>, label: &'static str) -> Result<Work> {
+        loop {
+            match self.begin(label).await {
+                Err(error @ (Error::Unreachable(_) | Error::Full)) => pause_after(label, &error).await,
+                begun => return begun,
+            }
+        }
+    }
+
+    /// Tells the listeners on every replica of something that is not stored.
     pub fn announce(&self, activity: Activity) {
+        if self.store.is_shared() {
+            self.tell_others(&News::Activity(Box::new(activity.clone())));
+        }
+        self.announce_here(activity);
+    }
+
+    pub fn announce_here(&self, activity: Activity) {
         if matches!(activity, Activity::Changed { topic: baton_store::Topic::Secrets }) {
             self.masks.outdate();
         }
@@ -114,25 +173,8 @@ impl Runtime {
         self.activity.send(activity).ok();
     }
 
-    fn react(&self, change: Change) {
-        match change {
-            Change::Message(address, message) => self.announce(Activity::message(&address, *message)),
-            Change::Run(run) => {
-                if let Some((_, cancel)) = self.local().workers.get(&run.id).filter(|held| held.0 < run.fence)
-                {
-                    cancel.cancel();
-                }
-                if run.state == RunState::Queued {
-                    self.signals.runs.send_replace(());
-                }
-                self.announce(Activity::run(*run));
-            }
-            Change::Task(task) => self.announce(Activity::task(*task)),
-            Change::Topic(topic) => self.announce(Activity::Changed { topic }),
-            Change::Outbox => self.signals.outbox.send_replace(()),
-            Change::Fetch => self.signals.fetches.send_replace(()),
-            Change::Timer => self.signals.timers.send_replace(()),
-        }
+    pub fn tell_others(&self, news: &News) {
+        self.store.tell(&news.line());
     }
 }
 
@@ -144,7 +186,12 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        if self.runtime.store.is_shared() {
+            for news in News::of(self.tx.changes().iter().cloned()) {
+                self.tx.tell(&news.line());
+            }
+        }
         self.tx.commit().await
     }
 }

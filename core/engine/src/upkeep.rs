@@ -1,16 +1,16 @@
-//! The loops that time drives: timers, and leases.
+//! The loops that keep the store in line with the time and with the fleet.
 
 use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Alarm, Error, LEASE, Result, Wait};
+use baton_store::{Alarm, Error, Result, Wait};
 use tokio::sync::watch;
 
 use crate::crew::Crew;
-use crate::run::{Step, chores};
+use crate::run::chores;
 use crate::runtime::{Runtime, Work};
-use crate::{budget, gate, outbox, routine, task};
+use crate::{budget, gate, outbox, replica, routine, task};
 
 /// Bounds one transaction, so that a pile of timers does not hold up a person's message.
 const TIMERS_PER_COMMIT: usize = 50;
@@ -33,33 +33,44 @@ pub(crate) async fn fire_timers(runtime: Arc<Runtime>) {
                 };
                 tokio::select! {
                     biased;
-                    () = due => fire_due(&runtime).await,
-                    _ = changed.changed() => Ok(()),
+                    () = due => {}
+                    _ = changed.changed() => return Ok(()),
                 }
+                if !fire_due(&runtime).await? {
+                    changed.changed().await.ok();
+                }
+                Ok::<_, Error>(())
             };
             if let Err(error) = turn.await {
                 pause_after("timers", &error).await;
             }
         }
     };
-    runtime.stopping.run_until_cancelled(firing).await;
+    runtime.draining.run_until_cancelled(firing).await;
 }
 
-async fn fire_due(runtime: &Arc<Runtime>) -> Result<()> {
+/// False if the timers are another replica's to fire.
+async fn fire_due(runtime: &Arc<Runtime>) -> Result<bool> {
     let mut work = runtime.begin("timers").await?;
+    if !replica::leads(&mut work).await? {
+        return Ok(false);
+    }
     for _ in 0..TIMERS_PER_COMMIT {
         let Some(alarm) = work.take_due_timer().await? else { break };
         if let Err(error) = ring(&mut work, alarm.clone()).await {
+            if matches!(error, Error::Unreachable(_)) {
+                return Err(error);
+            }
             // It would be first in line again, and hold up every other timer for good.
             drop(work);
             let mut work = runtime.begin("timers").await?;
             let later = work.now() + FAILED_TIMER_PAUSE;
             work.set_timer(&alarm, later).await?;
             tracing::error!(?alarm, %error, "a timer failed, and is put back");
-            return work.commit().await;
+            return work.commit().await.map(|()| true);
         }
     }
-    work.commit().await
+    work.commit().await.map(|()| true)
 }
 
 async fn ring(work: &mut Work, alarm: Alarm) -> Result<()> {
@@ -97,51 +108,30 @@ pub(crate) async fn follow_fleet(runtime: Arc<Runtime>, mut reloaded: watch::Rec
 }
 
 pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
-    let mut work = runtime.begin("fleet").await?;
+    // First, so that no other replica is handed a run of a bot that it has not been told is new.
+    let mut work = runtime.begin_first("fleet").await?;
     work.crew.tools.values().for_each(|tool| tool.start());
-    routine::adopt(&mut work).await?;
+    if replica::declare(&mut work).await? {
+        adopt(&mut work).await?;
+    }
+    work.commit().await
+}
+
+pub(crate) async fn adopt(work: &mut Work) -> Result<()> {
+    routine::adopt(work).await?;
     // A cap may have been raised.
-    budget::wake(&mut work, Wait::Budget).await?;
-    gate::hold::reconsider(&mut work).await?;
+    budget::wake(work, Wait::Budget).await?;
+    gate::hold::reconsider(work).await?;
     if work.crew.fleet.retention.is_some() {
         let now = work.now();
         work.set_timer(&Alarm::Prune, now).await?;
     }
-    work.commit().await
-}
-
-/// Only a shared database has leases that expire, and work that other processes add.
-pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
-    let keeping = async {
-        loop {
-            tokio::time::sleep(LEASE / 5).await;
-            if let Err(error) = tend_leases(&runtime).await {
-                pause_after("leases", &error).await;
-            }
-            let signals = &runtime.signals;
-            for signal in [&signals.runs, &signals.outbox, &signals.fetches, &signals.timers] {
-                signal.send_replace(());
-            }
-        }
-    };
-    runtime.stopping.run_until_cancelled(keeping).await;
-}
-
-/// Renews this process's leases, and queues again the runs of any that has died.
-pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<()> {
-    let mut work = runtime.begin("leases").await?;
-    work.renew_leases().await?;
-    work.drop_orphaned_connections().await?;
-    for run in work.orphaned_runs().await? {
-        tracing::info!(run = %run.id, bot = %run.bot, "taking up an interrupted run");
-        Step::of(&mut work, run).await?.interrupted(Duration::ZERO).await?;
-    }
-    work.commit().await
+    Ok(())
 }
 
 /// What every loop does when the store fails it.
 pub(crate) async fn pause_after(what: &str, error: &Error) {
-    if !matches!(error, Error::Closed) {
+    if !error.is_outage() && !matches!(error, Error::LeaseLost) {
         tracing::error!(%error, "{what}: trying again");
     }
     tokio::time::sleep(AFTER_FAILURE).await;

@@ -91,11 +91,7 @@ async fn ready(State(app): State<App>) -> Result<Json<Health>> {
     if app.stopping.is_cancelled() {
         return Err(Refusal::stopping());
     }
-    app.engine.status().await.map_err(|error| {
-        // This route needs no token, so the cause goes only to the log.
-        tracing::warn!(%error, "not ready");
-        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be reached")
-    })?;
+    app.engine.ready().await.map_err(|why| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why))?;
     Ok(Json(Health { name: "baton", status: "ready" }))
 }
 

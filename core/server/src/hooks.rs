@@ -52,7 +52,9 @@ async fn webhook(app: &App, name: &str, request: Request) -> Result<Response> {
         }
         Rejected::Store(error) => {
             // This route needs no token, so the cause goes only to the log.
-            tracing::error!(%error, webhook = name, "a delivery was not stored");
+            if !error.is_outage() {
+                tracing::error!(%error, webhook = name, "a delivery was not stored");
+            }
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "it was not stored; send it again"));
         }
     };

@@ -94,7 +94,9 @@ impl From<api::Error> for Refusal {
             api::Error::Forbidden(problem) => Self::new(StatusCode::FORBIDDEN, problem),
             api::Error::Conflict(problem) => Self::new(StatusCode::CONFLICT, problem),
             api::Error::Store(error) => {
-                tracing::error!(%error, "a request failed");
+                if !error.is_outage() {
+                    tracing::error!(%error, "a request failed");
+                }
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
             }
         }

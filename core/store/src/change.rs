@@ -15,13 +15,27 @@ pub enum Change {
     /// There may be something to read from a platform.
     Fetch,
     Timer,
+    /// A replica has come or gone, serves another fleet, or has let go of a connection.
+    Replicas,
     Topic(Topic),
 }
 
-/// A kind of record that is read afresh when any of it changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Topic {
+macro_rules! topics {
+    ($($(#[$doc:meta])* $topic:ident,)+) => {
+        /// A kind of record that is read afresh when any of it changes.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Topic {
+            $($(#[$doc])* $topic,)+
+        }
+
+        impl Topic {
+            pub const ALL: &[Self] = &[$(Self::$topic),+];
+        }
+    };
+}
+
+topics! {
     Approvals,
     Audit,
     Bots,
@@ -34,6 +48,11 @@ pub enum Topic {
 }
 
 impl Tx {
+    /// What it has done so far.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
     /// Tells the listeners, once this transaction has committed.
     pub fn touch(&mut self, topic: Topic) {
         if !self.changes.iter().any(|change| matches!(change, Change::Topic(known) if *known == topic)) {

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -15,6 +16,11 @@ pub enum Error {
          Upgrade Baton to open it. Nothing was changed"
     )]
     Newer { found: i64, known: i64 },
+    #[error(
+        "older replicas are at work on this database (format {found}; this version writes {known}), and \
+         would have to stop. Use their version for this command, or upgrade them first"
+    )]
+    Older { found: i64, known: i64 },
     #[error("--database takes a PostgreSQL URL such as postgres://user:password@host/baton ({0})")]
     BadUrl(String),
     #[error("cannot use {}: {cause}", .path.display())]
@@ -26,8 +32,64 @@ pub enum Error {
     LeaseLost,
     #[error("the database holds an unreadable {column}: {cause}")]
     Unreadable { column: &'static str, cause: String },
+    /// A commit that fails this way may have taken effect.
+    #[error("the database cannot be reached: {0}")]
+    Unreachable(String),
+    #[error(
+        "the database's disk is full; nothing stored is harmed, and new work is refused until there is room"
+    )]
+    Full,
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
     #[error("the store is closed")]
     Closed,
+}
+
+impl Error {
+    /// Whether the store as a whole takes no work. That is logged where it is found, once.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Full | Self::Newer { .. } | Self::Closed)
+    }
+
+    pub(crate) fn newer(found: i64) -> Self {
+        Self::Newer { found, known: crate::migrate::KNOWN }
+    }
+
+    pub(crate) fn silent(waited: Duration) -> Self {
+        Self::Unreachable(format!("no answer within {} s", waited.as_secs()))
+    }
+
+    pub(crate) fn of_sqlite(error: sqlx::Error) -> Self {
+        let error = Self::Database(error);
+        match error.code().as_deref() {
+            // SQLITE_FULL, and SQLITE_IOERR_SHMSIZE, when it is the log's index that cannot grow.
+            Some("13" | "4874") => Self::Full,
+            _ => error,
+        }
+    }
+
+    pub(crate) fn of_postgres(error: sqlx::Error) -> Self {
+        let broken = matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_));
+        let (cause, error) = (error.to_string(), Self::Database(error));
+        match error.code().as_deref() {
+            Some("53100") => Self::Full,
+            // The server ended the session, is stopping or starting, or has become a standby.
+            Some("25P03" | "57P01" | "57P02" | "57P03" | "25006") => Self::Unreachable(cause),
+            _ if broken => Self::Unreachable(cause),
+            _ => error,
+        }
+    }
+
+    /// The database's own.
+    pub(crate) fn code(&self) -> Option<String> {
+        let Self::Database(error) = self else { return None };
+        Some(error.as_database_error()?.code()?.into_owned())
+    }
+
+    pub(crate) fn cause(self) -> String {
+        match self {
+            Self::Unreachable(cause) => cause,
+            other => other.to_string(),
+        }
+    }
 }

@@ -6,14 +6,20 @@
 
 mod change;
 mod error;
+mod health;
 mod migrate;
+mod news;
 mod seal;
 mod sql;
 mod store;
 mod tables;
+mod term;
+mod turn;
 
 pub use change::{Change, Topic};
 pub use error::{Error, Result};
+pub use news::{Heard, Listener};
 pub use sql::Reader;
 pub use store::{Crash, Options, Store, Tx};
 pub use tables::*;
+pub use term::Term;

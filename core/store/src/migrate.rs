@@ -1,4 +1,8 @@
 //! Numbered migrations. A released one is never edited: add the next number instead.
+//!
+//! Older replicas stop when they meet a new one, unless it adds its number to `harmless_migrations`.
+//! It may do that only if they can read all that the new version writes. `holders` only ever gains
+//! columns, so that any version can hand over.
 
 use crate::sql::args;
 use crate::{Error, Result, Tx};
@@ -17,8 +21,15 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0011_replicas.sql"),
 ];
 
-/// Runs in one transaction, which also keeps apart replicas that start together.
-pub(crate) async fn run(tx: &mut Tx) -> Result<()> {
+pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;
+
+/// The latest migration that a version must know to use the tables.
+pub(crate) const NEEDED: &str = "SELECT MAX(number) AS value FROM migrations
+                                 WHERE number NOT IN (SELECT number FROM harmless_migrations)";
+
+/// Runs in one transaction, which also keeps apart replicas that start together. Unless it
+/// `displaces` them, it leaves the tables of older replicas that are at work as they are.
+pub(crate) async fn run(tx: &mut Tx, displaces: bool) -> Result<()> {
     let (row_id, bytes) = if tx.is_postgres() {
         tx.link()?.script("SET LOCAL client_min_messages = warning").await?;
         ("BIGSERIAL PRIMARY KEY", "BYTEA")
@@ -27,9 +38,11 @@ pub(crate) async fn run(tx: &mut Tx) -> Result<()> {
     };
     tx.link()?.script("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)").await?;
     let found: i64 = tx.one("SELECT COALESCE(MAX(number), 0) AS value FROM migrations", args![]).await?;
-    let known = MIGRATIONS.len() as i64;
-    if found > known {
-        return Err(Error::Newer { found, known });
+    if found > KNOWN && tx.one::<i64>(NEEDED, args![]).await? > KNOWN {
+        return Err(Error::newer(found));
+    }
+    if (1..KNOWN).contains(&found) && !displaces && tx.is_postgres() && tx.has_live_holders().await? {
+        return Err(Error::Older { found, known: KNOWN });
     }
     for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
         tx.link()?.script(&sql.replace("ROW_ID", row_id).replace("BYTES", bytes)).await?;

@@ -5,23 +5,27 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use baton_protocol::{Secret, Time};
 use sqlx::ConnectOptions as _;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::time::{Instant, timeout};
 
+use crate::health::Health;
+use crate::news::Untold;
 use crate::seal::Seal;
 use crate::sql::{Link, Reader, Target};
-use crate::{Change, Error, Result, migrate};
+use crate::term::Tenure;
+use crate::{Change, Error, Result, migrate, turn};
 
 const READERS: usize = 4;
-
-/// The advisory lock gives PostgreSQL the single writer that SQLite has. Its number spells "baton".
-/// The time-out frees it from a replica that is paused in the middle of a transaction.
-const BEGIN_POSTGRES: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; \
-                              SELECT pg_advisory_xact_lock(422826110830)";
+/// After a write has found the disk full, this much must fit before any other is tried.
+const ROOM_BYTES: usize = 256 * 1024;
+/// How long closing waits for calls to a PostgreSQL that may have fallen silent.
+const CLOSE_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -53,12 +57,18 @@ type CrashPlan = Box<dyn Fn(&'static str) -> Option<Crash> + Send + Sync>;
 pub struct Store(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    writer: Arc<Mutex<Link>>,
+    pub(crate) target: Target,
+    pub(crate) writer: Arc<Mutex<Link>>,
+    /// Writers wait here, so that at most one is ahead of what cannot wait.
+    queue: Mutex<()>,
     readers: [Arc<Mutex<Link>>; READERS],
     next_reader: AtomicUsize,
     /// Names this process in leases.
     pub(crate) holder: String,
     pub(crate) seal: Seal,
+    pub(crate) health: Arc<Health>,
+    pub(crate) tenure: Tenure,
+    pub(crate) untold: Untold,
     observer: OnceLock<Observer>,
     crash_plan: OnceLock<CrashPlan>,
     closed: AtomicBool,
@@ -67,26 +77,49 @@ pub(crate) struct Shared {
 }
 
 impl Store {
-    /// Opens the store and brings its tables up to date.
+    /// Opens the store and brings its tables up to date, unless older replicas are at work on them.
     pub async fn open(options: &Options) -> Result<Self> {
+        Self::open_as(options, false).await
+    }
+
+    /// For a process that will do the fleet's work, and so can take over from older replicas.
+    pub async fn open_to_serve(options: &Options) -> Result<Self> {
+        let store = Self::open_as(options, true).await?;
+        if store.is_shared() {
+            let mut tx = store.begin("key", Time::default).await?;
+            if let Err(wrong) = tx.check_key().await {
+                tx.give_up_leases().await?;
+                return tx.commit().await.and(Err(wrong));
+            }
+        }
+        Ok(store)
+    }
+
+    async fn open_as(options: &Options, serves: bool) -> Result<Self> {
         let (target, folder_lock) = match &options.database {
             Some(url) => (postgres(url)?, None),
             None => (sqlite(&options.data), Some(lock(&options.data)?)),
         };
-        let link = || Arc::new(Mutex::new(Link::new(target.clone())));
+        let health = Arc::<Health>::default();
+        let link = || Arc::new(Mutex::new(Link::new(target.clone(), health.clone())));
         let store = Self(Arc::new(Shared {
             writer: link(),
             readers: std::array::from_fn(|_| link()),
             next_reader: AtomicUsize::new(0),
             holder: format!("{:016x}", rand::random::<u64>()),
             seal: Seal::new(options),
+            target,
+            queue: Mutex::default(),
+            health,
+            tenure: Tenure::new(),
+            untold: Untold::default(),
             observer: OnceLock::new(),
             crash_plan: OnceLock::new(),
             closed: AtomicBool::new(false),
             folder_lock,
         }));
-        let mut tx = store.begin("open", Time::default).await?;
-        migrate::run(&mut tx).await?;
+        let mut tx = store.begin_in_any_format("open").await?;
+        migrate::run(&mut tx, serves).await?;
         if !store.is_shared() {
             // We hold the folder's lock, so every earlier holder is dead: no need to wait it out.
             tx.execute("DELETE FROM holders", Vec::new()).await?;
@@ -124,36 +157,86 @@ impl Store {
                 self.0.readers[next].clone().lock_owned().await
             }
         };
-        if self.is_closed() {
-            return Err(Error::Closed);
-        }
+        self.admit()?;
         Ok(Reader { link: Some(link), in_transaction: false })
     }
 
     /// Waits for the turn to write, and reads `clock` once it has come.
     pub async fn begin(&self, label: &'static str, clock: impl FnOnce() -> Time) -> Result<Tx> {
+        self.find_room().await?;
+        let place = self.0.queue.lock().await;
         let link = self.0.writer.clone().lock_owned().await;
-        if self.is_closed() {
-            return Err(Error::Closed);
-        }
+        drop(place);
+        let mut tx = self.start(link, label, true).await?;
+        tx.now = clock();
+        Ok(tx)
+    }
+
+    /// Goes ahead of this process's other writers, so that a busy replica is not taken for dead.
+    pub async fn begin_first(&self, label: &'static str, clock: impl FnOnce() -> Time) -> Result<Tx> {
+        let mut tx = self.start(self.0.writer.clone().lock_owned().await, label, true).await?;
+        tx.now = clock();
+        Ok(tx)
+    }
+
+    pub(crate) async fn begin_in_any_format(&self, label: &'static str) -> Result<Tx> {
+        self.start(self.0.writer.clone().lock_owned().await, label, false).await
+    }
+
+    async fn start(
+        &self,
+        link: OwnedMutexGuard<Link>,
+        label: &'static str,
+        checks_format: bool,
+    ) -> Result<Tx> {
+        self.admit()?;
         let reader = Reader { link: Some(link), in_transaction: false };
-        let mut tx = Tx { reader, store: self.clone(), label, now: clock(), changes: Vec::new() };
-        if !tx.is_postgres() {
-            tx.link()?.script("BEGIN IMMEDIATE").await?;
-        } else if tx.link()?.script(BEGIN_POSTGRES).await.is_err() {
-            // The server may have dropped an idle connection. This attempt makes a new one.
-            tx.link()?.script(BEGIN_POSTGRES).await?;
+        let (store, now, changes, told) = (self.clone(), Time::default(), Vec::new(), String::new());
+        let mut tx = Tx { reader, store, label, now, changes, told, renewing_since: None };
+        if tx.is_postgres() {
+            // Read under the lock, so that nothing is ever written to tables that have changed.
+            let format = if checks_format { migrate::NEEDED } else { "SELECT CAST(0 AS BIGINT) AS value" };
+            let needed = turn::take(tx.link()?, format).await?;
+            if needed > migrate::KNOWN {
+                self.0.health.outdate(needed);
+                return Err(Error::newer(needed));
+            }
+        } else {
+            tx.link()?.command("BEGIN IMMEDIATE").await?;
         }
         tx.in_transaction = true;
         Ok(tx)
     }
 
+    pub(crate) fn admit(&self) -> Result<()> {
+        if self.is_closed() { Err(Error::Closed) } else { self.0.health.reachable() }
+    }
+
+    /// On a disk that is all but full, a message might fit where its answer would not.
+    pub(crate) async fn find_room(&self) -> Result<()> {
+        if self.0.health.is_full() {
+            // Random, so that it cannot be compressed.
+            let mut filler = vec![0; ROOM_BYTES];
+            rand::fill(filler.as_mut_slice());
+            for value in [Some(filler.as_slice()), None] {
+                let mut tx = self.begin_first("room", Time::default).await?;
+                tx.agree("room", value).await?;
+                tx.commit().await?;
+            }
+            self.0.health.has_room();
+        }
+        Ok(())
+    }
+
     /// Waits for the transaction under way, and refuses any more.
     pub async fn close(&self) {
         self.0.closed.store(true, Ordering::SeqCst);
-        for link in self.0.readers.iter().chain([&self.0.writer]) {
-            link.lock().await.close().await;
-        }
+        let closing = async {
+            for link in self.0.readers.iter().chain([&self.0.writer]) {
+                link.lock().await.close().await;
+            }
+        };
+        timeout(if self.is_shared() { CLOSE_TIME } else { Duration::MAX }, closing).await.ok();
         if let Some(Err(error)) = self.0.folder_lock.as_ref().map(File::unlock) {
             tracing::warn!(%error, "the data folder stays locked until this process ends");
         }
@@ -167,6 +250,9 @@ pub struct Tx {
     label: &'static str,
     now: Time,
     pub(crate) changes: Vec<Change>,
+    /// Lines of news for the other processes.
+    pub(crate) told: String,
+    pub(crate) renewing_since: Option<Instant>,
 }
 
 impl Tx {
@@ -180,11 +266,21 @@ impl Tx {
             let shared = self.store.0.clone();
             let crash = shared.crash_plan.get().and_then(|plan| plan(self.label));
             if crash != Some(Crash::Before) {
-                self.link()?.script("COMMIT").await?;
+                self.bind_key().await?;
+                self.send_news().await?;
+                if let Err(error) = self.link()?.command("COMMIT").await {
+                    // It may have taken effect all the same, and reading afresh does no harm.
+                    self.changes.retain(|change| matches!(change, Change::Topic(_)));
+                    shared.observer.get().inspect(|observer| observer(std::mem::take(&mut self.changes)));
+                    return Err(error);
+                }
             }
             if crash.is_some() {
                 shared.closed.store(true, Ordering::SeqCst);
                 return Err(Error::Closed);
+            }
+            if let Some(began) = self.renewing_since {
+                shared.tenure.renew(began);
             }
             if let Some(observer) = shared.observer.get() {
                 observer(std::mem::take(&mut self.changes));
@@ -205,7 +301,7 @@ impl Drop for Tx {
         runtime.spawn(async move {
             if link.is_connected() {
                 // A failure closes the connection, which rolls back as well.
-                link.script("ROLLBACK").await.ok();
+                link.command("ROLLBACK").await.ok();
             }
         });
     }

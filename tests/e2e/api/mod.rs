@@ -44,13 +44,13 @@ async fn refusal(request: RequestBuilder) -> (u16, String) {
     (status, field.to_owned())
 }
 
-struct Events {
+pub struct Events {
     response: Response,
     unread: Vec<u8>,
 }
 
 impl Events {
-    async fn open(request: RequestBuilder) -> Self {
+    pub async fn open(request: RequestBuilder) -> Self {
         let response = request.header("accept", "text/event-stream").send().await.unwrap();
         assert_eq!(response.headers()["content-type"], "text/event-stream");
         Self { response, unread: Vec::new() }
@@ -70,7 +70,7 @@ impl Events {
         }
     }
 
-    async fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub async fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
             let event = self.next().await.expect("the stream goes on");
             if wanted(&event) {
@@ -79,7 +79,7 @@ impl Events {
         }
     }
 
-    async fn rest(mut self) -> Vec<Value> {
+    pub async fn rest(mut self) -> Vec<Value> {
         let mut events = Vec::new();
         while let Some(event) = self.next().await {
             events.push(event);

@@ -67,6 +67,7 @@ impl Baton {
         baton.isolate();
         if let Some(url) = database.create().await {
             baton.set("BATON_DATABASE", url);
+            baton.set("BATON_SECRET_KEY", "the key that every replica is given");
         }
         baton.fleet("");
         baton
@@ -86,6 +87,7 @@ impl Baton {
             ("BATON_DATA", text(self.data_folder())),
             ("BATON_LISTEN", "127.0.0.1:0".to_owned()),
             ("BATON_TOKEN", TOKEN.to_owned()),
+            ("BATON_DRAIN", "0".to_owned()),
             ("NO_COLOR", "1".to_owned()),
         ];
         self.variables.extend(variables.map(|(name, value)| (name.to_owned(), value)));
@@ -96,6 +98,10 @@ impl Baton {
     /// Sets a variable for the commands and starts that follow.
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.variables.insert(name.to_owned(), value.into());
+    }
+
+    pub fn variable(&self, name: &str) -> &str {
+        &self.variables[name]
     }
 
     pub fn unset(&mut self, name: &str) {

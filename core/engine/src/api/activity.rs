@@ -56,6 +56,8 @@ pub enum Activity {
     Task { task: TaskId, trigger: TriggerId, owner: String, ending: Option<TaskEnding> },
     /// Records of this kind are worth reading again.
     Changed { topic: Topic },
+    /// This replica was out of touch with the others. How much it missed is not known, and given as 0.
+    Lagged { missed: u64 },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -104,7 +106,7 @@ pub struct FileView {
 }
 
 impl Engine {
-    /// Everything that happens in this process from now on. A listener that lags misses some.
+    /// Everything that happens on any replica from now on. A listener that lags misses some.
     pub fn subscribe(&self) -> broadcast::Receiver<Activity> {
         self.runtime.activity.subscribe()
     }

@@ -9,12 +9,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 use tokio::sync::broadcast::error::{RecvError, TryRecvError};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{Activity, MAX_PAGE, MessageView, Place, Receipt, Result, Submission};
+use super::{Activity, Error, MAX_PAGE, MessageView, Place, Receipt, Result, Submission};
 use crate::Engine;
 use crate::runtime::Runtime;
+use crate::upkeep::pause_after;
 
-/// Runs that another replica works on, or that ours stands behind, raise no activity of ours.
+/// Runs that ours stands behind raise no activity of ours.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +43,7 @@ pub struct Exchange {
     outcome: Option<Outcome>,
     /// The store may hold news.
     stale: bool,
+    _counted: TaskTrackerToken,
 }
 
 impl Engine {
@@ -61,6 +64,7 @@ impl Engine {
             ready: VecDeque::new(),
             outcome: None,
             stale,
+            _counted: self.runtime.callers.token(),
         })
     }
 }
@@ -77,7 +81,14 @@ impl Exchange {
                 return Ok(None);
             }
             if std::mem::take(&mut self.stale) {
-                self.look().await?;
+                // The message is stored and will be answered, so its caller waits out an outage.
+                match self.look().await {
+                    Err(Error::Store(error @ baton_store::Error::Unreachable(_))) => {
+                        pause_after("an exchange", &error).await;
+                        self.stale = true;
+                    }
+                    looked => looked?,
+                }
                 continue;
             }
             let heard = tokio::time::timeout(LOOK_AGAIN, self.activity.recv()).await;
@@ -124,6 +135,7 @@ impl Exchange {
             Activity::Run { trigger, state, .. } if ours(*trigger) => {
                 self.stale |= !matches!(state, RunState::Queued | RunState::Running);
             }
+            Activity::Lagged { .. } => self.stale = true,
             _ => {}
         }
     }

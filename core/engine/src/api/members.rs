@@ -95,7 +95,7 @@ impl Feed {
                 self.engine.seen_task(&mut self.engine.runtime.store.read().await?, *task).await?;
                 true
             }
-            Activity::Changed { .. } => true,
+            Activity::Changed { .. } | Activity::Lagged { .. } => true,
         })
     }
 

@@ -78,14 +78,7 @@ impl Engine {
         request: http::Request<Bytes>,
     ) -> Option<http::Response<Bytes>> {
         let id = ConnectionId { platform: platform.into(), bot: bot.into() };
-        if let Some(adapter) = self.runtime.adapter(&id) {
-            return adapter.handle_http(request).await;
-        }
-        // The platform delivers it again later.
-        connection::configured(&self.fleet()).contains_key(&id).then(|| {
-            let mut response = http::Response::new(Bytes::from_static(b"this connection is not up here"));
-            *response.status_mut() = http::StatusCode::SERVICE_UNAVAILABLE;
-            response
-        })
+        connection::configured(&self.fleet()).get(&id)?;
+        connection::remote::request(&self.runtime, id, request).await
     }
 }

@@ -84,6 +84,9 @@ impl Status {
         let pending = reader.pending_approvals().await?.len();
         notes.extend((pending > 0).then(|| format!("Approvals pending: {pending}.")));
         notes.extend(crew.fleet.triage.as_ref().and_then(triage_note));
+        if runtime.local().standing.behind {
+            notes.push("This replica takes no work: another has newer bots, rooms or routines.".to_owned());
+        }
         let reload_problem = runtime.local().reload_problem.clone();
         Ok(Self {
             running: reader.count_open_runs(RunState::Running).await?,

@@ -3,6 +3,7 @@
 
 mod fetch;
 mod host;
+pub(crate) mod remote;
 mod session;
 
 use std::collections::BTreeMap;
@@ -38,6 +39,27 @@ impl Held {
         work.held_connection(&self.lease).await?;
         Ok(work)
     }
+
+    /// The same, to record what a platform has done: it waits out an outage.
+    pub async fn begin_patiently(&self, label: &'static str) -> Result<Work> {
+        let mut work = self.runtime.begin_patiently(label).await?;
+        work.held_connection(&self.lease).await?;
+        Ok(work)
+    }
+
+    /// Changes something on the platform, where no fence can refuse it. So the lease is checked just
+    /// before, and the call is dropped if this process is then held up for as long as a lease lasts.
+    pub async fn write<T>(
+        &self,
+        call: impl Future<Output = Result<T, AdapterError>>,
+    ) -> Result<Result<T, AdapterError>> {
+        let store = &self.runtime.store;
+        let term = store.term()?;
+        if store.is_shared() {
+            store.read().await?.held_connection(&self.lease).await?;
+        }
+        term.run(timely(call)).await
+    }
 }
 
 pub(crate) async fn timely<T>(
@@ -69,13 +91,13 @@ pub(crate) async fn supervise(runtime: Arc<Runtime>) {
     let mut open: BTreeMap<ConnectionId, Open> = BTreeMap::new();
     loop {
         let fleet = runtime.crew().fleet.clone();
-        let wanted = if runtime.stopping.is_cancelled() { BTreeMap::new() } else { configured(&fleet) };
+        let wanted = if runtime.hanging_up.is_cancelled() { BTreeMap::new() } else { configured(&fleet) };
         let stale: Vec<_> = open.extract_if(.., |id, open| wanted.get(id) != Some(&&open.settings)).collect();
         stale.iter().for_each(|(_, open)| open.stop.cancel());
         for (_, open) in stale {
             open.task.await.ok();
         }
-        if runtime.stopping.is_cancelled() && open.is_empty() {
+        if runtime.hanging_up.is_cancelled() && open.is_empty() {
             return;
         }
         for (id, settings) in wanted {
@@ -85,6 +107,6 @@ pub(crate) async fn supervise(runtime: Arc<Runtime>) {
                 Open { settings: settings.clone(), stop, task: tokio::spawn(keeping.instrument(span)) }
             });
         }
-        runtime.stopping.run_until_cancelled(reloaded.changed()).await;
+        runtime.hanging_up.run_until_cancelled(reloaded.changed()).await;
     }
 }

@@ -21,7 +21,7 @@ use super::{DOWN_AFTER, Held, fetch, timely};
 use crate::run::jitter;
 use crate::runtime::Runtime;
 use crate::upkeep::pause_after;
-use crate::{budget, outbox};
+use crate::{budget, outbox, replica};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A connection that was up for this long has recovered, and its back-off starts over.
@@ -39,46 +39,90 @@ pub(super) async fn keep_up(
     settings: Connection,
     stop: CancellationToken,
 ) {
+    let mut lease = None;
     while !stop.is_cancelled() {
-        if let Err(error) = attempt(&runtime, &id, &settings, &stop).await {
+        if let Err(error) = attempt(&runtime, &id, &settings, &stop, &mut lease).await {
             stop.run_until_cancelled(pause_after("a connection", &error)).await;
         }
     }
+    // This process lives on, so nobody else would take it up. At shutdown all leases go together.
+    let Some(lease) = lease.filter(|_| runtime.store.is_shared()) else { return };
+    let released = async {
+        let mut work = runtime.begin_patiently("released").await?;
+        work.release_connection(&lease).await?;
+        work.commit().await
+    };
+    if let Some(Err(error)) = runtime.stopping.run_until_cancelled(released).await {
+        tracing::warn!(%error, "the connection was not handed over");
+    }
 }
 
+/// `lease` is the latest that was taken.
 async fn attempt(
     runtime: &Arc<Runtime>,
     id: &ConnectionId,
     settings: &Connection,
     stop: &CancellationToken,
+    lease: &mut Option<ConnectionLease>,
 ) -> Result<()> {
-    let mut work = runtime.begin("connect").await?;
-    let Some(connection) = work.claim_connection(id).await? else {
-        drop(work);
-        stop.run_until_cancelled(tokio::time::sleep(LEASE / 5)).await;
+    let Some(connection) = stop.run_until_cancelled(claim(runtime, id)).await.transpose()? else {
         return Ok(());
     };
-    for fee in work.reserved_fees(id).await? {
-        budget::settle(&mut work, fee.id, None, Tokens::default()).await?;
-    }
-    work.commit().await?;
+    let lease = lease.insert(ConnectionLease { id: id.clone(), fence: connection.fence }).clone();
     if stop.run_until_cancelled(runtime.clock.sleep_until(connection.retry_at)).await.is_none() {
         return Ok(());
     }
 
-    let held =
-        Held { runtime: runtime.clone(), lease: ConnectionLease { id: id.clone(), fence: connection.fence } };
+    let held = Held { runtime: runtime.clone(), lease };
     let host = Arc::new(ConnectionHost::new(held.clone()));
-    let served = AssertUnwindSafe(serve(&held, &host, settings, stop)).catch_unwind().await;
+    let served = tokio::select! {
+        served = AssertUnwindSafe(serve(&held, &host, settings, stop)).catch_unwind() => served,
+        () = until_lost(&held) => Ok(Err(HostError::LeaseLost.into())),
+    };
     runtime.local().adapters.remove(id);
     match served.unwrap_or_else(|_| Err(AdapterError::Transient("the adapter panicked".to_owned()))) {
-        Ok(()) | Err(AdapterError::Host(HostError::LeaseLost)) => Ok(()),
+        Ok(()) => Ok(()),
+        Err(AdapterError::Host(HostError::LeaseLost)) => {
+            tracing::info!("the connection has passed to another replica");
+            Ok(())
+        }
         Err(error) => {
             let again = record_failure(&held, &error, host.ready_since()).await?;
             stop.run_until_cancelled(runtime.clock.sleep_until(again)).await;
             Ok(())
         }
     }
+}
+
+/// Waits until no other replica holds the connection, and takes it.
+async fn claim(runtime: &Arc<Runtime>, id: &ConnectionId) -> Result<baton_store::Connection> {
+    let mut changed = runtime.signals.replicas.subscribe();
+    loop {
+        let mut work = runtime.begin("connect").await?;
+        if replica::leads(&mut work).await?
+            && let Some(connection) = work.claim_connection(id).await?
+        {
+            for fee in work.reserved_fees(id).await? {
+                budget::settle(&mut work, fee.id, None, Tokens::default()).await?;
+            }
+            return work.commit().await.map(|()| connection);
+        }
+        drop(work);
+        tokio::time::timeout(LEASE, changed.changed()).await.ok();
+    }
+}
+
+/// Ends once the connection is no longer ours.
+async fn until_lost(held: &Held) {
+    let mut changed = held.runtime.signals.replicas.subscribe();
+    while held.runtime.store.is_shared() {
+        tokio::time::timeout(LEASE / 5, changed.changed()).await.ok();
+        let checked = async { held.runtime.store.read().await?.held_connection(&held.lease).await };
+        if matches!(checked.await, Err(Error::LeaseLost)) {
+            return;
+        }
+    }
+    std::future::pending().await
 }
 
 /// Gives the time of the next attempt.
@@ -109,6 +153,10 @@ async fn record_failure(held: &Held, error: &AdapterError, ready_since: Option<T
     work.save_connection(&connection).await?;
     if connection.failures >= DOWN_AFTER {
         work.pass_sends_on(&connection.id).await?;
+        if held.runtime.store.is_shared() {
+            // The fault may be this replica's: its network, or its secret key.
+            work.release_connection(&held.lease).await?;
+        }
     }
     work.commit().await.map(|()| again)
 }
@@ -170,26 +218,19 @@ async fn listen(adapter: &dyn Adapter) -> Result<(), AdapterError> {
     }
 }
 
-/// Records that the connection has come up, then notices if another process takes it over.
+/// Records that the connection has come up, and later that it has stayed up.
 async fn watch_over(held: &Held, host: &ConnectionHost) -> Result<(), AdapterError> {
     host.until_ready().await;
     tracing::info!("connected");
     update(held, |connection| (connection.live, connection.problem) = (true, None)).await?;
     held.runtime.clock.sleep_until(held.runtime.clock.now() + STABLE).await;
     update(held, |connection| connection.failures = 0).await?;
-    while held.runtime.store.is_shared() {
-        tokio::time::sleep(LEASE / 5).await;
-        let checked = async { held.runtime.store.read().await?.held_connection(&held.lease).await };
-        if let Err(error @ Error::LeaseLost) = checked.await {
-            return Err(host_error(error).into());
-        }
-    }
     std::future::pending().await
 }
 
 async fn update(held: &Held, change: impl FnOnce(&mut baton_store::Connection)) -> Result<(), HostError> {
     let updated = async {
-        let mut work = held.runtime.begin("connected").await?;
+        let mut work = held.runtime.begin_patiently("connected").await?;
         let mut connection = work.held_connection(&held.lease).await?;
         change(&mut connection);
         work.save_connection(&connection).await?;

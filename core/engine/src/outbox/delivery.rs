@@ -67,29 +67,50 @@ impl Courier<'_> {
                     self.address = timely(self.adapter.open_direct(&user)).await?;
                     self.move_to_direct(message).await?;
                 }
+                let draft = self.own_draft(draft).await?;
                 let parts = self.render(message, markdown, choices).await?;
                 self.say(parts, draft).await
             }
             Action::Draft { text, first } => {
                 let outgoing = self.spoken(Outgoing::markdown(self.address.clone(), text + " …"));
                 let Some(part) = self.adapter.render(&outgoing).into_iter().next() else { return Ok(()) };
+                let untried = self.send.unknown_since.is_none();
+                // Its account was down, and another has spoken since.
+                if untried && self.held.runtime.store.read().await?.is_overtaken(&self.send).await? {
+                    return Ok(());
+                }
                 if first.is_none() {
                     return self.say(vec![part], None).await;
                 }
                 if let Some(post) = self.post_of(first).await? {
                     // A later edit has all of this one, so it is not worth a retry.
-                    timely(self.adapter.edit(&self.address, &post, &part)).await.ok();
+                    self.held.write(self.adapter.edit(&self.address, &post, &part)).await?.ok();
                 }
                 Ok(())
             }
             Action::Retract { draft } => match self.post_of(Some(draft)).await? {
-                Some(post) => Ok(timely(self.adapter.delete(&self.address, &post)).await?),
+                Some(post) => Ok(self.held.write(self.adapter.delete(&self.address, &post)).await??),
                 None => Ok(()),
             },
             Action::React { post, emoji } => {
-                Ok(timely(self.adapter.react(&self.address, &post, &emoji)).await?)
+                Ok(self.held.write(self.adapter.react(&self.address, &post, &emoji)).await??)
             }
         }
+    }
+
+    /// A draft that another account posted cannot be edited by this one, so that one takes it down.
+    async fn own_draft(&mut self, draft: Option<SendId>) -> Result<Option<SendId>> {
+        let Some(id) = draft else { return Ok(None) };
+        if self.held.runtime.store.read().await?.send(id).await?.connection == self.send.connection {
+            return Ok(draft);
+        }
+        let mut work = self.held.begin("retract").await?;
+        if let Action::Say { draft, .. } = &mut self.send.action {
+            *draft = None;
+        }
+        work.save_send(&self.send).await?;
+        super::retract(&mut work, id).await?;
+        work.commit().await.map(|()| None)
     }
 
     async fn render(&self, message: MessageId, markdown: bool, choices: Vec<String>) -> Result<Vec<Part>> {
@@ -121,7 +142,7 @@ impl Courier<'_> {
                 Some(post) => Ok(post),
                 None => self.post(part).await,
             };
-            let mut work = self.held.begin("sent").await?;
+            let mut work = self.held.begin_patiently("sent").await?;
             match (posted, file) {
                 (Ok(post), _) => self.note_post(&mut work, &post).await?,
                 // The rest of the message is still worth having.
@@ -159,13 +180,13 @@ impl Courier<'_> {
     /// Turns the draft's post into the part, or takes it down if that cannot be done.
     async fn replace(&self, post: PostId, part: &Part) -> Result<Option<PostId>, Setback> {
         if part.files.is_empty() && part.choices.is_empty() && self.send.unknown_since.is_none() {
-            match timely(self.adapter.edit(&self.address, &post, part)).await {
+            match self.held.write(self.adapter.edit(&self.address, &post, part)).await? {
                 Ok(()) => return Ok(Some(post)),
                 Err(AdapterError::Refused(_)) => {}
                 Err(error) => return Err(error.into()),
             }
         }
-        timely(self.adapter.delete(&self.address, &post)).await.ok();
+        self.held.write(self.adapter.delete(&self.address, &post)).await?.ok();
         Ok(None)
     }
 
@@ -188,7 +209,7 @@ impl Courier<'_> {
                 Err(error) => return Err(error.into()),
             }
         }
-        match timely(async { Ok(self.adapter.send(&delivery).await) }).await? {
+        match self.held.write(async { Ok(self.adapter.send(&delivery).await) }).await?? {
             SendOutcome::Sent(post) => Ok(post),
             SendOutcome::Refused(cause) => Err(Setback::Never(cause)),
             SendOutcome::Retry { after, reason } => {

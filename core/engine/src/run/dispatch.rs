@@ -4,12 +4,14 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Error, Priority, Result, Run};
+use baton_store::{Error, Priority, Result, Run, RunId};
 use futures::FutureExt as _;
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument as _;
 
 use super::{Step, drive};
+use crate::replica;
 use crate::runtime::Runtime;
 use crate::upkeep::pause_after;
 
@@ -18,18 +20,27 @@ const AFTER_CRASH: Duration = Duration::from_secs(1);
 pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
     let mut queued = runtime.signals.runs.subscribe();
     let mut workers = JoinSet::new();
-    let mut background = 0;
+    let (mut background, mut in_doubt) = (0, false);
     let dispatching = async {
-        loop {
+        while !runtime.draining.is_cancelled() {
             let limit = runtime.crew().fleet.limits.parallel_runs;
             // A quarter of the workers is kept from background work, so that a person never waits for it.
             let free_for_background = (limit - limit / 4).saturating_sub(background);
             let free = limit.saturating_sub(workers.len());
-            let more_wait = match claim(&runtime, free, free_for_background).await {
+            // From before the claim, so that a drain cannot slip in between it and its workers.
+            let claiming = runtime.workers.token();
+            let claimed = match in_doubt {
+                true => unattended(&runtime).await.map(|runs| (runs, true)),
+                false => claim(&runtime, free, free_for_background).await,
+            };
+            let was_in_doubt = std::mem::replace(&mut in_doubt, claimed.is_err());
+            let more_wait = match claimed {
                 Ok((runs, more_wait)) => {
                     for run in runs {
                         background += usize::from(is_background(run.priority));
-                        workers.spawn(work(runtime.clone(), run));
+                        let cancel = runtime.stopping.child_token();
+                        runtime.local().workers.insert(run.id, (run.fence, cancel.clone()));
+                        workers.spawn(runtime.workers.track_future(work(runtime.clone(), run, cancel)));
                     }
                     more_wait
                 }
@@ -38,6 +49,10 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
                     continue;
                 }
             };
+            drop(claiming);
+            if was_in_doubt {
+                continue;
+            }
             loop {
                 tokio::select! {
                     _ = queued.changed() => break,
@@ -50,6 +65,7 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
                 }
             }
         }
+        while workers.join_next().await.is_some() {}
     };
     runtime.stopping.run_until_cancelled(dispatching).await;
     workers.shutdown().await;
@@ -61,36 +77,42 @@ fn is_background(priority: Priority) -> bool {
 }
 
 /// Also says whether runs may be left that wait for a worker.
-async fn claim(
-    runtime: &Arc<Runtime>,
-    free: usize,
-    mut free_for_background: usize,
-) -> Result<(Vec<Run>, bool)> {
-    let candidates = runtime.store.read().await?.queued_runs(free + 1).await?;
-    let found = candidates.len();
-    let mut wanted = Vec::new();
-    for run in candidates.into_iter().take(free) {
-        if is_background(run.priority) {
-            let Some(left) = free_for_background.checked_sub(1) else { break };
-            free_for_background = left;
-        }
-        wanted.push(run.id);
+async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) -> Result<(Vec<Run>, bool)> {
+    let first = runtime.store.read().await?.queued_runs(1).await?;
+    if wanted(&first, free, free_for_background).is_empty() {
+        return Ok((Vec::new(), !first.is_empty()));
     }
+    let mut work = runtime.begin("claim").await?;
+    if !replica::leads(&mut work).await? {
+        return Ok((Vec::new(), false));
+    }
+    // Read in our turn, since other replicas were after the same runs.
+    let queued = work.queued_runs(free + 1).await?;
     let mut claimed = Vec::new();
-    if !wanted.is_empty() {
-        let mut work = runtime.begin("claim").await?;
-        for run in wanted {
-            claimed.extend(work.claim_run(run).await?);
-        }
-        work.commit().await?;
+    for run in wanted(&queued, free, free_for_background) {
+        claimed.extend(work.claim_run(run).await?);
     }
-    let more_wait = found > claimed.len();
+    work.commit().await?;
+    let more_wait = queued.len() > claimed.len();
     Ok((claimed, more_wait))
 }
 
-async fn work(runtime: Arc<Runtime>, run: Run) -> Priority {
-    let cancel = runtime.stopping.child_token();
-    runtime.local().workers.insert(run.id, (run.fence, cancel.clone()));
+fn wanted(queued: &[Run], free: usize, free_for_background: usize) -> Vec<RunId> {
+    let (people, background): (Vec<&Run>, _) = queued.iter().partition(|run| !is_background(run.priority));
+    let runs = people.into_iter().chain(background.into_iter().take(free_for_background));
+    runs.take(free).map(|run| run.id).collect()
+}
+
+/// A claim whose commit was cut off may have taken effect, and then nobody else takes its runs.
+async fn unattended(runtime: &Arc<Runtime>) -> Result<Vec<Run>> {
+    // In a transaction, which comes after that commit.
+    let mut runs = runtime.begin("claim").await?.own_runs().await?;
+    let local = runtime.local();
+    runs.retain(|run| local.workers.get(&run.id).is_none_or(|(fence, _)| *fence != run.fence));
+    Ok(runs)
+}
+
+async fn work(runtime: Arc<Runtime>, run: Run, cancel: CancellationToken) -> Priority {
     let working = async {
         match AssertUnwindSafe(drive(&runtime, &run)).catch_unwind().await {
             Ok(Ok(()) | Err(Error::LeaseLost)) => return,

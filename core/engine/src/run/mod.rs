@@ -69,7 +69,7 @@ impl From<Error> for Halt {
 async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
     let mut outcome = None;
     loop {
-        let mut work = runtime.begin("step").await?;
+        let mut work = runtime.begin_patiently("step").await?;
         let run = work.held_run(claimed.id, claimed.fence).await?;
         let mut step = Step::of(&mut work, run).await?;
         let call = match advance(&mut step, outcome.take()).await {
@@ -122,6 +122,10 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
         }
     }
     gate::heed_halt(step).await?;
+    if step.tx.runtime.draining.is_cancelled() {
+        // Its next call is for another replica to make, or for the next start.
+        return Err(Halt::Wait(Wait::Retry, step.tx.now()));
+    }
     if let Some(call) = screen::plan(step).await? {
         return Ok(call);
     }

@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use super::Step;
 use super::step::Scene;
 use crate::api::{Activity, Speaker};
+use crate::connection::remote;
 use crate::runtime::Runtime;
 
 /// A shorter answer arrives whole. This also spares the few words that precede a tool call.
@@ -97,22 +98,25 @@ impl Drop for Stream {
 }
 
 /// Awaits `call`, showing on the platform meanwhile that the bot is at work.
-pub(super) async fn while_working<T>(runtime: &Runtime, scene: &Scene, call: impl Future<Output = T>) -> T {
-    let adapter = scene.connection.as_ref().and_then(|connection| runtime.adapter(connection));
-    let (Some(adapter), Some(every)) = (adapter, scene.capabilities.working_every) else { return call.await };
+pub(super) async fn while_working<T>(
+    runtime: &Arc<Runtime>,
+    scene: &Scene,
+    call: impl Future<Output = T>,
+) -> T {
+    let (Some(connection), Some(every)) = (scene.connection.clone(), scene.capabilities.working_every) else {
+        return call.await;
+    };
     let over = tokio_util::sync::CancellationToken::new();
     // A task of its own, so that the sign also comes down when the run is stopped.
-    let (_guard, address) = (over.clone().drop_guard(), scene.address.clone());
+    let (_guard, runtime, address) = (over.clone().drop_guard(), runtime.clone(), scene.address.clone());
     tokio::spawn(async move {
         let (mut pause, mut shown) = (WORKING_AFTER, false);
         while over.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
             (pause, shown) = (every, true);
-            if let Err(error) = adapter.show_working(&address, true).await {
-                tracing::debug!(%error, "could not show that the bot is working");
-            }
+            remote::show_working(&runtime, &connection, &address, true).await;
         }
         if shown {
-            adapter.show_working(&address, false).await.ok();
+            remote::show_working(&runtime, &connection, &address, false).await;
         }
     });
     call.await

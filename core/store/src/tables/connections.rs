@@ -5,7 +5,7 @@ use std::fmt;
 use baton_protocol::{Account, Capabilities, Name, Platform, Rate, StateChange, Time};
 
 use crate::sql::{args, record, stored_as};
-use crate::{Error, Reader, Result, Store, Tx};
+use crate::{Change, Error, Reader, Result, Store, Tx};
 
 /// A bot has at most one account per platform. Written `PLATFORM/BOT`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -115,6 +115,23 @@ impl Tx {
             args![id, holder],
         )
         .await
+    }
+
+    /// Lets any process take the connection at once, if the lease still holds.
+    pub async fn release_connection(&mut self, lease: &ConnectionLease) -> Result<()> {
+        self.changes.push(Change::Replicas);
+        let sql =
+            "UPDATE connections SET holder = NULL, live = 0, fence = fence + 1 WHERE id = $1 AND fence = $2";
+        self.execute(sql, args![lease.id, lease.fence]).await
+    }
+
+    /// Fails if there is an encrypted value, and this process's key does not open it.
+    pub(crate) async fn open_any_private_secret(&mut self) -> Result<()> {
+        let sql = "SELECT connection AS value FROM connection_state WHERE sealed = 1 LIMIT 1";
+        let Some(connection) = self.first::<ConnectionId>(sql, args![]).await? else { return Ok(()) };
+        let sql = "SELECT * FROM connection_state WHERE connection = $1 AND sealed = 1 LIMIT 1";
+        let row = self.one(sql, args![connection]).await?;
+        self.store.unseal(&connection, row).map(drop)
     }
 
     /// Saves a connection that [`Reader::held_connection`] gave in this transaction.

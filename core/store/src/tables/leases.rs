@@ -4,26 +4,77 @@
 use std::time::Duration;
 
 use baton_protocol::Time;
+use tokio::time::Instant;
 
 use crate::sql::args;
-use crate::{Result, Run, Tx};
+use crate::{Change, Reader, Result, Run, Store, Tx};
 
 /// How long a silent process keeps what it holds.
 pub const LEASE: Duration = Duration::from_secs(10);
+/// What the others get to renew their leases in, after the database has kept everyone waiting.
+const GRACE: Duration = Duration::from_secs(3);
+
+impl Reader {
+    /// The processes that take work, this one included.
+    pub async fn count_replicas(&mut self) -> Result<u64> {
+        self.one("SELECT COUNT(*) AS value FROM holders WHERE roster IS NOT NULL", args![]).await
+    }
+
+    /// Of the rosters that replicas serve, the one that came last.
+    pub async fn newest_roster(&mut self) -> Result<Option<String>> {
+        let sql = "SELECT roster AS value FROM holders WHERE roster IS NOT NULL
+                   ORDER BY roster_since DESC, roster LIMIT 1";
+        self.first(sql, args![]).await
+    }
+
+    pub(crate) async fn has_live_holders(&mut self) -> Result<bool> {
+        let now = self.database_time().await?;
+        let sql = "SELECT id AS value FROM holders WHERE expires_at >= $1 LIMIT 1";
+        Ok(self.first::<String>(sql, args![now]).await?.is_some())
+    }
+
+    /// PostgreSQL's, since replicas may disagree about the time.
+    async fn database_time(&mut self) -> Result<Time> {
+        self.one("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT) AS value", args![])
+            .await
+    }
+}
+
+impl Store {
+    /// Lets others take over at once, even if one of them has changed the tables, and tells them `line`.
+    pub async fn leave(&self, line: &str) -> Result<()> {
+        let mut tx = self.begin_in_any_format("leave").await?;
+        tx.give_up_leases().await?;
+        if self.0.health.is_current() {
+            tx.drop_orphaned_connections().await?;
+        }
+        tx.tell(line);
+        tx.commit().await
+    }
+}
 
 impl Tx {
+    /// Also ends the leases that have run out.
     pub async fn renew_leases(&mut self) -> Result<()> {
+        self.renewing_since = Some(Instant::now());
+        let holder = self.holder();
         let expires_at = if self.is_postgres() {
-            // The database's clock, since replicas may disagree about the time.
-            let sql = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT) AS value";
-            let now: Time = self.one(sql, args![]).await?;
-            self.execute("DELETE FROM holders WHERE expires_at < $1", args![now]).await?;
+            let now = self.database_time().await?;
+            if self.store.0.tenure.since_renewal() > LEASE / 2 {
+                // Whatever held this process up may have held up the others too.
+                self.execute("UPDATE holders SET expires_at = $1 WHERE expires_at < $1", args![now + GRACE])
+                    .await?;
+            }
+            let sql = "DELETE FROM holders WHERE expires_at < $1 AND id <> $2 RETURNING id AS value";
+            for replica in self.all::<String>(sql, args![now, holder]).await? {
+                tracing::warn!(%replica, "a replica's lease has run out, and its work is taken over");
+                self.changes.push(Change::Replicas);
+            }
             now + LEASE
         } else {
             // On SQLite the folder's lock says who is alive.
             Time::from_millis(i64::MAX)
         };
-        let holder = self.holder();
         self.execute(
             "INSERT INTO holders (id, expires_at) VALUES ($1, $2)
              ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
@@ -32,15 +83,29 @@ impl Tx {
         .await
     }
 
+    /// Says which roster this process serves, or with `None` that it takes no work. A roster that
+    /// others serve already keeps their `since`, so that a restart does not make an old one new.
+    pub async fn serve_roster(&mut self, roster: Option<&str>, since: Time) -> Result<()> {
+        let holder = self.holder();
+        let sql = "UPDATE holders SET roster = $2,
+                     roster_since = COALESCE((SELECT MIN(roster_since) FROM holders WHERE roster = $2), $3)
+                   WHERE id = $1 AND COALESCE(roster, '') <> COALESCE($2, '') RETURNING id AS value";
+        if self.first::<String>(sql, args![holder, roster, since]).await?.is_some() {
+            self.changes.push(Change::Replicas);
+        }
+        Ok(())
+    }
+
     /// Lets others take over at once.
     pub async fn give_up_leases(&mut self) -> Result<()> {
         let holder = self.holder();
         self.execute("DELETE FROM holders WHERE id = $1", args![holder]).await
     }
 
-    /// Stops showing as connected what a dead process held.
+    /// Frees the connections of a process that is gone, and fences it off in case it was only paused.
     pub async fn drop_orphaned_connections(&mut self) -> Result<()> {
-        let sql = "UPDATE connections SET live = 0 WHERE live = 1 AND holder NOT IN (SELECT id FROM holders)";
+        let sql = "UPDATE connections SET holder = NULL, live = 0, fence = fence + 1
+                   WHERE holder IS NOT NULL AND holder NOT IN (SELECT id FROM holders)";
         self.execute(sql, args![]).await
     }
 
@@ -51,6 +116,12 @@ impl Tx {
             args![],
         )
         .await
+    }
+
+    /// The runs that this process holds.
+    pub async fn own_runs(&mut self) -> Result<Vec<Run>> {
+        let holder = self.holder();
+        self.all("SELECT * FROM runs WHERE state = 'running' AND holder = $1", args![holder]).await
     }
 
     pub(crate) fn holder(&self) -> String {

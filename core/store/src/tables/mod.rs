@@ -1,6 +1,7 @@
 //! One file per group of tables: its records, its reads on `Reader` and its writes on `Tx`.
 
 mod advice;
+mod agreed;
 mod approvals;
 mod audit;
 mod connections;

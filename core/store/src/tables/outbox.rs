@@ -87,12 +87,14 @@ impl Reader {
         self.one("SELECT * FROM outbox WHERE id = $1", args![id]).await
     }
 
-    /// A connection's sends that are ready and next in their threads.
+    /// A connection's sends that are ready and next in their threads. Another account's draft or
+    /// reaction holds nothing up, since that account may be down.
     pub async fn ready_sends(&mut self, connection: &ConnectionId, limit: usize) -> Result<Vec<SendId>> {
         self.all(
-            "SELECT id AS value FROM outbox o WHERE connection = $1 AND ended_at IS NULL AND state = 'ready'
-               AND NOT EXISTS (SELECT 1 FROM outbox e WHERE e.thread = o.thread AND e.ended_at IS NULL AND e.id < o.id)
-             ORDER BY id LIMIT $2",
+            r#"SELECT id AS value FROM outbox o WHERE connection = $1 AND ended_at IS NULL AND state = 'ready'
+               AND NOT EXISTS (SELECT 1 FROM outbox e WHERE e.thread = o.thread AND e.ended_at IS NULL AND e.id < o.id
+                                 AND (e.connection = $1 OR e.action LIKE '{"kind":"say"%'))
+             ORDER BY id LIMIT $2"#,
             args![connection, limit],
         )
         .await
@@ -101,6 +103,12 @@ impl Reader {
     pub async fn has_open_sends(&mut self, thread: ThreadId) -> Result<bool> {
         let sql = "SELECT id AS value FROM outbox WHERE thread = $1 AND ended_at IS NULL LIMIT 1";
         Ok(self.first::<SendId>(sql, args![thread]).await?.is_some())
+    }
+
+    /// Whether a later send in its thread has gone out before it.
+    pub async fn is_overtaken(&mut self, send: &Sending) -> Result<bool> {
+        let sql = "SELECT send AS value FROM sent_posts WHERE thread = $1 AND send > $2 LIMIT 1";
+        Ok(self.first::<SendId>(sql, args![send.thread, send.id]).await?.is_some())
     }
 
     pub async fn count_open_sends(&mut self) -> Result<u64> {

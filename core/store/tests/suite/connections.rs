@@ -101,12 +101,17 @@ async fn a_secret_is_never_on_disk_in_clear() {
 }
 
 async fn a_secret_needs_the_key_that_wrote_it(database: &Database) {
-    let store = open(database).await;
+    let file = database.options.data.join("secret.key");
+    if database.options.database.is_some() {
+        // As earlier versions made it.
+        std::fs::create_dir(&database.options.data).unwrap();
+        std::fs::write(&file, "a key from the data folder\n").unwrap();
+    }
+    let store = Store::open(&Options { secret_key: None, ..database.options.clone() }).await.unwrap();
     change(&store, "ada", [StateChange::put_secret("token", TOKEN)]).await;
     store.close().await;
     assert_eq!(token(database, None).await, Ok(Some(TOKEN.into())));
 
-    let file = database.options.data.join("secret.key");
     let key = std::fs::read_to_string(&file).unwrap();
     std::fs::remove_file(&file).unwrap();
     for (wrong, says) in

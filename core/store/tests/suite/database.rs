@@ -26,6 +26,7 @@ impl Database {
         url.set_path(&name);
         let mut database = Self::sqlite();
         database.options.database = Some(Secret::new(url));
+        database.options.secret_key = Some("the key that every replica is given".into());
         database.postgres = Some((server, name));
         database
     }

@@ -28,6 +28,7 @@ mod ledger;
 mod messages;
 mod opening;
 mod outbox;
+mod replicas;
 mod runs;
 mod transactions;
 

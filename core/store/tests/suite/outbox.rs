@@ -1,19 +1,30 @@
 //! Sends, in order per thread.
 
 use baton_protocol::PostId;
-use baton_store::{Action, NewSend, SendState, Sending};
+use baton_store::{Action, MessageId, NewSend, SendState, Sending};
 
 use crate::*;
 
 on_both![
     only_the_first_open_send_of_a_thread_is_ready,
+    a_draft_holds_up_only_its_own_account,
     an_ended_send_stays_ended,
     a_post_leads_back_to_its_send
 ];
 
 async fn send(tx: &mut Tx, thread_name: &str, bot: &str) -> Sending {
+    let (message, choices) = (MessageId(1), Vec::new());
+    queue(
+        tx,
+        thread_name,
+        bot,
+        Action::Say { message, markdown: false, choices, draft: None, direct_to: None },
+    )
+    .await
+}
+
+async fn queue(tx: &mut Tx, thread_name: &str, bot: &str, action: Action) -> Sending {
     let (thread, connection) = (thread(tx, thread_name).await.id, &connection(bot));
-    let action = Action::Draft { text: "So far".into(), first: None };
     let id = tx
         .add_send(NewSend { thread, action, bot: None, connection, fallback: None, in_reply_to: None })
         .await;
@@ -37,6 +48,17 @@ async fn only_the_first_open_send_of_a_thread_is_ready(database: &Database) {
     tx.save_send(&Sending { state: SendState::Sent, ..waiting }).await.unwrap();
     assert_eq!(tx.ready_sends(&connection("eve"), 9).await.unwrap(), [second.id, elsewhere.id]);
     assert_eq!(tx.count_open_sends().await.unwrap(), 2);
+}
+
+async fn a_draft_holds_up_only_its_own_account(database: &Database) {
+    let mut tx = begin(&open(database).await).await;
+    let draft = queue(&mut tx, "1", "ada", Action::Draft { text: "So far".into(), first: None }).await;
+    let other = send(&mut tx, "1", "eve").await;
+    send(&mut tx, "1", "ada").await;
+
+    assert_eq!(tx.ready_sends(&connection("eve"), 9).await.unwrap(), [other.id]);
+    tx.save_send(&Sending { state: SendState::Sent, ..other }).await.unwrap();
+    assert_eq!(tx.ready_sends(&connection("ada"), 9).await.unwrap(), [draft.id]);
 }
 
 async fn an_ended_send_stays_ended(database: &Database) {

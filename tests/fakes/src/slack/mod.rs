@@ -70,6 +70,12 @@ impl FakeSlack {
         self.lock().delays.insert(method.to_owned(), delay);
     }
 
+    /// The arguments of each call to `method` that has been held back, or still is.
+    pub fn slowed(&self, method: &str) -> Vec<Value> {
+        let workspace = self.lock();
+        workspace.slowed.iter().filter(|(called, _)| called == method).map(|(_, form)| json!(form)).collect()
+    }
+
     pub fn advance_clock(&self, by: Duration) {
         self.lock().clock_ahead += by;
     }

@@ -87,10 +87,11 @@ async fn call(
     body: Bytes,
 ) -> Response {
     let delay = shared.lock().unwrap().delays.get(&name).copied();
+    let form: Form = url::form_urlencoded::parse(&body).into_owned().collect();
     if let Some(delay) = delay {
+        shared.lock().unwrap().slowed.push((name.clone(), form.clone()));
         tokio::time::sleep(delay).await;
     }
-    let form: Form = url::form_urlencoded::parse(&body).into_owned().collect();
     let mut workspace = shared.lock().unwrap();
     let Some((handler, scope, limit)) = method(&name, &form) else { return refusal("unknown_method") };
     let bot = match authenticate(&workspace, &headers, name == "apps.connections.open") {

@@ -1,0 +1,60 @@
+//! This process as one of several on a database: its lease, its news, and its leaving.
+
+mod drain;
+pub(crate) mod news;
+mod roster;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_store::{LEASE, Result};
+
+use crate::api::Activity;
+use crate::run::Step;
+use crate::runtime::Runtime;
+use crate::upkeep::{self, pause_after};
+pub(crate) use roster::{Standing, declare, leads};
+
+const RENEW_EVERY: Duration = LEASE.checked_div(5).expect("five is not zero");
+
+/// Only a shared database has leases that expire.
+pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
+    let mut changed = runtime.signals.replicas.subscribe();
+    let keeping = async {
+        loop {
+            let quiet = tokio::time::timeout(RENEW_EVERY, changed.changed()).await.is_err();
+            while let Err(error) = tend_leases(&runtime).await {
+                pause_after("leases", &error).await;
+            }
+            // No work depends on news alone.
+            if quiet {
+                runtime.signals.wake_workers();
+            }
+        }
+    };
+    runtime.stopping.run_until_cancelled(keeping).await;
+}
+
+/// Renews this process's leases, and frees the connections and runs of any that has died.
+pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<()> {
+    let mut work = runtime.begin_first("leases").await?;
+    work.renew_leases().await?;
+    work.drop_orphaned_connections().await?;
+    for run in work.orphaned_runs().await? {
+        tracing::info!(run = %run.id, bot = %run.bot, "taking up an interrupted run");
+        let mut step = Step::of(&mut work, run).await?;
+        if runtime.store.is_shared() {
+            // Listeners here have outlived its worker, and may have been shown half an answer.
+            runtime.announce(Activity::Retract { by: step.scene().speaker });
+        }
+        step.interrupted(Duration::ZERO).await?;
+    }
+    let leads = declare(&mut work).await?;
+    // The replica that led meanwhile has set the timers for its own routines.
+    if leads && runtime.local().standing.behind {
+        upkeep::adopt(&mut work).await?;
+    }
+    work.commit().await?;
+    roster::note(runtime, leads);
+    Ok(())
+}
