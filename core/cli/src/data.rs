@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use baton_protocol::Secret;
-use rand::distr::{Alphanumeric, SampleString as _};
 use tempfile::NamedTempFile;
 
 use crate::flags::variable;
@@ -52,12 +51,10 @@ impl DataFolder {
         Ok(Some(token.into()))
     }
 
-    pub fn token_or_new(&self) -> Result<Secret> {
-        if let Some(token) = self.token()? {
-            return Ok(token);
-        }
-        let (path, token) = (self.join(TOKEN), Alphanumeric.sample_string(&mut rand::rng(), 43));
-        match self.draft(&token).and_then(|draft| Ok(draft.persist_noclobber(&path)?)) {
+    /// Gives the token that the folder then holds.
+    pub fn keep_token(&self, token: &Secret) -> Result<Secret> {
+        let path = self.join(TOKEN);
+        match self.draft(token.expose()).and_then(|draft| Ok(draft.persist_noclobber(&path)?)) {
             Ok(_) => tracing::info!("made the API token, and kept it in {}", path.display()),
             // A replica that shares this folder was quicker.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}

@@ -65,6 +65,8 @@ pub(crate) struct Shared {
     next_reader: AtomicUsize,
     /// Names this process in leases.
     pub(crate) holder: String,
+    /// It was opened to serve, and not by a command that borrows the store for a while.
+    pub(crate) serves: bool,
     pub(crate) seal: Seal,
     pub(crate) health: Arc<Health>,
     pub(crate) tenure: Tenure,
@@ -107,6 +109,7 @@ impl Store {
             readers: std::array::from_fn(|_| link()),
             next_reader: AtomicUsize::new(0),
             holder: format!("{:016x}", rand::random::<u64>()),
+            serves,
             seal: Seal::new(options),
             target,
             queue: Mutex::default(),

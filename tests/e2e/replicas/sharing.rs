@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Replica;
 use crate::api::Events;
-use crate::harness::{Baton, Database, eventually};
+use crate::harness::{Baton, Database, TOKEN, eventually};
 use crate::platforms::{Team, texts};
 
 const ONE_RUN_EACH: &str = "limits: { parallel_runs: 1 }";
@@ -101,4 +101,25 @@ async fn a_connection_serves_the_requests_and_runs_of_a_replica_that_does_not_ho
         (401, "bad or stale signature".into())
     );
     assert_eq!(slack.calls("auth.test").len(), 1, "only one replica has signed in");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; run tests/run"]
+async fn replicas_that_start_together_make_one_token_which_holds_until_one_is_set() {
+    let mut baton = lead().await;
+    baton.unset("BATON_TOKEN");
+    let replicas = futures::future::join_all([(); 3].map(|()| Replica::start(&baton))).await;
+
+    let made =
+        replicas.iter().flat_map(|replica| std::fs::read_to_string(replica.data_folder().join("token")));
+    let [made] = &made.collect::<Vec<_>>()[..] else { panic!("there is not exactly one token") };
+    let status = async |replica: &Replica| {
+        let request = replica.http.get(format!("{}/v1/status", replica.url)).bearer_auth(made.trim());
+        request.send().await.unwrap().status()
+    };
+    for replica in &replicas {
+        assert_eq!(status(replica).await, 200);
+    }
+    baton.set("BATON_TOKEN", TOKEN);
+    assert_eq!(status(&Replica::start(&baton).await).await, 401);
 }

@@ -6,21 +6,25 @@ use std::net::SocketAddr;
 
 use anyhow::{Context as _, Result};
 use baton_engine::Engine;
+use baton_protocol::Secret;
 use baton_server::Keys;
 use baton_store::Store;
+use rand::distr::{Alphanumeric, SampleString as _};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use url::Url;
 
 pub use self::files::Files;
-use crate::data::Published;
+use crate::data::{DataFolder, Published};
 use crate::flags::{self, Flags};
 use crate::{notify, wiring};
 
 pub struct Service {
     pub address: SocketAddr,
     pub engine: Engine,
+    /// This process takes it for the admin's.
+    pub token: Secret,
     published: Published,
     stopping: CancellationToken,
     tasks: TaskTracker,
@@ -30,7 +34,6 @@ impl Service {
     pub async fn start(flags: &Flags, listen: &str, files: Files, store: Store) -> Result<Self> {
         let data = flags.data_folder();
         let metrics = flags::variable("BATON_METRICS_TOKEN").map(|token| token.trim().into());
-        let keys = Keys { admin: data.token_or_new()?, metrics };
         let listener = TcpListener::bind(listen).await;
         let listener =
             listener.with_context(|| format!("cannot listen on {listen:?}; --listen takes HOST:PORT"))?;
@@ -41,6 +44,8 @@ impl Service {
         tracing::info!(bots = fleet.bots.len(), rooms = fleet.rooms.len(), %address, "starting the fleet");
         let engine = wiring::engine(store, fleet);
         engine.set_public_url(&flags.public_url.as_ref().map_or_else(|| own_url(address), Url::to_string));
+        let token = admin_token(&data, &engine).await?;
+        let keys = Keys { admin: token.clone(), metrics };
         engine.start().await?;
 
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
@@ -54,7 +59,7 @@ impl Service {
             }
         });
         tasks.close();
-        Ok(Self { address, engine, published, stopping, tasks })
+        Ok(Self { address, engine, token, published, stopping, tasks })
     }
 
     /// The API goes first, so that no request finds the store closed.
@@ -64,6 +69,22 @@ impl Service {
         self.tasks.wait().await;
         self.engine.shutdown().await;
     }
+}
+
+/// `BATON_TOKEN`, or the one that the fleet's first start made. A later replica accepts that one
+/// without knowing it, and is left with one that is written nowhere.
+async fn admin_token(data: &DataFolder, engine: &Engine) -> Result<Secret> {
+    if let Some(token) = data.token()? {
+        let made = flags::variable("BATON_TOKEN").is_none();
+        engine.agree_on_admin_token(made.then_some(&token)).await?;
+        return Ok(token);
+    }
+    let token = Secret::new(Alphanumeric.sample_string(&mut rand::rng(), 43));
+    if engine.agree_on_admin_token(Some(&token)).await? {
+        return data.keep_token(&token);
+    }
+    tracing::info!("the API token is in the first replica's data folder; BATON_TOKEN replaces it");
+    Ok(token)
 }
 
 fn own_url(address: SocketAddr) -> String {

@@ -107,7 +107,7 @@ async fn start(flags: &Flags, files: Files) -> Result<(Client, Option<Service>)>
     };
     let listen = flags.listen.as_deref().unwrap_or(DEFAULT_LISTEN);
     let service = Service::start(flags, listen, files, store).await?;
-    Ok((Client::new(service.address, flags.data_folder().token_or_new()?)?, Some(service)))
+    Ok((Client::new(service.address, service.token.clone())?, Some(service)))
 }
 
 fn choose(roster: &Roster, name: Option<&str>) -> Result<Member> {

@@ -1,5 +1,6 @@
 //! This process as one of several on a database: its lease, its news, and its leaving.
 
+mod admin;
 mod drain;
 pub(crate) mod news;
 mod roster;

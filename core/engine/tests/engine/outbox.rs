@@ -1,6 +1,7 @@
 //! Delivery: in order per thread, and once.
 
 use baton_engine::model::ModelErrorKind::{Permanent, Transient};
+use baton_protocol::AdapterError;
 use serde_json::json;
 
 use crate::harness::*;
@@ -147,4 +148,32 @@ async fn a_draft_is_taken_over_after_a_retry_and_a_restart() {
     world.advance(SECOND).await;
 
     assert_eq!(world.chat.said(&thread("1")), ["ada: Whole."]);
+}
+
+#[tokio::test]
+async fn a_draft_on_an_account_that_goes_down_holds_nothing_up_and_is_taken_down_later() {
+    let files = || Files::of(&["ada", "eve"]).account("ada").account("eve");
+    let mut world = World::on_platform(files(), |allows| allows.edit_every = Some(SECOND)).await;
+    let (first, second) = (Hold::default(), Hold::default());
+    world.model.script([says("Lost.").after_streaming(&long()).held(&first)]);
+    world.model.script([says("Whole.").after_streaming(&long()).held(&second)]);
+    // It arrives through ada's account, which can therefore stand in.
+    world.post(member("ann"), thread("1"), "@eve hi").await;
+    world.advance(SECOND).await;
+    world.until("a draft is up", async || !world.chat.posts().is_empty()).await;
+    world.chat.state().down.insert("eve".into(), AdapterError::Transient("no route".into()));
+    world.restart().await;
+    world.advance(SECOND).await;
+    world.until("a second draft waits", async || world.engine.status().await.unwrap().unsent == 1).await;
+
+    second.release();
+    for _ in 0..4 {
+        world.advance(MINUTE).await;
+    }
+    assert_eq!(world.chat.said(&thread("1")), [format!("eve: {} …", long()), "ada as eve: Whole.".into()]);
+
+    world.chat.state().down.clear();
+    world.advance(2 * MINUTE).await;
+    assert_eq!(world.chat.said(&thread("1")), ["ada as eve: Whole."]);
+    assert_eq!(world.engine.status().await.unwrap().unsent, 0);
 }

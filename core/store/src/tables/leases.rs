@@ -87,6 +87,8 @@ impl Tx {
     /// others serve already keeps their `since`, so that a restart does not make an old one new.
     pub async fn serve_roster(&mut self, roster: Option<&str>, since: Time) -> Result<()> {
         let holder = self.holder();
+        // A terminal chat may have been started in any folder, so its roster counts as the oldest.
+        let since = if self.store.0.serves { since } else { Time::default() };
         let sql = "UPDATE holders SET roster = $2,
                      roster_since = COALESCE((SELECT MIN(roster_since) FROM holders WHERE roster = $2), $3)
                    WHERE id = $1 AND COALESCE(roster, '') <> COALESCE($2, '') RETURNING id AS value";

@@ -183,13 +183,15 @@ async fn replicas_need_a_key_only_once_something_is_encrypted_and_then_the_same_
 #[ignore = "needs PostgreSQL; run tests/run"]
 async fn the_roster_that_came_last_leads_however_often_an_older_replica_restarts() {
     let database = Database::postgres().await;
-    let stores = [open(&database).await, open(&database).await, open(&database).await];
+    let serve = async || Store::open_to_serve(&database.options).await.unwrap();
+    let stores = [serve().await, serve().await, serve().await, open(&database).await];
     let turns = [
         (0, Some("old"), "old"),
         (1, Some("new"), "new"),
         (2, Some("old"), "new"),
         (0, None, "new"),
         (1, None, "old"),
+        (3, Some("a command's"), "old"),
     ];
     for (second, (replica, roster, leading)) in (0..).zip(turns) {
         let mut tx = begin(&stores[replica]).await;
