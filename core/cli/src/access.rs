@@ -59,7 +59,7 @@ impl Access {
         let fleet = flags.fleet.load(&Environment::current().allowing_embedded())?.fleet;
         Ok(match find(flags).await? {
             Found::Running(client) => Self::Running(client),
-            Found::Store(store) => Self::Idle(wiring::engine(store, fleet)),
+            Found::Store(store) => Self::Idle(wiring::engine(flags, store, fleet)),
         })
     }
 

@@ -7,6 +7,7 @@ mod access;
 mod approvals;
 mod audit;
 mod client;
+mod computer;
 mod data;
 mod flags;
 mod holds;
@@ -77,6 +78,8 @@ enum Command {
     Console(tokens::Console),
     /// List, make and revoke API tokens
     Tokens(tokens::Tokens),
+    /// List the computers and manage their tokens, or offer this machine as one
+    Computer(Box<computer::Computer>),
     /// Validate a fleet's files
     Check(setup::Check),
     /// Write a starter fleet
@@ -93,7 +96,7 @@ pub fn main() -> ExitCode {
     rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     let Cli { command, flags } = Cli::parse();
     let command = command.unwrap_or_else(|| Command::Chat(talk::Chat::with(flags)));
-    logging::start(if matches!(command, Command::Serve(_)) { logging::SERVICE } else { logging::QUIET });
+    logging::start(if command.is_service() { logging::SERVICE } else { logging::QUIET });
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // Dropping it would wait for a thread that is still reading standard input.
@@ -107,6 +110,10 @@ pub fn main() -> ExitCode {
 }
 
 impl Command {
+    fn is_service(&self) -> bool {
+        matches!(self, Self::Serve(_)) || matches!(self, Self::Computer(computer) if computer.joins())
+    }
+
     async fn run(self) -> Result<ExitCode> {
         match self {
             Self::Serve(command) => command.run().await,
@@ -124,6 +131,7 @@ impl Command {
             Self::Spend(command) => command.run().await,
             Self::Console(command) => command.run().await,
             Self::Tokens(command) => command.run().await,
+            Self::Computer(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use baton_computer::{Hub, Locals};
 use baton_config::{Connection, Fleet, ModelApi, ModelConfig};
+use baton_engine::computer::Computers;
 use baton_engine::model::{Model, ModelError};
 use baton_engine::tool::Tool;
 use baton_engine::triage::Triage;
@@ -11,12 +13,30 @@ use baton_protocol::Connector;
 use baton_store::Store;
 use url::Url;
 
+use crate::flags::Flags;
+
 /// The real parts.
-pub struct Parts;
+pub struct Parts {
+    locals: Arc<Locals>,
+}
 
 /// It does no work until it is started.
-pub fn engine(store: Store, fleet: Fleet) -> Engine {
-    Engine::new(Setup { store, fleet, wiring: Arc::new(Parts), clock: Clock::system() })
+pub fn engine(flags: &Flags, store: Store, fleet: Fleet) -> Engine {
+    Engine::new(Setup { store, fleet, wiring: Arc::new(Parts::new(flags)), clock: Clock::system() })
+}
+
+pub fn locals(flags: &Flags) -> Arc<Locals> {
+    Locals::new(flags.data.clone(), flags.fleet.folder().map(Into::into))
+}
+
+impl Parts {
+    pub fn new(flags: &Flags) -> Self {
+        Self { locals: locals(flags) }
+    }
+
+    fn hub(&self, engine: &WeakEngine) -> Hub {
+        Hub::new(self.locals.clone(), engine.clone())
+    }
 }
 
 impl Wiring for Parts {
@@ -27,8 +47,14 @@ impl Wiring for Parts {
         }
     }
 
-    fn tools(&self, fleet: &Fleet, _engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
-        baton_tools::web(fleet)
+    fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
+        let mut tools = baton_tools::web(fleet);
+        tools.extend(self.hub(engine).tools());
+        tools
+    }
+
+    fn computers(&self, engine: &WeakEngine) -> Option<Arc<dyn Computers>> {
+        Some(Arc::new(self.hub(engine)))
     }
 
     fn triage(&self, name: &str, hub: &Url) -> Option<Arc<dyn Triage>> {

@@ -35,4 +35,4 @@ pub use schema::{bot_schema, fleet_schema};
 pub use sections::{DefaultModel, TOOLS};
 pub use source::{SkillFile, Source, starter_files};
 pub use template::Template;
-pub use units::{InvalidDuration, parse_duration};
+pub use units::{InvalidDuration, format_duration, format_size, parse_duration, parse_size};

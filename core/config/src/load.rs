@@ -81,6 +81,7 @@ impl Files {
             search: sections::search(&file.search, environment, report),
             web: sections::web(&file.web, report),
             mcp: sections::mcp(&file.mcp, report),
+            computers: sections::computers((!unreadable).then_some(&file.computers), &self.bots, report),
             limits: sections::limits(&file.limits),
             people: sections::people(&file.people, &roster, budget.per_person, report),
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),

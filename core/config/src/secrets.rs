@@ -13,6 +13,8 @@ impl Fleet {
         let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);
         let mut secrets: Vec<_> = models.chain(search).chain(connections).chain(webhooks).collect();
         secrets.extend(self.mcp.values().flat_map(|server| &server.credentials));
+        secrets
+            .extend(self.computers.values().filter_map(|computer| computer.remote.as_ref()?.token.as_ref()));
         secrets.sort_by_key(|secret| (std::cmp::Reverse(secret.expose().len()), secret.expose()));
         secrets.dedup();
         secrets.into_iter().cloned().collect()

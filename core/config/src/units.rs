@@ -1,4 +1,4 @@
-//! Durations, money, shares and rates, as people write them.
+//! Durations, sizes, money, shares and rates, as people write them.
 
 use std::time::Duration;
 
@@ -7,6 +7,7 @@ use baton_protocol::{Money, Rate};
 /// Far enough for any deadline, and near enough to add to any time without overflow.
 pub(crate) const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
 const MAX_DOLLARS: f64 = 1e9;
+const MAX_BYTES: f64 = 1e15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("expected a duration such as 90s, 10m, 1h30m or 7d, of at most 3650d")]
@@ -19,11 +20,28 @@ pub fn parse_duration(text: &str) -> Result<Duration, InvalidDuration> {
     duration.ok().filter(|duration| *duration <= MAX_DURATION).ok_or(InvalidDuration)
 }
 
-pub(crate) fn format_duration(duration: Duration) -> String {
+pub fn format_duration(duration: Duration) -> String {
     let millis = duration.as_millis();
     let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
     let (size, unit) = units.into_iter().find(|(size, _)| millis.is_multiple_of(*size)).unwrap_or((1, "ms"));
     format!("{}{unit}", millis / size)
+}
+
+/// Reads `64kB`, `512 MB` or `1.5GiB` as bytes. Each unit is 1,024 of the one before.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase();
+    let text = text.trim_end_matches('b').trim_end_matches('i');
+    let in_unit =
+        |(unit, shift): (char, i32)| Some(parse_number(text.strip_suffix(unit)?)? * 2f64.powi(shift));
+    let bytes = [('k', 10), ('m', 20), ('g', 30), ('t', 40)].into_iter().find_map(in_unit)?;
+    (1024.0..=MAX_BYTES).contains(&bytes).then_some(bytes as u64)
+}
+
+pub fn format_size(bytes: u64) -> String {
+    let units = [(1 << 30, "GB"), (1 << 20, "MB")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| bytes.is_multiple_of(*size)).unwrap_or((1 << 10, "kB"));
+    format!("{}{unit}", bytes / size)
 }
 
 /// A finite number that is not negative. Commas are refused: `1,500` has two readings.

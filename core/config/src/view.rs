@@ -6,10 +6,10 @@ use std::fmt::Display;
 use baton_protocol::{Money, Rate};
 use serde_json::{Value, json};
 
-use crate::units::format_duration;
+use crate::units::{format_duration, format_size};
 use crate::{
     Bot, BotKind, Caps, Connection, Fleet, MatrixLogin, ModelConfig, On, Person, Room, Routine,
-    RoutineAction, RoutineId, SlackDelivery, TriageBackend, TriageConfig,
+    RoutineAction, RoutineId, SHARED_COMPUTER, SlackDelivery, TriageBackend, TriageConfig,
 };
 
 impl Fleet {
@@ -21,6 +21,7 @@ impl Fleet {
             search,
             web,
             mcp,
+            computers,
             budget,
             limits,
             people,
@@ -46,6 +47,8 @@ impl Fleet {
             "search": search.collect::<Value>(),
             "web": { "allow_private": web.allow_private },
             "mcp": (!mcp.is_empty()).then(|| by_name(mcp, mcp_server)),
+            "computers": (!computers.values().eq([&crate::Computer::local(SHARED_COMPUTER)]))
+                .then(|| by_name(computers, computer)),
             "budget": {
                 "per_day": budget.per_day.dollars(),
                 "per_month": budget.per_month.map(Money::dollars),
@@ -157,6 +160,23 @@ fn mcp_server(server: &crate::McpServer) -> Value {
     }
 }
 
+fn computer(computer: &crate::Computer) -> Value {
+    let (remote, confined) = (computer.remote.as_ref(), computer.remote.is_none() && computer.sandbox);
+    json!({
+        "remote": remote.is_some(),
+        "token": remote.and_then(|remote| remote.token.as_ref()),
+        "wait": remote.map(|remote| format_duration(remote.wait)),
+        "sandbox": computer.sandbox,
+        "workspace": computer.workspace,
+        "programs": confined.then_some(&computer.programs),
+        "network": (confined || remote.is_some()).then_some(computer.network),
+        "timeout": format_duration(computer.timeout),
+        "memory": format_size(computer.memory),
+        "max_output": format_size(computer.max_output),
+        "max_file": format_size(computer.max_file),
+    })
+}
+
 fn person(person: &Person) -> Value {
     let accounts = person.accounts.iter().map(|(platform, id)| (platform.as_str(), json!(id)));
     accounts.chain([("role", json!(person.role.word())), ("budget", caps(person.budget))]).collect()
@@ -186,6 +206,8 @@ fn bot(bot: &Bot) -> Value {
         "open_to": bot.open_to.word(),
         "tools": bot.tools,
         "mcp": (!bot.mcp.is_empty()).then(|| bot.mcp.iter().map(ToString::to_string).collect::<Value>()),
+        "computer": (bot.computer != SHARED_COMPUTER).then_some(&bot.computer),
+        "owns": (!bot.owns.is_empty()).then_some(&bot.owns),
         "max_reply": bot.max_reply,
         "budget": caps(bot.budget),
         "accepts_from": bot.accepts_from,

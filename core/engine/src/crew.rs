@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::WeakEngine;
 use crate::api::PLATFORM;
+use crate::computer::Computers;
 use crate::model::{Model, ModelError};
 use crate::secret::Masks;
 use crate::tool::Tool;
@@ -24,6 +25,10 @@ pub trait Wiring: Send + Sync {
     /// `engine` is for the tools to keep: at start it leads nowhere until this returns.
     fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>>;
 
+    fn computers(&self, _engine: &WeakEngine) -> Option<Arc<dyn Computers>> {
+        None
+    }
+
     /// The embedded triage back end, which loads at its first use.
     fn triage(&self, _name: &str, _hub: &Url) -> Option<Arc<dyn Triage>> {
         None
@@ -37,6 +42,7 @@ pub(crate) struct Crew {
     pub fleet: Arc<Fleet>,
     pub models: BTreeMap<String, Result<Arc<dyn Model>, ModelError>>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
+    pub computers: Option<Arc<dyn Computers>>,
     pub triage: Option<Arc<dyn Triage>>,
     secrets: Vec<Secret>,
     /// Of the stored secrets, which outlast any one version of the fleet.
@@ -54,7 +60,15 @@ impl Crew {
             _ => None,
         };
         let masks = engine.0.upgrade().map(|runtime| runtime.masks.clone()).unwrap_or_default();
-        Self { fleet: Arc::new(fleet), models, tools, triage, secrets, masks }
+        Self {
+            fleet: Arc::new(fleet),
+            models,
+            tools,
+            computers: wiring.computers(engine),
+            triage,
+            secrets,
+            masks,
+        }
     }
 
     /// The room that an address belongs to.

@@ -131,6 +131,9 @@ impl Engine {
         self.runtime.loops.close();
         self.runtime.loops.wait().await;
         futures::future::join_all(self.runtime.crew().tools.values().map(|tool| tool.stop())).await;
+        if let Some(computers) = &self.runtime.crew().computers {
+            computers.close().await;
+        }
         let farewell = News::Replicas.line();
         if !matches!(tokio::time::timeout(LEAVE_TIME, self.runtime.store.leave(&farewell)).await, Ok(Ok(())))
         {

@@ -5,6 +5,7 @@
 //! All state is in the store: any of these may be killed between two commits.
 
 pub mod api;
+pub mod computer;
 pub mod mention;
 pub mod model;
 pub mod screen;

@@ -55,6 +55,8 @@ pub(crate) struct Signals {
     pub fetches: watch::Sender<()>,
     pub timers: watch::Sender<()>,
     pub replicas: watch::Sender<()>,
+    /// Their tokens, their links, and the calls relayed to them.
+    pub computers: watch::Sender<()>,
 }
 
 impl Signals {
@@ -73,6 +75,8 @@ pub(crate) struct Local {
     /// The platforms' requests that have been passed on to another replica.
     pub awaited: HashMap<u64, remote::Awaited>,
     pub standing: Standing,
+    /// The remote computers that are connected here, by name.
+    pub links: HashMap<String, Arc<crate::computer::Link>>,
     /// What each connection did not understand, by kind.
     pub skipped: HashMap<ConnectionId, BTreeMap<String, u64>>,
     /// When each webhook's allowance of deliveries will be full again.

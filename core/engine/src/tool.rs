@@ -141,6 +141,8 @@ pub struct ToolOutput {
     /// Shown to the model with the text. Any beyond 4, or over 3.75 MB, is left out.
     pub images: Vec<crate::model::Image>,
     pub cost: Money,
+    /// What it did on the bot's computer.
+    pub trace: crate::computer::Trace,
 }
 
 impl ToolOutput {

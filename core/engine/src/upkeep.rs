@@ -121,6 +121,8 @@ pub(crate) async fn adopt(work: &mut Work) -> Result<()> {
     routine::adopt(work).await?;
     // A cap may have been raised.
     budget::wake(work, Wait::Budget).await?;
+    // A bot may have been given another computer.
+    budget::wake(work, Wait::Computer).await?;
     gate::hold::reconsider(work).await?;
     if work.crew.fleet.retention.is_some() {
         let now = work.now();

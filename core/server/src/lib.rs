@@ -1,6 +1,7 @@
 //! The HTTP API. It translates requests into calls on the engine, and holds no state of its own.
 
 mod auth;
+mod computers;
 mod events;
 mod fleet;
 mod gate;
@@ -40,6 +41,7 @@ pub use triage::TriageModes;
 /// Every route there is.
 const TABLE: &[fn() -> Vec<Route>] = &[
     // One to a line, in the order of the modules.
+    computers::routes,
     events::routes,
     fleet::routes,
     hooks::routes,

@@ -15,6 +15,8 @@ pub enum Change {
     /// There may be something to read from a platform.
     Fetch,
     Timer,
+    /// A computer's token or link, or a call that is relayed to it.
+    Computers,
     /// A replica has come or gone, serves another fleet, or has let go of a connection.
     Replicas,
     Topic(Topic),

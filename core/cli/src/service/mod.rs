@@ -42,7 +42,7 @@ impl Service {
 
         let fleet = files.loaded.fleet.clone();
         tracing::info!(bots = fleet.bots.len(), rooms = fleet.rooms.len(), %address, "starting the fleet");
-        let engine = wiring::engine(store, fleet);
+        let engine = wiring::engine(flags, store, fleet);
         engine.set_public_url(&flags.public_url.as_ref().map_or_else(|| own_url(address), Url::to_string));
         let token = admin_token(&data, &engine).await?;
         let keys = Keys { admin: token.clone(), metrics };

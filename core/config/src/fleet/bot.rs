@@ -16,6 +16,10 @@ pub struct Bot {
     pub tools: Vec<String>,
     /// With any of these, `tools` has `mcp`.
     pub mcp: Vec<super::McpGrant>,
+    /// A key of [`Fleet::computers`](super::Fleet::computers).
+    pub computer: String,
+    /// The folders of its workspace that no other bot may write.
+    pub owns: Vec<String>,
     /// In characters. At most 550 for the mention agent.
     pub max_reply: usize,
     pub budget: Caps,

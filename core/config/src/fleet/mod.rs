@@ -1,6 +1,7 @@
 //! A fleet as the rest of Baton sees it: defaults filled in, and every name known to resolve.
 
 mod bot;
+mod computer;
 mod connection;
 mod mcp;
 mod model;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use bot::{Bot, BotKind, Effort, Evidence, OpenTo};
+pub use computer::{Computer, Remote, SHARED_COMPUTER};
 pub use connection::{
     Connection, DiscordConnection, MatrixConnection, MatrixLogin, SlackConnection, SlackDelivery,
     XConnection, XSpelling,
@@ -37,6 +39,8 @@ pub struct Fleet {
     pub search: Vec<SearchEngine>,
     pub web: Web,
     pub mcp: BTreeMap<String, McpServer>,
+    /// Holds `shared`, and every computer that a bot names.
+    pub computers: BTreeMap<String, Computer>,
     pub budget: Budget,
     pub limits: Limits,
     pub people: BTreeMap<String, Person>,

@@ -6,6 +6,7 @@ use baton_protocol::Name;
 
 use super::Models;
 use super::budget::{CapsSection, caps};
+use super::computers::{Folder, computer_of};
 use super::connections::{Accounts, ConnectionEntry};
 use super::mcp::mcp_grants;
 use super::names::Roster;
@@ -43,6 +44,10 @@ section! {
         tools: List<ToolName>,
         /// The MCP tools that it is granted: SERVER, SERVER/TOOL, or a pattern such as SERVER/get_*.
         pub mcp: List<String>,
+        /// A computer named in fleet.yaml. Default: shared.
+        pub computer: String,
+        /// Folders of the workspace that no other bot may write.
+        pub owns: List<Folder>,
         /// In characters. Default: 4000; for the mention agent 550, which is also its most.
         max_reply: Count<1, 1_000_000>,
         /// Its own caps, within the fleet's.
@@ -65,7 +70,6 @@ section! {
         pub examples: List<Prose>,
     }
     required: [name, instructions]
-    later: [computer, owns]
 }
 
 pub(crate) fn bots(
@@ -130,6 +134,8 @@ fn bot(
         open_to: file.open_to.or(OpenTo::Members),
         tools: tools.into_iter().map(str::to_owned).collect(),
         mcp: mcp_grants(&file.mcp, report),
+        computer: computer_of(file),
+        owns: file.owns.items().map(|(folder, _)| folder.0.clone()).collect(),
         max_reply: max_reply as usize,
         budget: caps(&file.budget),
         accepts_from: file.accepts_from.written.then_some(accepts_from),

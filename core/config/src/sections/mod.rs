@@ -2,6 +2,7 @@
 
 mod bot;
 mod budget;
+mod computers;
 mod connections;
 mod mcp;
 mod model;
@@ -24,6 +25,7 @@ use crate::yaml::{List, Named, section};
 
 pub(crate) use bot::{BotFile, bots};
 pub(crate) use budget::{budget, limits};
+pub(crate) use computers::computers;
 pub(crate) use mcp::{check_mcp_grants, mcp};
 pub use models::DefaultModel;
 pub(crate) use models::Models;
@@ -50,6 +52,8 @@ section! {
         pub web: web::WebSection,
         /// MCP servers by name, which bots are granted.
         pub mcp: Named<mcp::McpSection>,
+        /// Places for files, a shell and a browser, by name. A bot uses `shared` unless it names another.
+        pub computers: Named<computers::ComputerSection>,
         /// Spending caps, in US dollars.
         pub budget: budget::BudgetSection,
         /// Caps on work.
@@ -73,5 +77,4 @@ section! {
         /// How long finished work is kept; at least 1d. Default: for ever.
         pub retention: Duration,
     }
-    later: [computers]
 }

@@ -12,6 +12,7 @@ pub const TOOLS: &[&str] = &[
     "browse",
     "delegate",
     "draft_skill",
+    "files",
     "follow_up",
     "mcp",
     "recall",
@@ -19,8 +20,9 @@ pub const TOOLS: &[&str] = &[
     "research",
     "routines",
     "search",
+    "shell",
 ];
-const LATER_TOOLS: &[&str] = &["remember", "shell"];
+const LATER_TOOLS: &[&str] = &["remember"];
 const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send", "skill"];
 
 #[derive(Clone, Copy)]

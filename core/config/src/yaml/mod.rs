@@ -15,7 +15,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use crate::problem::{Place, Report};
 use crate::{Environment, Source};
 
-pub(crate) use scalars::{Count, Prose, Share, base_url, choice};
+pub(crate) use scalars::{Count, Prose, Share, Size, base_url, choice};
 pub(crate) use section::{Keys, section};
 pub(crate) use tree::{Node, Value, parse};
 

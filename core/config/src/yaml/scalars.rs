@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{Node, Reader, Setting, Value, variables};
 use crate::problem::{Place, excerpt, suggest};
-use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share};
+use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share, parse_size};
 use crate::{Condition, Filter, Template};
 
 impl Reader<'_> {
@@ -135,6 +135,12 @@ scalar!(
     "write it like 90s, 10m, 1h30m or 7d; above 0, up to 3650d",
     |text| { parse_duration(text).ok().filter(|duration| !duration.is_zero()) }
 );
+
+/// In bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Size(pub u64);
+
+scalar!(Size, "string", "a size", "write it like 64kB, 512MB or 2GB", |text| parse_size(text).map(Size));
 
 /// A whole number within bounds.
 #[derive(Clone, Copy)]

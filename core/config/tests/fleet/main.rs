@@ -1,5 +1,6 @@
 //! Loads fleets through the crate's public API.
 
+mod computers;
 mod files;
 mod filters;
 mod models;

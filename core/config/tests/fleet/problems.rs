@@ -104,7 +104,6 @@ fn each_mistake_in_the_fleet_file_is_one_problem() {
 #[test]
 fn each_mistake_in_a_bots_file_is_one_problem() {
     let cases = [
-        ("tools: [shell]", "3: tools[0]", "this version of Baton does not have"),
         ("tools: [send]", "3: tools[0]", "whenever it applies"),
         ("evidence: always", "3: evidence", "kind: mention"),
         ("kind: mentoin\nevidence: always", "3: kind", "did you mean `mention`?"),

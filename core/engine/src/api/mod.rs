@@ -3,6 +3,7 @@
 mod activity;
 mod approvals;
 mod audit;
+mod computers;
 mod exchange;
 mod holds;
 mod mcp;
@@ -38,6 +39,7 @@ pub use baton_store::{
     Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 pub use baton_store::{Scope, TokenId, TokenKind};
+pub use computers::{ComputerState, ComputerToken, ComputerView, TouchView};
 pub use exchange::{Exchange, Outcome};
 pub use holds::{Halted, HoldView, NewHold};
 pub use mcp::McpServerView;

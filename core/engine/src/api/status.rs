@@ -148,6 +148,7 @@ pub(crate) fn doing(run: &Run) -> &'static str {
         (_, Some(Wait::Platform)) => "reading the thread",
         (_, Some(Wait::Retry | Wait::Provider)) => "waiting for its model",
         (_, Some(Wait::Reservations)) => "waiting for other calls to free the budget",
+        (_, Some(Wait::Computer)) => "waiting for its computer",
         (_, Some(Wait::PostingSlot)) => "waiting for its turn to post",
         (_, Some(Wait::Secret)) => "waiting for a person to enter a secret",
         (_, Some(Wait::Tasks)) => "waiting for the tasks that it gave out",

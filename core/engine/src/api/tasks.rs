@@ -198,6 +198,9 @@ impl TaskState {
             };
             return Ok((state, None));
         }
+        if task.kind == TaskKind::Computer {
+            return waiting("waiting for its computer".to_owned());
+        }
         if task.kind == TaskKind::FollowUp {
             let errors = task
                 .brief

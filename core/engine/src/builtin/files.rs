@@ -1,4 +1,4 @@
-//! The `files` argument: files of the thread by name, or new text files.
+//! The `files` argument: files of the thread or fetched from the computer by name, or new text files.
 
 use baton_protocol::File;
 use baton_store::Owner;
@@ -48,8 +48,8 @@ pub(super) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<V
                 File::new(name, "text/plain", step.crew.scrub(&content))
             }
             Wanted::Named(name) | Wanted::Described { name, .. } => {
-                let mut found = None;
-                if let Some(brief) = step.own_task().and_then(|task| task.brief.files) {
+                let mut found = crate::computer::fetched(step, &name).await?;
+                if let (None, Some(brief)) = (found, step.own_task().and_then(|task| task.brief.files)) {
                     found = step
                         .tx
                         .files_of(brief)
@@ -67,7 +67,11 @@ pub(super) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<V
                     None => None,
                 };
                 stored.ok_or_else(|| {
-                    format!("This thread has no file named {name:?}. Give `text` to make one.")
+                    let how = match step.run.granted.tools.contains("files") {
+                        true => "`attach` it from the workspace with `files` first, or give",
+                        false => "Give",
+                    };
+                    format!("This thread has no file named {name:?}. {how} `text` to make one.")
                 })?
             }
         });

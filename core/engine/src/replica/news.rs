@@ -19,6 +19,7 @@ pub(crate) enum News {
     Outbox,
     Fetches,
     Timers,
+    Computers,
     Replicas,
     /// For whichever replica holds a connection, or from it.
     Remote(Box<remote::Errand>),
@@ -41,6 +42,7 @@ impl News {
                 Change::Topic(topic) => activity(Activity::Changed { topic }),
                 Change::Outbox => Self::Outbox,
                 Change::Fetch => Self::Fetches,
+                Change::Computers => Self::Computers,
                 Change::Timer => Self::Timers,
                 Change::Replicas => Self::Replicas,
             };
@@ -69,6 +71,7 @@ impl Runtime {
             News::Runs => self.signals.runs.send_replace(()),
             News::Outbox => self.signals.outbox.send_replace(()),
             News::Fetches => self.signals.fetches.send_replace(()),
+            News::Computers => self.signals.computers.send_replace(()),
             News::Timers => self.signals.timers.send_replace(()),
             News::Replicas => {
                 self.signals.replicas.send_replace(());

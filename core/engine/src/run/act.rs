@@ -255,6 +255,9 @@ pub(super) async fn invoke(
 pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), Halt> {
     for Used { tool_use: ToolUse { call, context, charge, .. }, output } in used {
         settle(step, charge, output.cost).await?;
+        if crate::computer::record(step, &call, &output.trace).await? {
+            continue;
+        }
         step.run.progress.checks.searched |= ["search", "browse"].contains(&call.name.as_str());
         for mut page in output.pages {
             page.text = step.crew.scrub(&page.text);

@@ -46,6 +46,7 @@ impl Step<'_> {
         self.tx.end_run(&self.run, state, reason.as_deref()).await?;
         gate::approval::withdraw_all(self).await?;
         self.stop_panel().await?;
+        crate::computer::stop_waiting(self, "The run that waited has ended.").await?;
         let reason = reason.unwrap_or_default();
         chores::after_turn(self).await?;
         match self.run.cause {

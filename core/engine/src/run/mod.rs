@@ -131,6 +131,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
     }
     routine::brief(step, &pass).await?;
     conclude::rest(step).await?;
+    crate::computer::await_return(step).await?;
     match act::plan(step, &pass).await? {
         Some(call) => Ok(call),
         None => ask::plan(step, &pass).await,

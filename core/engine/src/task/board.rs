@@ -107,7 +107,7 @@ impl Actor<'_> {
         let owner = owner.transpose()?.filter(|owner| *owner != task.owner);
         let waiting = Some(task.id);
         self.apply(work, &mut task, waiting, change).await?;
-        let started = task.run.is_some() || task.kind == TaskKind::FollowUp;
+        let started = task.run.is_some() || matches!(task.kind, TaskKind::FollowUp | TaskKind::Computer);
         if !change.after.is_empty() && started && owner.is_none() {
             return Err(Error::invalid("after", "comes too late: the task has started"));
         }
@@ -196,6 +196,9 @@ impl Actor<'_> {
     fn owner(&self, fleet: &Fleet, name: &str, task: &Task, role: Role) -> Result<Owner> {
         if matches!(task.kind, TaskKind::FollowUp | TaskKind::Panelist | TaskKind::Research) {
             return Err(Error::invalid("owner", "cannot be changed for a follow-up or a research panel"));
+        }
+        if task.kind == TaskKind::Computer {
+            return Err(Error::invalid("owner", "cannot be changed for a call that waits for a computer"));
         }
         let willing = fleet
             .bots

@@ -60,6 +60,9 @@ pub(super) async fn stop_children(work: &mut Work, parent: TaskId, why: &str) ->
 }
 
 async fn tell(work: &mut Work, task: &Task, telling: Telling) -> Result<()> {
+    if task.kind == TaskKind::Computer {
+        return crate::computer::wake_caller(work, task).await;
+    }
     if let Some(parent) = task.parent.filter(|_| !task.brief.used.is_empty())
         && let Some(mut parent) = work.task(parent).await?
     {

@@ -30,6 +30,9 @@ pub struct Progress {
     /// It has nothing to do until one of them ends.
     pub resting: bool,
     pub panel: Option<Panel>,
+    pub away: Option<Away>,
+    /// The messages that hold the files that it has fetched from its computer, to send.
+    pub fetched: Vec<crate::MessageId>,
     /// The questions that triage has been asked.
     pub triaged: Vec<String>,
     /// Triage found a new topic, so the next request leaves out the earlier turns.
@@ -57,6 +60,14 @@ pub struct AtGate {
     pub reviewing: Option<String>,
     /// Its concern with each call that it has read, if it has one.
     pub reviews: BTreeMap<String, Option<String>>,
+}
+
+/// A call that waits for a remote computer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Away {
+    pub computer: String,
+    /// Stands for the wait on the board.
+    pub task: TaskId,
 }
 
 /// The research panel that a leader has convened.

@@ -46,6 +46,7 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM firings WHERE created_at < $1 AND state <> 'running'",
     "DELETE FROM decisions WHERE created_at < $1 AND outcome <> 'waiting'
         AND NOT EXISTS (SELECT 1 FROM firings WHERE id = decisions.firing)",
+    "DELETE FROM seen_files WHERE seen_at < $1",
     "DELETE FROM payloads WHERE received_at < $1 AND NOT EXISTS (SELECT 1 FROM decisions WHERE payload = payloads.id)",
     "DELETE FROM events WHERE received_at < $1
         AND id NOT IN (SELECT event FROM triggers) AND id NOT IN (SELECT event FROM payloads)",

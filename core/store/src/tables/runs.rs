@@ -40,6 +40,8 @@ word_column! {
         PostingSlot = "posting slot",
         /// For a person to enter a secret.
         Secret = "secret",
+        /// For a remote computer to come back.
+        Computer = "computer",
         /// For the tasks that it has given out.
         Tasks = "tasks",
         /// Background work has used its share.
@@ -57,7 +59,7 @@ impl Wait {
     }
 
     pub fn is_for_person(self) -> bool {
-        matches!(self, Self::Approval | Self::Hold | Self::Secret)
+        matches!(self, Self::Approval | Self::Computer | Self::Hold | Self::Secret)
     }
 }
 

@@ -21,6 +21,8 @@ word_column! {
         /// A research panel's leader.
         Research = "research",
         Panelist = "panelist",
+        /// A call that waits for a remote computer.
+        Computer = "computer",
     }
 }
 

@@ -124,7 +124,7 @@ impl Connect {
         }
         let tested = async {
             let entry = self.ask(&folder).await?;
-            test(&folder, &entry).await.map(|()| entry)
+            test(&self.flags, &folder, &entry).await.map(|()| entry)
         };
         let entry = tested.await.map_err(|error| anyhow!("{error:#}\nNothing was written."))?;
 
@@ -161,8 +161,9 @@ impl Connect {
     }
 }
 
-async fn test(folder: &Folder, entry: &Entry) -> Result<()> {
-    let connector = Parts.connector(&folder.draft(entry)?.connection).map_err(anyhow::Error::msg)?;
+async fn test(flags: &Flags, folder: &Folder, entry: &Entry) -> Result<()> {
+    let connector =
+        Parts::new(flags).connector(&folder.draft(entry)?.connection).map_err(anyhow::Error::msg)?;
     loop {
         let mut findings = trial::diagnose(&*connector).await;
         findings.iter_mut().for_each(|finding| finding.text = entry.scrub(&finding.text));

@@ -17,7 +17,7 @@ pub async fn show(flags: &Flags, bot: &str) -> Result<ExitCode> {
         }
         store => store?,
     };
-    let engine = wiring::engine(store, fleet);
+    let engine = wiring::engine(flags, store, fleet);
     let key = baton_matrix::recovery_key(&*engine.connection_state("matrix", name.as_str())).await;
     engine.shutdown().await;
     let key = key?.with_context(|| {

@@ -71,7 +71,7 @@ async fn stopped(flags: &Flags, store: Store, fleet: Option<&Fleet>) -> Vec<Diag
     let mut checks = vec![diagnosis("store", vec![Finding::ok(format!("{place} can be read and written"))])];
     match fleet {
         Some(fleet) => {
-            let engine = wiring::engine(store, fleet.clone());
+            let engine = wiring::engine(flags, store, fleet.clone());
             checks.extend(engine.diagnose_connections().await);
             engine.shutdown().await;
         }

@@ -1,5 +1,6 @@
 //! `baton doctor`: tries every outside part that the fleet depends on, side by side.
 
+mod computers;
 mod connections;
 mod models;
 mod web;
@@ -37,6 +38,7 @@ impl Doctor {
         let mut checks = vec![diagnosis("fleet", files(&self.flags.fleet, &loaded))];
         let (connections, services) = tokio::join!(connections::test(&self.flags, fleet), services(fleet));
         checks.extend(connections.into_iter().chain(services));
+        checks.extend(computers::test(&self.flags, fleet).await);
 
         let secrets = fleet.map(Fleet::secrets).unwrap_or_default();
         for finding in checks.iter_mut().flat_map(|check| &mut check.findings) {

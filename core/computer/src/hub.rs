@@ -1,0 +1,179 @@
+//! Takes a request to the computer that it names, be that here or far away.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use baton_config::{Bot, Computer, Fleet};
+use baton_engine::computer::{Computers, FileHit, Touch, TouchKind, Trace, Unreached};
+use baton_engine::tool::{Effect, Intent, Tool, ToolOutput};
+use baton_engine::{Engine, WeakEngine};
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use crate::{FileAction, Machine, Query, Request, Response, Settings, tools};
+
+/// For the requests that no run's gate has given a time limit.
+const ERRAND_TIME: Duration = Duration::from_secs(30);
+
+/// The computers on the fleet's own machine. They outlast a reload, and so do their browsers.
+pub struct Locals {
+    data: PathBuf,
+    fleet: Option<PathBuf>,
+    machines: Mutex<HashMap<String, Arc<Machine>>>,
+}
+
+impl Locals {
+    /// They live under `data`. Neither that nor the fleet's folder can be reached from them.
+    pub fn new(data: PathBuf, fleet: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Self { data, fleet, machines: Mutex::default() })
+    }
+
+    pub async fn machine(&self, fleet: &Fleet, computer: &Computer) -> Arc<Machine> {
+        let others = fleet.computers.values().filter(|other| other.name != computer.name);
+        let others = others.filter_map(|other| other.workspace.as_ref());
+        let settings = Settings {
+            workspace: computer.workspace.clone(),
+            sandbox: computer.sandbox,
+            programs: computer.programs.clone(),
+            hidden: [&self.data].into_iter().chain(&self.fleet).chain(others).cloned().collect(),
+            ..Settings::new(self.data.join("computers").join(&computer.name))
+        };
+        let mut machines = self.machines.lock().await;
+        match machines.get(&computer.name) {
+            Some(machine) if machine.settings == settings => return machine.clone(),
+            Some(outdated) => outdated.close().await,
+            None => {}
+        }
+        let machine = Arc::new(Machine::new(settings));
+        machines.insert(computer.name.clone(), machine.clone());
+        machine
+    }
+}
+
+#[derive(Clone)]
+pub struct Hub {
+    locals: Arc<Locals>,
+    engine: WeakEngine,
+}
+
+/// Why a request had no answer, in words for a model.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    #[error("The computer {0} is away.")]
+    Away(String),
+    #[error(
+        "The connection to the computer {0} was lost during this call, which was stopped there. \
+         It may or may not have taken effect. Check before you repeat it."
+    )]
+    Lost(String),
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Hub {
+    pub fn new(locals: Arc<Locals>, engine: WeakEngine) -> Self {
+        Self { locals, engine }
+    }
+
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        vec![Arc::new(tools::Files(self.clone())), Arc::new(tools::Shell(self.clone()))]
+    }
+
+    /// Dropping the future cancels the request. The caller sets the time limit.
+    pub async fn call(&self, computer: &str, request: Request) -> Result<Response, Failure> {
+        let engine = self.engine()?;
+        let fleet = engine.fleet();
+        let found =
+            fleet.computers.get(computer).ok_or_else(|| format!("The fleet has no computer {computer}."))?;
+        if found.remote.is_none() {
+            return Ok(self.locals.machine(&fleet, found).await.serve(request).await?);
+        }
+        let request = serde_json::to_value(request).map_err(|error| error.to_string())?;
+        let answer = engine.call_computer(computer, request).await.map_err(|unreached| match unreached {
+            Unreached::Away => Failure::Away(computer.to_owned()),
+            Unreached::Lost => Failure::Lost(computer.to_owned()),
+            Unreached::Store(error) => {
+                format!("The call to {computer} could not be relayed: {error}.").into()
+            }
+        })?;
+        Ok(serde_json::from_value::<Result<Response, String>>(answer)
+            .map_err(|_| Failure::misunderstood())??)
+    }
+
+    pub(crate) fn engine(&self) -> Result<Engine, Failure> {
+        self.engine.upgrade().ok_or_else(|| "The fleet is shutting down.".to_owned().into())
+    }
+
+    pub(crate) fn computer_of(&self, bot: &str) -> Result<Computer, Failure> {
+        let computer = self.engine()?.fleet().computer_of(bot).cloned();
+        computer.ok_or_else(|| format!("{bot} is no longer in the fleet.").into())
+    }
+
+    /// A call on the bot's computer, which needs approval if that is a person's own.
+    pub(crate) fn intent(&self, tool: &str, arguments: &Value, effect: Effect, bot: &Bot) -> Intent {
+        let is_personal =
+            self.computer_of(bot.name.as_str()).ok().is_none_or(|computer| computer.is_personal());
+        Intent {
+            computer: Some(bot.computer.clone()),
+            caution: is_personal.then(|| format!("it runs on {}, a person's own machine", bot.computer)),
+            ..Intent::new(tool, arguments.clone(), effect)
+        }
+    }
+
+    async fn errand(&self, computer: &str, request: Request) -> Result<Response, String> {
+        let answer = tokio::time::timeout(ERRAND_TIME, self.call(computer, request)).await;
+        answer
+            .map_err(|_| format!("The computer {computer} took too long."))?
+            .map_err(|failure| failure.to_string())
+    }
+}
+
+#[async_trait]
+impl Computers for Hub {
+    async fn find(&self, computer: &str, words: Vec<String>, limit: usize) -> Result<Vec<FileHit>, String> {
+        let action = FileAction::Search { query: Query::Words(words), limit };
+        match self.errand(computer, Request::File { path: ".".to_owned(), action }).await? {
+            Response::Hits { hits, .. } => Ok(hits),
+            _ => Err(Failure::misunderstood().to_string()),
+        }
+    }
+
+    async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String> {
+        let name = touch.name.clone();
+        let request = match touch.kind {
+            TouchKind::File => Request::File { path: name, action: FileAction::Delete { owned: Vec::new() } },
+            TouchKind::Login => Request::Forget { host: name },
+        };
+        self.errand(computer, request).await.map(drop)
+    }
+
+    async fn close(&self) {
+        let machines = std::mem::take(&mut *self.locals.machines.lock().await);
+        futures::future::join_all(machines.values().map(|machine| machine.close())).await;
+    }
+}
+
+impl Failure {
+    pub(crate) fn misunderstood() -> Self {
+        Self::Refused(
+            "The computer's answer was not understood. It may run another version of Baton.".to_owned(),
+        )
+    }
+}
+
+impl From<String> for Failure {
+    fn from(reason: String) -> Self {
+        Self::Refused(reason)
+    }
+}
+
+/// A run waits for a computer that is away, and then makes the call again.
+impl From<Failure> for ToolOutput {
+    fn from(failure: Failure) -> Self {
+        let trace = Trace { away: matches!(failure, Failure::Away(_)), ..Trace::default() };
+        Self { trace, ..Self::error(failure.to_string()) }
+    }
+}

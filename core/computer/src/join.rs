@@ -1,0 +1,160 @@
+//! Offers this machine to a fleet: dials out, serves what comes, and dials again when the line drops.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_engine::computer::{ABOUT_HEADER, Answer, JOIN_PATH, MAX_MESSAGE_BYTES, Order, SILENCE};
+use baton_protocol::Secret;
+use futures::{SinkExt as _, StreamExt as _};
+use serde_json::Value;
+use tokio::net::TcpStream;
+use tokio::sync::mpsc;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_tungstenite::tungstenite::http::StatusCode;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Error, Message};
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::{Machine, Request};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+/// Why there is no use in dialling again.
+#[derive(Debug, thiserror::Error)]
+pub enum Parted {
+    #[error("the fleet's address must begin with http:// or https://")]
+    Address,
+    #[error("the fleet refused the token; `baton computer token NAME`, run beside the fleet, makes one")]
+    Refused,
+    #[error("the fleet dismissed this computer: {}", .0.escape_debug())]
+    Dismissed(String),
+}
+
+/// Serves the fleet at `fleet` until `stopping` is cancelled. No command outlasts its connection.
+pub async fn join(
+    machine: Arc<Machine>,
+    fleet: &Url,
+    token: &Secret,
+    stopping: &CancellationToken,
+) -> Result<(), Parted> {
+    let request = greeting(&machine, fleet, token)?;
+    let (mut pause, mut last_problem) = (FIRST_PAUSE, String::new());
+    while let Some(dialled) = stopping.run_until_cancelled(dial(request.clone())).await {
+        let problem = match dialled? {
+            Ok(socket) => {
+                tracing::info!(fleet = fleet.origin().ascii_serialization(), "joined");
+                let (joined, mut calls) = (Instant::now(), JoinSet::new());
+                let ended = stopping.run_until_cancelled(serve(&machine, socket, &mut calls)).await;
+                calls.shutdown().await;
+                if joined.elapsed() > LONGEST_PAUSE {
+                    pause = FIRST_PAUSE;
+                }
+                last_problem.clear();
+                ended.unwrap_or(Ok(()))?;
+                "the connection was lost".to_owned()
+            }
+            Err(problem) => problem,
+        };
+        if problem != last_problem && !stopping.is_cancelled() {
+            tracing::warn!("{problem}; dialling again");
+            last_problem = problem;
+        }
+        stopping.run_until_cancelled(sleep(pause.mul_f64(rand::random_range(0.5..1.0)))).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+    Ok(())
+}
+
+fn greeting(machine: &Machine, fleet: &Url, token: &Secret) -> Result<ClientRequestBuilder, Parted> {
+    let mut url = fleet.clone();
+    let scheme = match url.scheme() {
+        "http" | "ws" => "ws",
+        "https" | "wss" => "wss",
+        _ => return Err(Parted::Address),
+    };
+    url.set_scheme(scheme).map_err(|()| Parted::Address)?;
+    url.set_path(&format!("{}{JOIN_PATH}", fleet.path().trim_end_matches('/')));
+    if !token.expose().chars().all(|c| c.is_ascii_graphic()) {
+        return Err(Parted::Refused);
+    }
+    let confinement = if machine.settings.sandbox { "" } else { "; no bubblewrap" };
+    let about = format!("{}: {}{confinement}", std::env::consts::OS, machine.settings.allowed);
+    Ok(ClientRequestBuilder::new(url.as_str().parse().map_err(|_| Parted::Address)?)
+        .with_header("authorization", format!("Bearer {}", token.expose()))
+        .with_header(ABOUT_HEADER, about))
+}
+
+/// The inner error may pass.
+async fn dial(request: ClientRequestBuilder) -> Result<Result<Socket, String>, Parted> {
+    let limit = Some(MAX_MESSAGE_BYTES);
+    let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
+    match timeout(SILENCE, connect_async_with_config(request, Some(config), true)).await {
+        Ok(Ok((socket, _))) => Ok(Ok(socket)),
+        Ok(Err(Error::Http(answer))) if answer.status() == StatusCode::UNAUTHORIZED => Err(Parted::Refused),
+        Ok(Err(error)) => Ok(Err(format!("the fleet cannot be reached ({error})"))),
+        Err(_) => Ok(Err("the fleet does not answer".to_owned())),
+    }
+}
+
+async fn serve(machine: &Arc<Machine>, socket: Socket, calls: &mut JoinSet<()>) -> Result<(), Parted> {
+    let (mut outgoing, mut incoming) = socket.split();
+    let (answers, mut to_send) = mpsc::unbounded_channel::<Answer>();
+    let sending = async {
+        while let Some(Ok(text)) = to_send.recv().await.map(|answer| serde_json::to_string(&answer)) {
+            if outgoing.send(Message::text(text)).await.is_err() {
+                break;
+            }
+        }
+        // What the fleet said last is still to be read, and may be why.
+        sleep(SILENCE).await;
+    };
+    let hearing = async {
+        let mut under_way: HashMap<u64, AbortHandle> = HashMap::new();
+        // The fleet pings far more often than this.
+        while let Ok(Some(Ok(message))) = timeout(SILENCE, incoming.next()).await {
+            while calls.try_join_next().is_some() {}
+            under_way.retain(|_, call| !call.is_finished());
+            let Message::Text(text) = message else { continue };
+            match serde_json::from_str(&text) {
+                Ok(Order::Call { id, request }) => {
+                    let (machine, answers) = (machine.clone(), answers.clone());
+                    let call = async move {
+                        drop(answers.send(Answer { id, body: answer(&machine, request).await }))
+                    };
+                    under_way.insert(id, calls.spawn(call));
+                }
+                Ok(Order::Cancel { id }) => under_way.remove(&id).iter().for_each(AbortHandle::abort),
+                Ok(Order::Ping { id }) => drop(answers.send(Answer { id, body: Value::Null })),
+                Ok(Order::Dismiss { reason }) => return Err(Parted::Dismissed(reason)),
+                Err(_) => tracing::warn!("the fleet sent something that this version does not understand"),
+            }
+        }
+        Ok(())
+    };
+    tokio::select! {
+        heard = hearing => heard,
+        () = sending => Ok(()),
+    }
+}
+
+/// The log lets the machine's owner see what is done there.
+async fn answer(machine: &Machine, request: Value) -> Value {
+    let request = serde_json::from_value(request);
+    match &request {
+        Ok(Request::Run(command)) => tracing::info!(command = ?command.script, "asked to run"),
+        Ok(Request::File { path, action }) => tracing::info!(?path, "asked to {}", action.verb()),
+        _ => {}
+    }
+    let served = match request {
+        Ok(request) => machine.serve(request).await,
+        Err(_) => Err("This computer does not understand the request. It may run an older Baton.".to_owned()),
+    };
+    serde_json::to_value(served).unwrap_or_default()
+}

@@ -1,0 +1,103 @@
+//! One computer, on the machine that it is.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{fs, io};
+
+use baton_config::Computer;
+
+use crate::workspace::Workspace;
+use crate::{Allowed, Caps, Command, Request, Response, Secrets, shell};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// Holds the browser's profile, and the workspace unless that is given.
+    pub folder: PathBuf,
+    pub workspace: Option<PathBuf>,
+    /// Whether the shell runs under bubblewrap.
+    pub sandbox: bool,
+    /// Folders that the sandbox may read, besides the system's programs.
+    pub programs: Vec<PathBuf>,
+    /// Folders that must stay out of reach, wherever they lie.
+    pub hidden: Vec<PathBuf>,
+    pub allowed: Allowed,
+}
+
+impl Settings {
+    /// In a sandbox, and with nothing else held back.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        let (programs, hidden, allowed) = (Vec::new(), Vec::new(), Allowed::everything());
+        Self { folder: folder.into(), workspace: None, sandbox: true, programs, hidden, allowed }
+    }
+}
+
+pub struct Machine {
+    pub(crate) settings: Settings,
+    /// Makes comparing a file's version and replacing it one step.
+    writing: Arc<Mutex<()>>,
+}
+
+impl Machine {
+    /// Nothing is made on the disk until the first request.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, writing: Arc::default() }
+    }
+
+    /// An error is for a model to act on. Dropping the future ends a command with all its processes.
+    pub async fn serve(&self, request: Request) -> Result<Response, String> {
+        self.settings.allowed.check(&request)?;
+        match request {
+            Request::File { path, action } => {
+                self.workspace()?.with(move |files| files.act(&path, action)).await?
+            }
+            Request::Run(command) => {
+                let listed = self.settings.allowed.listed(&command)?;
+                shell::run(&self.settings, self.workspace()?, command, listed).await.map(Response::Ran)
+            }
+            Request::Forget { .. } => Err("This computer has no browser.".to_owned()),
+        }
+    }
+
+    /// Ends whatever outlasts a request.
+    pub async fn close(&self) {}
+
+    /// Where the files are, once it is known that they can be offered.
+    pub fn check_workspace(&self) -> Result<PathBuf, String> {
+        Ok(self.workspace()?.path().to_owned())
+    }
+
+    /// Whether a command can run, or why not.
+    pub async fn check_shell(&self) -> Result<(), String> {
+        let caps = Caps { network: true, ..Caps::from(&Computer::local("")) };
+        let command =
+            Command { script: ":".to_owned(), secrets: Secrets::default(), caps, owned: Vec::new() };
+        shell::run(&self.settings, self.workspace()?, command, None).await.map(drop)
+    }
+
+    fn workspace(&self) -> Result<Workspace, String> {
+        let Settings { folder, workspace, hidden, .. } = &self.settings;
+        let path = workspace.clone().unwrap_or_else(|| folder.join("workspace"));
+        let opened = make_private(folder)
+            .and_then(|()| make_private(&path))
+            .and_then(|()| Workspace::open(path.canonicalize()?, self.writing.clone()));
+        let opened =
+            opened.map_err(|error| format!("The workspace {} cannot be opened: {error}.", path.display()))?;
+        let overlaps = |other: &PathBuf| other.starts_with(opened.path()) || opened.path().starts_with(other);
+        let mut others = hidden.iter().chain([folder]).filter_map(|other| other.canonicalize().ok());
+        match others.find(overlaps).filter(|_| workspace.is_some()) {
+            Some(other) => Err(format!(
+                "The workspace {} overlaps {}, which bots must not reach. Its operator has to choose another.",
+                path.display(),
+                other.display()
+            )),
+            None => Ok(opened),
+        }
+    }
+}
+
+fn make_private(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}

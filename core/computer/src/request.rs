@@ -1,0 +1,188 @@
+//! All that the fleet can ask of a computer, and the answers. Paths are relative to the workspace.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use baton_config::Computer;
+use baton_engine::computer::FileHit;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    File {
+        path: String,
+        action: FileAction,
+    },
+    Run(Command),
+    /// Signs the browser out of a site.
+    Forget {
+        host: String,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileAction {
+    /// As many lines as fit in `max_bytes`, counted from 1.
+    Read {
+        from_line: usize,
+        max_bytes: usize,
+    },
+    /// The whole file, whatever it holds.
+    Fetch,
+    List {
+        glob: Option<String>,
+    },
+    Search {
+        query: Query,
+        limit: usize,
+    },
+    /// `seen` is the version that the caller knows. A file at any other is left as it is.
+    Write {
+        text: String,
+        seen: Option<String>,
+        owned: Vec<Owned>,
+    },
+    /// Replaces the one place that holds `old`.
+    Edit {
+        old: String,
+        new: String,
+        seen: Option<String>,
+        owned: Vec<Owned>,
+    },
+    Delete {
+        owned: Vec<Owned>,
+    },
+}
+
+impl FileAction {
+    pub(crate) fn verb(&self) -> &'static str {
+        match self {
+            Self::Read { .. } => "read",
+            Self::Fetch => "attach",
+            Self::List { .. } => "list",
+            Self::Search { .. } => "search",
+            Self::Write { .. } => "write",
+            Self::Edit { .. } => "edit",
+            Self::Delete { .. } => "delete",
+        }
+    }
+}
+
+/// Letter case does not count.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Query {
+    Regex(String),
+    /// Lines with more of them come first.
+    Words(Vec<String>),
+}
+
+/// A folder that only one bot may write.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Owned {
+    pub folder: String,
+    /// `None` if it is the caller's own.
+    pub by: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub script: String,
+    pub secrets: Secrets,
+    pub caps: Caps,
+    pub owned: Vec<Owned>,
+}
+
+/// Variables for a command's environment.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Secrets(pub BTreeMap<String, String>);
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// Sizes are in bytes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Caps {
+    pub network: bool,
+    pub time: Duration,
+    pub memory: u64,
+    pub output: u64,
+    pub file: u64,
+}
+
+impl From<&Computer> for Caps {
+    fn from(computer: &Computer) -> Self {
+        let &Computer { network, timeout, memory, max_output, max_file, .. } = computer;
+        Self { network, time: timeout, memory, output: max_output, file: max_file }
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    Done,
+    Text(Excerpt),
+    Bytes {
+        base64: String,
+    },
+    /// `more` says that there may be others, here and in `Hits`.
+    Entries {
+        entries: Vec<Entry>,
+        more: bool,
+    },
+    Hits {
+        hits: Vec<FileHit>,
+        more: bool,
+    },
+    Written {
+        version: String,
+    },
+    Ran(Ran),
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub text: String,
+    /// Of the whole file.
+    pub version: String,
+    pub last_line: usize,
+    pub lines: usize,
+    /// The last line was too long to give whole.
+    pub cut: bool,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// A folder's ends in a slash.
+    pub path: String,
+    /// `None` for anything but a plain file.
+    pub bytes: Option<u64>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ran {
+    /// Standard output and standard error, in the order that they were written.
+    pub output: String,
+    pub ending: Ending,
+    /// The files that changed or went while it ran.
+    pub changed: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+/// All but the first say which cap stopped the command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// Above 128 for a signal, as in a shell.
+    Exit(i32),
+    Time(Duration),
+    Output(u64),
+    Memory(u64),
+    Processes(usize),
+}

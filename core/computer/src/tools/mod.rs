@@ -1,0 +1,30 @@
+//! The tools that work on a bot's computer.
+
+mod files;
+mod shell;
+
+use baton_config::Computer;
+use baton_engine::tool::ToolContext;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Failure, Hub, Owned};
+pub(crate) use files::Files;
+pub(crate) use shell::Shell;
+
+/// Models often write `null` for an argument that they mean to leave out.
+fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T, Failure> {
+    if let Some(arguments) = arguments.as_object_mut() {
+        arguments.retain(|_, value| !value.is_null());
+    }
+    serde_json::from_value(arguments).map_err(|error| format!("Wrong arguments: {error}.").into())
+}
+
+fn owned(hub: &Hub, computer: &Computer, context: &ToolContext) -> Result<Vec<Owned>, Failure> {
+    let fleet = hub.engine()?.fleet();
+    let owned = fleet.owned_on(&computer.name).map(|(folder, owner)| Owned {
+        folder: folder.to_owned(),
+        by: (*owner != context.bot).then(|| owner.to_string()),
+    });
+    Ok(owned.collect())
+}

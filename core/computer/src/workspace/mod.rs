@@ -1,0 +1,108 @@
+//! A computer's files. Each is opened through one handle on the workspace, by cap-std, so that no
+//! path and no link leads out of it, whatever a command does meanwhile.
+
+mod read;
+mod search;
+mod walk;
+mod write;
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use cap_std::fs::Dir;
+use sha2::{Digest as _, Sha256};
+
+use crate::{FileAction, Response};
+
+/// Where a sandboxed command sees the workspace.
+pub(crate) const MOUNT_POINT: &str = "/workspace";
+/// The largest that is read, written or attached.
+const MAX_FILE_BYTES: u64 = 10 * 1024 * 1024;
+const MAX_PATH_BYTES: usize = 1024;
+
+#[derive(Clone)]
+pub(crate) struct Workspace {
+    path: PathBuf,
+    root: Arc<Dir>,
+    writing: Arc<Mutex<()>>,
+}
+
+impl Workspace {
+    pub fn open(path: PathBuf, writing: Arc<Mutex<()>>) -> io::Result<Self> {
+        let root = Arc::new(Dir::open_ambient_dir(&path, cap_std::ambient_authority())?);
+        Ok(Self { path, root, writing })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Does blocking work on a thread of its own.
+    pub async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T, String> {
+        let workspace = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&workspace)).await;
+        done.map_err(|error| format!("The computer failed: {error}."))
+    }
+
+    pub fn act(&self, path: &str, action: FileAction) -> Result<Response, String> {
+        let path = tidy(path)?;
+        let done = match action {
+            FileAction::Read { from_line, max_bytes } => self.read(&path, from_line, max_bytes),
+            FileAction::Fetch => self.fetch(&path),
+            FileAction::List { glob } => self.list(&path, glob.as_deref()),
+            FileAction::Search { query, limit } => self.search(&path, &query, limit),
+            FileAction::Write { text, seen, owned } => self.write(&path, &text, seen.as_deref(), &owned),
+            FileAction::Edit { old, new, seen, owned } => {
+                self.edit(&path, &old, &new, seen.as_deref(), &owned)
+            }
+            FileAction::Delete { owned } => self.delete(&path, &owned),
+        };
+        done.map_err(|error| explain(&path, &error))
+    }
+}
+
+/// The one spelling of a path: relative, and without `.` or `..`. The workspace itself is `.`.
+pub(crate) fn tidy(path: &str) -> Result<String, String> {
+    if path.len() > MAX_PATH_BYTES || path.contains(char::is_control) {
+        return Err(format!("A path has at most {MAX_PATH_BYTES} bytes, and no control characters."));
+    }
+    let outside = || format!("{path} is outside the workspace. Give a path relative to it.");
+    let relative = Path::new(path).strip_prefix(MOUNT_POINT).ok().and_then(Path::to_str).unwrap_or(path);
+    if Path::new(relative).has_root() {
+        return Err(outside());
+    }
+    let mut parts = Vec::new();
+    for part in relative.split(std::path::is_separator) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop().ok_or_else(outside)?),
+            _ => parts.push(part),
+        }
+    }
+    Ok(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
+}
+
+/// `reason` completes a sentence that begins with the path.
+fn refusal(reason: impl Into<String>) -> io::Error {
+    io::Error::other(reason.into())
+}
+
+pub(crate) fn explain(path: &str, error: &io::Error) -> String {
+    match error.kind() {
+        ErrorKind::Other => format!("{path} {error}"),
+        ErrorKind::NotFound => format!("{path} does not exist. `list` shows what does."),
+        // This is cap-std's refusal, and not the system's.
+        ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
+            format!("{path} leads out of the workspace through a link.")
+        }
+        _ => format!("{path} cannot be used: {error}."),
+    }
+}
+
+fn version(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}

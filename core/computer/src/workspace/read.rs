@@ -1,0 +1,68 @@
+//! Reading one file.
+
+use std::io::{self, Read as _};
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use baton_config::format_size;
+use cap_std::fs::{Dir, OpenOptions};
+
+use super::{MAX_FILE_BYTES, Workspace, refusal, version};
+use crate::{Excerpt, Response};
+
+impl Workspace {
+    pub(super) fn read(&self, path: &str, from_line: usize, max_bytes: usize) -> io::Result<Response> {
+        let bytes = contents(&self.root, path)?;
+        if bytes.contains(&0) {
+            return Err(refusal(format!("is not text ({} bytes). `attach` can send it.", bytes.len())));
+        }
+        let whole = String::from_utf8_lossy(&bytes);
+        let (lines, skipped) = (whole.lines().count(), from_line.saturating_sub(1));
+        if skipped >= lines.max(1) {
+            return Err(refusal(format!("has only {lines} lines.")));
+        }
+        let mut excerpt =
+            Excerpt { text: String::new(), version: version(&bytes), last_line: skipped, lines, cut: false };
+        for line in whole.split_inclusive('\n').skip(skipped) {
+            let fits = excerpt.text.len() + line.len() <= max_bytes;
+            if fits || excerpt.text.is_empty() {
+                excerpt.text.push_str(line.split_at(line.floor_char_boundary(max_bytes)).0);
+                (excerpt.last_line, excerpt.cut) = (excerpt.last_line + 1, !fits);
+            }
+            if !fits {
+                break;
+            }
+        }
+        Ok(Response::Text(excerpt))
+    }
+
+    pub(super) fn fetch(&self, path: &str) -> io::Result<Response> {
+        Ok(Response::Bytes { base64: BASE64_STANDARD.encode(contents(&self.root, path)?) })
+    }
+}
+
+pub(super) fn contents(folder: &Dir, path: &str) -> io::Result<Vec<u8>> {
+    let mut options = OpenOptions::new();
+    // Opening a named pipe would otherwise wait for a writer.
+    #[cfg(unix)]
+    cap_std::fs::OpenOptionsExt::custom_flags(&mut options, nix::libc::O_NONBLOCK);
+    let file = folder.open_with(path, options.read(true))?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(refusal(if metadata.is_dir() {
+            "is a folder. `list` it."
+        } else {
+            "is not a plain file."
+        }));
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    check_size(&bytes).map(|()| bytes)
+}
+
+pub(super) fn check_size(bytes: &[u8]) -> io::Result<()> {
+    match bytes.len() as u64 > MAX_FILE_BYTES {
+        true => Err(refusal(format!("is over {}, the limit of `files`.", format_size(MAX_FILE_BYTES)))),
+        false => Ok(()),
+    }
+}
