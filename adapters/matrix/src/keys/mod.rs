@@ -6,5 +6,5 @@ mod vault;
 
 pub use identity::recovery_key;
 pub(crate) use identity::secure;
-pub(crate) use store::KeyStore;
+pub(crate) use store::{KeyStore, syncing};
 pub(crate) use vault::{Shelf, Vault};

@@ -14,6 +14,7 @@ use matrix_sdk::sync::SyncResponse;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::errors::from_sdk;
+use crate::keys::syncing;
 use crate::state;
 
 /// Events per room in one answer. Any more are fetched page by page.
@@ -35,7 +36,7 @@ impl Feed {
     pub async fn open(client: &Client, host: &dyn Host) -> Result<Self, AdapterError> {
         let cursor: Option<String> = state::get(host, state::CURSOR).await?;
         let settings = settings(cursor.as_deref(), Duration::ZERO).full_state(cursor.is_some());
-        let first = client.sync_once(settings).await.map_err(from_sdk)?;
+        let first = syncing(client.sync_once(settings)).await.map_err(from_sdk)?;
         Ok(Self { cursor, next: Next::Answered(Arc::new(first)) })
     }
 
@@ -51,7 +52,9 @@ impl Feed {
                 Next::NotAsked => {
                     let (client, settings) = (client.clone(), settings(self.cursor(), wait));
                     let task =
-                        tokio::spawn(async move { client.sync_once(settings).await.map_err(from_sdk) });
+                        tokio::spawn(
+                            async move { syncing(client.sync_once(settings)).await.map_err(from_sdk) },
+                        );
                     self.next = Next::Asked(AbortOnDropHandle::new(task));
                 }
                 Next::Asked(task) => {

@@ -1,5 +1,6 @@
 //! The SDK's `CryptoStore`, over a [`Vault`].
 
+mod ratchet;
 mod write;
 
 use std::collections::HashMap;
@@ -22,10 +23,11 @@ use matrix_sdk_crypto::store::types::{
 use matrix_sdk_crypto::store::{CryptoStore, CryptoStoreError, Result};
 use matrix_sdk_crypto::vodozemac::Curve25519PublicKey;
 use matrix_sdk_crypto::{Account, DeviceData, GossipRequest, SecretInfo, Session, UserIdentityData};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use zeroize::Zeroizing;
 
 use super::{Shelf, Vault};
+pub(crate) use ratchet::syncing;
 
 pub(crate) struct KeyStore {
     vault: Arc<Vault>,
@@ -33,13 +35,20 @@ pub(crate) struct KeyStore {
     /// Olm sessions that wait for the end of the sync. The lock also keeps writes in order, so
     /// that an older state of a ratchet never replaces a newer one.
     held: Mutex<Vec<Session>>,
+    syncs_ended: watch::Sender<()>,
     /// Memory will do: the connection's lease already keeps other processes out.
     leases: Mutex<HashMap<String, Lease>>,
 }
 
 impl KeyStore {
     pub fn new(vault: Arc<Vault>) -> Self {
-        Self { vault, account: OnceLock::new(), held: Mutex::default(), leases: Mutex::default() }
+        Self {
+            vault,
+            account: OnceLock::new(),
+            held: Mutex::default(),
+            syncs_ended: watch::Sender::default(),
+            leases: Mutex::default(),
+        }
     }
 
     fn account(&self) -> Result<&StaticAccountData> {
@@ -112,7 +121,10 @@ impl CryptoStore for KeyStore {
             held.iter().filter(|session| session.sender_key().to_base64() == sender_key).cloned().collect();
         for pickle in self.vault.all(Shelf::OLM, &[sender_key]).await? {
             let session = Session::from_pickle(own.as_device_keys().clone(), pickle);
-            sessions.push(session.map_err(|_| CryptoStoreError::UnpicklingError)?);
+            let session = session.map_err(|_| CryptoStoreError::UnpicklingError)?;
+            if held.iter().all(|newer| newer.session_id() != session.session_id()) {
+                sessions.push(session);
+            }
         }
         Ok((!sessions.is_empty()).then_some(sessions))
     }

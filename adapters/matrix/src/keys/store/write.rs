@@ -2,8 +2,7 @@
 
 use baton_protocol::StateChange;
 use matrix_sdk::ruma::TransactionId;
-use matrix_sdk_crypto::Session;
-use matrix_sdk_crypto::olm::{InboundGroupSession, PickledSession};
+use matrix_sdk_crypto::olm::InboundGroupSession;
 use matrix_sdk_crypto::store::Result;
 use matrix_sdk_crypto::store::types::Changes;
 
@@ -11,27 +10,8 @@ use super::{KeyStore, Shelf};
 
 impl KeyStore {
     pub(super) async fn save(&self, changes: Changes) -> Result<()> {
-        let mut held = self.held.lock().await;
-        let mut writes = Vec::new();
-
-        // The SDK saves a session that a peer has just opened at once, and the room key in its
-        // first message only at the end of the sync. That message cannot be decrypted twice, so
-        // a crash in between would lose the key. Hold the session back until both can commit.
         let ends_sync = changes.next_batch_token.is_some();
-        for session in &changes.sessions {
-            held.retain(|other| other.session_id() != session.session_id());
-            if !ends_sync && self.is_newly_opened_by_peer(session).await? {
-                held.push(session.clone());
-            } else {
-                writes.push(put_olm(session).await?);
-            }
-        }
-        if ends_sync {
-            for session in held.drain(..) {
-                writes.push(put_olm(&session).await?);
-            }
-        }
-
+        let (_in_order, mut writes) = self.ratchets(&changes.sessions, ends_sync).await?;
         for session in &changes.inbound_group_sessions {
             writes.extend(put_inbound(session).await?);
         }
@@ -44,23 +24,14 @@ impl KeyStore {
         put_plain_records(&changes, &mut writes)?;
         self.vault.write(writes).await?;
 
+        if ends_sync {
+            self.syncs_ended.send_replace(());
+        }
         if !changes.inbound_group_sessions.is_empty() {
             self.vault.announce();
         }
         Ok(())
     }
-
-    async fn is_newly_opened_by_peer(&self, session: &Session) -> Result<bool> {
-        if !session.inner.lock().await.has_received_message() {
-            return Ok(false);
-        }
-        let peer = session.sender_key().to_base64();
-        Ok(self.vault.get::<PickledSession>(Shelf::OLM, &[&peer, session.session_id()]).await?.is_none())
-    }
-}
-
-async fn put_olm(session: &Session) -> Result<StateChange> {
-    Shelf::OLM.put(&[&session.sender_key().to_base64(), session.session_id()], &session.pickle().await)
 }
 
 pub(super) async fn put_inbound(session: &InboundGroupSession) -> Result<[StateChange; 2]> {
