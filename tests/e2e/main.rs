@@ -8,6 +8,7 @@ mod api;
 mod chat;
 mod crashes;
 mod layout;
+mod memory;
 mod platforms;
 mod prefix;
 #[cfg(target_os = "linux")]

@@ -12,6 +12,7 @@ mod data;
 mod flags;
 mod holds;
 mod logging;
+mod memory;
 mod notify;
 mod output;
 mod routines;
@@ -58,6 +59,8 @@ enum Command {
     Tasks(tasks::Tasks),
     /// List the runs, or show one step by step
     Runs(runs::Runs),
+    /// See, correct and erase what the bots remember
+    Memory(memory::Memory),
     /// List, steer and look into routines
     Routines(routines::Routines),
     /// List skills, and approve, edit or reject drafts
@@ -121,6 +124,7 @@ impl Command {
             Self::Ask(command) => command.run().await,
             Self::Tasks(command) => command.run().await,
             Self::Runs(command) => command.run().await,
+            Self::Memory(command) => command.run().await,
             Self::Routines(command) => command.run().await,
             Self::Skills(command) => command.run().await,
             Self::Notify(command) => command.run().await,

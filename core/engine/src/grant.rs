@@ -96,7 +96,9 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
         Builtin::Delegate | Builtin::FollowUp | Builtin::Research => may_promise && listed(builtin.name()),
         // Otherwise a routine could breed.
         Builtin::Routines => may_promise && job.serves == Serves::Person && listed("routines"),
-        Builtin::Recall => job.serves == Serves::Person && listed("recall"),
+        // A helper knows its goal and nothing else.
+        Builtin::Recall => job.serves != Serves::Parent && listed("recall"),
+        Builtin::Remember => member && job.serves != Serves::Parent && listed("remember"),
         Builtin::ReadOn => job.serves == Serves::Routine || outside.clone().any(may_overflow),
         Builtin::Board => {
             may_promise && ["board", "delegate", "follow_up", "research"].into_iter().any(listed)
@@ -141,7 +143,7 @@ pub(crate) fn for_routine(grant: Grant, routine: Option<&Known>) -> Grant {
 pub(crate) fn lendable(grant: &Grant) -> BTreeSet<String> {
     let by_grant = |tool: &&String| match Builtin::named(tool) {
         Some(Builtin::Board) => grant.whole_board,
-        Some(Builtin::Recall | Builtin::Routines) => false,
+        Some(Builtin::Recall | Builtin::Remember | Builtin::Routines) => false,
         builtin => builtin.is_none_or(Builtin::is_granted),
     };
     grant.tools.iter().filter(by_grant).cloned().collect()

@@ -81,6 +81,7 @@ async fn ring(work: &mut Work, alarm: Alarm) -> Result<()> {
         Alarm::Deadline(task) => task::at_deadline(work, task).await,
         Alarm::Approval(approval) => gate::approval::expire(work, approval).await,
         Alarm::Untold(run) => task::untold(work, run).await,
+        Alarm::Index => crate::memory::search::index(work).await.map(drop),
         Alarm::Prune => prune(work).await,
         Alarm::Schedule(id) => routine::on_time(work, &id).await,
         Alarm::Events(id) => routine::take_waiting(work, &id).await,
@@ -119,6 +120,8 @@ pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
 
 pub(crate) async fn adopt(work: &mut Work) -> Result<()> {
     routine::adopt(work).await?;
+    // Messages from before the index existed are taken up here.
+    crate::memory::search::index(work).await?;
     // A cap may have been raised.
     budget::wake(work, Wait::Budget).await?;
     // A bot may have been given another computer.

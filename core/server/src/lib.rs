@@ -6,6 +6,7 @@ mod events;
 mod fleet;
 mod gate;
 mod hooks;
+mod memory;
 mod messages;
 mod openai;
 mod openapi;
@@ -45,6 +46,7 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     events::routes,
     fleet::routes,
     hooks::routes,
+    memory::routes,
     messages::routes,
     openai::routes,
     openapi::routes,

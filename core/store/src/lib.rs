@@ -15,6 +15,7 @@ mod store;
 mod tables;
 mod term;
 mod turn;
+mod words;
 
 pub use change::{Change, Topic};
 pub use error::{Error, Result};
@@ -23,3 +24,4 @@ pub use sql::Reader;
 pub use store::{Crash, Options, Store, Tx};
 pub use tables::*;
 pub use term::Term;
+pub use words::{Query, keywords};

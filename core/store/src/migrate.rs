@@ -44,8 +44,10 @@ pub(crate) async fn run(tx: &mut Tx, displaces: bool) -> Result<()> {
     if (1..KNOWN).contains(&found) && !displaces && tx.is_postgres() && tx.has_live_holders().await? {
         return Err(Error::Older { found, known: KNOWN });
     }
+    // A line that starts like this is a comment to the other database.
+    let own = if tx.is_postgres() { "--postgres " } else { "--sqlite " };
     for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
-        tx.link()?.script(&sql.replace("ROW_ID", row_id).replace("BYTES", bytes)).await?;
+        tx.link()?.script(&sql.replace(own, "").replace("ROW_ID", row_id).replace("BYTES", bytes)).await?;
         tx.execute("INSERT INTO migrations (number) VALUES ($1)", args![number]).await?;
     }
     Ok(())

@@ -17,7 +17,7 @@ use tokio::time::{Instant, timeout};
 use crate::health::Health;
 use crate::news::Untold;
 use crate::seal::Seal;
-use crate::sql::{Link, Reader, Target};
+use crate::sql::{Link, Reader, Target, record};
 use crate::term::Tenure;
 use crate::{Change, Error, Result, migrate, turn};
 
@@ -128,6 +128,8 @@ impl Store {
             tx.execute("DELETE FROM holders", Vec::new()).await?;
         }
         tx.renew_leases().await?;
+        // A crash may have come between an erasure and its checkpoint.
+        tx.empty_log();
         tx.commit().await?;
         Ok(store)
     }
@@ -195,7 +197,8 @@ impl Store {
         self.admit()?;
         let reader = Reader { link: Some(link), in_transaction: false };
         let (store, now, changes, told) = (self.clone(), Time::default(), Vec::new(), String::new());
-        let mut tx = Tx { reader, store, label, now, changes, told, renewing_since: None };
+        let mut tx =
+            Tx { reader, store, label, now, changes, told, renewing_since: None, empties_log: false };
         if tx.is_postgres() {
             // Read under the lock, so that nothing is ever written to tables that have changed.
             let format = if checks_format { migrate::NEEDED } else { "SELECT CAST(0 AS BIGINT) AS value" };
@@ -256,11 +259,29 @@ pub struct Tx {
     /// Lines of news for the other processes.
     pub(crate) told: String,
     pub(crate) renewing_since: Option<Instant>,
+    empties_log: bool,
 }
 
 impl Tx {
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// Has the commit empty SQLite's write-ahead log, whose older pages hold what was just erased.
+    pub(crate) fn empty_log(&mut self) {
+        self.empties_log = !self.is_postgres();
+    }
+
+    async fn checkpoint(&mut self) {
+        record! { Checkpoint { busy: bool, } }
+        // It waits some seconds for readers, and only a backup or another program reads for longer.
+        match self.one("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new()).await {
+            Ok(Checkpoint { busy: false }) => {}
+            outcome => tracing::warn!(
+                ?outcome,
+                "erased text stays in the write-ahead log until the next erasure or start"
+            ),
+        }
     }
 
     pub async fn commit(mut self) -> Result<()> {
@@ -281,6 +302,9 @@ impl Tx {
             if crash.is_some() {
                 shared.closed.store(true, Ordering::SeqCst);
                 return Err(Error::Closed);
+            }
+            if self.empties_log {
+                self.checkpoint().await;
             }
             if let Some(began) = self.renewing_since {
                 shared.tenure.renew(began);

@@ -16,13 +16,13 @@ pub const TOOLS: &[&str] = &[
     "follow_up",
     "mcp",
     "recall",
+    "remember",
     "request",
     "research",
     "routines",
     "search",
     "shell",
 ];
-const LATER_TOOLS: &[&str] = &["remember"];
 const BUILT_IN_TOOLS: &[&str] = &["answer", "handoff", "send", "skill"];
 
 #[derive(Clone, Copy)]
@@ -34,9 +34,6 @@ impl Setting for ToolName {
             let name = text.to_lowercase().replace('-', "_");
             match TOOLS.iter().find(|tool| **tool == name) {
                 Some(tool) => Ok(Self(tool)),
-                None if LATER_TOOLS.contains(&name.as_str()) => {
-                    Err(format!("this version of Baton does not have `{name}`; remove it"))
-                }
                 None if BUILT_IN_TOOLS.contains(&name.as_str()) => {
                     Err(format!("a bot has `{name}` whenever it applies; remove it"))
                 }

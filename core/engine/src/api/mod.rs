@@ -8,10 +8,13 @@ mod exchange;
 mod holds;
 mod mcp;
 mod members;
+mod memory;
 mod messages;
 mod platforms;
+mod revisions;
 mod routines;
 mod runs;
+mod search;
 mod secrets;
 mod sign_in;
 mod skills;
@@ -23,6 +26,7 @@ mod triage;
 
 use baton_protocol::Address;
 
+pub use crate::memory::edit::MemoryChange;
 pub use crate::routine::control::RoutineOrder;
 pub use crate::secret::Destination;
 pub use crate::task::board::TaskChange;
@@ -38,16 +42,20 @@ pub use baton_store::{
     ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
     Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
+pub use baton_store::{Layer, MemoryId, RevisionId, RevisionKind};
 pub use baton_store::{Scope, TokenId, TokenKind};
 pub use computers::{ComputerState, ComputerToken, ComputerView, TouchView};
 pub use exchange::{Exchange, Outcome};
 pub use holds::{Halted, HoldView, NewHold};
 pub use mcp::McpServerView;
 pub use members::Feed;
+pub use memory::{MemoryDetail, MemoryListing, MemoryView, NewMemory};
 pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
 pub use platforms::Diagnosis;
+pub use revisions::{DiffOp, DiffPart, RevisionView};
 pub use routines::{EventView, FiringView, Replay, ReplayChange, RoutineView};
 pub use runs::{RunDetail, RunStep, RunView};
+pub use search::{Hit, HitKind};
 pub use secrets::{
     MAX_SECRET_BYTES, MIN_SECRET_BYTES, SECRET_FORM_PATH, SecretAskView, SecretChange, SecretForm,
     SecretView, Secrets,

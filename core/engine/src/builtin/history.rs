@@ -1,6 +1,6 @@
-//! `recall` and `read_on`: the ways back to what a prompt has no room for.
+//! `read_on`: the way to the rest of an output that a prompt has no room for.
 
-use baton_store::{Body, OutputId};
+use baton_store::OutputId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -8,49 +8,6 @@ use super::{Done, Refusal, parse};
 use crate::gate::Pass;
 use crate::run::Step;
 use crate::{prompt, text};
-
-const CANDIDATES: u32 = 200;
-const HITS: usize = 8;
-const EXCERPT_BYTES: usize = 600;
-
-#[derive(Deserialize)]
-struct Recall {
-    query: String,
-}
-
-pub(super) fn recall_spec() -> (&'static str, Value) {
-    let query = json!({ "type": "string", "description": "Words that all occur" });
-    let parameters = json!({ "type": "object", "properties": { "query": query }, "required": ["query"] });
-    ("Search all that you were told and said in this thread, however long ago.", parameters)
-}
-
-pub(super) async fn recall(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
-    let Recall { query } = parse(arguments)?;
-    let words: Vec<&str> =
-        query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let rarest = words
-        .iter()
-        .max_by_key(|word| word.len())
-        .ok_or_else(|| "Give some words to look for.".to_owned())?;
-    let mut hits = Vec::new();
-    for entry in step.tx.entries_with(step.thread.id, &step.run.bot, rarest, CANDIDATES).await? {
-        let (Body::User { text, .. } | Body::Assistant { text, .. } | Body::ToolResult { text, .. }) =
-            &entry.body;
-        let lower = text.to_lowercase();
-        if entry.run != step.run.id
-            && hits.len() < HITS
-            && words.iter().all(|word| lower.contains(&word.to_lowercase()))
-        {
-            let at = lower.find(&rarest.to_lowercase()).unwrap_or_default().saturating_sub(EXCERPT_BYTES / 3);
-            let excerpt = text.get(text.floor_char_boundary(at)..).unwrap_or_default();
-            hits.push(format!("{}: {}", entry.created_at, text::line(excerpt, EXCERPT_BYTES)));
-        }
-    }
-    Ok(Done::Ok(match hits.is_empty() {
-        true => "Nothing has all of these words. Try fewer.".to_owned(),
-        false => text::fence("this thread's history, newest first", &hits.join("\n")),
-    }))
-}
 
 #[derive(Deserialize)]
 struct ReadOn {

@@ -10,6 +10,8 @@ mod follow_up;
 mod handoff;
 pub(crate) mod history;
 pub(crate) mod panel;
+mod recall;
+mod remember;
 mod routines;
 mod send;
 mod skill;
@@ -35,6 +37,7 @@ pub(crate) enum Builtin {
     Panel,
     ReadOn,
     Recall,
+    Remember,
     Research,
     Routines,
     Send,
@@ -65,6 +68,7 @@ impl Builtin {
         Self::Panel,
         Self::ReadOn,
         Self::Recall,
+        Self::Remember,
         Self::Research,
         Self::Routines,
         Self::Send,
@@ -84,6 +88,7 @@ impl Builtin {
             Self::Panel => "panel",
             Self::ReadOn => "read_on",
             Self::Recall => "recall",
+            Self::Remember => "remember",
             Self::Research => "research",
             Self::Routines => "routines",
             Self::Send => "send",
@@ -116,7 +121,8 @@ impl Builtin {
             Self::Handoff => handoff::spec(),
             Self::Panel => panel::spec(),
             Self::ReadOn => history::read_on_spec(),
-            Self::Recall => history::recall_spec(),
+            Self::Recall => recall::spec(),
+            Self::Remember => remember::spec(),
             Self::Research => delegate::research_spec(),
             Self::Routines => routines::spec(),
             Self::Send => send::spec(),
@@ -157,7 +163,8 @@ impl Builtin {
             Self::Panel => panel::run(step, pass, call, arguments).await,
             Self::Research => delegate::research(step, pass, arguments).await,
             Self::ReadOn => history::read_on(step, pass, arguments).await,
-            Self::Recall => history::recall(step, arguments).await,
+            Self::Recall => recall::run(step, pass, arguments).await,
+            Self::Remember => remember::run(step, pass, arguments).await,
             Self::Routines => routines::run(step, pass, arguments).await,
             Self::Send => send::run(step, pass, arguments).await,
             Self::Skill => skill::run(step, pass, arguments).await,

@@ -3,6 +3,7 @@
 mod approvals;
 mod console;
 mod holds;
+mod memory;
 mod routines;
 mod skills;
 pub(crate) mod stop;
@@ -28,6 +29,7 @@ pub(crate) enum Command {
     Release(String),
     New,
     Spend(Period),
+    Memory(String),
     Routines(String),
     Skills(String),
     /// With the text that follows.
@@ -53,6 +55,7 @@ const HELP: &str = "\
 !tasks: this thread's tasks (!tasks help for more)
 !routines: list, pause, resume and run them (!routines help)
 !skills: list them, and approve drafts (!skills help)
+!memory: what the bot remembers (!memory help)
 !spend: where the money went today, or this `month`
 !console: in a DM, a link that signs you in to the console
 !help: this list";
@@ -78,6 +81,7 @@ impl Command {
             "spend" => {
                 Self::Spend(if rest.eq_ignore_ascii_case("month") { Period::Month } else { Period::Day })
             }
+            "memory" => Self::Memory(rest.to_owned()),
             "routines" | "routine" => Self::Routines(rest.to_owned()),
             "skills" | "skill" => Self::Skills(rest.to_owned()),
             "tasks" | "task" => Self::Tasks(rest.to_owned()),
@@ -141,6 +145,7 @@ impl Command {
             Self::Decide(yes, rest) => answer(approvals::run(work, given, *yes, rest).await)?,
             Self::Hold(rest) => answer(holds::place(work, given, rest).await)?,
             Self::Release(rest) => answer(holds::release(work, given, rest).await)?,
+            Self::Memory(rest) => answer(memory::run(work, given, rest).await)?,
             Self::Routines(rest) => answer(routines::run(work, given, rest).await)?,
             Self::Skills(rest) => answer(skills::run(work, given, rest).await)?,
             Self::Spend(period) => {

@@ -74,6 +74,9 @@ pub(super) fn instructions(step: &Step<'_>, pass: &Pass<'_>, model: &ModelConfig
         let names: Vec<&str> = crew.fleet.webhooks.keys().map(String::as_str).collect();
         parts.push(format!("Webhooks: {}.", names.join(", ")));
     }
+    if ["recall", "remember"].iter().any(|tool| pass.grant.tools.contains(*tool)) {
+        parts.push(crate::memory::CAVEAT.to_owned());
+    }
     parts.push(TRUST.to_owned());
     parts.join("\n\n")
 }

@@ -11,6 +11,7 @@ use super::transcript::image_type;
 use super::{note, system};
 use crate::crew::takes_tools;
 use crate::gate::Pass;
+use crate::memory::notes;
 use crate::model::{Image, Request, Turn};
 use crate::run::{Halt, Step};
 use crate::{grant, text};
@@ -60,7 +61,10 @@ pub(crate) async fn view(
         (prefix.first, prefix.measured) = (entries.first().map_or(last, |entry| entry.id), None);
         new_prefix.get_or_insert(NewPrefix::Compaction);
     }
-    let head_size = Size::of_bytes(head_text.len() + prefix.summary.as_ref().map_or(0, String::len));
+    if new_prefix.is_some_and(|why| why != NewPrefix::First) {
+        prefix.memory = notes::restated(step, pass).await?;
+    }
+    let head_size = opening(&head_text, &prefix);
     let retry = &mut step.run.progress.retry;
     if retry.without_images && entries.iter().any(|entry| shows_images(entry, &prefix)) {
         prefix.images_after = last;
@@ -78,6 +82,8 @@ pub(crate) async fn view(
         room = room.min(head_size.likely + size.likely.saturating_sub(head_size.likely) * 2 / 3);
     }
     if size.likely > room {
+        prefix.memory = notes::restated(step, pass).await?;
+        let head_size = opening(&head_text, &prefix);
         let fits = fit::shrink(&mut prefix, &mut entries, step.run.id, room.saturating_sub(head_size.likely));
         if !fits && !overflowed {
             return Err(Halt::failed(format!("its instructions and this turn do not fit in {room} tokens")));
@@ -137,6 +143,13 @@ impl View {
     }
 }
 
+/// All that comes before the first entry.
+fn opening(head: &str, prefix: &Prefix) -> Size {
+    Size::of_bytes(
+        head.len() + [&prefix.memory, &prefix.summary].into_iter().flatten().map(String::len).sum::<usize>(),
+    )
+}
+
 /// The last run's first entry, so that "make that shorter" still works; past the end if that run is large.
 fn last_exchange(entries: &[Entry], prefix: &Prefix, whole: Size) -> EntryId {
     let last_run = entries.chunk_by(|a, b| a.run == b.run).next_back().unwrap_or_default();
@@ -189,7 +202,7 @@ async fn turns(
     earlier: EntryId,
 ) -> Result<(Vec<Turn>, usize)> {
     let said = |text: &str| Turn::User { text: note(text), images: Vec::new() };
-    let mut turns = Vec::new();
+    let mut turns = Vec::from_iter(prefix.memory.as_deref().map(said));
     if prefix.first > EntryId::default() {
         let summary =
             prefix.summary.as_ref().map(|summary| format!("\n{}", text::fence("your own summary", summary)));

@@ -76,6 +76,7 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         let charge = reserve(step, config, view.size, view.request.max_output).await?;
         return Ok(ModelCall::cleared(&crew, &first, (name, config), view.request, charge, purpose));
     }
+    crate::memory::notes::catch_up(step, pass).await?;
     prompt::catch_up(step, pass, &mut conversation, config).await?;
     step.tx.save_conversation(&conversation).await?;
     if matches!(pass.job.ends, Ends::Answer | Ends::Report)

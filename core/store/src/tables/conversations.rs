@@ -41,6 +41,8 @@ pub struct Prefix {
     pub images_after: EntryId,
     /// Stands in for the entries before `first`.
     pub summary: Option<String>,
+    /// The core facts as they were when this view began, since the notes that gave them may be left out.
+    pub memory: Option<String>,
     /// The summary is newer than the last request.
     pub compacted: bool,
     pub listed: Listed,

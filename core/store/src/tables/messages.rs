@@ -249,11 +249,13 @@ impl Tx {
             )
             .await?;
         self.changes.push(Change::Message(thread.address.clone(), Box::new(message.clone())));
+        self.index_soon(message.id).await?;
         Ok(message)
     }
 
     pub async fn edit_message(&mut self, id: MessageId, text: &str) -> Result<()> {
-        self.execute("UPDATE messages SET text = $2 WHERE id = $1", args![id, text]).await
+        self.execute("UPDATE messages SET text = $2 WHERE id = $1", args![id, text]).await?;
+        self.index_again(id).await
     }
 
     /// Removes a message's text and files, and every entry that repeated them to a model.
@@ -267,6 +269,8 @@ impl Tx {
         ] {
             self.execute(sql, args![id]).await?;
         }
+        self.erase_quotes(id).await?;
+        self.empty_log();
         let gone = Body::User { text: "[a deleted message]".to_owned(), images: Vec::new() };
         self.execute("UPDATE entries SET body = $2 WHERE message = $1", args![id, gone]).await
     }

@@ -52,6 +52,11 @@ const UNREFERENCED: &[&str] = &[
         AND id NOT IN (SELECT event FROM triggers) AND id NOT IN (SELECT event FROM payloads)",
     "DELETE FROM holds WHERE released_at < $1",
     "DELETE FROM audit WHERE created_at < $1",
+    "DELETE FROM revisions WHERE memory IN (SELECT id FROM memories WHERE expires_at < $1)",
+    "DELETE FROM memories WHERE expires_at < $1",
+    "DELETE FROM memory_shown WHERE NOT EXISTS (SELECT 1 FROM messages WHERE thread = memory_shown.thread)
+        AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = memory_shown.conversation) AND $1 > 0",
+    "DELETE FROM message_shown WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = message_shown.message) AND $1 > 0",
     "DELETE FROM marks WHERE expires_at < $1",
 ];
 

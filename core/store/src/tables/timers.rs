@@ -31,6 +31,8 @@ pub enum Alarm {
     CheckIn,
     /// A long conversation has gone quiet.
     Compact(ConversationId),
+    /// A batch of messages is added to the full-text index.
+    Index,
 }
 json_column!(Alarm);
 

@@ -30,6 +30,7 @@ mod opening;
 mod outbox;
 mod replicas;
 mod runs;
+mod search;
 mod transactions;
 
 use std::time::Duration;

@@ -171,6 +171,14 @@ impl World {
         self.idle().await;
     }
 
+    /// Whether any file in the data folder holds `text`. On PostgreSQL none does.
+    pub fn on_disk(&self, text: &str) -> bool {
+        let files = std::fs::read_dir(&self.database.options.data).into_iter().flatten().flatten();
+        files
+            .flat_map(|file| std::fs::read(file.path()))
+            .any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+    }
+
     /// Every run so far, oldest first.
     pub async fn runs(&self) -> Vec<Run> {
         let mut reader = self.store.read().await.expect("a reader");

@@ -1,0 +1,102 @@
+//! `recall`: searches memory, earlier conversations and files.
+
+use baton_store::{Body, Query, Result, Source};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Done, Refusal, parse};
+use crate::gate::Pass;
+use crate::memory::search::{self, Found, Quote, Wanted};
+use crate::memory::{self, CAVEAT, Sight};
+use crate::run::Step;
+use crate::{prompt, text};
+
+/// Of each kind.
+const HITS: u32 = 6;
+const OUTPUT_CANDIDATES: u32 = 200;
+const OUTPUT_HITS: usize = 3;
+/// The most indexing that one call does. Only a history from before the index needs more.
+const BATCHES: usize = 8;
+
+#[derive(Deserialize)]
+struct Arguments {
+    query: String,
+}
+
+pub(super) fn spec() -> (&'static str, Value) {
+    let properties = json!({ "query": { "type": "string" } });
+    (
+        "Search your memory, past chats and files by keywords.",
+        json!({ "type": "object", "properties": properties, "required": ["query"] }),
+    )
+}
+
+pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Arguments { query: written } = parse(arguments)?;
+    let query = Query::new(&written).ok_or_else(|| "Give some words to look for.".to_owned())?;
+    let mut indexed = false;
+    for _ in 0..BATCHES {
+        indexed = indexed || search::index(step.tx).await?;
+    }
+    let (sight, crew, now) = (Sight::of_run(step, pass), step.crew.clone(), step.tx.now());
+    let wanted = Wanted { query: &query, bot: Some(&pass.bot.name), sight: &sight, limit: HITS };
+    let Found { memories, messages, files } = search::search(step.tx, &crew, wanted, now).await?;
+
+    let mut parts = Vec::new();
+    if !memories.is_empty() {
+        let (thread, conversation) = (step.thread.id, Some(step.run.conversation));
+        let mut shown = step.tx.shown(thread, conversation).await?;
+        memories.iter().for_each(|memory| shown.add(memory));
+        step.tx.save_shown(thread, conversation, &shown).await?;
+        parts.push(CAVEAT.to_owned());
+        parts.extend(memories.iter().map(|memory| memory::for_model(memory, now)));
+    }
+    let mut sections = vec![
+        ("earlier messages", quotes(step, messages).await?),
+        ("attachments", quotes(step, files).await?),
+    ];
+    if sight.thread.is_some() {
+        sections.push(("your tools' earlier results here", outputs(step, &written, &query).await?));
+    }
+    sections.retain(|(_, lines)| !lines.is_empty());
+    parts.extend(sections.iter().map(|(source, lines)| text::fence(source, &lines.join("\n"))));
+    if parts.is_empty() {
+        parts.push("Nothing has these words. Try others.".to_owned());
+    }
+    parts.extend((!indexed).then(|| "Some conversations are still being indexed.".to_owned()));
+    Ok(Done::Ok(text::clip(&parts.join("\n"), prompt::room_for_results(&crew, pass.bot)).into_owned()))
+}
+
+async fn quotes(step: &mut Step<'_>, quotes: Vec<Quote>) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for Quote { message, file, excerpt } in quotes {
+        step.tx.note_quoted(message.id, step.thread.id).await?;
+        let kind = if message.source == Source::Person { "" } else { "the bot " };
+        let place = if message.thread == step.thread.id { "here" } else { "in another thread" };
+        let file = file.map(|(_, name)| format!(", {name}")).unwrap_or_default();
+        let when = memory::dated(message.sent_at, step.tx.now());
+        lines.push(format!(
+            "{} {when}, {kind}{}, {place}{file}] {excerpt}",
+            message.id.label(),
+            message.author
+        ));
+    }
+    Ok(lines)
+}
+
+/// What outside tools gave in this thread. It is not indexed: there is much of it, and it soon goes stale.
+async fn outputs(step: &mut Step<'_>, written: &str, query: &Query) -> Result<Vec<String>> {
+    let longest =
+        written.split(|c: char| !c.is_alphanumeric()).max_by_key(|word| word.len()).unwrap_or_default();
+    let entries = step.tx.entries_with(step.thread.id, &step.run.bot, longest, OUTPUT_CANDIDATES).await?;
+    let lines = entries.iter().filter(|entry| entry.run != step.run.id).filter_map(|entry| {
+        let Body::ToolResult { text, is_error: false, .. } = &entry.body else { return None };
+        // An earlier recall's result would be quoted without the labels that an erasure goes by.
+        let is_outside =
+            text.starts_with("<data ") && !text.contains("[message ") && !text.contains("[memory ");
+        (is_outside && query.find_in(text).len() == query.count()).then(|| {
+            format!("[{}] {}", memory::dated(entry.created_at, step.tx.now()), search::excerpt(text, query))
+        })
+    });
+    Ok(lines.take(OUTPUT_HITS).collect())
+}

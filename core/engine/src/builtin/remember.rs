@@ -1,0 +1,91 @@
+//! `remember`: adds one entry to the bot's memory, or changes one.
+
+use baton_store::{Layer, Memory, MemoryId};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Done, Refusal, parse};
+use crate::gate::Pass;
+use crate::memory::edit::{Editor, MemoryChange, Saved};
+use crate::memory::{self, Sight, origin};
+use crate::run::Step;
+
+#[derive(Deserialize)]
+struct Arguments {
+    text: Option<String>,
+    layer: Option<Layer>,
+    replaces: Option<MemoryId>,
+}
+
+pub(super) fn spec() -> (&'static str, Value) {
+    let properties = json!({
+        "text": { "type": "string" },
+        "layer": { "enum": ["core", "log", "scratch"] },
+        "replaces": { "type": "integer" },
+    });
+    (
+        "Keep one fact. core: always shown; log: for recall; scratch: for a day.",
+        json!({ "type": "object", "properties": properties, "required": ["text"] }),
+    )
+}
+
+pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Arguments { text, layer, replaces } = parse(arguments)?;
+    let (sight, person, bot) = (Sight::of_run(step, pass), step.trigger.requester.clone(), &pass.bot.name);
+    let origin = origin::of(step, text.as_deref().unwrap_or_default()).await?;
+    let editor = Editor { person: &person, private: sight.private(), run: Some((bot, step.run.id)), origin };
+    let (thread, conversation) = (step.thread.id, Some(step.run.conversation));
+    let mut shown = step.tx.shown(thread, conversation).await?;
+
+    // Some models fill an unused number with 0.
+    let old = match replaces.filter(|id| id.0 != 0) {
+        Some(id) => Some(replaceable(step, &editor, id).await?),
+        None => None,
+    };
+    let mut remarks = Vec::new();
+    let saved = match old {
+        Some(old) if old.audience == sight.person && shown.versions.get(&old.id) != Some(&old.version) => {
+            shown.add(&old);
+            step.tx.save_shown(thread, conversation, &shown).await?;
+            let now = memory::for_model(&old, step.tx.now());
+            return Err(format!(
+                "Conflict: you have not seen its latest version, so nothing was changed. It now reads:\n{now}"
+            )
+            .into());
+        }
+        Some(old) if old.audience == sight.person => {
+            let change = MemoryChange { version: old.version, text, layer, ..MemoryChange::default() };
+            editor.change(step.tx, old.id, &change).await?
+        }
+        // Rewriting a shared entry from a DM would tell everyone what was said there.
+        shared => {
+            remarks.extend(shared.map(|old| format!("Memory {} is shared, and stays as it is.", old.id)));
+            editor.add(step.tx, bot, layer.unwrap_or(Layer::Core), &text.unwrap_or_default()).await?
+        }
+    };
+    let Saved { memory, retired } = saved;
+    shown.add(&memory);
+    for id in retired {
+        shown.core.remove(&id);
+        remarks.push(format!("Memory {id} went to the log to make room."));
+    }
+    step.tx.save_shown(thread, conversation, &shown).await?;
+    if memory.audience.is_some() {
+        remarks
+            .push(format!("It stays with {}, unless they say `!memory share {}`.", person.name, memory.id));
+    }
+    remarks.extend(memory.origin.is_some().then(|| "It is marked as coming from outside.".to_owned()));
+    remarks.insert(0, format!("Kept as memory {} ({}).", memory.id, memory.layer.word()));
+    Ok(Done::Ok(remarks.join(" ")))
+}
+
+async fn replaceable(step: &mut Step<'_>, editor: &Editor<'_>, id: MemoryId) -> Result<Memory, Refusal> {
+    let found = step.tx.memory(id).await?;
+    match found.filter(|old| old.bot == step.run.bot && editor.private.covers(old.audience.as_deref())) {
+        None => Err(format!("You have no memory {id}. Leave out `replaces`.").into()),
+        Some(old) if old.pinned => {
+            Err(format!("A person has pinned memory {id}, so only a person can change it.").into())
+        }
+        Some(old) => Ok(old),
+    }
+}

@@ -1,0 +1,126 @@
+//! Looking words up in the full-text index, within what the asker may see. All results are newest first.
+
+use baton_protocol::{Address, Name, Time};
+
+use crate::sql::{Cell, FromRow, args};
+use crate::{FileStart, Memory, Message, MessageId, Private, Query, Reader, Result, RunId, ThreadId, Tx};
+
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub query: &'a Query,
+    /// One of its words is enough.
+    pub any_word: bool,
+    /// Whose memory and conversations. `None` for every bot's.
+    pub bot: Option<&'a Name>,
+    pub limit: u32,
+}
+
+/// The conversations that a search covers: the sum of these.
+#[derive(Clone, Copy, Default)]
+pub struct Reach<'a> {
+    pub thread: Option<ThreadId>,
+    /// The other threads of this channel.
+    pub channel: Option<&'a Address>,
+    /// Their DMs, and the threads in which they have asked a bot something.
+    pub person: Option<&'a str>,
+    /// All but DMs.
+    pub every_channel: bool,
+    /// What this run was given to answer is left out.
+    pub asker: Option<RunId>,
+}
+
+/// One query over an index's table, for SQLite and for PostgreSQL. `$1` is the words and `$2` the limit.
+macro_rules! matching {
+    ($columns:literal, $index:literal, $joins:literal, $condition:expr) => {
+        [
+            matching!(@ $columns, $index, $joins, concat!($index, " MATCH $1"), $condition),
+            matching!(@ $columns, $index, $joins, "words @@ CAST(CAST($1 AS TEXT) AS TSQUERY)", $condition),
+        ]
+    };
+    (@ $columns:literal, $index:literal, $joins:literal, $matches:expr, $condition:expr) => {
+        concat!(
+            "SELECT ", $columns, " FROM ", $index, " ", $joins, " WHERE ", $matches, " AND ", $condition,
+            " ORDER BY ", $index, ".rowid DESC LIMIT $2"
+        )
+    };
+}
+
+/// Whether the message `m` of the thread `t` is within reach. Only a DM's address has an account.
+macro_rules! in_reach {
+    () => {
+        r#"($3 = '' OR (m.source = 'bot' AND m.author = $3)
+                    OR EXISTS (SELECT 1 FROM conversations c WHERE c.thread = t.id AND c.bot = $3))
+           AND (t.id = $4 OR m.audience = $7
+                OR t.id IN (SELECT thread FROM triggers WHERE person = $7 AND routine IS NULL)
+                OR (t.address LIKE '%"account":null}' AND t.platform <> 'task'
+                    AND ($8 = 1 OR (t.platform = $5 AND t.channel = $6))))"#
+    };
+}
+
+impl Reader {
+    pub async fn find_memories(
+        &mut self,
+        search: Search<'_>,
+        private: Private<'_>,
+        now: Time,
+    ) -> Result<Vec<Memory>> {
+        let sql = matching!(
+            "m.*",
+            "recall_memories",
+            "JOIN memories m ON m.id = recall_memories.rowid",
+            "($3 = '' OR m.bot = $3) AND (m.audience IS NULL OR m.audience = $4 OR $5 = 1)
+             AND (m.expires_at IS NULL OR m.expires_at > $6)"
+        );
+        self.find(sql, search, args![private.person(), private == Private::Everybodys, now]).await
+    }
+
+    pub async fn find_messages(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<Message>> {
+        let sql = matching!(
+            "m.*",
+            "recall_messages",
+            "JOIN messages m ON m.id = recall_messages.rowid JOIN threads t ON t.id = m.thread",
+            concat!(in_reach!(), " AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = m.id AND run = $9)")
+        );
+        self.find(sql, search, [reach.cells(), args![reach.asker]].concat()).await
+    }
+
+    pub async fn find_files(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<FileStart>> {
+        let sql = matching!(
+            "f.id, f.message, f.name, COALESCE(substr(f.bytes, 1, 262144), f.bytes) AS bytes",
+            "recall_files",
+            "JOIN files f ON f.id = recall_files.rowid JOIN messages m ON m.id = f.message
+             JOIN threads t ON t.id = m.thread",
+            in_reach!()
+        );
+        self.find(sql, search, reach.cells()).await
+    }
+
+    async fn find<T: FromRow>(
+        &mut self,
+        [sqlite, postgres]: [&'static str; 2],
+        search: Search<'_>,
+        more: Vec<Cell>,
+    ) -> Result<Vec<T>> {
+        let Search { query, any_word, bot, limit } = search;
+        let (sql, words) = match self.is_postgres() {
+            true => (postgres, query.joined('\'', if any_word { " | " } else { " & " })),
+            false => (sqlite, query.joined('"', if any_word { " OR " } else { " AND " })),
+        };
+        self.all(sql, [args![words, limit, bot.map_or("", Name::as_str)], more].concat()).await
+    }
+}
+
+impl Reach<'_> {
+    fn cells(self) -> Vec<Cell> {
+        let (platform, channel) = self.channel.map(|address| (&address.platform, &address.channel)).unzip();
+        args![self.thread, platform, channel, self.person, self.every_channel]
+    }
+}
+
+impl Tx {
+    /// Notes that a message, or one of its files, is quoted in `thread` under its [`label`](MessageId::label).
+    pub async fn note_quoted(&mut self, message: MessageId, thread: ThreadId) -> Result<()> {
+        let sql = "INSERT INTO message_shown (message, thread) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        self.execute(sql, args![message, thread]).await
+    }
+}
