@@ -119,3 +119,18 @@ need_pages() {
 need_chromium() {
   has chromium || has chromium-browser || has google-chrome-stable || apt_install Chromium chromium
 }
+
+# Sets BATON_TEST_MCP to a folder with the reference MCP servers `everything`, `filesystem` and `time`.
+need_mcp_servers() {
+  need_node
+  need_python tests/python/mcp-requirements.txt
+  local version=2026.8.31 name
+  export BATON_TEST_MCP=$tools/mcp-$version
+  for name in everything filesystem; do
+    local script=$BATON_TEST_MCP/node_modules/.bin/mcp-server-$name
+    [[ -e $script ]] || npm_install "$BATON_TEST_MCP" "@modelcontextprotocol/server-$name@$version"
+    printf '#!/usr/bin/env bash\nexec %q %q "$@"\n' "$node_bin/node" "$script" >"$BATON_TEST_MCP/$name"
+    chmod +x "$BATON_TEST_MCP/$name"
+  done
+  ln -sf "$venv/bin/mcp-server-time" "$BATON_TEST_MCP/time"
+}

@@ -8,12 +8,14 @@ mod api;
 mod chat;
 mod crashes;
 mod layout;
+mod mcp;
 mod memory;
 mod platforms;
 mod prefix;
 #[cfg(target_os = "linux")]
 mod replicas;
 mod routines;
+mod secrets;
 mod setup;
 mod starter;
 mod tasks;

@@ -168,7 +168,7 @@ async fn body(response: Response) -> Result<Vec<u8>> {
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    serde_json::from_slice(body).context(OTHER_VERSION)
+    serde_json::from_slice(if body.is_empty() { b"null" } else { body }).context(OTHER_VERSION)
 }
 
 fn unavailable(error: reqwest::Error) -> Unavailable {

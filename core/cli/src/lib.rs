@@ -12,11 +12,13 @@ mod data;
 mod flags;
 mod holds;
 mod logging;
+mod mcp;
 mod memory;
 mod notify;
 mod output;
 mod routines;
 mod runs;
+mod secrets;
 mod serve;
 mod service;
 mod setup;
@@ -75,6 +77,10 @@ enum Command {
     Holds(holds::Holds),
     /// Show who allowed, held, changed or used what
     Audit(audit::Audit),
+    /// Store secrets, and say which bots may send them where
+    Secrets(secrets::Secrets),
+    /// List the MCP servers, or sign in to one
+    Mcp(mcp::Mcp),
     /// Show where the money went
     Spend(spend::Spend),
     /// Print a link that signs in to the console
@@ -132,6 +138,8 @@ impl Command {
             Self::Approvals(command) => command.run().await,
             Self::Holds(command) => command.run().await,
             Self::Audit(command) => command.run().await,
+            Self::Secrets(command) => command.run().await,
+            Self::Mcp(command) => command.run().await,
             Self::Spend(command) => command.run().await,
             Self::Console(command) => command.run().await,
             Self::Tokens(command) => command.run().await,

@@ -18,6 +18,7 @@ use crate::flags::Flags;
 /// The real parts.
 pub struct Parts {
     locals: Arc<Locals>,
+    mcp: baton_mcp::Servers,
 }
 
 /// It does no work until it is started.
@@ -31,7 +32,7 @@ pub fn locals(flags: &Flags) -> Arc<Locals> {
 
 impl Parts {
     pub fn new(flags: &Flags) -> Self {
-        Self { locals: locals(flags) }
+        Self { locals: locals(flags), mcp: baton_mcp::Servers::default() }
     }
 
     fn hub(&self, engine: &WeakEngine) -> Hub {
@@ -50,6 +51,7 @@ impl Wiring for Parts {
     fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
         let mut tools = baton_tools::web(fleet);
         tools.extend(self.hub(engine).tools());
+        tools.extend([baton_tools::request(fleet, engine), self.mcp.tool(fleet, engine)]);
         tools
     }
 

@@ -18,7 +18,7 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::get("/v1/fleet", Access::Anyone, "List the bots and rooms", roster),
         Route::get("/v1/status", Scope::FleetRead, "Show how the fleet is doing", status),
         Route::get("/v1/spend", Scope::FleetRead, "Show where the money went", spend),
-        Route::get("/v1/doctor", Scope::FleetRead, "Test each platform connection", doctor),
+        Route::get("/v1/doctor", Scope::FleetRead, "Test each platform connection and MCP server", doctor),
     ]
 }
 
@@ -112,5 +112,7 @@ async fn spend(caller: Caller, Query(Wanted { period }): Query<Wanted>) -> Resul
 
 async fn doctor(caller: Caller) -> Result<Json<Vec<Diagnosis>>> {
     caller.engine.require_admin()?;
-    Ok(Json(caller.engine.diagnose_connections().await))
+    let (connections, tools) =
+        tokio::join!(caller.engine.diagnose_connections(), caller.engine.diagnose_tools());
+    Ok(Json([connections, tools].concat()))
 }

@@ -6,6 +6,7 @@ mod events;
 mod fleet;
 mod gate;
 mod hooks;
+mod mcp_servers;
 mod memory;
 mod messages;
 mod openai;
@@ -15,6 +16,7 @@ mod request;
 mod route;
 mod routines;
 mod runs;
+mod secrets;
 mod skills;
 mod sse;
 mod streamed;
@@ -47,12 +49,15 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     fleet::routes,
     hooks::routes,
     memory::routes,
+    mcp_servers::routes,
     messages::routes,
     openai::routes,
     openapi::routes,
     routines::routes,
     runs::routes,
     skills::routes,
+    secrets::form::routes,
+    secrets::routes,
     tasks::routes,
     gate::routes,
     tokens::routes,

@@ -1,4 +1,4 @@
-//! The tools that reach outside: `search` and `browse`.
+//! The tools that reach outside: `search`, `browse` and `request`.
 
 mod arguments;
 mod browse;
@@ -7,12 +7,14 @@ mod guard;
 mod http;
 mod pages;
 mod read;
+mod request;
 mod search;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::{Fleet, SearchEngine, Web};
+use baton_engine::WeakEngine;
 use baton_engine::tool::Tool;
 
 pub use arguments::{line, within};
@@ -22,6 +24,11 @@ pub use read::read_page_if_asked;
 /// `search` and `browse`, sharing one cache of pages. Does no I/O.
 pub fn web(fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
     web_with(&fleet.search, &fleet.web, Deadlines::default())
+}
+
+/// `request`, which asks `engine` for the secrets that it fills in. Does no I/O.
+pub fn request(fleet: &Fleet, engine: &WeakEngine) -> Arc<dyn Tool> {
+    Arc::new(request::Requests::new(&fleet.web, engine))
 }
 
 /// As [`web`], with deadlines of the caller's choosing.

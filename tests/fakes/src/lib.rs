@@ -1,6 +1,7 @@
 //! The far end of every wire, for tests.
 
 pub mod discord;
+pub mod mcp;
 pub mod model;
 pub mod search;
 pub mod shop;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
@@ -39,6 +39,8 @@ pub enum Reply {
     Stalled(&'static str),
     /// Not even a status line.
     Silent,
+    /// The request itself, as text.
+    Echo,
 }
 
 #[derive(Default)]
@@ -47,6 +49,7 @@ struct Contents {
     folder: Option<PathBuf>,
     held: bool,
     requests: Vec<String>,
+    echoed: Vec<String>,
 }
 
 impl Site {
@@ -90,6 +93,11 @@ impl Site {
         self.state.borrow().requests.clone()
     }
 
+    /// What [`Reply::Echo`] has answered so far.
+    pub fn echoed(&self) -> Vec<String> {
+        self.state.borrow().echoed.clone()
+    }
+
     /// Waits until `path` has been asked for.
     pub async fn requested(&self, path: &str) {
         let mut changes = self.state.subscribe();
@@ -107,7 +115,12 @@ pub(crate) async fn listen(router: Router) -> (String, JoinSet<()>) {
     (base, server)
 }
 
-async fn answer(State(state): State<watch::Sender<Contents>>, uri: Uri) -> Response {
+async fn answer(
+    State(state): State<watch::Sender<Contents>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let path = uri.path();
     state.send_modify(|site| site.requests.push(path.into()));
     state.subscribe().wait_for(|site| !site.held).await.ok();
@@ -128,6 +141,13 @@ async fn answer(State(state): State<watch::Sender<Contents>>, uri: Uri) -> Respo
         }
         Reply::Stalled(start) => {
             (plain, Body::from_stream(stream::iter([text(start)]).chain(stream::pending()))).into_response()
+        }
+        Reply::Echo => {
+            let lines =
+                headers.iter().map(|(name, value)| format!("{name}: {}\n", value.to_str().unwrap_or("?")));
+            let echo = format!("{uri}\n{}\n{}", lines.collect::<String>(), String::from_utf8_lossy(&body));
+            state.send_modify(|site| site.echoed.push(echo.clone()));
+            echo.into_response()
         }
         Reply::Silent => std::future::pending().await,
     }

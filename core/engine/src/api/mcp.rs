@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use baton_config::{McpServer, McpTransport};
-use baton_store::{McpLogin, McpState};
+use baton_store::{McpLogin, McpState, SealedLogin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -44,7 +44,9 @@ impl Engine {
                 bots: bots.map(|bot| bot.name.to_string()).collect(),
                 tools: state.and_then(|state| state.tools.clone()),
                 problem: state.and_then(|state| state.problem.clone()),
-                signed_in: logins.iter().any(|login| login.server == *name),
+                signed_in: logins.iter().any(|login| {
+                    login.server == *name && self.open_mcp_login(login).is_ok_and(|it| it.is_some())
+                }),
             }
         };
         Ok(fleet.mcp.iter().map(view).collect())
@@ -63,9 +65,7 @@ impl Engine {
     pub async fn mcp_login(&self, name: &str) -> Result<Option<McpLogin>> {
         self.require_admin()?;
         let logins = self.runtime.store.read().await?.mcp_logins().await?;
-        let Some(sealed) = logins.iter().find(|login| login.server == name) else { return Ok(None) };
-        let login = self.runtime.store.reveal_login(sealed)?;
-        Ok(self.check_mcp_address(name, &login).is_ok().then_some(login))
+        logins.iter().find(|login| login.server == name).map_or(Ok(None), |login| self.open_mcp_login(login))
     }
 
     pub async fn sign_in_to_mcp(&self, name: &str, login: McpLogin) -> Result<()> {
@@ -118,6 +118,11 @@ impl Engine {
         let mut work = self.runtime.begin("mcp").await?;
         work.unmark(&refresh_mark(name)).await?;
         Ok(work.commit().await?)
+    }
+
+    fn open_mcp_login(&self, sealed: &SealedLogin) -> Result<Option<McpLogin>> {
+        let login = self.runtime.store.reveal_login(sealed)?;
+        Ok(self.check_mcp_address(&sealed.server, &login).is_ok().then_some(login))
     }
 
     fn check_mcp_address(&self, name: &str, login: &McpLogin) -> Result<()> {

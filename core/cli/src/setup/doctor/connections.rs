@@ -72,7 +72,8 @@ async fn stopped(flags: &Flags, store: Store, fleet: Option<&Fleet>) -> Vec<Diag
     match fleet {
         Some(fleet) => {
             let engine = wiring::engine(flags, store, fleet.clone());
-            checks.extend(engine.diagnose_connections().await);
+            let (connections, tools) = tokio::join!(engine.diagnose_connections(), engine.diagnose_tools());
+            checks.extend(connections.into_iter().chain(tools));
             engine.shutdown().await;
         }
         None => store.close().await,

@@ -1,0 +1,185 @@
+//! Opens a session with a server, in whichever era of the protocol it speaks.
+
+use std::collections::{BTreeMap, HashMap};
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_config::McpTransport;
+use baton_engine::Engine;
+use baton_engine::api::Destination;
+use baton_engine::tool::ToolContext;
+use baton_protocol::Secret;
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool};
+use rmcp::service::{
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt as _,
+    NotificationContext, RunningService,
+};
+use rmcp::transport::auth::AuthClient;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::{ClientHandler, Peer, RoleClient};
+use tokio::sync::Notify;
+use tokio::time::timeout;
+
+use crate::oauth;
+use crate::process::Process;
+use crate::server::Shared;
+
+/// `npx` and `uvx` may have to download a server first.
+pub(crate) const START_TIME: Duration = Duration::from_secs(60);
+const CONNECT_TIME: Duration = Duration::from_secs(15);
+const MAX_PAGES: usize = 100;
+const MAX_TOOLS: usize = 2000;
+const MAX_NAME: usize = 128;
+
+pub(crate) type Session = RunningService<RoleClient, Client>;
+
+/// It offers a server nothing: no sampling, roots or elicitation.
+pub(crate) struct Client {
+    recheck: Arc<Notify>,
+}
+
+impl ClientHandler for Client {
+    async fn on_tool_list_changed(&self, _context: NotificationContext<RoleClient>) {
+        self.recheck.notify_one();
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(
+            ClientCapabilities::default(),
+            Implementation::new("baton", env!("CARGO_PKG_VERSION")),
+        )
+    }
+}
+
+/// A process that this starts is left in `process`, for the caller to end however this does.
+pub(crate) async fn connect(shared: &Shared, process: &mut Option<Process>) -> Result<Session, String> {
+    let opened = timeout(START_TIME, open(shared, process)).await;
+    let session = opened.map_err(|_| format!("it did not start within {}s", START_TIME.as_secs()))??;
+    // A list from the cache would pass for a sign of life.
+    session.set_response_cache_config(ClientCacheConfig::disabled()).await;
+    Ok(session)
+}
+
+async fn open(shared: &Shared, process: &mut Option<Process>) -> Result<Session, String> {
+    let engine = shared.engine.upgrade().ok_or("Baton is stopping")?;
+    match &shared.config.transport {
+        McpTransport::Stdio { command, args, env, dir } => {
+            let env = filled(&engine, shared, env).await?;
+            let (started, pipes) = Process::start(command, args, &env, dir.as_deref())?;
+            *process = Some(started);
+            greet(shared, pipes).await
+        }
+        McpTransport::Http { url, token, headers, oauth } => {
+            let mut custom = HashMap::new();
+            for (name, value) in filled(&engine, shared, headers).await? {
+                let unfit = || format!("the header {name} holds what HTTP cannot carry");
+                let mut value = HeaderValue::from_str(value.expose()).map_err(|_| unfit())?;
+                value.set_sensitive(true);
+                custom.insert(HeaderName::try_from(&name).map_err(|_| unfit())?, value);
+            }
+            let mut config =
+                StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(custom);
+            let http = http_client().await?;
+            if let Some(token) = token {
+                let token = fill(&engine, shared, token).await?;
+                config = config.auth_header(token.expose().trim_start_matches("Bearer "));
+            } else if let Some(manager) = oauth::resume(&engine, &shared.name, url, oauth).await? {
+                let http = AuthClient::new(http, manager);
+                return greet(shared, StreamableHttpClientTransport::with_client(http, config)).await;
+            }
+            greet(shared, StreamableHttpClientTransport::with_client(http, config)).await
+        }
+    }
+}
+
+async fn greet<E, A>(
+    shared: &Shared,
+    transport: impl IntoTransport<RoleClient, E, A>,
+) -> Result<Session, String>
+where
+    E: Error + Send + Sync + 'static,
+{
+    let either_era = ClientLifecycleMode::Auto {
+        preferred_versions: vec![ProtocolVersion::LATEST],
+        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+    };
+    let greeted =
+        Client { recheck: shared.recheck.clone() }.serve_with_lifecycle(transport, either_era).await;
+    greeted.map_err(|error| {
+        let error = match error {
+            ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
+            error => error,
+        };
+        match error {
+            error if error.is_authorization_required() => unauthorised(shared),
+            ClientInitializeError::TransportError { error, .. } => cause(&error),
+            ClientInitializeError::ConnectionClosed(_) => "the connection closed".to_owned(),
+            error => error.to_string(),
+        }
+    })
+}
+
+/// Sorted, and without those whose names could not safely stand in a prompt.
+pub(crate) async fn list_tools(shared: &Shared, peer: &Peer<RoleClient>) -> Result<Vec<Tool>, String> {
+    let mut tools = match timeout(START_TIME, peer.list_all_tools_with_max_pages(MAX_PAGES)).await {
+        Ok(Ok(list)) => list.items,
+        Ok(Err(error)) if error.is_authorization_required() => return Err(unauthorised(shared)),
+        Ok(Err(error)) => return Err(cause(&error)),
+        Err(_) => return Err(format!("it did not list its tools within {}s", START_TIME.as_secs())),
+    };
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:".contains(c);
+    tools.retain(|tool| (1..=MAX_NAME).contains(&tool.name.len()) && tool.name.chars().all(is_plain));
+    tools.sort_by(|a, b| a.name.cmp(&b.name));
+    tools.dedup_by(|a, b| a.name == b.name);
+    match tools.len() {
+        count if count > MAX_TOOLS => Err(format!("it has {count} tools, and the limit is {MAX_TOOLS}")),
+        _ => Ok(tools),
+    }
+}
+
+pub(crate) fn unauthorised(shared: &Shared) -> String {
+    match &shared.config.transport {
+        McpTransport::Http { token: Some(_), .. } => "it does not accept its `token`".to_owned(),
+        _ => format!("it needs an admin to run `baton mcp login {}`", shared.name),
+    }
+}
+
+/// The innermost reason, such as "connection refused". The outer ones name types and addresses.
+pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    let innermost = chain.last().unwrap_or(error);
+    match innermost.downcast_ref() {
+        // It does not give its source.
+        Some(StreamableHttpError::<reqwest::Error>::Client(error)) => cause(error),
+        _ => innermost.to_string(),
+    }
+}
+
+async fn filled(
+    engine: &Engine,
+    shared: &Shared,
+    settings: &BTreeMap<String, Secret>,
+) -> Result<BTreeMap<String, Secret>, String> {
+    let mut filled = BTreeMap::new();
+    for (name, value) in settings {
+        filled.insert(name.clone(), fill(engine, shared, value).await?);
+    }
+    Ok(filled)
+}
+
+async fn fill(engine: &Engine, shared: &Shared, setting: &Secret) -> Result<Secret, String> {
+    engine.fill_secrets(&ToolContext::default(), setting.expose(), Destination::Server(&shared.name)).await
+}
+
+/// It follows no redirect, which would take credentials along. Building it reads the system's certificates.
+async fn http_client() -> Result<reqwest::Client, String> {
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("Baton/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_TIME);
+    let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| error.to_string())?;
+    built.map_err(|error| cause(&error))
+}

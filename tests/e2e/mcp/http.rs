@@ -1,0 +1,90 @@
+//! Servers on Streamable HTTP, and the gate before their tools.
+
+use baton_fakes::mcp::{Auth, Era, FakeMcp};
+use baton_fakes::model::{calls, says};
+use serde_json::{Value, json};
+
+use super::{ALLOW_ALL, assert_has, call, down, up};
+use crate::harness::Baton;
+
+const TOKEN: &str = "tracker-token-91c2f0";
+const TOOLS: [&str; 3] = ["get_issue", "close_issue", "delete.project"];
+
+#[tokio::test]
+async fn servers_of_both_eras_work_with_a_stored_token_and_within_the_grant() {
+    let old = FakeMcp::start(Era::Handshake, Auth::Bearer(TOKEN), &TOOLS).await;
+    let new = FakeMcp::start(Era::Stateless, Auth::Bearer(TOKEN), &TOOLS).await;
+    let mut baton = Baton::new().await;
+    let entry = |server: &FakeMcp| format!("{{ url: '{}', token: '{{{{secret:tracker}}}}' }}", server.url());
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ old: {}, new: {} }}", entry(&old), entry(&new)));
+    baton.bot("ada", "mcp: [old/*_issue, new/get_issue, new/gone]");
+    baton.start().await;
+    down(&baton).await;
+    assert_has(&baton.run(&["mcp"]).await.success(), "run `baton secrets set tracker`");
+    baton.run_with_input(&["secrets", "set", "tracker"], TOKEN).await.success();
+    up(&baton).await;
+
+    for (name, server) in [("old", &old), ("new", &new)] {
+        let tool = format!("{name}/get_issue");
+        assert_has(&call(&baton, &tool, Value::Null).await, "The number of the record");
+        assert_has(
+            &call(&baton, &tool, json!({ "id": 7 })).await,
+            r#"get_issue got {"id":7} with Bearer ********"#,
+        );
+        assert_has(&call(&baton, &format!("{name}/delete.project"), json!({})).await, "not granted");
+        assert!(!call(&baton, name, Value::Null).await.contains("delete"));
+        assert_eq!(server.world().calls, [("get_issue".to_owned(), json!({ "id": 7 }))]);
+    }
+    assert_has(&call(&baton, "new/gone", json!({})).await, "no such tool");
+    assert_has(&call(&baton, "other/get_issue", json!({})).await, "one of your servers: new, old");
+    assert_has(&baton.model.requests()[0].system, "new: get_issue\nold: close_issue get_issue");
+
+    let doctor = baton.run(&["doctor"]).await.stdout;
+    for finding in ["it speaks 2025-11-25", "it speaks 2026-07-28", "ada's grant `new/gone` matches no tool"]
+    {
+        assert_has(&doctor, finding);
+    }
+}
+
+#[tokio::test]
+async fn a_call_needs_approval_unless_a_rule_knows_it_by_name_and_arguments() {
+    let server = FakeMcp::start(Era::Stateless, Auth::Open, &TOOLS).await;
+    let mut baton = Baton::new().await;
+    let rules = "rules:\n  - allow: tool == 'tracker/get_issue'\n  - deny: tool == 'tracker/get_issue' && args.id == 13";
+    baton.fleet(&format!("{rules}\nmcp: {{ tracker: {{ url: '{}' }} }}", server.url()));
+    baton.bot("ada", "mcp: [tracker]");
+    baton.start().await;
+
+    assert_has(&call(&baton, "tracker/close_issue", Value::Null).await, "Its arguments");
+    assert_has(&call(&baton, "tracker/get_issue", json!({ "id": 1 })).await, "get_issue got");
+    call(&baton, "tracker/get_issue", json!({ "id": 13 })).await;
+    baton.model.script([
+        calls("mcp", json!({ "tool": "tracker/close_issue", "arguments": { "id": 2 } })),
+        says("Closed."),
+    ]);
+    assert_has(&baton.ask("ada", "t", "Close it").await.text, "tracker/close_issue");
+    assert_eq!(server.world().calls.len(), 1);
+
+    baton.say("ada", "t", "!approve").await;
+    baton.idle().await;
+    assert_eq!(server.world().calls[1..], [("close_issue".to_owned(), json!({ "id": 2 }))]);
+}
+
+#[tokio::test]
+async fn a_server_that_goes_away_fails_its_calls_and_is_taken_up_again() {
+    let server = FakeMcp::start(Era::Handshake, Auth::Open, &TOOLS).await;
+    let mut baton = Baton::new().await;
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ tracker: {{ url: '{}' }} }}", server.url()));
+    baton.bot("ada", "mcp: [tracker]");
+    baton.start().await;
+    up(&baton).await;
+
+    server.world().is_down = true;
+    let failure = call(&baton, "tracker/get_issue", json!({})).await;
+    assert_has(&failure, "The MCP server tracker failed during this call");
+    assert_has(&failure, "503");
+    down(&baton).await;
+    server.world().is_down = false;
+    up(&baton).await;
+    assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "get_issue got");
+}
