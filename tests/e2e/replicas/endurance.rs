@@ -211,7 +211,7 @@ impl Load<'_> {
         loop {
             let url = format!("{}/v1/messages", self.urls.borrow()[replica % 3]);
             let request =
-                self.http.post(url).bearer_auth(TOKEN).json(&message).timeout(Duration::from_secs(2));
+                self.http.post(url).bearer_auth(TOKEN).json(&message).timeout(Duration::from_secs(4));
             if let Ok(answer) = request.send().await {
                 let status = answer.status();
                 assert!(

@@ -64,3 +64,16 @@ async fn an_open_task_is_kept_with_its_files_however_old() {
     assert_has(&world.model.last_by("bo").text(), "Due north");
     assert_has(&world.last_reply("ada").await, "Gold.");
 }
+
+#[tokio::test]
+async fn in_the_end_nothing_is_left_of_finished_work() {
+    let world = with_finished_work(ada().fleet("retention: 2d")).await;
+    let tables = "events threads messages files triggers conversations runs inputs entries heads requests \
+                  outbox sent_posts tasks task_runs ledger balances";
+    assert_eq!(world.database.with_rows(tables).await.len(), tables.split_whitespace().count());
+
+    world.advance(3 * DAY).await;
+    assert_eq!(world.database.with_rows(tables).await, ["ledger", "balances"]);
+    world.advance(430 * DAY).await;
+    assert_eq!(world.database.with_rows(tables).await, [""; 0]);
+}

@@ -1,9 +1,17 @@
-//! Dropping what is older than the operator's retention time. Nothing else ever drops a record.
+//! Dropping what is older than the operator's retention time. Every table is either named here, or
+//! listed in this module's test with what bounds it.
+
+use std::time::Duration;
 
 use baton_protocol::Time;
 
 use crate::sql::args;
 use crate::{Result, TriggerId, Tx};
+
+/// Long enough to compare a month with the same one a year before.
+const AT_LEAST: Duration = Duration::from_secs(400 * 24 * 60 * 60);
+/// Rows that one statement drops for each trigger that it could have dropped.
+const ROWS_PER_TRIGGER: usize = 10;
 
 /// In the order that their foreign keys demand. `$1` is the trigger.
 const OF_TRIGGER: &[&str] = &[
@@ -27,10 +35,14 @@ const OF_TRIGGER: &[&str] = &[
     "DELETE FROM triggers WHERE id = $1",
 ];
 
-/// What nothing that is left refers to. `$1` is the cut-off.
+/// What nothing that is left refers to, each as `DELETE FROM table WHERE`. `$1` is the cut-off.
 const UNREFERENCED: &[&str] = &[
     "DELETE FROM sent_posts WHERE send IN (SELECT id FROM outbox WHERE ended_at < $1)",
-    "DELETE FROM outbox WHERE ended_at < $1",
+    // A draft is needed until its answer has replaced it.
+    r#"DELETE FROM outbox WHERE ended_at < $1 AND (action NOT LIKE '{"kind":"draft"%'
+        OR NOT EXISTS (SELECT 1 FROM runs WHERE thread = outbox.thread AND ended_at IS NULL)
+          AND NOT EXISTS (SELECT 1 FROM outbox o WHERE o.thread = outbox.thread AND o.ended_at IS NULL))"#,
+    "DELETE FROM fetches WHERE asked_at < $1",
     "DELETE FROM files WHERE message IN (SELECT id FROM messages WHERE sent_at < $1)
         AND message NOT IN (
           SELECT m.id FROM tasks t
@@ -42,14 +54,32 @@ const UNREFERENCED: &[&str] = &[
         AND NOT EXISTS (SELECT 1 FROM fetches WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM files WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM outbox WHERE thread = messages.thread AND ended_at IS NULL)
-        AND id NOT IN (SELECT message FROM triggers WHERE message IS NOT NULL)",
+        AND NOT EXISTS (SELECT 1 FROM triggers WHERE message = messages.id)",
     "DELETE FROM firings WHERE created_at < $1 AND state <> 'running'",
     "DELETE FROM decisions WHERE created_at < $1 AND outcome <> 'waiting'
         AND NOT EXISTS (SELECT 1 FROM firings WHERE id = decisions.firing)",
     "DELETE FROM seen_files WHERE seen_at < $1",
     "DELETE FROM payloads WHERE received_at < $1 AND NOT EXISTS (SELECT 1 FROM decisions WHERE payload = payloads.id)",
     "DELETE FROM events WHERE received_at < $1
-        AND id NOT IN (SELECT event FROM triggers) AND id NOT IN (SELECT event FROM payloads)",
+        AND NOT EXISTS (SELECT 1 FROM triggers WHERE event = events.id)
+        AND NOT EXISTS (SELECT 1 FROM payloads WHERE event = events.id)",
+    "DELETE FROM conversations WHERE NOT EXISTS (SELECT 1 FROM runs WHERE conversation = conversations.id)
+        AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = conversations.id)
+        AND NOT EXISTS (SELECT 1 FROM outputs WHERE conversation = conversations.id)",
+    "DELETE FROM heads WHERE digest IN (
+        SELECT digest FROM heads h WHERE NOT EXISTS (SELECT 1 FROM requests WHERE head = h.digest)
+          AND NOT EXISTS (SELECT 1 FROM conversations WHERE prefix LIKE '%' || h.digest || '%'))",
+    // A routine reports to where it was made.
+    r#"DELETE FROM threads WHERE created_at < $1
+        AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM conversations WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM triggers WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM tasks WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM approvals WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM outbox WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM sent_posts WHERE thread = threads.id)
+        AND NOT EXISTS (SELECT 1 FROM routines WHERE made LIKE '%"thread":' || CAST(threads.id AS TEXT) || ',%')"#,
     "DELETE FROM holds WHERE released_at < $1",
     "DELETE FROM audit WHERE created_at < $1",
     "DELETE FROM revisions WHERE memory IN (SELECT id FROM memories WHERE expires_at < $1)",
@@ -60,9 +90,17 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM marks WHERE expires_at < $1",
 ];
 
+/// Like those, for what holds no content and is of use for longer. `$2` is the cut-off's month.
+const LASTING: &[&str] = &[
+    "DELETE FROM ledger WHERE created_at < $1 AND state <> 'reserved'",
+    "DELETE FROM balances WHERE account NOT LIKE 'trigger/%' AND substr(account, 1, 7) < $2",
+    "DELETE FROM watched WHERE seen_at < $1",
+    "DELETE FROM touched WHERE touched_at < $1",
+];
+
 impl Tx {
-    /// Drops up to `limit` triggers whose work all ended before `before`, with their runs and
-    /// tasks. False while more remain. The ledger stays: it holds no content, and budgets need it.
+    /// Drops up to `limit` triggers whose work all ended before `before`, with their runs and tasks,
+    /// and then a batch of whatever else is that old. False while more remains.
     pub async fn prune(&mut self, before: Time, limit: usize) -> Result<bool> {
         let old: Vec<TriggerId> = self
             .all(
@@ -81,9 +119,32 @@ impl Tx {
         if old.len() == limit {
             return Ok(false);
         }
-        for sql in UNREFERENCED {
-            self.execute(sql, args![before]).await?;
+        let long_before = before.min(self.now() - AT_LEAST);
+        for (statements, cut_off) in [(UNREFERENCED, before), (LASTING, long_before)] {
+            for sql in statements {
+                // Later statements rely on this one having finished.
+                if !self.delete_some(sql, cut_off, limit * ROWS_PER_TRIGGER).await? {
+                    return Ok(false);
+                }
+            }
         }
         Ok(true)
     }
+
+    /// Runs `delete` on at most `limit` rows, as every other writer waits meanwhile. False if more may remain.
+    async fn delete_some(&mut self, delete: &str, cut_off: Time, limit: usize) -> Result<bool> {
+        let month: String = cut_off.to_string().chars().take("2027-01".len()).collect();
+        let delete = delete.replace("$1", &cut_off.millis().to_string()).replace("$2", &format!("'{month}'"));
+        let rows = delete.trim_start_matches("DELETE FROM ");
+        let table = rows.split(' ').next().unwrap_or_default();
+        let some = match self.is_postgres() {
+            true => format!("ctid = ANY (ARRAY (SELECT ctid FROM {rows} LIMIT {limit}))"),
+            false => format!("rowid IN (SELECT rowid FROM {rows} LIMIT {limit})"),
+        };
+        let deleted = self.link()?.command(&format!("DELETE FROM {table} WHERE {some} RETURNING 1")).await?;
+        Ok(deleted.len() < limit)
+    }
 }
+
+#[cfg(test)]
+mod tests;

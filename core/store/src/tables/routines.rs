@@ -230,13 +230,15 @@ impl Tx {
 
     /// Records the latest state of something watched, and says whether it is new.
     pub async fn watch(&mut self, routine: &str, subject: &str, state: &str) -> Result<bool> {
-        let changed: Option<String> = self
-            .first(
-                "INSERT INTO watched (routine, subject, state) VALUES ($1, $2, $3) ON CONFLICT (routine, subject)
-                 DO UPDATE SET state = excluded.state WHERE watched.state <> excluded.state RETURNING state AS value",
-                args![routine, subject, state],
-            )
-            .await?;
-        Ok(changed.is_some())
+        let sql = "SELECT state AS value FROM watched WHERE routine = $1 AND subject = $2";
+        let (before, now): (Option<String>, _) =
+            (self.first(sql, args![routine, subject]).await?, self.now());
+        self.execute(
+            "INSERT INTO watched (routine, subject, state, seen_at) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (routine, subject) DO UPDATE SET state = $3, seen_at = $4",
+            args![routine, subject, state, now],
+        )
+        .await?;
+        Ok(before.as_deref() != Some(state))
     }
 }

@@ -50,9 +50,10 @@ impl Tx {
         if let Some(thread) = self.thread_at(address).await? {
             return Ok(thread);
         }
+        let now = self.now();
         self.one(
-            "INSERT INTO threads (address, platform, channel) VALUES ($1, $2, $3) RETURNING *",
-            args![key(address), address.platform, address.channel],
+            "INSERT INTO threads (address, platform, channel, created_at) VALUES ($1, $2, $3, $4) RETURNING *",
+            args![key(address), address.platform, address.channel, now],
         )
         .await
     }

@@ -45,6 +45,24 @@ impl Database {
         ran.expect("the statements run");
     }
 
+    /// Which of `tables` are not empty.
+    pub async fn with_rows(&self, tables: &str) -> Vec<String> {
+        let any = |table| format!("SELECT '{table}' WHERE EXISTS (SELECT 1 FROM {table})");
+        let sql = AssertSqlSafe(tables.split_whitespace().map(any).collect::<Vec<_>>().join(" UNION ALL "));
+        let found = match &self.options.database {
+            Some(url) => {
+                let mut connection = PgConnection::connect(url.expose()).await.expect("the database");
+                sqlx::query_scalar(sql).fetch_all(&mut connection).await
+            }
+            None => {
+                let url = format!("sqlite://{}", self.options.data.join("baton.db").display());
+                let mut connection = SqliteConnection::connect(&url).await.expect("the SQLite file");
+                sqlx::query_scalar(sql).fetch_all(&mut connection).await
+            }
+        };
+        found.expect("the tables exist")
+    }
+
     /// As if every process had been silent for longer than a lease lasts.
     pub async fn expire_leases(&self) {
         self.run("UPDATE holders SET expires_at = 0").await;

@@ -29,6 +29,7 @@ mod messages;
 mod opening;
 mod outbox;
 mod replicas;
+mod retention;
 mod runs;
 mod search;
 mod transactions;

@@ -40,7 +40,7 @@ pub struct World {
     pulse: Pulse,
     crash_plan: Arc<Mutex<Option<CrashPlan>>>,
     posts: AtomicU32,
-    database: Database,
+    pub database: Database,
 }
 
 impl World {
