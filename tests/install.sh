@@ -71,8 +71,7 @@ find_node() {
 
 need_node() {
   if ! find_node && has micromamba; then
-    say "installing Node.js"
-    micromamba create --yes --quiet --prefix "$tools/node" --channel conda-forge nodejs=24 >&2
+    conda_install "$tools/node" nodejs=24
   fi
   find_node || fail "cannot find Node.js 22.15 or later. Install it, or micromamba to fetch it, and run this again"
 }
@@ -133,4 +132,21 @@ need_mcp_servers() {
     chmod +x "$BATON_TEST_MCP/$name"
   done
   ln -sf "$venv/bin/mcp-server-time" "$BATON_TEST_MCP/time"
+}
+
+# conda_install FOLDER PACKAGE=VERSION...
+conda_install() {
+  local prefix=$1
+  shift
+  has micromamba || fail "cannot find micromamba, to install $*. Install it and run this again"
+  say "installing $*"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2
+}
+
+need_kubernetes() {
+  local version=1.34.3
+  export BATON_TEST_KUBERNETES=$tools/kubernetes-$version/bin
+  [[ -x $BATON_TEST_KUBERNETES/helm ]] ||
+    conda_install "$tools/kubernetes-$version" "kubernetes-server=$version" etcd=3.4.16 kubernetes-helm=4.2.0
+  has openssl || apt_install OpenSSL openssl
 }

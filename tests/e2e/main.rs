@@ -7,6 +7,8 @@ pub mod harness;
 mod api;
 mod chat;
 mod crashes;
+mod deploy;
+mod gate;
 mod layout;
 mod mcp;
 mod memory;

@@ -7,6 +7,7 @@ mod access;
 mod approvals;
 mod audit;
 mod client;
+mod completions;
 mod computer;
 mod data;
 mod flags;
@@ -35,7 +36,7 @@ mod wiring;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, Parser, Subcommand};
 
 /// Runs a team of named, persistent AI bots in Slack, Matrix, Discord and X.
 ///
@@ -97,6 +98,8 @@ enum Command {
     Connect(setup::Connect),
     /// Test each connection, model and tool
     Doctor(setup::Doctor),
+    /// Print the completions for a shell
+    Completions(completions::Completions),
 }
 
 pub fn main() -> ExitCode {
@@ -148,6 +151,7 @@ impl Command {
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,
             Self::Doctor(command) => command.run().await,
+            Self::Completions(command) => command.run(Cli::command()),
         }
     }
 }

@@ -20,6 +20,9 @@ pub struct Check {
     /// Print what was understood, with secrets masked, or the problems
     #[arg(long, env = "BATON_JSON", value_parser = FalseyValueParser::new())]
     json: bool,
+    /// Also fail if `baton serve` would not start, for want of a model
+    #[arg(long, env = "BATON_SERVE", value_parser = FalseyValueParser::new())]
+    serve: bool,
 }
 
 impl Check {
@@ -38,7 +41,12 @@ impl Check {
             summarise(&loaded, folder);
         }
         if let Some(need) = serve_needs(&self.fleet, &loaded) {
-            if self.json { note(&need) } else { say!("\n{need}") }
+            if self.json {
+                note(&need)
+            } else {
+                say!("\n{need}")
+            }
+            return Ok(if self.serve { ExitCode::FAILURE } else { ExitCode::SUCCESS });
         }
         Ok(ExitCode::SUCCESS)
     }

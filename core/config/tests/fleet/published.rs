@@ -59,6 +59,25 @@ fn the_committed_schemas_are_current() {
     }
 }
 
+/// They are in it so that `helm template` names a misspelt key.
+#[test]
+fn the_charts_schema_holds_the_current_ones() {
+    let path = repository().join("deploy/helm/baton/values.schema.json");
+    let committed: Value = serde_json::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
+    let mut current = committed.clone();
+    for (name, schema) in [("fleet", fleet_schema()), ("bot", bot_schema())] {
+        let mut schema: Value = serde_json::from_str(&schema).unwrap();
+        schema.as_object_mut().unwrap().remove("$schema");
+        current["definitions"][name] = schema;
+    }
+    // A bot's name is its key.
+    current["definitions"]["bot"]["required"] = serde_json::json!(["instructions"]);
+    if std::env::var_os("BATON_UPDATE_SCHEMAS").is_some() {
+        return fs::write(&path, format!("{current:#}\n")).unwrap();
+    }
+    assert!(committed == current, "values.schema.json is stale: rerun with BATON_UPDATE_SCHEMAS=1");
+}
+
 const MANUAL: &str = include_str!("../../../../docs/fleet.md");
 
 /// Each example starts with a comment that names its file, and is laid over the starter fleet.
