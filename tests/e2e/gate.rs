@@ -25,7 +25,11 @@ async fn an_approved_command_waits_out_a_hold_and_a_kill_and_then_runs_once() {
     baton.run(&["holds", "add", "--rule", "merges", "the", "check", "is", "broken"]).await.success();
     baton.replies("lead", "t", 2).await;
     assert_shows(&baton.run(&["approvals", "approve", "1"]).await.success(), &["is approved"]);
+    let (url, elsewhere) = (baton.url("/"), baton.path("elsewhere"));
+    let from_afar = ["holds", "--check", "merges", "--listen", &url, "--data", elsewhere.to_str().unwrap()];
+    assert_eq!(baton.run(&from_afar).await.code, Some(1));
     baton.kill().await;
+    assert_eq!(baton.run(&from_afar).await.code, Some(2));
     let held = baton.run(&["holds", "--check", "merges"]).await;
     assert_eq!(held.code, Some(1), "also while the fleet is down");
     assert_shows(&held.stdout, &["the check is broken"]);

@@ -44,7 +44,7 @@ impl Access {
         let has_store = flags.database.as_ref().is_some_and(|url| !url.is_empty())
             || flags.data.join("baton.db").exists();
         ensure!(
-            has_store || Client::locate(flags).await?.is_some(),
+            has_store || Client::find(flags).await?.is_some(),
             "no fleet keeps its data in {}, and none answers at --listen. Give --data, --database or --listen",
             flags.data.display()
         );

@@ -13,16 +13,19 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::data::reachable;
-use crate::flags::Flags;
+use crate::flags::{Flags, variable};
 
 const PROBE: Duration = Duration::from_secs(10);
 /// Longer than the slowest route, which tests the connections. A stream is kept alive more often.
 const SILENCE: Duration = Duration::from_secs(180);
+/// To connect to a fleet elsewhere.
+const FAR: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    address: SocketAddr,
+    /// With no trailing slash.
+    url: String,
     token: Secret,
 }
 
@@ -33,11 +36,18 @@ pub struct Unavailable(pub String);
 
 impl Client {
     pub fn new(address: SocketAddr, token: Secret) -> Result<Self> {
-        Ok(Self { http: http()?, address: reachable(address), token })
+        Ok(Self { http: http()?, url: format!("http://{}", reachable(address)), token })
     }
 
     /// The fleet that runs on the data folder, or else the one at `--listen`.
     pub async fn find(flags: &Flags) -> Result<Option<Self>> {
+        // A fleet that is named by its URL is elsewhere, so nothing here may stand in for it.
+        if let Some(url) = flags.listen.as_ref().filter(|listen| listen.contains("://")) {
+            let token = variable("BATON_TOKEN")
+                .context("--listen is a URL, so set BATON_TOKEN to a token of that fleet")?;
+            let (url, token) = (url.trim_end_matches('/').to_owned(), token.trim().into());
+            return Ok(Some(Self { http: builder().connect_timeout(FAR).build()?, url, token }));
+        }
         let Some(address) = Self::locate(flags).await? else { return Ok(None) };
         let token = flags.data_folder().token()?;
         let token = token.with_context(|| format!("a fleet runs at {address}. {TOKEN_HINT}"))?;
@@ -59,8 +69,8 @@ impl Client {
         Ok(None)
     }
 
-    pub fn address(&self) -> SocketAddr {
-        self.address
+    pub fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
@@ -99,7 +109,7 @@ impl Client {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("http://{}{path}", self.address)).bearer_auth(self.token.expose())
+        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(self.token.expose())
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
@@ -112,7 +122,7 @@ impl Client {
         let message = refusal["error"]["message"].as_str().map_or_else(|| status.to_string(), str::to_owned);
         match status {
             StatusCode::UNAUTHORIZED => {
-                bail!("the fleet at {} refused the token. {TOKEN_HINT}", self.address)
+                bail!("the fleet at {} refused the token. {TOKEN_HINT}", self.address())
             }
             StatusCode::SERVICE_UNAVAILABLE => Err(Unavailable(message).into()),
             _ => bail!(message),
@@ -151,10 +161,14 @@ impl Events {
     }
 }
 
+/// The token goes to the fleet and nowhere else.
+fn builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(SILENCE)
+}
+
+/// For a fleet nearby. With no TLS, no roots need loading.
 fn http() -> Result<reqwest::Client> {
-    // The token goes to the fleet and nowhere else. With no TLS, no roots need loading.
-    let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-    Ok(builder.tls_certs_only([]).connect_timeout(PROBE).read_timeout(SILENCE).build()?)
+    Ok(builder().no_proxy().tls_certs_only([]).connect_timeout(PROBE).build()?)
 }
 
 async fn is_baton(address: SocketAddr) -> Result<bool> {

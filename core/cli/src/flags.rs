@@ -7,7 +7,6 @@ use baton_config::{Environment, Fleet, Loaded, Problem, Problems, Source};
 use baton_protocol::Secret;
 use baton_store::{Options, Store};
 use clap::Args;
-use url::Url;
 
 use crate::data::DataFolder;
 
@@ -34,12 +33,12 @@ pub struct Flags {
     /// A PostgreSQL URL, used in place of SQLite
     #[arg(long, env = "BATON_DATABASE", value_name = "URL", hide_env_values = true)]
     pub database: Option<String>,
-    /// The address of the fleet's HTTP API [default for serve: 127.0.0.1:7700]
+    /// The address of the fleet's HTTP API, or to reach one elsewhere its URL [default for serve: 127.0.0.1:7700]
     #[arg(long, env = "BATON_LISTEN", value_name = "ADDR")]
     pub listen: Option<String>,
     /// Where people reach the fleet, for the links that it gives them [default: its own address]
-    #[arg(long, env = "BATON_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
-    pub public_url: Option<Url>,
+    #[arg(long, env = "BATON_PUBLIC_URL", value_name = "URL")]
+    pub public_url: Option<String>,
 }
 
 impl FleetFlag {
@@ -104,12 +103,6 @@ impl Flags {
             secret_key: variable("BATON_SECRET_KEY").map(Secret::new),
         }
     }
-}
-
-fn public_url(text: &str) -> Result<Url, &'static str> {
-    let is_origin = |url: &Url| url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization());
-    let url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http") && is_origin(url));
-    url.ok_or("expected an address with no path, such as https://baton.example.org")
 }
 
 /// An empty variable counts as unset, which is how compose files pass on a missing one.

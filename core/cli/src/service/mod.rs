@@ -43,7 +43,7 @@ impl Service {
         let fleet = files.loaded.fleet.clone();
         tracing::info!(bots = fleet.bots.len(), rooms = fleet.rooms.len(), %address, "starting the fleet");
         let engine = wiring::engine(flags, store, fleet);
-        engine.set_public_url(&flags.public_url.as_ref().map_or_else(|| own_url(address), Url::to_string));
+        engine.set_public_url(&public_url(flags, address)?);
         let token = admin_token(&data, &engine).await?;
         let keys = Keys { admin: token.clone(), metrics };
         engine.start().await?;
@@ -87,9 +87,13 @@ async fn admin_token(data: &DataFolder, engine: &Engine) -> Result<Secret> {
     Ok(token)
 }
 
-fn own_url(address: SocketAddr) -> String {
-    match address.ip().is_unspecified() {
-        true => format!("http://localhost:{}", address.port()),
-        false => format!("http://{address}"),
+fn public_url(flags: &Flags, address: SocketAddr) -> Result<String> {
+    match flags.public_url.as_deref().filter(|given| !given.is_empty()) {
+        Some(given) => {
+            let url = Url::parse(given).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+            Ok(url.context("--public-url takes an address such as https://baton.example.org")?.into())
+        }
+        None if address.ip().is_unspecified() => Ok(format!("http://localhost:{}", address.port())),
+        None => Ok(format!("http://{address}")),
     }
 }

@@ -64,10 +64,7 @@ pub struct Connect {
     /// Use Socket Mode, which is the default for a new connection
     #[arg(long, env = "BATON_SOCKET_MODE", value_parser = FalseyValueParser::new(), help_heading = "Slack")]
     socket_mode: bool,
-    /// Use the Events API, with Baton at this public HTTPS address
-    #[arg(long, env = "BATON_PUBLIC_URL", value_name = "URL", help_heading = "Slack")]
-    public_url: Option<String>,
-    /// The signing secret, for the Events API
+    /// The signing secret, for the Events API, which --public-url also chooses
     #[arg(long, env = "BATON_SIGNING_SECRET", hide_env_values = true, help_heading = "Slack")]
     signing_secret: Option<String>,
 

@@ -8,7 +8,7 @@ use super::{Connect, Entry, Folder, UNKNOWN};
 
 pub fn ask(args: &Connect, folder: &Folder) -> Result<Entry> {
     let bot = &folder.bot;
-    let events_url = args.public_url.as_deref().map(|base| events_url(base, bot)).transpose()?;
+    let events_url = args.flags.public_url.as_deref().map(|base| events_url(base, bot)).transpose()?;
     let over_http = match (
         args.socket_mode || args.app_token.is_some(),
         events_url.is_some() || args.signing_secret.is_some(),
