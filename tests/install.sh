@@ -104,6 +104,26 @@ need_github_examples() {
   [[ -e $BATON_TEST_GITHUB_EXAMPLES ]] || npm_install "$prefix" "@octokit/webhooks-examples@$version"
 }
 
+# Debian's package is only unpacked, since installing it would start a server.
+need_prometheus() {
+  export BATON_TEST_PROMETHEUS=$tools/prometheus/usr/bin
+  if has prometheus && has promtool; then
+    BATON_TEST_PROMETHEUS=$(dirname "$(command -v prometheus)")
+  elif [[ ! -x $BATON_TEST_PROMETHEUS/promtool ]]; then
+    has apt-get || fail "cannot find prometheus and promtool. Put them on the PATH and run this again"
+    say "unpacking Prometheus"
+    ((EUID != 0)) || apt-get update -qq >&2
+    mkdir -p "$tools/prometheus"
+    (
+      cd "$tools/prometheus" || exit
+      apt-get download -qq -o APT::Sandbox::User=root prometheus >&2
+      # A package of its own since Debian 13.
+      apt-get download -qq -o APT::Sandbox::User=root promtool 2>/dev/null || true
+      for package in ./*.deb; do dpkg --extract "$package" . && rm "$package"; done
+    )
+  fi
+}
+
 need_pages() {
   if [[ -z ${BATON_TEST_PAGES:-} ]]; then
     export BATON_TEST_PAGES=/usr/share/doc/python3-doc/html

@@ -48,6 +48,9 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     flags: flags::Flags,
+    /// How logs are written
+    #[arg(long, env = "BATON_LOG_FORMAT", value_name = "FORMAT", default_value = "text", global = true)]
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -106,9 +109,10 @@ pub fn main() -> ExitCode {
     baton_tools::read_page_if_asked();
     // Two providers are linked, so rustls cannot pick one itself.
     rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
-    let Cli { command, flags } = Cli::parse();
+    let Cli { command, flags, log_format } = Cli::parse();
     let command = command.unwrap_or_else(|| Command::Chat(talk::Chat::with(flags)));
-    logging::start(if command.is_service() { logging::SERVICE } else { logging::QUIET });
+    let shown = if command.is_service() { logging::SERVICE } else { logging::QUIET };
+    let _logging = logging::start(shown, log_format);
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // Dropping it would wait for a thread that is still reading standard input.
@@ -116,7 +120,7 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        terminal::note(&format!("error: {error:#}"));
+        logging::last_words(&error);
         ExitCode::FAILURE
     })
 }

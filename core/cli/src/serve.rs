@@ -12,7 +12,7 @@ use clap::Args;
 use crate::flags::Flags;
 use crate::service::{Files, Service};
 use crate::signals::{Signal, Signals};
-use crate::terminal;
+use crate::{logging, terminal};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:7700";
 
@@ -39,10 +39,9 @@ impl Serve {
             service = starting => service?,
             _ = signals.next() => return Ok(ExitCode::SUCCESS),
         };
-        terminal::out(&format!("Listening on http://{}\n", service.address)).ok();
-        match service.engine.sign_in_link(None).await {
-            Ok(SignInLink { link, .. }) => drop(terminal::out(&format!("Console: {link}\n"))),
-            Err(error) => tracing::warn!(%error, "there is no sign-in link; `baton console` makes one"),
+        // A log that is kept is no place for a credential.
+        if !logging::is_collected() {
+            greet(&service).await;
         }
 
         let ending = tokio::select! {
@@ -62,5 +61,13 @@ impl Serve {
             _ = signals.next() => return Err(anyhow!("stopped at once by a second signal; nothing stored is lost")),
         }
         ending.map(|_| ExitCode::SUCCESS).context("this replica has handed its work over")
+    }
+}
+
+async fn greet(service: &Service) {
+    terminal::out(&format!("Listening on http://{}\n", service.address)).ok();
+    match service.engine.sign_in_link(None).await {
+        Ok(SignInLink { link, .. }) => drop(terminal::out(&format!("Console: {link}\n"))),
+        Err(error) => tracing::warn!(%error, "there is no sign-in link; `baton console` makes one"),
     }
 }

@@ -17,6 +17,7 @@ use crate::crew::Crew;
 use crate::replica::Standing;
 use crate::replica::news::News;
 use crate::secret::Masks;
+use crate::telemetry::Tally;
 use crate::upkeep::pause_after;
 use crate::{Clock, WeakEngine, Wiring};
 
@@ -83,6 +84,7 @@ pub(crate) struct Local {
     pub webhooks_free_at: HashMap<String, u128>,
     /// Why the fleet's files are not the ones in force.
     pub reload_problem: Option<String>,
+    pub tally: Tally,
 }
 
 impl Runtime {
@@ -114,6 +116,7 @@ impl Runtime {
         let observer = Arc::downgrade(&runtime);
         runtime.store.observe(move |changes| {
             if let Some(runtime) = observer.upgrade() {
+                runtime.local().tally.count(&changes);
                 News::of(changes).into_iter().for_each(|news| runtime.hear(news));
             }
         });

@@ -6,9 +6,11 @@ mod events;
 mod fleet;
 mod gate;
 mod hooks;
+mod mcp;
 mod mcp_servers;
 mod memory;
 mod messages;
+mod metrics;
 mod openai;
 mod openapi;
 mod refusal;
@@ -50,7 +52,9 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     hooks::routes,
     memory::routes,
     mcp_servers::routes,
+    mcp::routes,
     messages::routes,
+    metrics::routes,
     openai::routes,
     openapi::routes,
     routines::routes,

@@ -1,7 +1,7 @@
 use baton_protocol::Address;
 use serde::{Deserialize, Serialize};
 
-use crate::{Message, Run, Task, Tx};
+use crate::{Charge, Message, Run, Task, Tx};
 
 /// What a commit did that someone may be waiting for.
 #[derive(Clone, Debug)]
@@ -10,6 +10,8 @@ pub enum Change {
     /// The run's state is new.
     Run(Box<Run>),
     Task(Box<Task>),
+    /// A reservation was settled.
+    Charged(Box<Charge>),
     /// There may be something to send.
     Outbox,
     /// There may be something to read from a platform.

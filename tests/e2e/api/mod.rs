@@ -1,14 +1,27 @@
 //! The HTTP API, and `baton serve` around it.
 
 mod completions;
+mod mcp;
+mod members;
 mod messages;
+mod monitoring;
 mod serving;
+mod tokens;
 
 use baton_fakes::model::{Step, fails};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
+use tokio::process::Command;
 
-use crate::harness::Baton;
+use crate::harness::{Baton, Database};
+
+const PEOPLE: &str = "    price: { input: 10, output: 10 }
+rooms:
+  team: { bots: [lead, scout], lead: lead }
+people:
+  mia: { role: member }
+  zoe: { role: member }
+  gus: { role: guest }";
 
 /// `lead` and `scout` in the room `team`, not yet started.
 pub async fn team() -> Baton {
@@ -23,6 +36,89 @@ pub async fn running_team() -> Baton {
     let mut baton = team().await;
     baton.start().await;
     baton
+}
+
+/// The team, with the members `mia` and `zoe` and the guest `gus`, not yet started.
+async fn staffed() -> Baton {
+    staffed_on(Database::Sqlite).await
+}
+
+async fn staffed_on(database: Database) -> Baton {
+    let baton = Baton::on(database).await;
+    baton.fleet(PEOPLE);
+    baton.bot("lead", "");
+    baton.bot("scout", "");
+    baton
+}
+
+#[derive(serde::Deserialize)]
+struct Token {
+    id: i64,
+    #[serde(rename = "token")]
+    secret: String,
+}
+
+async fn issue(baton: &Baton, person: &str, scopes: &[&str]) -> Token {
+    let made = post(baton, "/v1/tokens", json!({ "name": "test", "person": person, "scopes": scopes }));
+    made.send().await.unwrap().error_for_status().unwrap().json().await.unwrap()
+}
+
+/// One route, as `/openapi.json` has it.
+struct Operation {
+    /// Such as `GET /v1/tasks/{id}`.
+    name: String,
+    method: Method,
+    path: String,
+    entry: Value,
+}
+
+async fn operations(baton: &Baton) -> Vec<Operation> {
+    let mut all = Vec::new();
+    for (path, methods) in baton.get("/openapi.json").await["paths"].as_object().unwrap() {
+        for (method, entry) in methods.as_object().unwrap() {
+            let method: Method = method.to_uppercase().parse().unwrap();
+            all.push(Operation {
+                name: format!("{method} {path}"),
+                method,
+                path: path.clone(),
+                entry: entry.clone(),
+            });
+        }
+    }
+    all.sort_by(|one, other| one.path.cmp(&other.path));
+    all
+}
+
+impl Operation {
+    /// With no credential. Each value that it requires is `id` or `name`.
+    fn request(&self, baton: &Baton, id: &str, name: &str) -> RequestBuilder {
+        let (mut path, mut query) = (self.path.clone(), Vec::new());
+        for parameter in self.entry["parameters"].as_array().into_iter().flatten() {
+            let key = parameter["name"].as_str().unwrap();
+            let value = if parameter["schema"]["type"] == "integer" { id } else { name };
+            path = path.replace(&format!("{{{key}}}"), value);
+            query.extend(
+                (parameter["in"] == "query" && parameter["required"] == true).then_some((key, value)),
+            );
+        }
+        baton.anonymous(self.method.clone(), &path).query(&query)
+    }
+
+    fn only_streams(&self) -> bool {
+        self.method == Method::GET
+            && self.entry["responses"]["200"]["content"].get("text/event-stream").is_some()
+    }
+}
+
+fn python() -> Command {
+    let python = std::env::var("BATON_TEST_PYTHON").expect("BATON_TEST_PYTHON is not set; run tests/run");
+    let mut python = Command::new(python);
+    python.env_clear().kill_on_drop(true);
+    python
+}
+
+async fn status(request: RequestBuilder) -> u16 {
+    request.send().await.unwrap().status().as_u16()
 }
 
 /// A failure that is not worth a retry.

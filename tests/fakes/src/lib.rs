@@ -1,5 +1,6 @@
 //! The far end of every wire, for tests.
 
+pub mod collector;
 pub mod discord;
 pub mod mcp;
 pub mod model;

@@ -40,6 +40,7 @@ impl News {
                 }
                 Change::Task(task) => activity(Activity::task(*task)),
                 Change::Topic(topic) => activity(Activity::Changed { topic }),
+                Change::Charged(_) => continue,
                 Change::Outbox => Self::Outbox,
                 Change::Fetch => Self::Fetches,
                 Change::Computers => Self::Computers,

@@ -14,6 +14,7 @@ use crate::builtin::{Builtin, Done, history};
 use crate::crew::Crew;
 use crate::gate::{self, Clearance, Judge, Pass};
 use crate::runtime::Runtime;
+use crate::telemetry::spans;
 use crate::tool::{Effect, Intent, Tool, ToolContext, ToolOutput};
 use crate::{budget, prompt, text};
 
@@ -155,7 +156,10 @@ async fn use_builtin(
     call: &ToolCall,
     arguments: Value,
 ) -> Result<Option<Call>, Halt> {
-    match builtin.run(step, pass, call, arguments).await? {
+    let span = spans::tool(call);
+    let done = builtin.run(step, pass, call, arguments).await?;
+    spans::used(&span, matches!(done, Done::Error(_)));
+    match done {
         Done::Needs(further) => Ok(Some(further)),
         done => done.conclude(step, call).await.map(|()| None),
     }
@@ -222,8 +226,10 @@ pub(super) async fn settle(
 
 pub(super) async fn make(runtime: &Runtime, scene: &Scene, uses: Vec<ToolUse>) -> Vec<Used> {
     let calls = uses.into_iter().map(|tool_use| async move {
-        let ToolUse { tool, arguments, intent, context, .. } = &tool_use;
+        let ToolUse { call, tool, arguments, intent, context, .. } = &tool_use;
+        let span = spans::tool(call);
         let output = invoke(runtime, scene, &**tool, intent, arguments.clone(), context).await;
+        spans::used(&span, output.is_error);
         Used { tool_use, output }
     });
     futures::future::join_all(calls).await

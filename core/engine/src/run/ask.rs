@@ -18,6 +18,7 @@ use crate::grant::{Ends, Job, Serves};
 use crate::model::{Model, ModelError, Reply, Request, Stop, Usage};
 use crate::prompt::{self, Size};
 use crate::runtime::Runtime;
+use crate::telemetry::spans;
 use crate::{budget, people};
 
 /// How long a run waits for a thread's earlier posts and files, before it goes on without them.
@@ -171,10 +172,12 @@ impl ModelCall {
             Purpose::Check | Purpose::Review | Purpose::Chore { .. } => 0,
         };
         let stream = Stream::new(runtime, scene, limit);
+        let span = spans::model(&self.config, &self.request);
         let result = match &self.model {
             Ok(model) => stream.during(scene, model.call(&self.request, &mut |text| stream.push(text))).await,
             Err(error) => Err(error.clone()),
         };
+        spans::answered(&span, &result);
         Answered { call: self, result, stream }
     }
 }

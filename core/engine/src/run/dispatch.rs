@@ -13,6 +13,7 @@ use tracing::Instrument as _;
 use super::{Step, drive};
 use crate::replica;
 use crate::runtime::Runtime;
+use crate::telemetry::spans;
 use crate::upkeep::pause_after;
 
 const AFTER_CRASH: Duration = Duration::from_secs(1);
@@ -114,7 +115,7 @@ async fn unattended(runtime: &Arc<Runtime>) -> Result<Vec<Run>> {
 
 async fn work(runtime: Arc<Runtime>, run: Run, cancel: CancellationToken) -> Priority {
     let working = async {
-        match AssertUnwindSafe(drive(&runtime, &run)).catch_unwind().await {
+        match AssertUnwindSafe(drive(&runtime, &run).instrument(spans::run(&run))).catch_unwind().await {
             Ok(Ok(()) | Err(Error::LeaseLost)) => return,
             Ok(Err(error)) => pause_after("a run", &error).await,
             Err(_) => tracing::error!("a run panicked"),

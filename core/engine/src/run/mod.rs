@@ -20,6 +20,7 @@ use baton_protocol::Time;
 use baton_store::{Error, Result, Run, Wait};
 
 use crate::runtime::Runtime;
+use crate::telemetry::spans;
 use crate::{gate, routine};
 pub(crate) use ask::{ModelCall, Purpose};
 pub(crate) use begin::{enqueue, holds_baton, is_turn, may_keep_baton};
@@ -80,7 +81,12 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
                 .await
                 .map(|()| None)?,
             Err(Halt::Wait(wait, deadline)) => step.park(wait, deadline).await.map(|()| None)?,
-            Err(Halt::End(ending)) => step.end(ending).await.map(|()| None)?,
+            Err(Halt::End(ending)) => {
+                if matches!(ending, Ending::Failed(_)) {
+                    spans::failed(&tracing::Span::current(), "failed");
+                }
+                step.end(ending).await.map(|()| None)?
+            }
             Err(Halt::Store(error)) => return Err(error),
         };
         let scene = step.scene();

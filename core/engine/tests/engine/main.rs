@@ -34,6 +34,7 @@ mod skills;
 mod spending;
 mod tasks;
 mod thousand_jobs;
+mod tokens;
 mod triage;
 mod turns;
 mod verifiers;

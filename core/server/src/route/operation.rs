@@ -64,7 +64,7 @@ impl Schemas {
         self.responses.subschema_for::<T>().to_value()
     }
 
-    fn request<T: JsonSchema>(&mut self) -> Value {
+    pub fn request<T: JsonSchema>(&mut self) -> Value {
         self.requests.subschema_for::<T>().to_value()
     }
 

@@ -3,7 +3,7 @@
 use baton_protocol::{Money, Name, Time};
 
 use crate::sql::{Cell, ToCell as _, args, record, row_id, word_column};
-use crate::{ConnectionId, Reader, Result, RunId, TriggerId, Tx};
+use crate::{Change, ConnectionId, Reader, Result, RunId, TriggerId, Tx};
 
 row_id!(ChargeId);
 
@@ -165,12 +165,14 @@ impl Tx {
         let [input, cached, output] =
             [tokens.input, tokens.cached, tokens.output].map(|count| count.min(1 << 32));
         self.move_balances(&charge.accounts, amount, Money::ZERO - charge.amount).await?;
-        self.first(
+        let settled: Charge = self.one(
             "UPDATE ledger SET state = $2, amount = $3, input_tokens = $4, cached_tokens = $5, output_tokens = $6
              WHERE id = $1 RETURNING *",
             args![id, state, amount, input, cached, output],
         )
-        .await
+        .await?;
+        self.changes.push(Change::Charged(Box::new(settled.clone())));
+        Ok(Some(settled))
     }
 
     async fn move_balances(&mut self, accounts: &[String], spent: Money, reserved: Money) -> Result<()> {
