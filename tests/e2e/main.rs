@@ -6,6 +6,7 @@ pub mod harness;
 
 mod api;
 mod chat;
+mod console;
 mod crashes;
 mod deploy;
 mod gate;

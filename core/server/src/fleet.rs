@@ -71,13 +71,13 @@ struct Health {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Wanted {
-    period: Option<Period>,
+pub(crate) struct Wanted {
+    pub period: Option<Period>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Period {
+pub(crate) enum Period {
     Today,
     Month,
 }

@@ -2,6 +2,7 @@
 
 mod auth;
 mod computers;
+mod console;
 mod events;
 mod fleet;
 mod gate;
@@ -13,6 +14,7 @@ mod messages;
 mod metrics;
 mod openai;
 mod openapi;
+mod overview;
 mod refusal;
 mod request;
 mod route;
@@ -47,6 +49,7 @@ pub use triage::TriageModes;
 const TABLE: &[fn() -> Vec<Route>] = &[
     // One to a line, in the order of the modules.
     computers::routes,
+    console::routes,
     events::routes,
     fleet::routes,
     hooks::routes,
@@ -57,6 +60,7 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     metrics::routes,
     openai::routes,
     openapi::routes,
+    overview::routes,
     routines::routes,
     runs::routes,
     skills::routes,

@@ -1,0 +1,66 @@
+// Deleting a bot, after showing what goes and what stays.
+
+import { call, get, path, withQuery } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { ask, checkbox } from "../../ui/forms.js";
+
+/** @import { Child } from "../../lib/dom.js" */
+/** @import { Deletion, Touched } from "../../lib/types.js" */
+
+/** @param {string} name */
+export async function deleteBot(name) {
+  /** @type {Deletion} */
+  const { version, goes, stays, tasks, touched } = await get(path`/v1/bots/${name}/deletion`);
+  const offer = (/** @type {string} */ kind) => {
+    const items = touched.filter((item) => item.kind === kind);
+    return (
+      items.length > 0 && [
+        list(`The ${kind}s that it touched`, items.map(describe)),
+        checkbox(`${kind}s`, `Remove these ${kind}s too`),
+      ]
+    );
+  };
+  ask({
+    title: `Delete ${name}?`,
+    verb: "Delete bot",
+    danger: true,
+    wide: true,
+    body: [
+      h("div.pair", list("Goes", goes), list("Stays", stays)),
+      list(
+        "Its open tasks",
+        tasks.map(({ id, goal }) => h("span.clamp", `Task ${id}: ${goal}`)),
+      ),
+      offer("file"),
+      offer("login"),
+      checkbox("memory", "Erase its memory too, for good"),
+    ],
+    async submit(value) {
+      const also = Object.fromEntries(
+        ["files", "logins", "memory"].map((what) => [what, Boolean(value(what))]),
+      );
+      await call("DELETE", withQuery(path`/v1/bots/${name}`, { version, ...also }));
+      location.hash = "#/bots";
+      return `${name} is deleted.`;
+    },
+  });
+}
+
+/** @param {string} title @param {Child[]} items */
+const list = (title, items) =>
+  items.length > 0 &&
+  h(
+    "div.prose",
+    h("h3", title),
+    h(
+      "ul",
+      items.map((item) => h("li", item)),
+    ),
+  );
+
+/** @param {Touched} touched */
+const describe = ({ name, computer, also_by }) => [
+  h("code", name),
+  ` on ${computer}`,
+  also_by.length > 0 && `, also used by ${also_by.join(", ")}`,
+];

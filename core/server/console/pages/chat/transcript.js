@@ -1,0 +1,67 @@
+// A thread's messages, from the store and from the stream, and the answers that are still being written.
+
+import { get } from "../../lib/api.js";
+
+/** @import { Activity, Message, Working } from "../../lib/types.js" */
+/** @typedef {{ run: number, bot: string, text: string, doing: string }} Draft */
+
+const PAGE = 1000;
+
+export class Transcript {
+  /** @type {Map<string, Message>} In the store's order. */
+  #stored = new Map();
+  /** @type {Map<string, Message>} Heard of, and not yet read. They replace a draft without a flicker. */
+  #heard = new Map();
+  /** @type {Map<number, Draft>} */
+  #drafts = new Map();
+  /** @type {string | null} */
+  #after = null;
+
+  /** Reads on from the last time. @param {string} to @param {string} thread @returns {Promise<string>} The baton's holder. */
+  async read(to, thread) {
+    for (;;) {
+      /** @type {{ messages: Message[], owner: string, next: string | null }} */
+      const { messages, owner, next } = await get("/v1/messages", {
+        to,
+        thread,
+        after: this.#after,
+        limit: PAGE,
+      });
+      for (const message of messages) this.#stored.set(message.id, message);
+      this.#after = next ?? this.#after;
+      if (messages.length < PAGE) return owner;
+    }
+  }
+
+  /** @param {Activity} event One of this thread's, or one that has no place. @returns {boolean} Whether to draw again. */
+  hear(event) {
+    const { type, run = 0, bot = "" } = event;
+    const draft = this.#drafts.get(run) ?? { run, bot, text: "", doing: "working" };
+    if (type === "text") this.#drafts.set(run, { ...draft, text: draft.text + event.text });
+    else if (type === "tool") this.#drafts.set(run, { ...draft, doing: `using ${event.name}` });
+    else if (type === "retract" || (type === "run" && event.state !== "running"))
+      return this.#drafts.delete(run);
+    else if (type === "gap") this.#drafts.clear();
+    else if (type === "message") this.#arrive(/** @type {Message & Activity} */ (event));
+    else return false;
+    return true;
+  }
+
+  /** @param {Message} message */
+  #arrive(message) {
+    this.#heard.set(message.id, message);
+    if (message.source !== "bot") return;
+    for (const draft of this.#drafts.values()) if (draft.bot === message.from) this.#drafts.delete(draft.run);
+  }
+
+  messages() {
+    for (const id of this.#heard.keys()) if (this.#stored.has(id)) this.#heard.delete(id);
+    return [...this.#stored.values(), ...this.#heard.values()];
+  }
+
+  /** @param {Working[]} working The thread's open runs, of which some have streamed nothing. @returns {Draft[]} */
+  drafts(working) {
+    const quiet = working.filter(({ run }) => !this.#drafts.has(run));
+    return [...this.#drafts.values(), ...quiet.map((run) => ({ ...run, text: "" }))];
+  }
+}

@@ -1,0 +1,285 @@
+"""What people do in the console. tests/e2e/console.rs starts the fleet, and names the scenario to play."""
+
+import re
+
+from console_driver import Console, click, fill, go, release_the_model, run, submit
+from console_tour import every_page_fits_wide_and_narrow
+from playwright.sync_api import Page, expect
+
+
+def a_link_signs_in_once_and_another_site_cannot_use_the_session(console: Console) -> None:
+    console.expected_statuses = {401}
+    console.until("/healthz", lambda _: "Console: " in console.log.read_text())
+    link = re.findall(r"Console: (\S+)", console.log.read_text())[0]
+    page = console.blank()
+    page.goto(link)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing needs you")
+    assert page.url == f"{console.url}/#/" and page.evaluate("document.cookie") == ""
+
+    # Another port is the same site, so the browser does send the cookie.
+    other = page.context.new_page()
+    other.goto(f"{console.site}/changelog")
+    with other.expect_response(f"{console.url}/v1/tasks") as posted:
+        other.evaluate(
+            """url => fetch(url, {method: "POST", mode: "no-cors", credentials: "include",
+                                  body: '{"goal": "Forged"}'}).catch(() => {})""",
+            f"{console.url}/v1/tasks",
+        )
+    assert posted.value.status == 403 and console.api("GET", "/v1/tasks")["tasks"] == []
+    other.close()
+
+    page.keyboard.type("gb")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Board")
+    page.keyboard.press("/")
+    page.keyboard.type("routi\n")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Routines")
+    click(page, "Sign out")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
+
+    page.goto(link)
+    expect(page.get_by_role("alert")).not_to_be_empty()
+    page.get_by_label("Link or admin's token").fill(console.link())
+    click(page, "Sign in")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing needs you")
+
+    for token in console.api("GET", "/v1/tokens")["tokens"]:
+        console.api("DELETE", f"/v1/tokens/{token['id']}")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
+
+
+def answers_stream_and_markup_stays_text(console: Console) -> None:
+    page = console.signed_in()
+    go(page, "chat/launch", "launch")
+    log, box = page.get_by_role("log"), page.get_by_role("textbox")
+    expect(page.get_by_text("lead holds the baton")).to_be_visible()
+
+    write(page, "Tell me slowly")
+    expect(log.locator(".draft")).to_contain_text("This shows before it is stored.")
+    expect(log.locator(".spoken")).to_have_count(0)
+    box.fill("Half a thought")
+    release_the_model()
+    expect(log.locator(".spoken")).to_have_text([re.compile("This shows before it is stored.$")])
+    expect(log.locator(".draft")).to_have_count(0)
+    expect(box).to_have_value("Half a thought")
+    expect(box).to_be_focused()
+
+    typed = "Show me markup <b>like this</b> **and this**"
+    write(page, typed)
+    answer = log.locator(".spoken").nth(1)
+    expect(answer).to_contain_text("<script>document.title='owned'</script>")
+    expect(answer).to_contain_text("[run](javascript:document.title='owned') [in](/v1/tokens)")
+    expect(answer.locator(".prose *:not(p)")).to_have_text(
+        [f"{console.site}/pixel", "picture", "bold", "<b>code</b>"]
+    )
+    expect(log.locator(".bubble").last).to_have_text(typed)
+    expect(log.locator("img, script, b")).to_have_count(0)
+    expect(page).to_have_title("Chat with launch · Baton")
+
+    click(page, "New thread")
+    expect(log).to_contain_text("Start a thread")
+    page.get_by_label("Attach files").set_input_files(
+        {"name": "plan.txt", "mimeType": "text/plain", "buffer": b"Go"}
+    )
+    write(page, "We ship 2.4 today")
+    expect(page.get_by_text("scout holds the baton")).to_be_visible()
+    expect(log.get_by_role("cell", name="Faster search")).to_be_visible()
+    expect(log.get_by_role("link", name="plan.txt")).to_be_visible()
+    expect(page.get_by_role("link", name="We ship 2.4 today")).to_be_visible()
+    markdown_is_rendered(page)
+
+
+def write(page: Page, text: str) -> None:
+    box = page.get_by_role("textbox")
+    box.fill(text)
+    box.press("Enter")
+    expect(box).to_have_value("")
+
+
+def markdown_is_rendered(page: Page) -> None:
+    render = "async text => (await import('/console/lib/markdown.js')).markdown(text)"
+    for text, html in [
+        (
+            "a *b* _c_ ~~d~~ e_f_g 2*3*4 \\*h\\*",
+            "<p>a <em>b</em> <em>c</em> <del>d</del> e_f_g 2*3*4 *h*</p>",
+        ),
+        ("- a\n  - b\n- c", "<ul><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ul>"),
+        ("3. a\n\n4. b", '<ol start="3"><li><p>a</p></li><li><p>b</p></li></ol>'),
+        ("```\n<i>\n\n**a**", '<pre tabindex="0"><code>&lt;i&gt;\n\n**a**</code></pre>'),
+        ("# a\n> b\n\n---", '<p class="heading">a</p><blockquote><p>b</p></blockquote><hr>'),
+    ]:
+        assert page.evaluate(f"text => ({render})(text).then(node => node.innerHTML)", text) == html, text
+    links = f"text => ({render})(text).then(node => [...node.querySelectorAll('a')].map(a => a.href))"
+    found = page.evaluate(
+        links, "(https://a.test/b), https://a.test/c_(d). [e](data:text/html,f) [g](//a.test)"
+    )
+    assert found == ["https://a.test/b", "https://a.test/c_(d)"], found
+    # As long as a message can be, and made to nest deeply or never to close.
+    for piece in ["> ", "- ", "[", "**a ", "`a", "[a](", " _a", "a|b\n", "http://."]:
+        length = f"text => ({render})(text).then(node => node.textContent.length)"
+        assert page.evaluate(length, piece * (256 * 1024 // len(piece))) > 50_000, piece
+
+
+def an_admin_approves_holds_and_moves_tasks(console: Console) -> None:
+    page = console.signed_in()
+    heading, approval = page.get_by_role("heading", level=1), page.get_by_role("article", name="Approval")
+    expect(heading).to_have_text("Nothing needs you")
+
+    console.say("writer", "Post it backwards", "first")
+    expect(approval.get_by_role("definition")).to_contain_text(["<b>pay</b> U+202E100"])
+    expect(page).to_have_title("(1) Home · Baton")
+    click(approval, "Deny")
+    submit(page, "Deny", {"Why": "Not like that"})
+    expect(heading).to_have_text("Nothing needs you")
+
+    console.say("writer", "Announce 2.4", "second")
+    expect(approval).to_contain_text("Version 2.4 is out.")
+    assert console.api("GET", "/v1/messages?to=launch")["messages"] == []
+    click(approval, "Approve")
+    sent = console.until("/v1/messages?to=launch", lambda answer: answer["messages"])["messages"]
+    assert [message["text"][:19] for message in sent] == ["Version 2.4 is out."]
+
+    click(page, "Place a hold")
+    submit(
+        page, "Place hold", {"Reason": "Not today", "For": "bot writer", "Only this rule": "announcements"}
+    )
+    [hold] = console.api("GET", "/v1/holds")["holds"]
+    assert (hold["bot"], hold["rule"], hold["reason"]) == ("writer", "announcements", "Not today")
+    click(page, f"Release {hold['name']}")
+    submit(page, "Release")
+    assert console.api("GET", "/v1/holds")["holds"] == []
+
+    go(page, "board?by=owner", "Board")
+    click(page, "Add task")
+    console.expected_statuses = {400}
+    dialog = fill(page, {"Goal": "Draft the upgrade guide", "Due in": "soon"})
+    click(dialog, "Add task")
+    expect(dialog.get_by_role("alert")).to_contain_text("deadline")
+    submit(page, "Add task", {"Due in": "2h"})
+    card = page.get_by_role("listitem").filter(has_text="Draft the upgrade guide")
+    card.drag_to(page.get_by_role("region", name="scout"))
+    expect(page.get_by_role("region", name="scout")).to_contain_text("Draft the upgrade guide")
+    assert console.api("GET", "/v1/tasks/1")["owner"] == "scout"
+
+    card.click()
+    click(page, "Change")
+    submit(page, "Save", {"Owner": "admin", "Priority": "high"})
+    click(page, "Close")
+    submit(page, "Close task", {"Note": "Written by hand"})
+    expect(heading).to_have_text("Task 1 done")
+    task = console.api("GET", "/v1/tasks/1")
+    assert (task["owner"], task["priority"]) == ("admin", "high") and "Written by hand" in task["result"]
+
+
+def an_admin_mends_memory_and_bots_and_enters_a_secret(console: Console) -> None:
+    page = console.signed_in()
+    console.expected_statuses = {400, 404, 409}
+    mend_memory(console, page)
+    manage_bots(console, page)
+
+    go(page, "secrets", "Secrets")
+    click(page, "Add secret")
+    page.get_by_role("checkbox", name="scout").check()
+    submit(page, "Save secret", {"Name": "DOCS_KEY", "Value": "tide-table-4471", "Hosts": "docs.test"})
+    expect(page.get_by_role("listitem")).to_contain_text("DOCS_KEY")
+    [secret] = console.api("GET", "/v1/secrets")["secrets"]
+    assert (secret["name"], secret["bots"], secret["hosts"]) == ("DOCS_KEY", ["scout"], ["docs.test"])
+    # The server knows the value, since it scrubs it.
+    go(page, "chat/lead", "lead")
+    write(page, "The key is tide-table-4471")
+    expect(page.locator(".bubble")).to_contain_text("The key is")
+    assert "tide-table-4471" not in page.content() + console.log.read_text()
+
+
+def mend_memory(console: Console, page: Page) -> None:
+    first = "Releases go out on Tuesdays, after the standup."
+    go(page, "memory/lead", "Memory")
+    console.say("lead", "Keep in mind when we release")
+    page.get_by_role("link", name=first).click()
+    click(page, "Correct")
+    dialog = fill(page, {"Text": first.replace("Tuesdays", "Fridays")})
+    console.api("PATCH", "/v1/memory/1", {"version": 1, "text": first.replace("Tuesdays", "Mondays")})
+    click(dialog, "Save")
+    expect(dialog).to_contain_text("Releases go out on Mondays")
+    assert "Mondays" in console.api("GET", "/v1/memory/1")["text"]
+    submit(page, "Save")
+    expect(page.locator("del").first).to_contain_text("Mondays")
+    expect(page.locator("ins").first).to_contain_text("Fridays")
+
+    click(page, "Revert to version 1")
+    expect(page.locator(".lede")).to_have_text(first)
+    click(page, "Pin")
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    memory = console.api("GET", "/v1/memory/1")
+    assert (memory["text"], memory["pinned"], memory["version"]) == (first, True, 5)
+    click(page, "Erase")
+    submit(page, "Erase")
+    expect(page.get_by_text("No core facts yet")).to_be_visible()
+
+
+def manage_bots(console: Console, page: Page) -> None:
+    heading, main = page.get_by_role("heading", level=1), page.get_by_role("main")
+    go(page, "bots/scout", "scout")
+    expect(main).to_contain_text("from scout.yaml")
+    click(page, "Edit")
+    yaml = console.api("GET", "/v1/bots/scout")["yaml"]
+    dialog = fill(page, {"Definition": f"{yaml}\nmodle: default\n"})
+    click(dialog, "Review")
+    expect(dialog.get_by_role("alert")).to_contain_text("modle")
+    click(fill(page, {"Definition": yaml.replace("Finds and checks", "Digs up")}), "Review")
+    expect(dialog.locator("ins")).to_contain_text("Digs up")
+    assert console.api("GET", "/v1/bots/scout")["in_force"] == "file"
+    submit(page, "Save")
+    expect(main).to_contain_text("scout.yaml is not in force")
+    click(page, "Undo")
+    submit(page, "Apply")
+    expect(main).to_contain_text("from scout.yaml")
+
+    click(page, "Duplicate")
+    submit(page, "Duplicate", {"The copy's name": "ranger"})
+    expect(heading).to_have_text("ranger")
+    click(page, "Pause")
+    expect(heading).to_have_text("ranger paused")
+    click(page, "Delete")
+    expect(dialog).to_contain_text("Goes")
+    submit(page, "Delete bot")
+
+    click(page, "New bot")
+    click(fill(page, {"Name": "reviewer", "Instructions": "Review.", "Tools": "search, browse"}), "Review")
+    submit(page, "Save")
+    expect(heading).to_have_text("reviewer")
+    names = {bot["name"] for bot in console.api("GET", "/v1/fleet")["bots"]}
+    assert names == {"lead", "reviewer", "scout", "watcher", "writer"}, names
+
+
+def a_member_sees_only_their_own(console: Console) -> None:
+    console.say("lead", "Between admins")
+    console.api("POST", "/v1/tasks", {"goal": "Between admins"})
+    page = console.signed_in("editor")
+    go(page, "chat/lead", "lead")
+    console.say("lead", "Between admins again")
+    write(page, "Hello")
+    expect(page.locator(".message .strong")).to_have_text(["editor", "lead"])
+
+    links = page.get_by_role("navigation", name="Pages").get_by_role("link")
+    expect(links).to_have_text(["Home", "Chat", "Board", "Runs", "Spending", "Memory", "Routines"])
+    for label in ["Home", "Board", "Spending", "Memory", "Routines", "Runs"]:
+        links.filter(has_text=label).click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(
+            "Nothing needs you" if label == "Home" else label
+        )
+        expect(page.get_by_role("main")).not_to_contain_text(re.compile("admin|Try again"))
+    expect(page.get_by_role("listitem")).to_have_count(1)
+    go(page, "secrets", "No such page")
+
+
+if __name__ == "__main__":
+    run(
+        [
+            a_link_signs_in_once_and_another_site_cannot_use_the_session,
+            answers_stream_and_markup_stays_text,
+            an_admin_approves_holds_and_moves_tasks,
+            an_admin_mends_memory_and_bots_and_enters_a_secret,
+            a_member_sees_only_their_own,
+            every_page_fits_wide_and_narrow,
+        ]
+    )
