@@ -11,7 +11,7 @@ use baton_engine::api::Destination;
 use baton_engine::tool::ToolContext;
 use baton_protocol::Secret;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool};
+use rmcp::model::{ClientCapabilities, ClientConfig, ErrorCode, Implementation, ProtocolVersion, Tool};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt as _,
     NotificationContext, RunningService,
@@ -35,6 +35,7 @@ const MAX_TOOLS: usize = 2000;
 const MAX_NAME: usize = 128;
 
 pub(crate) type Session = RunningService<RoleClient, Client>;
+type Greeted = Result<Session, ClientInitializeError>;
 
 /// It offers a server nothing: no sampling, roots or elicitation.
 pub(crate) struct Client {
@@ -56,21 +57,53 @@ impl ClientHandler for Client {
 
 /// A process that this starts is left in `process`, for the caller to end however this does.
 pub(crate) async fn connect(shared: &Shared, process: &mut Option<Process>) -> Result<Session, String> {
-    let opened = timeout(START_TIME, open(shared, process)).await;
-    let session = opened.map_err(|_| format!("it did not start within {}s", START_TIME.as_secs()))??;
+    let preferred_versions = vec![ProtocolVersion::LATEST];
+    let legacy_version = Some(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let either_era =
+        ClientLifecycleMode::Auto { preferred_versions: preferred_versions.clone(), legacy_version };
+    let mut opened = open_in_time(shared, process, either_era).await?;
+    // rmcp gives its probe 10 seconds. A server that starts more slowly finds both the probe and the
+    // handshake waiting, settles on the new era, and refuses the handshake.
+    if matches!(&opened, Err(ClientInitializeError::JsonRpcError(error)) if error.code == ErrorCode::UNSUPPORTED_PROTOCOL_VERSION)
+    {
+        if let Some(process) = process.take() {
+            process.end().await;
+        }
+        opened = open_in_time(shared, process, ClientLifecycleMode::Discover { preferred_versions }).await?;
+    }
+    let session = opened.map_err(|error| match error {
+        error if error.is_authorization_required() => unauthorised(shared),
+        ClientInitializeError::TransportError { error, .. } => cause(&error),
+        ClientInitializeError::ConnectionClosed(_) => "the connection closed".to_owned(),
+        error => error.to_string(),
+    })?;
     // A list from the cache would pass for a sign of life.
     session.set_response_cache_config(ClientCacheConfig::disabled()).await;
     Ok(session)
 }
 
-async fn open(shared: &Shared, process: &mut Option<Process>) -> Result<Session, String> {
+async fn open_in_time(
+    shared: &Shared,
+    process: &mut Option<Process>,
+    mode: ClientLifecycleMode,
+) -> Result<Greeted, String> {
+    let opened = timeout(START_TIME, open(shared, process, mode)).await;
+    opened.map_err(|_| format!("it did not start within {}s", START_TIME.as_secs()))?
+}
+
+/// The outer error says why the server was never spoken to.
+async fn open(
+    shared: &Shared,
+    process: &mut Option<Process>,
+    mode: ClientLifecycleMode,
+) -> Result<Greeted, String> {
     let engine = shared.engine.upgrade().ok_or("Baton is stopping")?;
     match &shared.config.transport {
         McpTransport::Stdio { command, args, env, dir } => {
             let env = filled(&engine, shared, env).await?;
             let (started, pipes) = Process::start(command, args, &env, dir.as_deref())?;
             *process = Some(started);
-            greet(shared, pipes).await
+            Ok(greet(shared, pipes, mode).await)
         }
         McpTransport::Http { url, token, headers, oauth } => {
             let mut custom = HashMap::new();
@@ -88,9 +121,11 @@ async fn open(shared: &Shared, process: &mut Option<Process>) -> Result<Session,
                 config = config.auth_header(token.expose().trim_start_matches("Bearer "));
             } else if let Some(manager) = oauth::resume(&engine, &shared.name, url, oauth).await? {
                 let http = AuthClient::new(http, manager);
-                return greet(shared, StreamableHttpClientTransport::with_client(http, config)).await;
+                return Ok(
+                    greet(shared, StreamableHttpClientTransport::with_client(http, config), mode).await
+                );
             }
-            greet(shared, StreamableHttpClientTransport::with_client(http, config)).await
+            Ok(greet(shared, StreamableHttpClientTransport::with_client(http, config), mode).await)
         }
     }
 }
@@ -98,27 +133,15 @@ async fn open(shared: &Shared, process: &mut Option<Process>) -> Result<Session,
 async fn greet<E, A>(
     shared: &Shared,
     transport: impl IntoTransport<RoleClient, E, A>,
-) -> Result<Session, String>
+    mode: ClientLifecycleMode,
+) -> Greeted
 where
     E: Error + Send + Sync + 'static,
 {
-    let either_era = ClientLifecycleMode::Auto {
-        preferred_versions: vec![ProtocolVersion::LATEST],
-        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-    };
-    let greeted =
-        Client { recheck: shared.recheck.clone() }.serve_with_lifecycle(transport, either_era).await;
-    greeted.map_err(|error| {
-        let error = match error {
-            ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
-            error => error,
-        };
-        match error {
-            error if error.is_authorization_required() => unauthorised(shared),
-            ClientInitializeError::TransportError { error, .. } => cause(&error),
-            ClientInitializeError::ConnectionClosed(_) => "the connection closed".to_owned(),
-            error => error.to_string(),
-        }
+    let greeted = Client { recheck: shared.recheck.clone() }.serve_with_lifecycle(transport, mode).await;
+    greeted.map_err(|error| match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
+        error => error,
     })
 }
 

@@ -18,7 +18,7 @@ use crate::{Supervisors, supervise};
 
 /// A call waits for a restart that is due this soon, and otherwise fails at once.
 const SOON: Duration = Duration::from_secs(3);
-const READY_TIME: Duration = Duration::from_secs(START_TIME.as_secs() + 10);
+const READY_TIME: Duration = Duration::from_secs(2 * START_TIME.as_secs() + 10);
 
 /// Dropping it ends the server.
 pub(crate) struct Server {
@@ -75,6 +75,14 @@ impl Server {
         self.started.call_once(|| {
             self.tasks.spawn(supervise::keep_up(self.shared.clone(), self.stopping.clone()));
         });
+    }
+
+    /// One that is down may have any.
+    pub fn may_have(&self, name: &str) -> bool {
+        match &*self.shared.state.borrow() {
+            State::Up(_, tools) => tools.iter().any(|tool| tool.name == name),
+            _ => !name.is_empty(),
+        }
     }
 
     /// As the server lists them now.

@@ -64,6 +64,11 @@ impl Tool for Mcp {
         }
     }
 
+    fn stands_for(&self, tool: &str) -> bool {
+        let (server, tool) = tool.split_once('/').unwrap_or_default();
+        self.servers.get(server).is_some_and(|server| server.may_have(tool))
+    }
+
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         self.fulfil(&arguments, &context.bot).await.unwrap_or_else(ToolOutput::error)
     }

@@ -2,10 +2,11 @@
 
 use baton_fakes::mcp::{Auth, Era, FakeMcp};
 use baton_fakes::model::{calls, says};
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{ALLOW_ALL, assert_has, call, down, up};
-use crate::harness::Baton;
+use crate::harness::{Baton, eventually};
 
 const TOKEN: &str = "tracker-token-91c2f0";
 const TOOLS: [&str; 3] = ["get_issue", "close_issue", "delete.project"];
@@ -68,6 +69,35 @@ async fn a_call_needs_approval_unless_a_rule_knows_it_by_name_and_arguments() {
     baton.say("ada", "t", "!approve").await;
     baton.idle().await;
     assert_eq!(server.world().calls[1..], [("close_issue".to_owned(), json!({ "id": 2 }))]);
+}
+
+#[tokio::test]
+async fn a_hold_can_name_a_servers_tool() {
+    let server = FakeMcp::start(Era::Stateless, Auth::Open, &TOOLS).await;
+    let mut baton = Baton::new().await;
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ tracker: {{ url: '{}' }} }}", server.url()));
+    baton.bot("ada", "mcp: [tracker]");
+    baton.start().await;
+    assert_has(&call(&baton, "tracker", Value::Null).await, "tracker/close_issue: Does what");
+
+    let hold = async |tool: &str| {
+        let hold = json!({ "name": "freeze", "tool": tool, "reason": "Not today" });
+        baton.request(Method::POST, "/v1/holds").json(&hold).send().await.unwrap().status()
+    };
+    assert!(hold("tracker/close_isue").await.is_client_error());
+    assert!(hold("tracker/close_issue").await.is_success());
+    assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "get_issue got");
+    baton
+        .model
+        .script([calls("mcp", json!({ "tool": "tracker/close_issue", "arguments": {} })), says("Closed.")]);
+    baton.say("ada", "t", "Close it").await;
+    eventually("the call waits", async || (baton.get("/v1/status").await["waiting"] == 1).then_some(()))
+        .await;
+    assert_eq!(server.world().calls.len(), 1);
+
+    baton.say("ada", "other", "!release freeze").await;
+    baton.idle().await;
+    assert_eq!(server.world().calls.len(), 2);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use crate::harness::{Baton, PATIENCE};
 use crate::secrets::assert_hidden;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Browser {
+pub enum Browser {
     Here,
     /// It cannot reach our loopback, so the person pastes the address at which it ends.
     Elsewhere,
@@ -26,7 +26,7 @@ async fn fleet(era: Era, settings: &str) -> (Baton, FakeMcp) {
 }
 
 /// The error is what the command printed last.
-async fn sign_in(baton: &Baton, browser: Browser) -> Result<(), String> {
+pub async fn sign_in(baton: &Baton, browser: Browser) -> Result<(), String> {
     let mut process = baton.command(&["mcp", "login", "tracker"]).stdin(Stdio::piped()).spawn().unwrap();
     let (mut stdin, mut stderr) =
         (process.stdin.take().unwrap(), BufReader::new(process.stderr.take().unwrap()));

@@ -1,7 +1,7 @@
 //! Bots that use MCP servers.
 
 mod http;
-mod login;
+pub mod login;
 mod prompt;
 mod reference;
 mod stdio;

@@ -99,5 +99,5 @@ async fn time_works() {
     let noon = json!({ "source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo" });
     assert_has(&call(&baton, "it/convert_time", noon).await, "T21:00:00+09:00");
     assert_has(&call(&baton, "it/get_current_time", json!({ "timezone": "Mars" })).await, "Invalid timezone");
-    println!("{}", baton.run(&["doctor"]).await.stdout);
+    assert_has(&baton.run(&["doctor"]).await.stdout, "it speaks 2026-07-28");
 }

@@ -18,7 +18,20 @@ while read -r line; do
   case $line in
     *'"notifications/cancelled"'*) : >cancelled ;;
     *'"notifications/'*) ;;
+    *'"server/discover"'*)
+      if [ -e late ]; then
+        answer '"result":{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},"ttlMs":0,"cacheScope":"private"}'
+      else
+        answer '"error":{"code":-32601,"message":"method not found"}'
+      fi
+      ;;
     *'"initialize"'*)
+      # As a server of both eras does that was too slow to answer the probe in time.
+      if [ -n "$SLOW" ]; then
+        : >late
+        answer '"error":{"code":-32022,"message":"this connection is serving 2026-07-28"}'
+        continue
+      fi
       answer '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}'
       ;;
     *'"tools/list"'*) answer "\"result\":{\"tools\":[${tools%,}]}" ;;

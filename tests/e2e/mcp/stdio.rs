@@ -104,6 +104,14 @@ async fn a_server_outlasts_a_reload_but_nothing_outlasts_its_change_or_baton() {
 }
 
 #[tokio::test]
+async fn a_server_that_was_too_slow_for_the_probe_is_started_again_in_its_own_era() {
+    let baton = fleet("env: { SLOW: yes }").await;
+
+    assert_has(&baton.run(&["doctor"]).await.stdout, "it speaks 2026-07-28; tools: 3");
+    until_alive(&baton, &[0, 0]).await;
+}
+
+#[tokio::test]
 async fn doctor_names_a_program_that_is_missing() {
     let baton = Baton::new().await;
     baton.fleet("mcp: { local: { command: no-such-program } }");

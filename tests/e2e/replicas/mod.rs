@@ -5,6 +5,7 @@ mod failover;
 mod full_disk;
 mod outages;
 mod postgres;
+mod secrets;
 mod sharing;
 mod upgrades;
 

@@ -3,6 +3,7 @@
 mod computers;
 mod files;
 mod filters;
+mod mcp;
 mod models;
 mod problems;
 mod published;
