@@ -5,6 +5,8 @@
 pub mod harness;
 
 mod api;
+mod archives;
+mod bots;
 mod chat;
 mod console;
 mod crashes;

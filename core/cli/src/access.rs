@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use baton_config::Environment;
+use baton_config::{Environment, Source};
 use baton_engine::{Engine, api};
-use baton_store::Store;
+use baton_store::{BotRevision, Store};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -52,15 +52,32 @@ impl Access {
     }
 
     pub async fn open(flags: &Flags) -> Result<Self> {
+        Self::open_as(flags, false).await
+    }
+
+    /// If the fleet is invalid, the engine has its files and its store, but none of its bots.
+    pub async fn open_to_mend(flags: &Flags) -> Result<Self> {
+        Self::open_as(flags, true).await
+    }
+
+    async fn open_as(flags: &Flags, mends: bool) -> Result<Self> {
         if let Some(client) = Client::find(flags).await? {
             return Ok(Self::Running(client));
         }
         // No model is called, so a fleet that has none yet will do.
-        let fleet = flags.fleet.load(&Environment::current().allowing_embedded())?.fleet;
-        Ok(match find(flags).await? {
-            Found::Running(client) => Self::Running(client),
-            Found::Store(store) => Self::Idle(wiring::engine(flags, store, fleet)),
-        })
+        let recipe = flags.fleet.recipe(&Environment::current().allowing_embedded())?;
+        let fleet = match recipe.load(&BotRevision::stored(&flags.seeing_store().await.fleet.revisions)) {
+            Err(_) if mends => {
+                baton_config::load(&Source::from_files([("fleet.yaml", "{}")]), &Environment::default())?
+            }
+            loaded => loaded?,
+        };
+        let engine = match find(flags).await? {
+            Found::Running(client) => return Ok(Self::Running(client)),
+            Found::Store(store) => wiring::engine(flags, store, fleet.fleet),
+        };
+        engine.load_files(recipe).await?.ok();
+        Ok(Self::Idle(engine))
     }
 
     /// `GET path` of the running fleet, or else the engine call that this route makes.

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use baton_config::{Environment, Fleet, Loaded, Problem, Problems, Source};
+use baton_config::{Environment, Fleet, Loaded, Problem, Problems, Recipe, Source, Stored};
 use baton_protocol::Secret;
-use baton_store::{Options, Store};
+use baton_store::archive::Snapshot;
+use baton_store::{BotRevision, Options, Store};
 use clap::Args;
 
 use crate::data::DataFolder;
@@ -20,6 +21,9 @@ pub struct FleetFlag {
     /// The fleet's folder [default: ./bots, else the built-in starter fleet]
     #[arg(long = "fleet", env = "BATON_FLEET", value_name = "DIR")]
     pub given: Option<PathBuf>,
+    /// The bots in the store, once [`Flags::seeing_store`] has read them.
+    #[arg(skip)]
+    pub revisions: Vec<BotRevision>,
 }
 
 /// For commands that need the store or the running fleet.
@@ -52,28 +56,42 @@ impl FleetFlag {
     }
 
     pub fn load(&self, environment: &Environment) -> Result<Loaded, Problems> {
-        baton_config::load(&self.source()?, environment)
+        self.recipe(environment)?.load(&BotRevision::stored(&self.revisions))
+    }
+
+    pub fn recipe(&self, environment: &Environment) -> Result<Recipe, Problems> {
+        Ok(Recipe { source: self.source()?, environment: environment.clone() })
     }
 
     /// For a command that calls no model and no platform, and so should not need their keys.
     pub fn load_without_keys(&self) -> Result<Fleet, Problems> {
-        let (source, mut environment) = (self.source()?, Environment::current().allowing_embedded());
-        let mut first = None;
-        loop {
-            let problems = match baton_config::load(&source, &environment) {
-                Ok(loaded) => return Ok(loaded.fleet),
-                Err(problems) => problems,
-            };
-            let mut is_new = false;
-            for name in problems.iter().filter_map(unset_variable) {
-                let earlier = environment.variables.insert(name.to_owned(), STAND_IN.to_owned());
-                is_new |= earlier.as_deref() != Some(STAND_IN);
-            }
-            // Later problems may be the stand-in's own.
-            let problems = first.get_or_insert(problems);
-            if !is_new {
-                return Err(problems.clone());
-            }
+        let stored = BotRevision::stored(&self.revisions);
+        load_with_stand_ins(self.source()?, &stored, |_| STAND_IN.to_owned()).map(|(fleet, _)| fleet)
+    }
+}
+
+/// Gives each variable that is not set a `stand_in`.
+pub fn load_with_stand_ins(
+    source: Source,
+    stored: &Stored,
+    stand_in: impl Fn(&str) -> String,
+) -> Result<(Fleet, Recipe), Problems> {
+    let mut recipe = Recipe { source, environment: Environment::current().allowing_embedded() };
+    let mut first = None;
+    loop {
+        let problems = match recipe.load(stored) {
+            Ok(loaded) => return Ok((loaded.fleet, recipe)),
+            Err(problems) => problems,
+        };
+        let mut is_new = false;
+        for name in problems.iter().filter_map(unset_variable) {
+            let earlier = recipe.environment.variables.insert(name.to_owned(), stand_in(name));
+            is_new |= earlier != Some(stand_in(name));
+        }
+        // Later problems may be the stand-in's own.
+        let problems = first.get_or_insert(problems);
+        if !is_new {
+            return Err(problems.clone());
         }
     }
 }
@@ -88,6 +106,23 @@ fn unset_variable(problem: &Problem) -> Option<&str> {
 }
 
 impl Flags {
+    /// The same flags, whose fleet has the store's bots over its files. It takes no lock, and makes no store.
+    pub async fn seeing_store(&self) -> Self {
+        let read = async {
+            let Some(mut snapshot) = Snapshot::open(&self.store_options()).await? else {
+                return Ok(Vec::new());
+            };
+            let revisions = snapshot.latest_bot_revisions().await;
+            snapshot.close().await;
+            revisions
+        };
+        let revisions = read.await.unwrap_or_else(|error: baton_store::Error| {
+            crate::terminal::note(&format!("warning: any bots in the store are left out: {error}"));
+            Vec::new()
+        });
+        Self { fleet: FleetFlag { revisions, ..self.fleet.clone() }, ..self.clone() }
+    }
+
     pub fn data_folder(&self) -> DataFolder {
         DataFolder::new(&self.data)
     }

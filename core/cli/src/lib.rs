@@ -5,7 +5,9 @@
 
 mod access;
 mod approvals;
+mod archive;
 mod audit;
+mod bots;
 mod client;
 mod completions;
 mod computer;
@@ -93,6 +95,16 @@ enum Command {
     Tokens(tokens::Tokens),
     /// List the computers and manage their tokens, or offer this machine as one
     Computer(Box<computer::Computer>),
+    /// List, create, edit, pause, duplicate and delete bots
+    Bots(bots::Bots),
+    /// Write the whole fleet as YAML, JSON Lines and files, without secrets
+    Export(archive::Save),
+    /// Load an export into an empty store
+    Import(archive::Load),
+    /// Write a complete copy of the fleet, with its sealed values
+    Backup(archive::Save),
+    /// Load a backup into an empty store
+    Restore(archive::Load),
     /// Validate a fleet's files
     Check(setup::Check),
     /// Write a starter fleet
@@ -151,6 +163,11 @@ impl Command {
             Self::Console(command) => command.run().await,
             Self::Tokens(command) => command.run().await,
             Self::Computer(command) => command.run().await,
+            Self::Bots(command) => command.run().await,
+            Self::Export(command) => command.run(archive::Kind::Export).await,
+            Self::Import(command) => command.run(archive::Kind::Export).await,
+            Self::Backup(command) => command.run(archive::Kind::Backup).await,
+            Self::Restore(command) => command.run(archive::Kind::Backup).await,
             Self::Check(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,

@@ -94,7 +94,7 @@ async fn servers(access: &Access) -> Result<Vec<McpServerView>> {
 }
 
 async fn login(flags: &Flags, server: &str, port: u16) -> Result<()> {
-    let fleet = flags.fleet.load(&Environment::current().allowing_embedded())?.fleet;
+    let fleet = flags.seeing_store().await.fleet.load(&Environment::current().allowing_embedded())?.fleet;
     let login = Login::begin(&fleet, server, port).await.map_err(|problem| anyhow!(problem))?;
     terminal::note(&format!(
         "To sign in to {server}, open:\n\n{}\n\nIf your browser runs on another machine, it ends at a page that \

@@ -79,7 +79,7 @@ struct Upcoming {
 impl Routines {
     pub async fn run(self) -> Result<ExitCode> {
         let Self { action, next, from, output, flags } = self;
-        let action = action.unwrap_or(Action::List);
+        let (action, flags) = (action.unwrap_or(Action::List), flags.seeing_store().await);
         if let Some(count) = next {
             ensure!(matches!(action, Action::List), "--next goes with no subcommand");
             let from = from.unwrap_or_else(|| Clock::system().now());

@@ -32,7 +32,7 @@ impl Serve {
         let mut signals = Signals::listen()?;
         let listen = flags.listen.as_deref().unwrap_or(DEFAULT_LISTEN);
         let starting = async {
-            let files = Files::load(&flags.fleet, Environment::current())?;
+            let files = Files::load(&flags, Environment::current()).await?;
             Service::start(&flags, listen, files, Store::open_to_serve(&flags.store_options()).await?).await
         };
         let service = tokio::select! {

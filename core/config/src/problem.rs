@@ -97,6 +97,7 @@ impl Place {
 pub(crate) struct Report {
     problems: Vec<Problem>,
     warnings: Vec<Problem>,
+    pub sightings: Vec<crate::yaml::Sighting>,
 }
 
 impl Report {

@@ -46,7 +46,7 @@ impl Engine {
         Self::on(Runtime::new(store, clock, wiring, fleet))
     }
 
-    fn on(runtime: Arc<Runtime>) -> Self {
+    pub(crate) fn on(runtime: Arc<Runtime>) -> Self {
         Self { runtime, caller: Arc::new(people::admin()) }
     }
 
@@ -90,6 +90,9 @@ impl Engine {
         let reloaded = self.runtime.crew.subscribe();
         upkeep::adopt_fleet(&self.runtime).await?;
         self.runtime.loops.spawn(upkeep::follow_fleet(self.runtime.clone(), reloaded));
+        self.runtime
+            .loops
+            .spawn(crate::manage::follow(self.runtime.clone(), self.runtime.activity.subscribe()));
         self.runtime.loops.spawn(run::dispatch(self.runtime.clone()));
         self.runtime.loops.spawn(upkeep::fire_timers(self.runtime.clone()));
         self.runtime.loops.spawn(connection::supervise(self.runtime.clone()));
@@ -108,20 +111,23 @@ impl Engine {
         let before =
             std::mem::replace(&mut self.runtime.local().reload_problem, fleet.as_ref().err().cloned());
         match fleet {
-            Ok(fleet) if fleet == *self.fleet() => {}
-            Ok(fleet) => {
-                self.runtime.crew.send_replace(Arc::new(Crew::new(
-                    fleet,
-                    &*self.runtime.wiring,
-                    &self.downgrade(),
-                )));
-                self.runtime.signals.runs.send_replace(());
-                tracing::info!("the edited fleet is in force");
-            }
+            Ok(fleet) => self.put_in_force(fleet),
             Err(problem) if before.as_ref() == Some(&problem) => {}
             Err(problem) => {
                 tracing::error!("the edited fleet was not loaded; the last good one runs on\n{problem}")
             }
+        }
+    }
+
+    pub(crate) fn put_in_force(&self, fleet: Fleet) {
+        if fleet != *self.fleet() {
+            self.runtime.crew.send_replace(Arc::new(Crew::new(
+                fleet,
+                &*self.runtime.wiring,
+                &self.downgrade(),
+            )));
+            self.runtime.signals.runs.send_replace(());
+            tracing::info!("the edited fleet is in force");
         }
     }
 

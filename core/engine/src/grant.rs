@@ -92,6 +92,7 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
         }
         Builtin::Skill => crate::skill::may_have(bot),
         Builtin::DraftSkill => member && listed(builtin.name()),
+        Builtin::Configure => may_promise && job.serves == Serves::Person && listed("configure"),
         Builtin::Handoff => holds_baton && !one_reply,
         Builtin::Delegate | Builtin::FollowUp | Builtin::Research => may_promise && listed(builtin.name()),
         // Otherwise a routine could breed.
@@ -143,7 +144,7 @@ pub(crate) fn for_routine(grant: Grant, routine: Option<&Known>) -> Grant {
 pub(crate) fn lendable(grant: &Grant) -> BTreeSet<String> {
     let by_grant = |tool: &&String| match Builtin::named(tool) {
         Some(Builtin::Board) => grant.whole_board,
-        Some(Builtin::Recall | Builtin::Remember | Builtin::Routines) => false,
+        Some(Builtin::Configure | Builtin::Recall | Builtin::Remember | Builtin::Routines) => false,
         builtin => builtin.is_none_or(Builtin::is_granted),
     };
     grant.tools.iter().filter(by_grant).cloned().collect()

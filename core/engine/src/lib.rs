@@ -22,6 +22,7 @@ mod engine;
 mod gate;
 mod grant;
 mod inbox;
+mod manage;
 mod memory;
 mod outbox;
 mod people;

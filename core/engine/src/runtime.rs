@@ -45,6 +45,8 @@ pub(crate) struct Runtime {
     pub callers: TaskTracker,
     /// Where people reach the server, without a trailing slash.
     pub public_url: OnceLock<String>,
+    /// Held while the store's bots are laid over the files.
+    pub laying: tokio::sync::Mutex<()>,
     local: Mutex<Local>,
 }
 
@@ -85,6 +87,7 @@ pub(crate) struct Local {
     /// Why the fleet's files are not the ones in force.
     pub reload_problem: Option<String>,
     pub tally: Tally,
+    pub recipes: crate::manage::Recipes,
 }
 
 impl Runtime {
@@ -110,6 +113,7 @@ impl Runtime {
                 closed,
                 workers: TaskTracker::new(),
                 callers: TaskTracker::new(),
+                laying: tokio::sync::Mutex::default(),
                 local: Mutex::default(),
             }
         });

@@ -1,6 +1,7 @@
 //! The HTTP API. It translates requests into calls on the engine, and holds no state of its own.
 
 mod auth;
+mod bots;
 mod computers;
 mod console;
 mod events;
@@ -48,6 +49,7 @@ pub use triage::TriageModes;
 /// Every route there is.
 const TABLE: &[fn() -> Vec<Route>] = &[
     // One to a line, in the order of the modules.
+    bots::routes,
     computers::routes,
     console::routes,
     events::routes,

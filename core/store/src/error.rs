@@ -27,6 +27,8 @@ pub enum Error {
     File { path: PathBuf, cause: std::io::Error },
     #[error("{0}")]
     Key(String),
+    #[error("{0}")]
+    Archive(String),
     /// The run or connection has been stopped, or has passed to another holder.
     #[error("the lease was lost")]
     LeaseLost,

@@ -4,6 +4,8 @@
 //! Writes happen in a [`Tx`], and one runs at a time on either database, so a transaction never
 //! meets a concurrent change. A [`Reader`] sees what has been committed.
 
+pub mod archive;
+
 mod change;
 mod error;
 mod health;

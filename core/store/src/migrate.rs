@@ -27,16 +27,15 @@ pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;
 pub(crate) const NEEDED: &str = "SELECT MAX(number) AS value FROM migrations
                                  WHERE number NOT IN (SELECT number FROM harmless_migrations)";
 
+pub(crate) const PREPARE: &str = "CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)";
+
 /// Runs in one transaction, which also keeps apart replicas that start together. Unless it
 /// `displaces` them, it leaves the tables of older replicas that are at work as they are.
 pub(crate) async fn run(tx: &mut Tx, displaces: bool) -> Result<()> {
-    let (row_id, bytes) = if tx.is_postgres() {
+    if tx.is_postgres() {
         tx.link()?.script("SET LOCAL client_min_messages = warning").await?;
-        ("BIGSERIAL PRIMARY KEY", "BYTEA")
-    } else {
-        ("INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB")
-    };
-    tx.link()?.script("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)").await?;
+    }
+    tx.link()?.script(PREPARE).await?;
     let found: i64 = tx.one("SELECT COALESCE(MAX(number), 0) AS value FROM migrations", args![]).await?;
     if found > KNOWN && tx.one::<i64>(NEEDED, args![]).await? > KNOWN {
         return Err(Error::newer(found));
@@ -44,11 +43,23 @@ pub(crate) async fn run(tx: &mut Tx, displaces: bool) -> Result<()> {
     if (1..KNOWN).contains(&found) && !displaces && tx.is_postgres() && tx.has_live_holders().await? {
         return Err(Error::Older { found, known: KNOWN });
     }
-    // A line that starts like this is a comment to the other database.
-    let own = if tx.is_postgres() { "--postgres " } else { "--sqlite " };
-    for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
-        tx.link()?.script(&sql.replace(own, "").replace("ROW_ID", row_id).replace("BYTES", bytes)).await?;
+    for (number, sql) in scripts(tx.is_postgres()).filter(|(number, _)| *number > found) {
+        tx.link()?.script(&sql).await?;
         tx.execute("INSERT INTO migrations (number) VALUES ($1)", args![number]).await?;
     }
     Ok(())
+}
+
+/// Each migration with its number, in one database's own words.
+pub(crate) fn scripts(is_postgres: bool) -> impl Iterator<Item = (i64, String)> {
+    // A line that starts with `own` is a comment to the other database.
+    let (own, row_id, bytes) = match is_postgres {
+        true => ("--postgres ", "BIGSERIAL PRIMARY KEY", "BYTEA"),
+        false => ("--sqlite ", "INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB"),
+    };
+    (1..).zip(
+        MIGRATIONS
+            .iter()
+            .map(move |sql| sql.replace(own, "").replace("ROW_ID", row_id).replace("BYTES", bytes)),
+    )
 }

@@ -348,7 +348,7 @@ impl DerefMut for Tx {
     }
 }
 
-fn sqlite(data: &Path) -> Target {
+pub(crate) fn sqlite(data: &Path) -> Target {
     Target::Sqlite(Box::new(
         SqliteConnectOptions::new()
             .filename(data.join("baton.db"))
@@ -362,7 +362,7 @@ fn sqlite(data: &Path) -> Target {
     ))
 }
 
-fn postgres(url: &Secret) -> Result<Target> {
+pub(crate) fn postgres(url: &Secret) -> Result<Target> {
     if !["postgres://", "postgresql://"].iter().any(|scheme| url.expose().starts_with(scheme)) {
         return Err(Error::BadUrl("this one has another scheme".to_owned()));
     }
@@ -372,7 +372,7 @@ fn postgres(url: &Secret) -> Result<Target> {
     Ok(Target::Postgres(Box::new(options)))
 }
 
-fn lock(data: &Path) -> Result<File> {
+pub(crate) fn lock(data: &Path) -> Result<File> {
     let failed = |cause| Error::File { path: data.to_owned(), cause };
     make_private_folder(data).map_err(failed)?;
     let file = File::options().create(true).append(true).open(data.join("baton.lock")).map_err(failed)?;

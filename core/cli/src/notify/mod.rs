@@ -88,7 +88,7 @@ struct Report {
 }
 
 impl Notify {
-    pub async fn run(self) -> Result<ExitCode> {
+    pub async fn run(mut self) -> Result<ExitCode> {
         ensure!(!self.flush || self.body.is_none(), "--flush sends nothing new, so it takes no body");
         let has_login =
             |url: &Url| !url.username().is_empty() || url.password().is_some() || url.query().is_some();
@@ -96,6 +96,10 @@ impl Notify {
             self.url.as_ref().is_none_or(|url| matches!(url.scheme(), "http" | "https") && !has_login(url)),
             "--url must start with http:// or https://, and hold no login and no query"
         );
+        // The store may be down, so it is asked only if the files need a bot of its.
+        if self.url.is_none() && self.flags.fleet.load_without_keys().is_err() {
+            self.flags = self.flags.seeing_store().await;
+        }
         let keys = self.keys()?;
         let event =
             self.webhook.as_deref().filter(|_| !self.flush).map(|name| self.event(name)).transpose()?;

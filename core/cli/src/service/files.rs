@@ -6,56 +6,71 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use baton_config::{Environment, Loaded, Problems, Source};
+use baton_config::{Environment, Loaded, Problem, Recipe};
 use baton_engine::Engine;
+use baton_store::BotRevision;
 
-use crate::flags::FleetFlag;
+use crate::flags::{Flags, FleetFlag};
 
 const POLL: Duration = Duration::from_millis(500);
-
-type Reading = Result<Source, Problems>;
 
 pub struct Files {
     pub loaded: Loaded,
     flag: FleetFlag,
-    environment: Environment,
-    reading: Reading,
+    recipe: Recipe,
 }
 
 impl Files {
-    pub fn load(flag: &FleetFlag, environment: Environment) -> Result<Self> {
+    pub async fn load(flags: &Flags, environment: Environment) -> Result<Self> {
+        let flag = flags.seeing_store().await.fleet;
         // Fixed now, so that a folder that is away for a moment is not replaced by the starter fleet.
-        let flag = FleetFlag { given: flag.folder().map(Into::into) };
-        let reading = flag.source();
-        let loaded = validate(&reading, &environment);
-        let loaded = loaded.map_err(|problems| anyhow!("the fleet was not loaded\n{problems}"))?;
-        Ok(Self { loaded, flag, environment, reading })
+        let flag = FleetFlag { given: flag.folder().map(Into::into), ..flag };
+        let recipe = flag.recipe(&environment).map_err(not_loaded)?;
+        let loaded = recipe.load(&BotRevision::stored(&flag.revisions)).map_err(not_loaded)?;
+        Ok(Self { loaded, flag, recipe })
+    }
+
+    /// The engine lays the store's bots over the files itself, from now on.
+    pub(super) async fn give_to(&self, engine: &Engine) -> Result<()> {
+        warn_of(&engine.load_files(self.recipe.clone()).await?.map_err(not_loaded)?);
+        Ok(())
     }
 
     pub(super) async fn watch(self, engine: Engine) {
-        let Self { flag, environment, reading, .. } = self;
+        let Self { flag, recipe: Recipe { source, environment }, .. } = self;
         if flag.given.is_none() {
             return tracing::info!("this is the built-in starter fleet; `baton init` writes one to edit");
         }
-        let mut edits = Edits { seen: reading, settled: true };
+        let mut edits = Edits { seen: Ok(source), settled: true };
         loop {
             tokio::time::sleep(POLL).await;
             let flag = flag.clone();
             let Ok(reading) = tokio::task::spawn_blocking(move || flag.source()).await else { return };
-            if let Some(edited) = edits.notice(reading) {
-                let loaded = validate(edited, &environment);
-                engine.reload(loaded.map(|loaded| loaded.fleet).map_err(|problems| problems.to_string()));
+            let source = match edits.notice(reading).cloned() {
+                Some(Ok(source)) => source,
+                Some(Err(problems)) => {
+                    engine.reload(Err(problems.to_string()));
+                    continue;
+                }
+                None => continue,
+            };
+            match engine.load_files(Recipe { source, environment: environment.clone() }).await {
+                Ok(warnings) => warn_of(&warnings.unwrap_or_default()),
+                // The store is out of reach, so the edit is tried again.
+                Err(_) => edits.settled = false,
             }
         }
     }
 }
 
-fn validate(reading: &Reading, environment: &Environment) -> Result<Loaded, Problems> {
-    let loaded = baton_config::load(reading.as_ref().map_err(Clone::clone)?, environment)?;
-    for warning in &loaded.warnings {
+fn not_loaded(problems: impl std::fmt::Display) -> anyhow::Error {
+    anyhow!("the fleet was not loaded\n{problems}")
+}
+
+fn warn_of(warnings: &[Problem]) {
+    for warning in warnings {
         tracing::warn!("{warning}");
     }
-    Ok(loaded)
 }
 
 /// An editor saves by truncating or moving a file and then writing it, and the states in between

@@ -46,6 +46,7 @@ impl Service {
         engine.set_public_url(&public_url(flags, address)?);
         let token = admin_token(&data, &engine).await?;
         let keys = Keys { admin: token.clone(), metrics };
+        files.give_to(&engine).await?;
         engine.start().await?;
 
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());

@@ -1,22 +1,23 @@
-//! `baton check`. It reads the fleet's files and contacts nothing.
+//! `baton check`. It reads the fleet's files and the bots in its store, and contacts nothing else.
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, On, OpenTo, Problems};
+use baton_engine::api::definition_notes;
 use clap::Args;
 use clap::builder::FalseyValueParser;
 use serde_json::json;
 
 use super::report::{self, count, locate};
-use crate::flags::FleetFlag;
+use crate::flags::{Flags, FleetFlag};
 use crate::terminal::{self, note};
 
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]
-    fleet: FleetFlag,
+    flags: Flags,
     /// Print what was understood, with secrets masked, or the problems
     #[arg(long, env = "BATON_JSON", value_parser = FalseyValueParser::new())]
     json: bool,
@@ -26,9 +27,10 @@ pub struct Check {
 }
 
 impl Check {
-    pub async fn run(self) -> Result<ExitCode> {
-        let folder = self.fleet.folder();
-        let loaded = match self.fleet.load(&Environment::current().allowing_embedded()) {
+    pub async fn run(mut self) -> Result<ExitCode> {
+        self.flags = self.flags.seeing_store().await;
+        let folder = self.flags.fleet.folder();
+        let loaded = match self.flags.fleet.load(&Environment::current().allowing_embedded()) {
             Ok(loaded) => loaded,
             Err(problems) => return self.refuse(&problems),
         };
@@ -40,7 +42,13 @@ impl Check {
         } else {
             summarise(&loaded, folder);
         }
-        if let Some(need) = serve_needs(&self.fleet, &loaded) {
+        let recipe = self.flags.fleet.recipe(&Environment::current())?;
+        let overrides = definition_notes(recipe, self.flags.fleet.revisions.clone());
+        match self.json {
+            true => overrides.iter().for_each(|line| note(line)),
+            false => rows("Store", overrides),
+        }
+        if let Some(need) = serve_needs(&self.flags.fleet, &loaded) {
             if self.json {
                 note(&need)
             } else {
@@ -52,7 +60,7 @@ impl Check {
     }
 
     fn refuse(&self, problems: &Problems) -> Result<ExitCode> {
-        let folder = self.fleet.folder();
+        let folder = self.flags.fleet.folder();
         if self.json {
             terminal::out(&format!("{:#}\n", json!({ "problems": problems })))?;
         } else {

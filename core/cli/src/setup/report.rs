@@ -23,7 +23,9 @@ pub fn print_findings(findings: &[Finding]) {
 
 /// With the file's path from the working directory, which editors and terminals can open.
 pub fn locate(problem: &Problem, folder: Option<&Path>) -> String {
-    let folder = folder.filter(|folder| *folder != Path::new(&problem.file));
+    let folder = folder.filter(|folder| {
+        *folder != Path::new(&problem.file) && !problem.file.starts_with(baton_config::IN_STORE)
+    });
     let file = folder.unwrap_or(Path::new("")).join(&problem.file).display().to_string();
     Problem { file, ..problem.clone() }.to_string()
 }

@@ -35,7 +35,7 @@ impl Session {
         let (client, service) = match Client::find(&flags).await? {
             Some(client) => (client, None),
             None => {
-                let files = load(&flags)?;
+                let files = load(&flags).await?;
                 for warning in &files.loaded.warnings {
                     terminal::note(&format!("warning: {warning}"));
                 }
@@ -55,7 +55,7 @@ impl Session {
         if self.runs_the_fleet() || self.find_again().await {
             return Ok(());
         }
-        let files = load(&self.flags)?;
+        let files = load(&self.flags).await?;
         ensure!(first_try::is_ready(&files.loaded, &self.to), "the fleet has stopped; start it again");
         (self.client, self.service) = start(&self.flags, files).await?;
         Ok(())
@@ -95,8 +95,8 @@ impl Session {
     }
 }
 
-fn load(flags: &Flags) -> Result<Files> {
-    Files::load(&flags.fleet, Environment::current().allowing_embedded())
+async fn load(flags: &Flags) -> Result<Files> {
+    Files::load(flags, Environment::current().allowing_embedded()).await
 }
 
 /// Another command may have started the fleet meanwhile.

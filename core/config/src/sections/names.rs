@@ -1,6 +1,6 @@
 //! The namespace that bots and rooms share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use baton_protocol::Name;
 
@@ -15,12 +15,13 @@ const MAX_LENGTH: usize = 32;
 /// The bots' names, including those of bots that have some other problem.
 pub(crate) struct Roster {
     files: BTreeMap<String, String>,
+    deleted: BTreeSet<String>,
     /// False when a bot's name could not be read, so that any name might be a bot's.
     complete: bool,
 }
 
-pub(crate) fn roster(bots: &[Field<BotFile>], report: &mut Report) -> Roster {
-    let mut roster = Roster { files: BTreeMap::new(), complete: true };
+pub(crate) fn roster(bots: &[Field<BotFile>], deleted: &BTreeSet<String>, report: &mut Report) -> Roster {
+    let mut roster = Roster { files: BTreeMap::new(), deleted: deleted.clone(), complete: true };
     for file in bots {
         let Some((name, place)) = file.get().and_then(|bot| Some((bot.name.get()?, &bot.name.place))) else {
             roster.complete = false;
@@ -49,7 +50,10 @@ impl Roster {
     /// The bot that `name` refers to, in any letter case.
     pub fn bot(&self, name: &str, place: &Place, report: &mut Report) -> Name {
         let name = name.to_lowercase();
-        if self.complete && !self.files.contains_key(&name) {
+        if self.deleted.contains(&name) {
+            let hint = format!("remove it here, or bring it back with `baton bots undo {name}`");
+            report.warn(place, format!("`{name}` is deleted, and is left out"), hint);
+        } else if self.complete && !self.files.contains_key(&name) {
             let hint = suggest(&name, self.files.keys().map(String::as_str));
             report.refuse(place, format!("no bot is named `{}`", excerpt(&name)), hint);
         }

@@ -10,6 +10,7 @@ pub const TOOLS: &[&str] = &[
     "ask_secret",
     "board",
     "browse",
+    "configure",
     "delegate",
     "draft_skill",
     "files",

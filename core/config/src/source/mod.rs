@@ -86,16 +86,22 @@ impl Source {
         Self { files, named_files, skills: SkillFolders::default() }
     }
 
-    pub(crate) fn yaml_files(&self) -> impl Iterator<Item = (&str, Result<&str, Problem>)> {
+    /// Each one's name, and its text or why that cannot be read.
+    pub fn yaml_files(&self) -> impl Iterator<Item = (&str, Result<&str, Problem>)> {
         let files = self.files.iter().filter(|(name, _)| *name != DOTENV);
         files.map(|(name, text)| (name.as_str(), text.as_deref().map_err(Problem::clone)))
+    }
+
+    /// What `${file:…}` names, from the fleet's folder.
+    pub fn named_paths(&self) -> impl Iterator<Item = &str> {
+        self.named_files.keys().map(String::as_str)
     }
 
     pub(crate) fn named_file(&self, path: &str) -> Result<&str, &str> {
         let file = self
             .named_files
             .get(path)
-            .ok_or("was not read: its path holds an escape, or the fleet names too many")?;
+            .ok_or("was not read: no file of the fleet names it plainly, or they name too many")?;
         file.as_deref().map_err(String::as_str)
     }
 

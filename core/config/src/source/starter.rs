@@ -2,10 +2,12 @@
 
 use crate::{bot_schema, fleet_schema};
 
-pub(super) const FLEET: [(&str, &str); 5] = [
+pub(super) const FLEET: [(&str, &str); 7] = [
     ("fleet.yaml", include_str!("../../../../bots/fleet.yaml")),
     ("ask.yaml", include_str!("../../../../bots/ask.yaml")),
+    ("config.yaml", include_str!("../../../../bots/config.yaml")),
     ("lead.yaml", include_str!("../../../../bots/lead.yaml")),
+    ("notes.yaml", include_str!("../../../../bots/notes.yaml")),
     ("scout.yaml", include_str!("../../../../bots/scout.yaml")),
     ("writer.yaml", include_str!("../../../../bots/writer.yaml")),
 ];

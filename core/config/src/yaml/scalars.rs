@@ -6,7 +6,7 @@ use baton_protocol::{Money, Rate, Secret};
 use schemars::{Schema, json_schema};
 use url::Url;
 
-use super::{Node, Reader, Setting, Value, variables};
+use super::{Node, Reader, Setting, Sighting, Value, variables};
 use crate::problem::{Place, excerpt, suggest};
 use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share, parse_size};
 use crate::{Condition, Filter, Template};
@@ -23,7 +23,16 @@ impl Reader<'_> {
     }
 
     fn expanded(&mut self, node: &Node, place: &Place) -> Option<String> {
-        let text = variables::expand(self.written(node, place)?, place, self);
+        self.expanded_as(node, place, false)
+    }
+
+    fn expanded_as(&mut self, node: &Node, place: &Place, is_credential: bool) -> Option<String> {
+        let written = self.written(node, place)?;
+        let sighting = Sighting { place: place.clone(), written: written.to_owned(), is_credential };
+        if (is_credential && !written.trim().is_empty()) || sighting.references().next().is_some() {
+            self.report.sightings.push(sighting);
+        }
+        let text = variables::expand(written, place, self);
         let text = self.report.take(text)?;
         if text.trim().is_empty() {
             self.report.refuse(place, "is empty", "give it a value, or remove it");
@@ -217,7 +226,7 @@ impl Setting for Template {
 
 impl Setting for Secret {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
-        let text = reader.expanded(node, place)?;
+        let text = reader.expanded_as(node, place, true)?;
         let text = text.trim();
         if text.contains(char::is_control) {
             reader.report.refuse(place, "holds a line break or control character", "give the secret alone");

@@ -11,6 +11,7 @@ mod routines;
 mod schedules;
 mod settings;
 mod skills;
+mod stored;
 
 use baton_config::{Environment, Fleet, Problems, Source, load};
 

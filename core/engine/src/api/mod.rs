@@ -3,6 +3,7 @@
 mod activity;
 mod approvals;
 mod audit;
+mod bots;
 mod computers;
 mod exchange;
 mod holds;
@@ -40,12 +41,17 @@ pub use audit::{AuditListing, AuditView};
 pub use baton_store::DraftId;
 pub use baton_store::McpLogin;
 pub use baton_store::{ApprovalId, ApprovalState, AuditId};
+pub use baton_store::{BotAction, BotRevisionId, InForce};
 pub use baton_store::{
     ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
     Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 pub use baton_store::{Layer, MemoryId, RevisionId, RevisionKind};
 pub use baton_store::{Scope, TokenId, TokenKind};
+pub use bots::{
+    BotChange, BotDetail, BotEdit, BotRevisionView, BotView, Deletion, NewBot, Paused, Removal, Reversal,
+    definition_notes,
+};
 pub use computers::{ComputerState, ComputerToken, ComputerView, TouchView};
 pub use exchange::{Exchange, Outcome};
 pub use holds::{Halted, HoldView, NewHold};

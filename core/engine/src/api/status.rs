@@ -87,6 +87,9 @@ impl Status {
         if runtime.local().standing.behind {
             notes.push("This replica takes no work: another has newer bots, rooms or routines.".to_owned());
         }
+        let pauses = reader.pauses().await?;
+        notes.extend(pauses.iter().map(|pause| format!("{} is paused, by {}.", pause.bot, pause.actor)));
+        notes.extend(crate::manage::Standings::read(runtime, reader).await?.notes());
         let reload_problem = runtime.local().reload_problem.clone();
         Ok(Self {
             running: reader.count_open_runs(RunState::Running).await?,
@@ -155,6 +158,7 @@ pub(crate) fn doing(run: &Run) -> &'static str {
         (_, Some(Wait::Budget)) => "waiting for the budget to renew",
         (_, Some(Wait::Approval)) => "waiting for approval",
         (_, Some(Wait::Hold)) => "waiting for a hold to be released",
+        (_, Some(Wait::Paused)) => "paused",
         _ => "queued",
     }
 }

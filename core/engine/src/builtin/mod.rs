@@ -4,6 +4,7 @@
 pub(crate) mod answer;
 mod ask_secret;
 mod board;
+mod configure;
 mod delegate;
 mod files;
 mod follow_up;
@@ -30,6 +31,7 @@ pub(crate) enum Builtin {
     Answer,
     AskSecret,
     Board,
+    Configure,
     Delegate,
     DraftSkill,
     FollowUp,
@@ -61,6 +63,7 @@ impl Builtin {
         Self::Answer,
         Self::AskSecret,
         Self::Board,
+        Self::Configure,
         Self::Delegate,
         Self::DraftSkill,
         Self::FollowUp,
@@ -81,6 +84,7 @@ impl Builtin {
             Self::Answer => "answer",
             Self::AskSecret => crate::secret::ask::TOOL,
             Self::Board => "board",
+            Self::Configure => "configure",
             Self::Delegate => "delegate",
             Self::DraftSkill => "draft_skill",
             Self::FollowUp => "follow_up",
@@ -115,6 +119,7 @@ impl Builtin {
             Self::Answer => answer::spec(),
             Self::AskSecret => ask_secret::spec(),
             Self::Board => board::spec(grant),
+            Self::Configure => configure::spec(),
             Self::Delegate => delegate::spec(),
             Self::DraftSkill => skill::draft_spec(),
             Self::FollowUp => follow_up::spec(),
@@ -156,6 +161,7 @@ impl Builtin {
             Self::Answer => answer::run(step, pass, arguments).await,
             Self::AskSecret => ask_secret::run(step, call, arguments).await,
             Self::Board => board::run(step, pass, arguments).await,
+            Self::Configure => configure::run(step, call, arguments).await,
             Self::Delegate => delegate::run(step, pass, arguments).await,
             Self::DraftSkill => skill::draft(step, arguments).await,
             Self::FollowUp => follow_up::run(step, arguments).await,

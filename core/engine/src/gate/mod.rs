@@ -19,7 +19,6 @@ use crate::crew::Crew;
 use crate::grant::{self, Job, Standing};
 use crate::run::{self, Ending, Halt, Step};
 use crate::{outbox, people, route, task};
-#[allow(unused_imports)]
 pub(crate) use approval::{Ask, consent};
 pub(crate) use clearance::{Clearance, clear, heed_halt};
 pub(crate) use ruling::Judge;

@@ -122,7 +122,10 @@ fn digests(changed: &Changed, payload: &Payload) -> Result<(String, String), Str
 pub(crate) async fn take_waiting(work: &mut Work, id: &str) -> Result<()> {
     let fleet = work.crew.fleet.clone();
     let Some(mut known) = Known::find(work, &fleet, id).await? else { return Ok(()) };
-    if known.state.paused.is_some() || work.is_firing(id).await? {
+    if known.state.paused.is_some()
+        || work.pause_of(&known.id.bot).await?.is_some()
+        || work.is_firing(id).await?
+    {
         return Ok(());
     }
     let together = match &known.routine.on {

@@ -64,6 +64,10 @@ pub(crate) async fn on_time(work: &mut Work, id: &str) -> Result<()> {
             .save_routine(&baton_store::RoutineState { schedule: None, next_at: None, ..state })
             .await;
     };
+    if work.pause_of(&known.id.bot).await?.is_some() {
+        // Resuming sets the timer again.
+        return Ok(());
+    }
     let due = known.state.next_at.zip(known.state.schedule.clone());
     plan(work, &mut known).await?;
     let Some((due, schedule)) = due.filter(|(_, schedule)| known.state.schedule.as_ref() == Some(schedule))
@@ -80,7 +84,8 @@ pub(crate) async fn on_time(work: &mut Work, id: &str) -> Result<()> {
     let missed = passed.len() - usize::from(runs);
     if missed > 0 {
         let or_more = if passed.len() == MOST_COUNTED { " or more" } else { "" };
-        let result = format!("missed {missed}{or_more} of its times while the fleet was down");
+        let result =
+            format!("missed {missed}{or_more} of its times while the fleet was down or its bot paused");
         work.add_firing(id, &format!("due at {due}"), FiringState::Skipped, Some(&result)).await?;
     }
     if !runs {

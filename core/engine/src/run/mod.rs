@@ -132,6 +132,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
         // Its next call is for another replica to make, or for the next start.
         return Err(Halt::Wait(Wait::Retry, step.tx.now()));
     }
+    crate::manage::pause::hold_back(step).await?;
     if let Some(call) = screen::plan(step).await? {
         return Ok(call);
     }

@@ -16,6 +16,7 @@ mod harness;
 mod helpers;
 mod holds;
 mod inbox;
+mod managing;
 mod memory;
 mod mention;
 mod outbox;

@@ -49,6 +49,8 @@ word_column! {
         Approval = "approval",
         /// For a hold to be released.
         Hold = "hold",
+        /// Its bot is paused.
+        Paused = "paused",
     }
 }
 
@@ -59,7 +61,7 @@ impl Wait {
     }
 
     pub fn is_for_person(self) -> bool {
-        matches!(self, Self::Approval | Self::Computer | Self::Hold | Self::Secret)
+        matches!(self, Self::Approval | Self::Computer | Self::Hold | Self::Paused | Self::Secret)
     }
 }
 

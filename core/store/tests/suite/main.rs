@@ -22,6 +22,7 @@ macro_rules! on_both {
     };
 }
 
+mod archive;
 mod connections;
 mod database;
 mod ledger;

@@ -112,6 +112,13 @@ impl Connect {
                 _ => Err(anyhow!("--show-recovery-key is for Matrix, in a build with that feature")),
             };
         }
+        let (bot, revisions) = (self.bot.to_lowercase(), self.flags.seeing_store().await.fleet.revisions);
+        if baton_store::BotRevision::stored(&revisions).contains_key(bot.as_str()) {
+            bail!(
+                "this edits a bot's file, and the store has taken the place of {bot}'s. Add the connection with \
+                 `baton bots edit {bot}`, or go back to a file with `baton bots reset {bot}`"
+            );
+        }
         let dir =
             self.flags.fleet.folder().context("there is no fleet in ./bots; write one with `baton init`")?;
         let read = || Folder::read(dir, &self.bot, self.platform.name());

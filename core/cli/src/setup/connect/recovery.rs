@@ -9,7 +9,7 @@ use crate::wiring;
 
 /// It reads the store itself, since the HTTP API gives out no secret.
 pub async fn show(flags: &Flags, bot: &str) -> Result<ExitCode> {
-    let fleet = flags.fleet.load_without_keys()?;
+    let fleet = flags.seeing_store().await.fleet.load_without_keys()?;
     let name = fleet.bots.get(bot).with_context(|| format!("no bot is named {bot:?}"))?.name.clone();
     let store = match flags.open_store().await {
         Err(baton_store::Error::InUse(_)) => {

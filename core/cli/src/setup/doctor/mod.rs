@@ -32,7 +32,8 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub async fn run(self) -> Result<ExitCode> {
+    pub async fn run(mut self) -> Result<ExitCode> {
+        self.flags = self.flags.seeing_store().await;
         let loaded = self.flags.fleet.load(&Environment::current().allowing_embedded());
         let fleet = loaded.as_ref().ok().map(|loaded| &loaded.fleet);
         let mut checks = vec![diagnosis("fleet", files(&self.flags.fleet, &loaded))];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use baton_config::{Environment, Fleet, Source, load};
+use baton_config::{Environment, Fleet, Recipe, Source, Stored};
 
 /// A bot's token is this, and then its name.
 pub const TOKEN_PREFIX: &str = "xoxb-token-of-";
@@ -69,7 +69,7 @@ impl Files {
         self
     }
 
-    pub fn load(&self) -> Result<Fleet, String> {
+    pub fn recipe(&self) -> Recipe {
         let models: String = self.models.iter().map(|(name, yaml)| format!("  {name}: {yaml}\n")).collect();
         let mut files = vec![("fleet.yaml".to_owned(), format!("{}models:\n{models}", self.fleet))];
         for (name, yaml) in &self.bots {
@@ -78,8 +78,11 @@ impl Files {
         }
         files.extend(self.skills.clone());
         let source = Source::from_files(files.iter().map(|(name, text)| (name.as_str(), text.as_str())));
-        let mut fleet =
-            load(&source, &Environment::default()).map_err(|problems| problems.to_string())?.fleet;
+        Recipe { source, environment: Environment::default() }
+    }
+
+    pub fn load(&self) -> Result<Fleet, String> {
+        let mut fleet = self.recipe().load(&Stored::new()).map_err(|problems| problems.to_string())?.fleet;
         for (bot, tool) in &self.grants {
             fleet.bots.get_mut(bot.as_str()).ok_or("a grant names no bot")?.tools.push(tool.clone());
         }
