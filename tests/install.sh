@@ -124,6 +124,13 @@ need_prometheus() {
   fi
 }
 
+# Debian 12 and Ubuntu 24.04 have the oldest versions that will do.
+need_bubblewrap() {
+  has bwrap || apt_install bubblewrap bubblewrap
+  bwrap --unshare-all --unshare-user --disable-userns --ro-bind / / --proc /proc true ||
+    fail "bubblewrap cannot make a sandbox: the tests need version 0.8 or later, and user namespaces"
+}
+
 need_pages() {
   if [[ -z ${BATON_TEST_PAGES:-} ]]; then
     export BATON_TEST_PAGES=/usr/share/doc/python3-doc/html

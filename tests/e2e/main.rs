@@ -9,6 +9,8 @@ mod archives;
 mod bots;
 mod chat;
 mod console;
+#[cfg(target_os = "linux")]
+mod computers;
 mod crashes;
 mod deploy;
 mod gate;

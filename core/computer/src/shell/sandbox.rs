@@ -11,7 +11,7 @@ use crate::{Caps, Owned, Settings};
 
 const PROGRAMS: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 /// What programs need of /etc. The rest of it may hold keys and the fleet's own environment.
-const ETC: [&str; 20] = [
+const ETC: [&str; 23] = [
     "alternatives",
     "ca-certificates",
     "crypto-policies",
@@ -27,11 +27,14 @@ const ETC: [&str; 20] = [
     "os-release",
     "passwd",
     "pki/ca-trust",
+    "pki/tls/cert.pem",
     "pki/tls/certs",
     "protocols",
     "resolv.conf",
     "services",
+    "ssl/cert.pem",
     "ssl/certs",
+    "ssl/openssl.cnf",
 ];
 const PATH: [&str; 5] = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"];
 

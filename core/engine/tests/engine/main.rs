@@ -7,6 +7,7 @@ mod automation;
 mod board;
 mod budgets;
 mod commands;
+mod computers;
 mod connections;
 mod context;
 mod crashes;

@@ -1,0 +1,57 @@
+//! Files and the shell as bots use them, on the fleet's machine and on one that dials in.
+
+mod local;
+mod remote;
+
+use std::fs::File;
+use std::path::Path;
+
+use baton_fakes::model::{Step, calls, says};
+use serde_json::{Value, json};
+
+use crate::harness::{Baton, eventually};
+
+/// All of its processes keep the file `held` locked, and it never ends by itself.
+const LINGERS: &str = "exec 9>held; flock 9; touch started; sleep 600";
+
+fn shell(command: &str) -> Step {
+    calls("shell", json!({ "command": command }))
+}
+
+fn files(action: &str, path: &str, more: Value) -> Step {
+    calls("files", file_arguments(action, path, more))
+}
+
+fn file_arguments(action: &str, path: &str, mut more: Value) -> Value {
+    (more["action"], more["path"]) = (action.into(), path.into());
+    more
+}
+
+/// Has the bot make one reply's calls in its thread `t`, and gives their results.
+async fn make(baton: &Baton, bot: &str, calls: Step) -> String {
+    begin(baton, bot, calls).await;
+    results(baton).await
+}
+
+async fn begin(baton: &Baton, bot: &str, calls: Step) {
+    baton.model.script([calls, says("Done.")]);
+    baton.say(bot, "t", "Go on").await;
+}
+
+async fn results(baton: &Baton) -> String {
+    let mut request = baton.model.next_request().await;
+    while request.new_results().is_empty() {
+        request = baton.model.next_request().await;
+    }
+    baton.idle().await;
+    request.new_results().iter().map(|result| result.text.as_str()).collect::<Vec<_>>().join("\n")
+}
+
+async fn until_started(workspace: &Path) {
+    eventually("the command has started", async || workspace.join("started").exists().then_some(())).await;
+}
+
+async fn until_no_process_is_left(workspace: &Path) {
+    let held = File::open(workspace.join("held")).unwrap();
+    eventually("no process of the command is left", async || held.try_lock().ok()).await;
+}
