@@ -91,11 +91,11 @@ impl Status {
         notes.extend(pauses.iter().map(|pause| format!("{} is paused, by {}.", pause.bot, pause.actor)));
         notes.extend(crate::manage::Standings::read(runtime, reader).await?.notes());
         let reload_problem = runtime.local().reload_problem.clone();
+        let open = reader.open_runs().await?;
         Ok(Self {
-            running: reader.count_open_runs(RunState::Running).await?,
-            queued: reader.count_open_runs(RunState::Queued).await?
-                + reader.count_open_runs(RunState::Behind).await?,
-            waiting: reader.count_open_runs(RunState::Waiting).await?,
+            running: open.running,
+            queued: open.queued,
+            waiting: open.waiting,
             unsent: reader.count_open_sends().await?,
             undelivered: failed
                 .into_iter()

@@ -178,6 +178,14 @@ record! {
     }
 }
 
+record! {
+    pub OpenRuns {
+        running: u64,
+        queued: u64,
+        waiting: u64,
+    }
+}
+
 impl Reader {
     pub async fn run(&mut self, id: RunId) -> Result<Option<Run>> {
         self.first("SELECT * FROM runs WHERE id = $1", args![id]).await
@@ -233,6 +241,15 @@ impl Reader {
     pub async fn count_open_runs(&mut self, state: RunState) -> Result<u64> {
         self.one("SELECT COUNT(*) AS value FROM runs WHERE ended_at IS NULL AND state = $1", args![state])
             .await
+    }
+
+    /// In one query, so that a run that changes state meanwhile is still counted once.
+    pub async fn open_runs(&mut self) -> Result<OpenRuns> {
+        let sql = "SELECT COUNT(*) FILTER (WHERE state = 'running') AS running,
+                          COUNT(*) FILTER (WHERE state IN ('queued', 'behind')) AS queued,
+                          COUNT(*) FILTER (WHERE state = 'waiting') AS waiting
+                   FROM runs WHERE ended_at IS NULL";
+        self.one(sql, args![]).await
     }
 
     /// In the order in which they are to be taken.
