@@ -26,3 +26,4 @@ mod secrets;
 mod setup;
 mod starter;
 mod tasks;
+mod upgrade;
