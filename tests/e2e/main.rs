@@ -8,9 +8,9 @@ mod api;
 mod archives;
 mod bots;
 mod chat;
-mod console;
 #[cfg(target_os = "linux")]
 mod computers;
+mod console;
 mod crashes;
 mod deploy;
 mod gate;
