@@ -98,7 +98,7 @@ async fn attempt(
 async fn claim(runtime: &Arc<Runtime>, id: &ConnectionId) -> Result<baton_store::Connection> {
     let mut changed = runtime.signals.replicas.subscribe();
     loop {
-        let mut work = runtime.begin("connect").await?;
+        let mut work = runtime.begin_first("connect").await?;
         if replica::leads(&mut work).await?
             && let Some(connection) = work.claim_connection(id).await?
         {

@@ -17,16 +17,22 @@ use crate::upkeep::{self, pause_after};
 pub(crate) use roster::{Standing, declare, leads};
 
 const RENEW_EVERY: Duration = LEASE.checked_div(5).expect("five is not zero");
+/// Keeps the look at a lease that is about to run out from coming a moment early.
+const JUST_AFTER: Duration = Duration::from_millis(20);
 
 /// Only a shared database has leases that expire.
 pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
     let mut changed = runtime.signals.replicas.subscribe();
+    let mut pause = RENEW_EVERY;
     let keeping = async {
         loop {
-            let quiet = tokio::time::timeout(RENEW_EVERY, changed.changed()).await.is_err();
-            while let Err(error) = tend_leases(&runtime).await {
-                pause_after("leases", &error).await;
-            }
+            let quiet = tokio::time::timeout(pause, changed.changed()).await.is_err();
+            pause = loop {
+                match tend_leases(&runtime).await {
+                    Ok(next_expiry) => break next_expiry.saturating_add(JUST_AFTER).min(RENEW_EVERY),
+                    Err(error) => pause_after("leases", &error).await,
+                }
+            };
             // No work depends on news alone.
             if quiet {
                 runtime.signals.wake_workers();
@@ -36,8 +42,9 @@ pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
     runtime.stopping.run_until_cancelled(keeping).await;
 }
 
-/// Renews this process's leases, and frees the connections and runs of any that has died.
-pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<()> {
+/// Renews this process's leases, and frees the connections and runs of any that has died. Says
+/// when the next could.
+pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<Duration> {
     let mut work = runtime.begin_first("leases").await?;
     work.renew_leases().await?;
     work.drop_orphaned_connections().await?;
@@ -55,7 +62,8 @@ pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<()> {
     if leads && runtime.local().standing.behind {
         upkeep::adopt(&mut work).await?;
     }
+    let next_expiry = work.next_expiry().await?;
     work.commit().await?;
     roster::note(runtime, leads);
-    Ok(())
+    Ok(next_expiry)
 }

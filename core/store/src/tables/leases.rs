@@ -27,6 +27,16 @@ impl Reader {
         self.first(sql, args![]).await
     }
 
+    /// How long until the first lease runs out, unless it is renewed.
+    pub async fn next_expiry(&mut self) -> Result<Duration> {
+        if !self.is_postgres() {
+            return Ok(Duration::MAX);
+        }
+        let first: Option<Time> = self.one("SELECT MIN(expires_at) AS value FROM holders", args![]).await?;
+        let now = self.database_time().await?;
+        Ok(first.map_or(Duration::MAX, |first| first.since(now)))
+    }
+
     pub(crate) async fn has_live_holders(&mut self) -> Result<bool> {
         let now = self.database_time().await?;
         let sql = "SELECT id AS value FROM holders WHERE expires_at >= $1 LIMIT 1";
