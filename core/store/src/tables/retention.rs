@@ -90,12 +90,14 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM marks WHERE expires_at < $1",
 ];
 
-/// Like those, for what holds no content and is of use for longer. `$2` is the cut-off's month.
+/// Like those, for what is of use for longer. `$2` is the cut-off's month.
 const LASTING: &[&str] = &[
     "DELETE FROM ledger WHERE created_at < $1 AND state <> 'reserved'",
     "DELETE FROM balances WHERE account NOT LIKE 'trigger/%' AND substr(account, 1, 7) < $2",
     "DELETE FROM watched WHERE seen_at < $1",
     "DELETE FROM touched WHERE touched_at < $1",
+    "DELETE FROM revisions WHERE EXISTS (SELECT 1 FROM revisions later
+        WHERE later.memory = revisions.memory AND later.version > revisions.version AND later.created_at < $1)",
 ];
 
 impl Tx {
