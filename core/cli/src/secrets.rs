@@ -115,14 +115,18 @@ impl Grant {
             self.held(access).await?.with_context(|| format!("there is no secret named {}", self.name))?;
         // A typo must not pass for a revocation.
         let without = |mut held: Vec<String>, gone: &[String]| {
-            if let Some(unknown) = gone.iter().find(|gone| !held.contains(&gone.to_lowercase())) {
+            let bare = |entry: &String| {
+                entry.to_lowercase().trim_start_matches("https://").trim_end_matches('/').to_owned()
+            };
+            let gone: Vec<String> = gone.iter().map(bare).collect();
+            if let Some(unknown) = gone.iter().find(|gone| !held.contains(gone)) {
                 return Err(anyhow!(
                     "{} is not granted to {unknown}, but to: [{}]",
                     self.name,
                     held.join(", ")
                 ));
             }
-            held.retain(|kept| !gone.iter().any(|gone| gone.eq_ignore_ascii_case(kept)));
+            held.retain(|kept| !gone.contains(kept));
             Ok(Some(held))
         };
         let (bots, hosts) = (without(held.bots, &self.bots)?, without(held.hosts, &self.hosts)?);

@@ -7,6 +7,7 @@ use baton_protocol::Secret;
 use baton_store::{NewSecretAsk, Requester, Result, SecretAsk, SecretAskState, StoredSecret, Wait};
 use rand::distr::{Alphanumeric, SampleString as _};
 
+use super::masks::MASK;
 use super::{hosts, reach};
 use crate::outbox::{self, ReplyTo};
 use crate::run::Step;
@@ -74,6 +75,20 @@ pub(crate) async fn open(step: &mut Step<'_>, call: &str, wanted: Wanted) -> Res
     Ok(ask)
 }
 
+/// Masks links by their shape, for text that is read outside a transaction: a token is scrubbed by
+/// its value only once the next one has begun.
+pub(super) fn without_links(text: &str) -> String {
+    let path = format!("{}/", api::SECRET_FORM_PATH);
+    let mut parts = text.split(&path);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |masked, part| match part.split_at_checked(TOKEN_CHARS) {
+        Some((token, rest)) if token.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            masked + path.as_str() + MASK + rest
+        }
+        _ => masked + path.as_str() + part,
+    })
+}
+
 /// Whether `person` may choose this secret's value: a member only that of a new one, or of their own.
 pub(crate) async fn may_give(work: &mut Work, person: &Requester, name: &str) -> Result<bool> {
     let fleet = work.crew.fleet.clone();
@@ -119,5 +134,20 @@ pub(crate) async fn end(work: &mut Work, ask: &SecretAsk, state: SecretAskState)
     match work.run(ask.run).await?.filter(|run| run.waiting_for == Some(Wait::Secret)) {
         Some(run) => work.wake_run(run.id).await,
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_is_known_by_its_shape() {
+        let text = format!(
+            "/secret/plans, https://a.example/secret/{}. /secret/{}",
+            "a1".repeat(16),
+            "語".repeat(20)
+        );
+        assert_eq!(without_links(&text), text.replace(&"a1".repeat(16), MASK));
     }
 }

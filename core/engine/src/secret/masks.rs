@@ -8,7 +8,7 @@ use baton_store::{Result, Store, Tx};
 
 use super::spellings::Finder;
 
-const MASK: &str = "********";
+pub(super) const MASK: &str = "********";
 /// Values that were replaced or deleted stay masked, as calls under way may still return them.
 const MAX_RETIRED: usize = 100;
 

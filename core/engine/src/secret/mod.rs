@@ -60,9 +60,9 @@ impl Engine {
         Ok(Secret::new(fill_secret_names(text, value)))
     }
 
-    /// `text` with every secret masked. What a tool returns needs none of this, but what it logs does.
+    /// `text` with every secret and one-time link masked. What a tool returns needs none of this, but what it logs does.
     pub fn scrub(&self, text: &str) -> String {
-        self.runtime.crew().scrub(text)
+        ask::without_links(&self.runtime.crew().scrub(text))
     }
 }
 
