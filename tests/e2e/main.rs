@@ -7,6 +7,7 @@ pub mod harness;
 mod api;
 mod archives;
 mod bots;
+mod browser;
 mod chat;
 #[cfg(target_os = "linux")]
 mod computers;
@@ -24,6 +25,7 @@ mod replicas;
 mod routines;
 mod secrets;
 mod setup;
+mod skills;
 mod starter;
 mod tasks;
 mod upgrade;

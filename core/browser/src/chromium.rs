@@ -27,8 +27,10 @@ const START_TIME: Duration = Duration::from_secs(90);
 const CLOSE_TIME: Duration = Duration::from_secs(15);
 
 /// Chromium wants its pipes as descriptors 3 and 4, which a shell can arrange without unsafe code. Its
-/// sandbox refuses to start as root.
+/// sandbox refuses to start as root. And it would honour for ever the lock of a killed pod, which had
+/// another host name.
 const WITH_PIPES: &str = r#"[ "$(id -u)" != 0 ] || set -- --no-sandbox "$@"
+case $(readlink "$HOME/SingletonLock") in "$(uname -n)"-*) ;; *) rm -f "$HOME"/Singleton* ;; esac
 exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
 
 const BASIC: &str = "--headless --remote-debugging-pipe --no-startup-window --no-first-run --disable-gpu \
@@ -59,12 +61,23 @@ pub(crate) struct Chromium {
 
 impl Chromium {
     pub async fn start(shared: &Arc<Shared>) -> Result<Self> {
+        match Self::launch(shared, &[]).await {
+            Err(Failure::Unavailable(why)) if !shared.settings.needs_sandbox => {
+                tracing::warn!(why, "starting Chromium without its sandbox");
+                Self::launch(shared, &["--no-sandbox"]).await
+            }
+            launched => launched,
+        }
+    }
+
+    async fn launch(shared: &Arc<Shared>, flags: &[&str]) -> Result<Self> {
         let settings = &shared.settings;
         let mut tasks = JoinSet::new();
         let unavailable = |error: io::Error| Failure::Unavailable(error.to_string());
         let proxy = proxy::start(shared.clone(), &mut tasks).await.map_err(unavailable)?;
-        let mut child =
-            command(settings, proxy).and_then(|mut command| command.spawn()).map_err(unavailable)?;
+        let mut child = command(settings, proxy)
+            .and_then(|mut command| command.args(flags).spawn())
+            .map_err(unavailable)?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(Failure::Stopped) };
         let last_words = tokio::spawn(last_words(stderr));

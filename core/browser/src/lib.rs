@@ -42,6 +42,8 @@ pub struct Settings {
     pub profile: PathBuf,
     /// Without one, Chromium is looked for on `PATH`.
     pub executable: Option<PathBuf>,
+    /// When false, a Chromium that cannot start its own sandbox, as in most pods, runs without it.
+    pub needs_sandbox: bool,
     pub allow_private: Vec<String>,
     /// When false, pages reach only what `allow_private` lists, and no other name is looked up.
     pub internet: bool,
@@ -58,6 +60,7 @@ impl Settings {
         Self {
             profile: profile.into(),
             executable: None,
+            needs_sandbox: true,
             allow_private: Vec::new(),
             internet: true,
             downloads: None,

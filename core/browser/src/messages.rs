@@ -122,6 +122,8 @@ pub struct Page {
     pub screenshot: Option<String>,
     /// The sites that have set an `HttpOnly` cookie since the last answer, as a sign-in does.
     pub logins: Vec<String>,
+    /// Where the caller has put the files that it found in [`Settings::downloads`](crate::Settings::downloads).
+    pub downloads: Vec<String>,
 }
 
 impl fmt::Display for Page {

@@ -210,6 +210,7 @@ impl Screen {
             notes,
             screenshot,
             logins: Vec::new(),
+            downloads: Vec::new(),
         }))
     }
 

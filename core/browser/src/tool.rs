@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use baton_config::{fill_secret_names, secret_names};
 use serde_json::{Value, json};
 
 use crate::{Action, Demonstration, Failure, Result, Text};
@@ -11,7 +12,7 @@ pub const DESCRIPTION: &str = "A real browser that keeps its logins. Each action
     the dialog that the next action raises. `hand_over` asks a person to get past a captcha or second factor. \
     `replay` runs a skill's recorded steps.";
 
-/// The engine answers `hand_over` itself.
+/// The engine holds a `hand_over` back until the person is done, and then it reads the page.
 const ACTIONS: [&str; 13] = [
     "open",
     "read",
@@ -36,8 +37,7 @@ pub fn schema() -> Value {
             "action": {"type": "string", "enum": ACTIONS},
             "url": {"type": "string"},
             "ref": {"type": "string"},
-            "text": text("To type, the option to select, the key to press, text to wait for, up/down, or what the person is to do"),
-            "secret": text("The name of a secret to type in place of text"),
+            "text": text("To type ({{secret:NAME}} for a secret), the option to select, the key to press, text to wait for, up/down, or what the person is to do"),
             "submit": {"type": "boolean", "description": "Press Enter after typing"},
             "part": {"type": "integer"},
             "seconds": {"type": "integer"},
@@ -45,7 +45,7 @@ pub fn schema() -> Value {
             "y": {"type": "number"},
             "skill": {"type": "string"},
             "step": {"type": "integer", "description": "Where a replay starts"},
-            "inputs": {"type": "object", "description": "For replay: text, or {\"secret\": NAME}, by input"},
+            "inputs": {"type": "object", "description": "For replay: the text for each input"},
         },
         "required": ["action"],
     })
@@ -82,11 +82,7 @@ pub fn parse(arguments: &Value, skill: Option<&str>) -> Result<Action> {
             _ => return Err(lacks("`ref`, or `x` and `y`")),
         },
         "type" => {
-            let text = match text("secret") {
-                Some(name) => Text::Secret(name),
-                None if arguments["text"] == "" => Text::Plain(String::new()),
-                None => Text::Plain(needed("text")?),
-            };
+            let text = typed(if arguments["text"] == "" { String::new() } else { needed("text")? })?;
             let submit = arguments["submit"] == true || arguments["submit"] == "true";
             Action::Type { element: needed("ref")?, text, submit }
         }
@@ -94,6 +90,7 @@ pub fn parse(arguments: &Value, skill: Option<&str>) -> Result<Action> {
         "press" => Action::Press { key: needed("text")? },
         "scroll" => Action::Scroll { element: text("ref"), up: arguments["text"] == "up" },
         "back" => Action::Back,
+        "hand_over" => Action::Read { part: 1 },
         "wait" => {
             let usual = if text("text").is_some() { 10.0 } else { 2.0 };
             Action::Wait { text: text("text"), seconds: number("seconds").unwrap_or(usual).ceil() as u64 }
@@ -109,17 +106,20 @@ pub fn parse(arguments: &Value, skill: Option<&str>) -> Result<Action> {
     })
 }
 
+fn typed(text: String) -> Result<Text> {
+    match secret_names(&text).as_slice() {
+        [] => Ok(Text::Plain(text)),
+        [name] if fill_secret_names(&text, |_| "*".into()).trim() == "*" => Ok(Text::Secret(name.clone())),
+        _ => Err(Failure::Invalid("a secret must be all that is typed in its field".into())),
+    }
+}
+
 fn inputs(given: &Value) -> Result<BTreeMap<String, Text>> {
     let input = |(name, value): (&String, &Value)| {
-        let text = match (value, value["secret"].as_str()) {
-            (_, Some(secret)) => Text::Secret(secret.into()),
-            (Value::String(text), _) => Text::Plain(text.clone()),
-            (Value::Number(number), _) => Text::Plain(number.to_string()),
-            _ => {
-                return Err(Failure::Invalid(format!(
-                    "the input `{name}` must be text or {{\"secret\": NAME}}"
-                )));
-            }
+        let text = match value {
+            Value::String(text) => typed(text.clone())?,
+            Value::Number(number) => Text::Plain(number.to_string()),
+            _ => return Err(Failure::Invalid(format!("the input `{name}` must be text"))),
         };
         Ok((name.clone(), text))
     };
@@ -136,7 +136,7 @@ mod tests {
         let click = json!({"action": "click", "ref": "", "x": "3", "y": 4, "url": null});
         assert_eq!(parsed(click), Ok(Action::ClickAt { x: 3.0, y: 4.0 }));
         assert_eq!(parsed(json!({"action": "open"})), Err("`open` needs `url`".into()));
-        let typed = json!({"action": "type", "ref": "e1", "text": "x", "secret": "shop"});
+        let typed = json!({"action": "type", "ref": "e1", "text": "{{secret:shop}}"});
         assert_eq!(
             parsed(typed),
             Ok(Action::Type { element: "e1".into(), text: Text::Secret("shop".into()), submit: false })
@@ -148,13 +148,18 @@ mod tests {
     fn a_replay_takes_text_and_secrets_by_name() {
         let replay =
             |inputs| parse(&json!({"action": "replay", "inputs": inputs}), Some("## Steps\n1. Go back"));
-        let Ok(Action::Replay { inputs, .. }) = replay(json!({"count": 3, "word": {"secret": "shop"}}))
-        else {
+        let Ok(Action::Replay { inputs, .. }) = replay(json!({"count": 3, "word": "{{secret:shop}}"})) else {
             panic!("no replay")
         };
         assert_eq!(
             Vec::from_iter(inputs.into_values()),
             [Text::Plain("3".into()), Text::Secret("shop".into())]
+        );
+        assert!(
+            replay(json!({"word": "a {{secret:shop}}"}))
+                .unwrap_err()
+                .to_string()
+                .contains("all that is typed")
         );
         assert!(replay(json!({"word": [1]})).unwrap_err().to_string().contains("`word` must be text"));
     }

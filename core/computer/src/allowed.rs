@@ -48,7 +48,8 @@ impl Allowed {
             } => Ability::Files,
             Request::File { .. } => Ability::Read,
             Request::Run(_) => Ability::Shell,
-            Request::Forget { .. } => Ability::Browser,
+            Request::Unpack { .. } => Ability::Files,
+            Request::Browse(_) | Request::Forget { .. } => Ability::Browser,
         };
         match has(needed) || (needed == Ability::Read && has(Ability::Files)) {
             true => Ok(()),

@@ -13,7 +13,7 @@ use baton_engine::{Engine, WeakEngine};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::{FileAction, Machine, Query, Request, Response, Settings, tools};
+use crate::{BrowserSettings, FileAction, Machine, Query, Request, Response, Settings, tools};
 
 /// For the requests that no run's gate has given a time limit.
 const ERRAND_TIME: Duration = Duration::from_secs(30);
@@ -39,6 +39,11 @@ impl Locals {
             sandbox: computer.sandbox,
             programs: computer.programs.clone(),
             hidden: [&self.data].into_iter().chain(&self.fleet).chain(others).cloned().collect(),
+            browser: BrowserSettings {
+                executable: fleet.browser.executable.clone(),
+                allow_private: fleet.web.allow_private.clone(),
+                offline: !fleet.browser.internet,
+            },
             ..Settings::new(self.data.join("computers").join(&computer.name))
         };
         let mut machines = self.machines.lock().await;
@@ -79,7 +84,11 @@ impl Hub {
     }
 
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![Arc::new(tools::Files(self.clone())), Arc::new(tools::Shell(self.clone()))]
+        vec![
+            Arc::new(tools::Browser(self.clone())),
+            Arc::new(tools::Files(self.clone())),
+            Arc::new(tools::Shell(self.clone())),
+        ]
     }
 
     /// Dropping the future cancels the request. The caller sets the time limit.

@@ -4,6 +4,7 @@
 //! [`Machine`] serves it, whether it came by a function call or over the socket that [`join`] dials.
 
 mod allowed;
+mod browser;
 mod hub;
 mod join;
 mod machine;
@@ -13,6 +14,7 @@ mod tools;
 mod workspace;
 
 pub use allowed::{Ability, Allowed};
+pub use browser::BrowserSettings;
 pub use hub::{Failure, Hub, Locals};
 pub use join::{Parted, join};
 pub use machine::{Machine, Settings};

@@ -7,7 +7,7 @@ use std::{fs, io};
 use baton_config::Computer;
 
 use crate::workspace::Workspace;
-use crate::{Allowed, Caps, Command, Request, Response, Secrets, shell};
+use crate::{Allowed, BrowserSettings, Caps, Command, Request, Response, Secrets, browser, shell};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -21,13 +21,22 @@ pub struct Settings {
     /// Folders that must stay out of reach, wherever they lie.
     pub hidden: Vec<PathBuf>,
     pub allowed: Allowed,
+    pub browser: BrowserSettings,
 }
 
 impl Settings {
     /// In a sandbox, and with nothing else held back.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         let (programs, hidden, allowed) = (Vec::new(), Vec::new(), Allowed::everything());
-        Self { folder: folder.into(), workspace: None, sandbox: true, programs, hidden, allowed }
+        Self {
+            folder: folder.into(),
+            workspace: None,
+            sandbox: true,
+            programs,
+            hidden,
+            allowed,
+            browser: BrowserSettings::default(),
+        }
     }
 }
 
@@ -35,12 +44,13 @@ pub struct Machine {
     pub(crate) settings: Settings,
     /// Makes comparing a file's version and replacing it one step.
     writing: Arc<Mutex<()>>,
+    browser: baton_browser::Browser,
 }
 
 impl Machine {
     /// Nothing is made on the disk until the first request.
     pub fn new(settings: Settings) -> Self {
-        Self { settings, writing: Arc::default() }
+        Self { browser: browser::new(&settings), settings, writing: Arc::default() }
     }
 
     /// An error is for a model to act on. Dropping the future ends a command with all its processes.
@@ -54,12 +64,23 @@ impl Machine {
                 let listed = self.settings.allowed.listed(&command)?;
                 shell::run(&self.settings, self.workspace()?, command, listed).await.map(Response::Ran)
             }
-            Request::Forget { .. } => Err("This computer has no browser.".to_owned()),
+            Request::Unpack { files } => {
+                self.workspace()?.with(move |workspace| workspace.unpack(&files)).await?
+            }
+            Request::Browse(browse) => browser::serve(&self.browser, self.workspace()?, *browse).await,
+            Request::Forget { host } => self
+                .browser
+                .forget(&host)
+                .await
+                .map(|()| Response::Done)
+                .map_err(|failure| failure.to_string()),
         }
     }
 
     /// Ends whatever outlasts a request.
-    pub async fn close(&self) {}
+    pub async fn close(&self) {
+        self.browser.close().await;
+    }
 
     /// Where the files are, once it is known that they can be offered.
     pub fn check_workspace(&self) -> Result<PathBuf, String> {

@@ -16,6 +16,11 @@ pub enum Request {
         action: FileAction,
     },
     Run(Command),
+    /// Puts a skill's files in place, each by its path and in base64.
+    Unpack {
+        files: BTreeMap<String, String>,
+    },
+    Browse(Box<Browse>),
     /// Signs the browser out of a site.
     Forget {
         host: String,
@@ -106,6 +111,26 @@ impl fmt::Debug for Secrets {
     }
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Browse {
+    pub request: baton_browser::Request,
+    pub secret: Option<Released>,
+}
+
+/// A secret's value, for a field from one origin.
+#[derive(Serialize, Deserialize)]
+pub struct Released {
+    pub name: String,
+    pub origin: String,
+    pub value: String,
+}
+
+impl fmt::Debug for Released {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} for {}", self.name, self.origin)
+    }
+}
+
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Caps {
@@ -144,6 +169,7 @@ pub enum Response {
         version: String,
     },
     Ran(Ran),
+    Browsed(Box<baton_browser::Response>),
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

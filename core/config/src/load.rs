@@ -104,6 +104,7 @@ impl Files {
             web: sections::web(&file.web, report),
             mcp: sections::mcp(&file.mcp, report),
             computers: sections::computers((!unreadable).then_some(&file.computers), &self.bots, report),
+            browser: sections::browser(&file.browser),
             limits: sections::limits(&file.limits),
             people: sections::people(&file.people, &roster, budget.per_person, report),
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),

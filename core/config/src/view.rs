@@ -20,6 +20,7 @@ impl Fleet {
             models,
             search,
             web,
+            browser,
             mcp,
             computers,
             budget,
@@ -49,6 +50,9 @@ impl Fleet {
             "mcp": (!mcp.is_empty()).then(|| by_name(mcp, mcp_server)),
             "computers": (!computers.values().eq([&crate::Computer::local(SHARED_COMPUTER)]))
                 .then(|| by_name(computers, computer)),
+            "browser": (browser.executable.is_some() || !browser.internet).then(|| {
+                json!({ "executable": browser.executable, "internet": browser.internet })
+            }),
             "budget": {
                 "per_day": budget.per_day.dollars(),
                 "per_month": budget.per_month.map(Money::dollars),

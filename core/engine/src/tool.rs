@@ -45,6 +45,11 @@ pub trait Tool: Send + Sync {
         None
     }
 
+    /// For the browser: the way to its screens for a person.
+    fn screens(&self) -> Option<&dyn crate::screen::Screens> {
+        None
+    }
+
     /// Called when an engine that is at work takes the tool on: at start, and after a reload.
     fn start(&self) {}
 

@@ -21,6 +21,7 @@ mod request;
 mod route;
 mod routines;
 mod runs;
+mod screens;
 mod secrets;
 mod skills;
 mod sse;
@@ -65,6 +66,7 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     overview::routes,
     routines::routes,
     runs::routes,
+    screens::routes,
     skills::routes,
     secrets::form::routes,
     secrets::routes,

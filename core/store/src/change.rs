@@ -46,6 +46,7 @@ topics! {
     Computers,
     Holds,
     Memory,
+    Screens,
     Secrets,
     Skills,
     Tokens,

@@ -40,6 +40,7 @@ async fn a_login_by_secret_is_shared_within_a_profile_and_survives_a_crash() {
     assert_has(&second.open(&shop.url("/")).await.tree, "Welcome back");
     browser.close().await;
 
+    std::os::unix::fs::symlink("an-earlier-pod-7", folder.path().join("one/SingletonLock")).unwrap();
     let browser = Browser::new(settings(folder.path().join("one")));
     let third = Bot(&browser, "third");
     let home = third.open(&shop.url("/")).await;

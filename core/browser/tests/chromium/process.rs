@@ -58,3 +58,19 @@ async fn a_failed_start_says_why_and_had_none_of_our_environment() {
     let failure = Bot(&browser, "scout").failure(Action::Back).await;
     assert_has(&failure.to_string(), "cannot start: Chromium exited, saying: no display, no variable");
 }
+
+#[tokio::test]
+async fn the_sandbox_is_given_up_only_by_leave_and_after_a_failed_start() {
+    let folder = TempDir::new().unwrap();
+    let program = folder.path().join("chromium");
+    let script = "#!/bin/sh\nfor last; do :; done\necho \"${last%%=*}\" >> \"$HOME/starts\"\n";
+    std::fs::write(&program, script).unwrap();
+    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+    for (needs_sandbox, starts) in [(true, "--user-data-dir\n"), (false, "--user-data-dir\n--no-sandbox\n")] {
+        let profile = folder.path().join(needs_sandbox.to_string());
+        let browser =
+            Browser::new(Settings { executable: Some(program.clone()), needs_sandbox, ..settings(&profile) });
+        Bot(&browser, "scout").failure(Action::Back).await;
+        assert_eq!(std::fs::read_to_string(profile.join("starts")).unwrap(), starts);
+    }
+}

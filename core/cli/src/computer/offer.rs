@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Error, Result, bail};
-use baton_computer::{Ability, Allowed, Machine, Settings};
+use baton_computer::{Ability, Allowed, BrowserSettings, Machine, Settings};
 use baton_config::{parse_duration, parse_size};
 use baton_protocol::Secret;
 use clap::Args;
@@ -59,6 +59,15 @@ pub struct Offer {
     /// The most memory that a command may use, if the fleet allows more
     #[arg(long, env = "BATON_MAX_MEMORY", value_name = "SIZE", value_parser = size)]
     max_memory: Option<u64>,
+    /// Chromium's or Chrome's program [default: the one on PATH]
+    #[arg(long, env = "BATON_CHROMIUM", value_name = "FILE")]
+    chromium: Option<PathBuf>,
+    /// Private addresses, CIDR ranges and host names that the browser may open
+    #[arg(long, env = "BATON_ALLOW_PRIVATE", value_name = "LIST", value_delimiter = ',')]
+    allow_private: Vec<String>,
+    /// Let the browser open those and nothing else
+    #[arg(long, env = "BATON_OFFLINE_BROWSER", value_parser = FalseyValueParser::new())]
+    offline_browser: bool,
 }
 
 #[derive(Clone)]
@@ -126,6 +135,11 @@ impl Offer {
                 network: self.network,
                 time: self.max_time.unwrap_or(most.time),
                 memory: self.max_memory.unwrap_or(most.memory),
+            },
+            browser: BrowserSettings {
+                executable: self.chromium.clone(),
+                allow_private: self.allow_private.clone(),
+                offline: self.offline_browser,
             },
             ..Settings::new(folder.context("this user has no home folder; give --dir")?)
         })

@@ -1,7 +1,9 @@
 //! The tools that work on a bot's computer.
 
+mod browser;
 mod files;
 mod shell;
+mod skills;
 
 use baton_config::Computer;
 use baton_engine::tool::ToolContext;
@@ -9,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{Failure, Hub, Owned};
+pub(crate) use browser::Browser;
 pub(crate) use files::Files;
 pub(crate) use shell::Shell;
 

@@ -81,6 +81,7 @@ impl Shell {
         let computer = self.0.computer_of(context.bot.as_str())?;
         let (caps, owned) = ((&computer).into(), owned(&self.0, &computer, context)?);
         let secrets = self.variables(&secrets, &computer.name, context).await?;
+        super::skills::unpack(&self.0, &script, context).await?;
         let command = Command { script, secrets, caps, owned };
         match self.0.call(&computer.name, Request::Run(command)).await? {
             Response::Ran(ran) => Ok(tell(ran)),

@@ -3,6 +3,7 @@
 
 mod read;
 mod search;
+mod unpack;
 mod walk;
 mod write;
 

@@ -38,6 +38,7 @@ pub struct Fleet {
     /// Never empty: a fleet that names no engine gets those that need no key.
     pub search: Vec<SearchEngine>,
     pub web: Web,
+    pub browser: Browser,
     pub mcp: BTreeMap<String, McpServer>,
     /// Holds `shared`, and every computer that a bot names.
     pub computers: BTreeMap<String, Computer>,
@@ -107,6 +108,15 @@ pub enum SearchApi {
 pub struct Web {
     /// Addresses, CIDR ranges and host names that `browse` may open although they are private.
     pub allow_private: Vec<String>,
+}
+
+/// For the computers on the fleet's own machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Browser {
+    /// Without one, Chromium is looked for on `PATH`.
+    pub executable: Option<std::path::PathBuf>,
+    /// Whether pages reach more than [`Web::allow_private`] lists.
+    pub internet: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -28,6 +28,11 @@ impl Skill {
         name.len() <= 64 && name.split('-').all(is_word)
     }
 
+    /// Where in a workspace its files are put, for a command that names the place.
+    pub fn folder_on_computer(&self) -> String {
+        format!(".skills/{}", self.name)
+    }
+
     /// The instructions below the front matter.
     pub fn body(&self) -> &str {
         split(&self.text).map_or(self.text.as_str(), |(_, body)| body).trim()

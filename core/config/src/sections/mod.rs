@@ -38,7 +38,7 @@ pub(crate) use skills::skills;
 pub use tools::TOOLS;
 pub(crate) use triage::{refuse_idle_examples, triage};
 pub(crate) use upkeep::{check_in, retention};
-pub(crate) use web::{search, web};
+pub(crate) use web::{browser, search, web};
 pub(crate) use webhooks::webhooks;
 
 section! {
@@ -54,6 +54,8 @@ section! {
         pub mcp: Named<mcp::McpSection>,
         /// Places for files, a shell and a browser, by name. A bot uses `shared` unless it names another.
         pub computers: Named<computers::ComputerSection>,
+        /// The Chromium of the computers on this machine.
+        pub browser: web::BrowserSection,
         /// Spending caps, in US dollars.
         pub budget: budget::BudgetSection,
         /// Caps on work.

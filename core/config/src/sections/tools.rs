@@ -10,6 +10,7 @@ pub const TOOLS: &[&str] = &[
     "ask_secret",
     "board",
     "browse",
+    "browser",
     "configure",
     "delegate",
     "draft_skill",

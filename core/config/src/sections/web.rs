@@ -1,4 +1,4 @@
-//! `search` and `web`.
+//! `search`, `web` and `browser`.
 
 use std::net::IpAddr;
 
@@ -7,7 +7,7 @@ use url::{Host, Url};
 
 use crate::problem::{Report, excerpt};
 use crate::yaml::{Field, List, choice, section};
-use crate::{Environment, SearchApi, SearchEngine, Web};
+use crate::{Browser, Environment, SearchApi, SearchEngine, Web};
 
 choice!(SearchApi {
     "searxng" => Searxng, "brave" => Brave, "tavily" => Tavily, "exa" => Exa, "wikipedia" => Wikipedia, "x" => X,
@@ -30,6 +30,20 @@ section! {
         /// Addresses, CIDR ranges and host names that may be opened although they are private.
         allow_private: List<String>,
     }
+}
+
+section! {
+    pub(crate) struct BrowserSection {
+        /// Chromium's or Chrome's program. Default: the one on PATH.
+        executable: String,
+        /// With `false`, pages reach only what web.allow_private lists. Default: true.
+        internet: bool,
+    }
+}
+
+pub(crate) fn browser(field: &Field<BrowserSection>) -> Browser {
+    let section = field.or(BrowserSection::default());
+    Browser { executable: section.executable.get().map(Into::into), internet: section.internet.or(true) }
 }
 
 pub(crate) fn search(

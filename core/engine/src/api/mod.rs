@@ -17,6 +17,7 @@ mod platforms;
 mod revisions;
 mod routines;
 mod runs;
+mod screens;
 mod search;
 mod secrets;
 mod sign_in;
@@ -65,6 +66,7 @@ pub use platforms::Diagnosis;
 pub use revisions::{DiffOp, DiffPart, RevisionView};
 pub use routines::{EventView, FiringView, Replay, ReplayChange, RoutineView};
 pub use runs::{RunDetail, RunStep, RunView};
+pub use screens::{LiveScreen, ScreenHolder, ScreenView, Seat};
 pub use search::{Hit, HitKind};
 pub use secrets::{
     MAX_SECRET_BYTES, MIN_SECRET_BYTES, SECRET_FORM_PATH, SecretAskView, SecretChange, SecretForm,

@@ -157,6 +157,8 @@ pub(crate) fn doing(run: &Run) -> &'static str {
         (_, Some(Wait::Tasks)) => "waiting for the tasks that it gave out",
         (_, Some(Wait::Budget)) => "waiting for the budget to renew",
         (_, Some(Wait::Approval)) => "waiting for approval",
+        (_, Some(Wait::Screen)) => "waiting for its browser's screen",
+        (_, Some(Wait::HandOver)) => "waiting for a person in its browser",
         (_, Some(Wait::Hold)) => "waiting for a hold to be released",
         (_, Some(Wait::Paused)) => "paused",
         _ => "queued",

@@ -28,7 +28,7 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
     let Read { name, file, offset } = parse(arguments)?;
     let skill = skill::of_bot(step.tx, &step.crew.fleet, pass.bot, &name).await??;
     let whole = step.crew.scrub(&match file.as_deref().map(|path| path.trim().trim_start_matches("./")) {
-        None | Some("SKILL.md") => skill::instructions(&skill),
+        None | Some("SKILL.md") => skill::instructions(&skill, pass),
         Some(path) => file_text(&skill, path)?,
     });
     if offset > 0 && offset >= whole.len() {

@@ -38,7 +38,7 @@ pub(crate) async fn brief(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<(), Ha
         id.name
     )];
     if let Some(name) = step.routine.as_ref().and_then(|known| known.routine.skill.as_ref()) {
-        let skill = skill::for_routine(step.tx, &step.crew.fleet, name).await?;
+        let skill = skill::for_routine(step.tx, &step.crew.fleet, pass, name).await?;
         parts.push(
             skill.ok_or_else(|| {
                 Halt::failed(format!("there is no skill {name}; `baton skills` lists them"))

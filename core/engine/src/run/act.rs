@@ -16,7 +16,7 @@ use crate::gate::{self, Clearance, Judge, Pass};
 use crate::runtime::Runtime;
 use crate::telemetry::spans;
 use crate::tool::{Effect, Intent, Tool, ToolContext, ToolOutput};
-use crate::{budget, prompt, text};
+use crate::{budget, prompt, screen, text};
 
 /// More calls than this in one reply are refused.
 const MAX_CALLS: usize = 16;
@@ -80,7 +80,13 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
             put_off = true;
             continue;
         }
-        match (gate::clear(step, &judge, &call, &intent).await?, callee) {
+        let clearance = match gate::clear(step, &judge, &call, &intent).await? {
+            Clearance::Go if call.name == screen::TOOL => {
+                screen::turn::clear(step, pass, &call, &arguments).await?
+            }
+            clearance => clearance,
+        };
+        match (clearance, callee) {
             (Clearance::Refused(reason), _) => step.resolve(&call, Err(reason)).await?,
             (Clearance::Wait(wait, deadline), _) => waits = waits.or(Some(Halt::Wait(wait, deadline))),
             (Clearance::Review, _) => return gate::review::plan(step, &call).await.map(Some),

@@ -45,6 +45,7 @@ impl Step<'_> {
         }
         self.tx.end_run(&self.run, state, reason.as_deref()).await?;
         gate::approval::withdraw_all(self).await?;
+        crate::screen::turn::release(self.tx, &self.run.bot, self.run.id).await?;
         self.stop_panel().await?;
         crate::computer::stop_waiting(self, "The run that waited has ended.").await?;
         let reason = reason.unwrap_or_default();

@@ -17,7 +17,8 @@ pub trait Screens: Send + Sync {
     /// Only the person who is `driving` gets the notes, and a page if none is open.
     async fn look(&self, bot: &Bot, driving: bool) -> Result<Sight, String>;
 
-    async fn input(&self, bot: &Bot, input: Input) -> Result<(), String>;
+    /// Gives the sites that it signed in to.
+    async fn input(&self, bot: &Bot, input: Input) -> Result<Vec<String>, String>;
 
     async fn record(&self, bot: &Bot) -> Result<(), String>;
 

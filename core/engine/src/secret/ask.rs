@@ -101,7 +101,7 @@ pub(crate) async fn may_give(work: &mut Work, person: &Requester, name: &str) ->
 }
 
 /// Where only the requester reads, if there is such a place.
-async fn with_requester(step: &mut Step<'_>) -> Result<Option<ReplyTo>> {
+pub(crate) async fn with_requester(step: &mut Step<'_>) -> Result<Option<ReplyTo>> {
     let address = &step.thread.address;
     // A routine reports where it was told to, which need not be its creator's chat.
     if step.trigger.routine.is_none() && (address.is_direct() || address.platform == api::PLATFORM) {

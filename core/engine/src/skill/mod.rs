@@ -76,20 +76,27 @@ pub(crate) async fn find(reader: &mut Reader, fleet: &Fleet, name: &str) -> Resu
 }
 
 /// What a routine's run is told of its skill.
-pub(crate) async fn for_routine(reader: &mut Reader, fleet: &Fleet, name: &str) -> Result<Option<String>> {
+pub(crate) async fn for_routine(
+    reader: &mut Reader,
+    fleet: &Fleet,
+    pass: &Pass<'_>,
+    name: &str,
+) -> Result<Option<String>> {
     let found = find(reader, fleet, bare(name)).await?;
-    Ok(found.map(|skill| format!("The skill {}:\n{}", skill.name, instructions(&skill))))
+    Ok(found.map(|skill| format!("The skill {}:\n{}", skill.name, instructions(&skill, pass))))
 }
 
 /// A skill as a model is given it. It is not fenced, since the operator or an approver stands behind it.
-pub(crate) fn instructions(skill: &Skill) -> String {
-    let files = Vec::from_iter(skill.files.keys().map(String::as_str)).join(", ");
-    match files.is_empty() {
-        true => skill.body().to_owned(),
-        false => {
-            format!("{}\n\n{}", skill.body(), crate::prompt::note(&format!("The skill's files: {files}")))
-        }
+pub(crate) fn instructions(skill: &Skill, pass: &Pass<'_>) -> String {
+    if skill.files.is_empty() {
+        return skill.body().to_owned();
     }
+    let mut files =
+        format!("The skill's files: {}", Vec::from_iter(skill.files.keys().map(String::as_str)).join(", "));
+    if pass.grant.tools.contains("shell") {
+        files += &format!("\nA `shell` command that names {}/ finds them there.", skill.folder_on_computer());
+    }
+    format!("{}\n\n{}", skill.body(), crate::prompt::note(&files))
 }
 
 fn bare(name: &str) -> &str {

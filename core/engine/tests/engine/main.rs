@@ -30,6 +30,7 @@ mod retention;
 mod rooms;
 mod routines;
 mod schedules;
+mod screens;
 mod secrets;
 mod sending;
 mod skills;

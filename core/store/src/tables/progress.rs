@@ -44,6 +44,8 @@ pub struct Progress {
     /// The post that shows its answer while it is being written.
     pub draft: Option<SendId>,
     pub gate: AtGate,
+    /// The number of the reply whose call waits for the screen, and until when.
+    pub screen_wait: Option<(u32, Time)>,
     pub retry: Retry,
     pub checks: Checks,
 }

@@ -47,6 +47,10 @@ word_column! {
         /// Background work has used its share.
         Budget = "budget",
         Approval = "approval",
+        /// For another job, or a person, to leave its bot's screen.
+        Screen = "screen",
+        /// For the person to whom it has handed its screen.
+        HandOver = "hand-over",
         /// For a hold to be released.
         Hold = "hold",
         /// Its bot is paused.
@@ -61,7 +65,16 @@ impl Wait {
     }
 
     pub fn is_for_person(self) -> bool {
-        matches!(self, Self::Approval | Self::Computer | Self::Hold | Self::Paused | Self::Secret)
+        matches!(
+            self,
+            Self::Approval
+                | Self::Computer
+                | Self::HandOver
+                | Self::Hold
+                | Self::Paused
+                | Self::Screen
+                | Self::Secret
+        )
     }
 }
 

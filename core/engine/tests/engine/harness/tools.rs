@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::pulse::{Hold, Pulse, lock};
 
-const TOOLS: [(&str, Effect); 5] = [
+const TOOLS: [(&str, Effect); 6] = [
+    ("browser", Effect::Effectful),
     ("search", Effect::ReadOnly),
     ("browse", Effect::ReadOnly),
     ("label", Effect::Repeatable),

@@ -1,0 +1,83 @@
+//! A computer's browser: its profile beside the workspace, and its downloads in it.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use baton_browser::{BoundSecret, Browser, Response as Answer};
+use cap_std::fs::OpenOptions;
+
+use crate::workspace::Workspace;
+use crate::{Ability, Browse, Released, Response, Settings};
+
+/// In the workspace.
+const DOWNLOADS: &str = "downloads";
+
+/// Set by the machine's owner. No request can change them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BrowserSettings {
+    /// Without one, Chromium is looked for on `PATH`.
+    pub executable: Option<PathBuf>,
+    pub allow_private: Vec<String>,
+    /// Pages reach only what `allow_private` lists.
+    pub offline: bool,
+}
+
+pub(crate) fn new(settings: &Settings) -> Browser {
+    let BrowserSettings { executable, allow_private, offline } = settings.browser.clone();
+    // Chromium is outside the sandbox, so it never writes where a command could have left a link.
+    let downloads =
+        settings.allowed.abilities.contains(&Ability::Files).then(|| settings.folder.join("downloaded"));
+    let usual = baton_browser::Settings::new(settings.folder.join("browser"));
+    Browser::new(baton_browser::Settings {
+        executable,
+        allow_private,
+        needs_sandbox: settings.sandbox,
+        internet: !offline,
+        downloads,
+        ..usual
+    })
+}
+
+pub(crate) async fn serve(
+    browser: &Browser,
+    workspace: Workspace,
+    browse: Browse,
+) -> Result<Response, String> {
+    let secret = browse.secret.map(|Released { name, origin, value }| BoundSecret {
+        name,
+        origin,
+        value: value.as_str().into(),
+    });
+    let mut answer = browser.handle(browse.request, secret.as_ref()).await;
+    if let (Some(folder), Answer::Page(_) | Answer::Done { .. }) =
+        (browser.settings().downloads.clone(), &answer)
+    {
+        let taken = workspace.with(move |workspace| take_downloads(&folder, workspace)).await?;
+        match (taken, &mut answer) {
+            (Ok(paths), Answer::Page(page)) => page.downloads = paths,
+            (Err(error), Answer::Page(page)) => {
+                page.notes.push(format!("A download cannot be put in {DOWNLOADS}/: {error}"))
+            }
+            _ => {}
+        }
+    }
+    Ok(Response::Browsed(Box::new(answer)))
+}
+
+/// Gives their paths in the workspace.
+fn take_downloads(folder: &Path, workspace: &Workspace) -> io::Result<Vec<String>> {
+    let mut taken = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        // Two screens may look at once. The one that removes a file has it.
+        let opened = File::open(entry.path()).and_then(|file| fs::remove_file(entry.path()).map(|()| file));
+        let Ok(mut from) = opened else { continue };
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let mut to = workspace
+            .folder(DOWNLOADS, true)?
+            .open_with(&name, OpenOptions::new().write(true).create_new(true))?;
+        io::copy(&mut from, &mut to)?;
+        taken.push(format!("{DOWNLOADS}/{name}"));
+    }
+    Ok(taken)
+}
