@@ -255,3 +255,13 @@ async fn a_person_signs_in_through_the_page_behind_a_hand_overs_link() {
     baton.stop().await;
     assert_password_is_nowhere(&baton);
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium; run tests/run"]
+async fn doctor_says_whether_chromium_starts() {
+    let (_turn, baton, _shop) = fleet("").await;
+    baton.model.respond(|_| says("Done."));
+    assert_has(&baton.run(&["doctor"]).await.stdout, "Chromium starts");
+    baton.fleet("browser: { executable: /no/such/chromium }");
+    assert_has(&baton.run(&["doctor"]).await.stdout, "/no/such/chromium");
+}

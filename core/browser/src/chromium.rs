@@ -41,6 +41,8 @@ const BASIC: &str = "--headless --remote-debugging-pipe --no-startup-window --no
 /// Closes the ways around the proxy.
 const CONFINED: &str = "--proxy-bypass-list=<-loopback> --disable-quic \
     --webrtc-ip-handling-policy=disable_non_proxied_udp --force-webrtc-ip-handling-policy=disable_non_proxied_udp";
+/// A cached page may hold a secret that its site repeated. Without a usable folder, nothing is cached.
+const FORGETFUL: &str = "--disk-cache-dir=/dev/null";
 /// Services without a switch are sent to port 1, to which Chromium refuses to connect.
 const SILENT: &str = "--disable-background-networking --disable-component-update --disable-sync --no-pings \
     --disable-breakpad --disable-domain-reliability --disable-client-side-phishing-detection \
@@ -148,7 +150,7 @@ fn command(settings: &Settings, proxy: u16) -> io::Result<Command> {
 
     let mut command = Command::new("/bin/sh");
     command.args(["-c", WITH_PIPES]).arg(executable);
-    command.args([BASIC, CONFINED, SILENT].iter().flat_map(|flags| flags.split_whitespace()));
+    command.args([BASIC, CONFINED, FORGETFUL, SILENT].iter().flat_map(|flags| flags.split_whitespace()));
     command.arg(format!("--proxy-server=socks5://127.0.0.1:{proxy}"));
     command.arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
     command.arg(format!("--user-data-dir={}", profile.display()));

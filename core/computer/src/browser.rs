@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use baton_browser::{BoundSecret, Browser, Response as Answer};
+use baton_browser::{Action, BoundSecret, Browser, Response as Answer};
 use cap_std::fs::OpenOptions;
 
 use crate::workspace::Workspace;
@@ -63,6 +63,19 @@ pub(crate) async fn serve(
         }
     }
     Ok(Response::Browsed(Box::new(answer)))
+}
+
+/// Whether Chromium starts. It gets a profile of its own, since a running fleet may hold the real one.
+pub(crate) async fn check(settings: &Settings) -> Result<(), String> {
+    let mut trial = Settings { folder: settings.folder.join("trial"), ..settings.clone() };
+    trial.browser.offline = true;
+    let browser = new(&trial);
+    let read =
+        baton_browser::Request { screen: String::new(), action: Action::Read { part: 1 }, max_text: 100 };
+    let answer = browser.handle(read, None).await;
+    browser.close().await;
+    tokio::fs::remove_dir_all(&trial.folder).await.ok();
+    if let Answer::Failed(failure) = answer { Err(failure.to_string()) } else { Ok(()) }
 }
 
 /// Gives their paths in the workspace.

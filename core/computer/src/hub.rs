@@ -132,6 +132,12 @@ impl Hub {
         }
     }
 
+    pub(crate) async fn check_browser(&self, fleet: &Fleet, computer: &Computer) -> Result<(), String> {
+        let machine = self.locals.machine(fleet, computer).await;
+        machine.check_workspace()?;
+        crate::browser::check(&machine.settings).await
+    }
+
     async fn errand(&self, computer: &str, request: Request) -> Result<Response, String> {
         let answer = tokio::time::timeout(ERRAND_TIME, self.call(computer, request)).await;
         answer

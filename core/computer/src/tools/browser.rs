@@ -6,11 +6,12 @@ use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use baton_browser::{Action, Failure as Fault, Page, Response as Answer, tool};
 use baton_config::Bot;
-use baton_engine::api::Destination;
+use baton_engine::api::{Destination, Diagnosis};
 use baton_engine::computer::{Touch, Trace};
 use baton_engine::model::Image;
 use baton_engine::screen::{Input, Screens, Sight, TOOL};
 use baton_engine::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_protocol::Finding;
 use serde_json::Value;
 use url::Url;
 
@@ -52,6 +53,24 @@ impl Tool for Browser {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         self.run(&arguments, context).await.unwrap_or_else(ToolOutput::from)
+    }
+
+    async fn diagnose(&self) -> Vec<Diagnosis> {
+        let Ok(fleet) = self.0.engine().map(|engine| engine.fleet()) else { return Vec::new() };
+        let mut diagnoses = Vec::new();
+        for computer in fleet.computers.values().filter(|computer| computer.remote.is_none()) {
+            if fleet
+                .bots
+                .values()
+                .any(|bot| bot.computer == computer.name && bot.tools.iter().any(|tool| tool == TOOL))
+            {
+                let started = self.0.check_browser(&fleet, computer).await;
+                let finding = started.map_or_else(Finding::problem, |()| Finding::ok("Chromium starts"));
+                diagnoses
+                    .push(Diagnosis { name: format!("browser/{}", computer.name), findings: vec![finding] });
+            }
+        }
+        diagnoses
     }
 
     fn screens(&self) -> Option<&dyn Screens> {

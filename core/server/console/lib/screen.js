@@ -128,7 +128,9 @@ function caller(seat) {
     });
     const answer = await response.json().catch(() => null);
     if (response.ok) return answer;
-    throw new Error(answer?.error?.message ?? `The server answered ${response.status}.`, { cause: response.status });
+    throw new Error(answer?.error?.message ?? `The server answered ${response.status}.`, {
+      cause: response.status,
+    });
   };
 }
 
@@ -149,7 +151,8 @@ function queue(post, onProblem) {
     /** @param {Input} input */
     add(input) {
       const last = waiting.at(-1);
-      if (last?.kind === "wheel" && input.kind === "wheel") last.down = Number(last.down) + Number(input.down);
+      if (last?.kind === "wheel" && input.kind === "wheel")
+        last.down = Number(last.down) + Number(input.down);
       else if (last?.kind === "move" && input.kind === "move") Object.assign(last, input);
       else waiting.push(input);
       sent = sent.then(send);
@@ -160,13 +163,19 @@ function queue(post, onProblem) {
 
 /** @param {HTMLElement} host @param {(input: Input) => void} send */
 function draw(host, send) {
-  const canvas = make("canvas", { width: WIDTH, height: HEIGHT, hidden: true, ariaLabel: "The bot's screen" });
+  const canvas = make("canvas", {
+    width: WIDTH,
+    height: HEIGHT,
+    hidden: true,
+    ariaLabel: "The bot's screen",
+  });
   Object.assign(canvas.style, { display: "block", width: "100%", maxWidth: `${WIDTH}px`, margin: "auto" });
   canvas.style.outlineOffset = "-2px";
   const address = field({ ariaLabel: "Address", placeholder: "Go to an address", inputMode: "url" });
   const text = field({ ariaLabel: "Text to type", placeholder: "No keyboard? Type here", type: "password" });
   /** @param {string} label @param {Input} input */
-  const button = (label, input) => make("button", { type: "button", textContent: label, onclick: () => send(input) });
+  const button = (label, input) =>
+    make("button", { type: "button", textContent: label, onclick: () => send(input) });
   const middle = { kind: "wheel", x: WIDTH / 2, y: HEIGHT / 2 };
 
   const above = row(button("Back", { kind: "back" }), address, make("button", { textContent: "Go" }));
@@ -191,7 +200,10 @@ function draw(host, send) {
     text.value = "";
   };
   listen(canvas, send, () => address.focus());
-  const hint = make("small", { textContent: "Click the page, then type. Shift+Esc leaves it.", className: "muted" });
+  const hint = make("small", {
+    textContent: "Click the page, then type. Shift+Esc leaves it.",
+    className: "muted",
+  });
   below.append(hint);
   host.replaceChildren(above, choices, canvas, below);
 
@@ -217,7 +229,11 @@ function draw(host, send) {
     offer(options) {
       if (offered === (offered = JSON.stringify(options))) return;
       choices.replaceChildren(...options.map((option) => button(option, { kind: "choose", option })));
-      Object.assign(choices.style, { display: options.length ? "flex" : "none", maxHeight: "9em", overflow: "auto" });
+      Object.assign(choices.style, {
+        display: options.length ? "flex" : "none",
+        maxHeight: "9em",
+        overflow: "auto",
+      });
     },
     /** @param {boolean} onPage */
     focus: (onPage) => (onPage ? canvas : address).focus(),
@@ -254,13 +270,17 @@ function listen(canvas, send, leave) {
     const { key, shiftKey } = event;
     // With Alt it is AltGr, which writes a character.
     const control = (event.ctrlKey || event.metaKey) && !event.altKey;
-    if (!isDriven() || /^(Shift|Control|Alt|AltGraph|Meta|CapsLock|Dead|Process|Unidentified)$/.test(key)) return;
+    if (!isDriven() || /^(Shift|Control|Alt|AltGraph|Meta|CapsLock|Dead|Process|Unidentified)$/.test(key))
+      return;
     // The page around must not take these for its own shortcuts.
     event.stopPropagation();
     if (control && /^[cvx]$/i.test(key)) return;
     event.preventDefault();
     if (shiftKey && key === "Escape") return leave();
-    send({ kind: "key", key: (control ? "Control+" : "") + (shiftKey && key.length > 1 ? "Shift+" : "") + key });
+    send({
+      kind: "key",
+      key: (control ? "Control+" : "") + (shiftKey && key.length > 1 ? "Shift+" : "") + key,
+    });
   };
   // Browsers send a paste to the page, and not to a canvas that has the focus.
   document.addEventListener("paste", function paste(event) {
@@ -273,7 +293,13 @@ function listen(canvas, send, leave) {
 /** @param {...Node} children */
 function row(...children) {
   const form = make("form", {});
-  Object.assign(form.style, { display: "none", flexWrap: "wrap", alignItems: "center", gap: "6px", padding: "8px" });
+  Object.assign(form.style, {
+    display: "none",
+    flexWrap: "wrap",
+    alignItems: "center",
+    gap: "6px",
+    padding: "8px",
+  });
   form.append(...children);
   return form;
 }
