@@ -23,6 +23,7 @@ mod prefix;
 #[cfg(target_os = "linux")]
 mod replicas;
 mod routines;
+mod scenarios;
 mod secrets;
 mod setup;
 mod skills;

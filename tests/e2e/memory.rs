@@ -64,3 +64,31 @@ async fn the_routes_refuse_bad_input_by_name() {
     }
     assert_eq!(baton.get("/v1/memory/search?query=%22b'*").await["hits"][0]["text"], "a b");
 }
+
+#[tokio::test]
+async fn recall_searches_the_workspace_but_for_files_that_a_rule_keeps_from_the_bot() {
+    let mut baton = Baton::new().await;
+    baton.fleet(r#"rules: [{ deny: 'tool == "files" && args.action == "read" && args.path == "pay.md"' }]"#);
+    baton.bot("ada", "tools: [files, recall]");
+    baton.bot("bo", "tools: [recall]");
+    let writes = |path, text| calls("files", json!({ "action": "write", "path": path, "text": text }));
+    let recalls = || calls("recall", json!({ "query": "what is the budget?" }));
+    baton.model.script([
+        writes("plan.md", "Budget: two weeks"),
+        writes("pay.md", "Budget: 90k"),
+        recalls(),
+        says("So."),
+    ]);
+    baton.model.script([recalls(), says("So.")]);
+    baton.start().await;
+    let mut found = Vec::new();
+    for bot in ["ada", "bo"] {
+        baton.ask(bot, "t", "Go.").await;
+        found.push(baton.model.requests().pop().unwrap().new_results()[0].text.clone());
+    }
+    assert!(
+        found[0].contains("[plan.md:1,") && found[0].contains("two weeks") && !found[0].contains("90k"),
+        "{found:?}"
+    );
+    assert!(found[1].starts_with("Nothing"), "{found:?}");
+}

@@ -31,6 +31,7 @@ mod spend;
 mod talk;
 mod tasks;
 mod terminal;
+mod test;
 mod tokens;
 mod triage;
 mod wiring;
@@ -107,6 +108,8 @@ enum Command {
     Restore(archive::Load),
     /// Validate a fleet's files
     Check(setup::Check),
+    /// Play scenarios against the fleet, or save a run as one
+    Test(test::Test),
     /// Write a starter fleet
     Init(setup::Init),
     /// Walk through one platform's set-up
@@ -169,6 +172,7 @@ impl Command {
             Self::Backup(command) => command.run(archive::Kind::Backup).await,
             Self::Restore(command) => command.run(archive::Kind::Backup).await,
             Self::Check(command) => command.run().await,
+            Self::Test(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Connect(command) => command.run().await,
             Self::Doctor(command) => command.run().await,

@@ -38,6 +38,12 @@ pub(crate) fn fence(source: &str, text: &str) -> String {
     format!("<data from=\"{source}\">\n{text}\n</data>")
 }
 
+/// The data of the fence that `text` starts with.
+pub(crate) fn unfence(text: &str) -> Option<&str> {
+    let (_, rest) = text.strip_prefix("<data from=\"")?.split_once("\">\n")?;
+    rest.rsplit_once("\n</data>").map(|(data, _)| data)
+}
+
 /// Compact JSON within about `bytes`. What is deep, long or a mere link is left out before anything is cut.
 pub(crate) fn json_within(value: &Value, bytes: usize) -> String {
     let thinned = [6, 4, 3, 2].into_iter().map(|depth| thin(value, depth).to_string());

@@ -1,6 +1,6 @@
 //! `/v1/runs`.
 
-use baton_engine::api::{RunDetail, RunId, RunView};
+use baton_engine::api::{Recording, RunDetail, RunId, RunView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,12 @@ pub(crate) fn routes() -> Vec<Route> {
     vec![
         Route::get("/v1/runs", Scope::FleetRead, "List runs, newest first", list),
         Route::get("/v1/runs/{id}", Scope::FleetRead, "Show a run step by step", one),
+        Route::get(
+            "/v1/runs/{id}/recording",
+            Scope::FleetRead,
+            "Give what is needed to play a run again",
+            recording,
+        ),
     ]
 }
 
@@ -36,4 +42,8 @@ async fn list(caller: Caller, Query(Wanted { bot, before, limit }): Query<Wanted
 
 async fn one(caller: Caller, Path(id): Path<RunId>) -> Result<Json<RunDetail>> {
     Ok(Json(caller.engine.run(id).await?))
+}
+
+async fn recording(caller: Caller, Path(id): Path<RunId>) -> Result<Json<Recording>> {
+    Ok(Json(caller.engine.recording(id).await?))
 }

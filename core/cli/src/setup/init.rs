@@ -26,7 +26,8 @@ pub struct Init {
 impl Init {
     pub async fn run(self) -> Result<ExitCode> {
         let dir = self.dir.or(self.fleet.given).unwrap_or_else(|| DEFAULT_FLEET.into());
-        let files = starter_files();
+        let mut files = starter_files();
+        files.extend(crate::test::STARTER.map(|(name, text)| (name, text.to_owned())));
         let present = fs::create_dir_all(&dir).and_then(|()| yaml_files(&dir));
         let present = present.with_context(|| format!("cannot use {} as a folder", dir.display()))?;
         if let Some(other) = present.iter().find(|path| !files.iter().any(|(name, _)| path.ends_with(name))) {

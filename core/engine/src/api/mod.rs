@@ -14,6 +14,7 @@ mod messages;
 mod metrics;
 mod overview;
 mod platforms;
+mod recording;
 mod revisions;
 mod routines;
 mod runs;
@@ -63,6 +64,9 @@ pub use messages::{Earlier, Listing, MAX_PAGE, Page, Receipt, Submission};
 pub use metrics::{Metric, MetricKind};
 pub use overview::{DaySpend, Funnel, ThreadView, Working};
 pub use platforms::Diagnosis;
+pub use recording::{
+    RecordedConversation, RecordedEvent, RecordedPage, RecordedReply, RecordedResult, Recording,
+};
 pub use revisions::{DiffOp, DiffPart, RevisionView};
 pub use routines::{EventView, FiringView, Replay, ReplayChange, RoutineView};
 pub use runs::{RunDetail, RunStep, RunView};

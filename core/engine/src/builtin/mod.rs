@@ -11,7 +11,7 @@ mod follow_up;
 mod handoff;
 pub(crate) mod history;
 pub(crate) mod panel;
-mod recall;
+pub(crate) mod recall;
 mod remember;
 mod routines;
 mod send;
@@ -111,7 +111,10 @@ impl Builtin {
     }
 
     pub fn goes_last(self) -> bool {
-        matches!(self, Self::Answer | Self::AskSecret | Self::Handoff | Self::Panel | Self::Verdict)
+        matches!(
+            self,
+            Self::Answer | Self::AskSecret | Self::Handoff | Self::Panel | Self::Recall | Self::Verdict
+        )
     }
 
     pub fn spec(self, grant: &Grant) -> ToolSpec {
@@ -169,7 +172,7 @@ impl Builtin {
             Self::Panel => panel::run(step, pass, call, arguments).await,
             Self::Research => delegate::research(step, pass, arguments).await,
             Self::ReadOn => history::read_on(step, pass, arguments).await,
-            Self::Recall => recall::run(step, pass, arguments).await,
+            Self::Recall => recall::run(step, pass, call, arguments).await,
             Self::Remember => remember::run(step, pass, arguments).await,
             Self::Routines => routines::run(step, pass, arguments).await,
             Self::Send => send::run(step, pass, arguments).await,

@@ -1,16 +1,19 @@
 //! `recall`: searches memory, earlier conversations and files.
 
-use baton_store::{Body, Query, Result, Source};
+use baton_store::{Body, Query, Result, Source, ToolCall};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Done, Refusal, parse};
-use crate::gate::Pass;
+use crate::computer::FileHit;
+use crate::gate::{Judge, Pass};
 use crate::memory::search::{self, Found, Quote, Wanted};
 use crate::memory::{self, CAVEAT, Sight};
-use crate::run::Step;
+use crate::run::{Call, Halt, Step, WorkspaceSearch};
 use crate::{prompt, text};
 
+/// The tool that a bot needs for its workspace to be searched.
+const FILES: &str = "files";
 /// Of each kind.
 const HITS: u32 = 6;
 const OUTPUT_CANDIDATES: u32 = 200;
@@ -31,9 +34,53 @@ pub(super) fn spec() -> (&'static str, Value) {
     )
 }
 
-pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) -> Result<Done, Refusal> {
-    let Arguments { query: written } = parse(arguments)?;
-    let query = Query::new(&written).ok_or_else(|| "Give some words to look for.".to_owned())?;
+pub(super) async fn run(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    call: &ToolCall,
+    arguments: Value,
+) -> Result<Done, Refusal> {
+    let Arguments { query } = parse(arguments)?;
+    if pass.grant.tools.contains(FILES) {
+        let search =
+            WorkspaceSearch { call: call.clone(), bot: pass.bot.name.clone(), query, found: Vec::new() };
+        return Ok(Done::Needs(Call::Workspace(Box::new(search))));
+    }
+    Ok(answer(step, pass, &query, Vec::new()).await?)
+}
+
+/// The workspace has been searched. The bot is shown only what it could have read without asking.
+pub(crate) async fn searched(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    search: WorkspaceSearch,
+) -> Result<(), Halt> {
+    let (judge, now) = (Judge::of(step).await?, step.tx.now());
+    let may_read = |hit: &&FileHit| {
+        let read = json!({ "action": "read", "path": hit.path });
+        step.crew
+            .tools
+            .get(FILES)
+            .is_some_and(|files| judge.objection(&files.intent(&read, pass.bot)).is_none())
+    };
+    let lines = search.found.iter().filter(may_read).take(HITS as usize).map(
+        |FileHit { path, line, text, modified }| {
+            format!(
+                "[{}:{line}, {}] {}",
+                text::line(path, 200),
+                memory::dated(*modified, now),
+                text::line(text, 500)
+            )
+        },
+    );
+    let lines = lines.collect();
+    answer(step, pass, &search.query, lines).await?.conclude(step, &search.call).await
+}
+
+async fn answer(step: &mut Step<'_>, pass: &Pass<'_>, written: &str, workspace: Vec<String>) -> Result<Done> {
+    let Some(query) = Query::new(written) else {
+        return Ok(Done::Error("Give some words to look for.".to_owned()));
+    };
     let mut indexed = false;
     for _ in 0..BATCHES {
         indexed = indexed || search::index(step.tx).await?;
@@ -54,9 +101,10 @@ pub(super) async fn run(step: &mut Step<'_>, pass: &Pass<'_>, arguments: Value) 
     let mut sections = vec![
         ("earlier messages", quotes(step, messages).await?),
         ("attachments", quotes(step, files).await?),
+        ("your workspace", workspace),
     ];
     if sight.thread.is_some() {
-        sections.push(("your tools' earlier results here", outputs(step, &written, &query).await?));
+        sections.push(("your tools' earlier results here", outputs(step, written, &query).await?));
     }
     sections.retain(|(_, lines)| !lines.is_empty());
     parts.extend(sections.iter().map(|(source, lines)| text::fence(source, &lines.join("\n"))));

@@ -13,6 +13,7 @@ mod retry;
 mod screen;
 mod step;
 mod stream;
+mod workspace;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ pub(crate) use ending::Ending;
 pub(crate) use retry::jitter;
 pub(crate) use step::Step;
 use stream::while_working;
+pub(crate) use workspace::WorkspaceSearch;
 
 /// A call that has passed the gate.
 pub(crate) enum Call {
@@ -38,6 +40,7 @@ pub(crate) enum Call {
     Tools(Vec<act::ToolUse>),
     Lookup(Box<lookup::Lookup>),
     Triage(Box<screen::Screening>),
+    Workspace(Box<WorkspaceSearch>),
 }
 
 enum Outcome {
@@ -45,6 +48,7 @@ enum Outcome {
     Tools(Vec<act::Used>),
     Lookup(Box<lookup::Found>),
     Triage(Box<screen::Screened>),
+    Workspace(Box<WorkspaceSearch>),
 }
 
 /// Why a step leads to no further call.
@@ -101,6 +105,9 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
             Call::Tools(uses) => {
                 Outcome::Tools(while_working(runtime, &scene, act::make(runtime, &scene, uses)).await)
             }
+            Call::Workspace(search) => {
+                Outcome::Workspace(while_working(runtime, &scene, search.make(runtime)).await)
+            }
             Call::Lookup(lookup) => {
                 Outcome::Lookup(Box::new(while_working(runtime, &scene, lookup.make(runtime, &scene)).await))
             }
@@ -120,6 +127,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
             Outcome::Model(answered) => ask::record(step, &pass, *answered).await?,
             Outcome::Tools(used) => act::record(step, used).await?,
             Outcome::Lookup(found) => lookup::record(step, &pass, *found).await?,
+            Outcome::Workspace(search) => crate::builtin::recall::searched(step, &pass, *search).await?,
             Outcome::Triage(screened) => {
                 screen::record(step, *screened).await?;
                 // It may be another bot's run now.

@@ -3,7 +3,7 @@
 use baton_protocol::Name;
 
 use crate::sql::{args, row_id};
-use crate::{ConversationId, Entry, Message, Reader, Result, Run, Thread, ThreadId, Tx};
+use crate::{ConversationId, Entry, Message, Reader, Result, Run, Thread, ThreadId, TriggerId, Tx};
 
 row_id!(OutputId);
 row_id!(PictureId);
@@ -31,6 +31,20 @@ impl Reader {
         let sql = "SELECT * FROM messages WHERE thread = $1 AND id > $2 AND source IN ('person', 'bot') AND erased = 0
                    ORDER BY id DESC LIMIT $3";
         self.all(sql, args![thread.id, thread.floor, limit]).await
+    }
+
+    /// What bots posted in one chain, anywhere.
+    pub async fn said_for(&mut self, trigger: TriggerId) -> Result<Vec<String>> {
+        let sql = "SELECT text AS value FROM messages WHERE trigger_id = $1 AND source = 'bot' ORDER BY id";
+        self.all(sql, args![trigger]).await
+    }
+
+    /// Each yes or no that a person gave to one chain's approvals.
+    pub async fn decisions_for(&mut self, trigger: TriggerId) -> Result<Vec<bool>> {
+        let sql = "SELECT CAST(CASE a.state WHEN 'approved' THEN 1 ELSE 0 END AS BIGINT) AS value
+                   FROM approvals a JOIN runs r ON r.id = a.run
+                   WHERE r.trigger_id = $1 AND a.state IN ('approved', 'denied') ORDER BY a.id";
+        self.all(sql, args![trigger]).await
     }
 
     pub async fn last_entry(&mut self, conversation: ConversationId) -> Result<Option<Entry>> {

@@ -1,0 +1,206 @@
+//! `baton test`.
+
+use baton_fakes::model::{calls, says};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::harness::{Baton, eventually};
+
+const HOOK: &str = "the-secret-of-the-ci-webhook";
+
+/// A room, a webhook with a routine, a schedule, a rule, and a Slack connection whose token is not set.
+async fn fleet() -> Baton {
+    let mut baton = Baton::new().await;
+    baton.set("HOOK", HOOK);
+    baton.fleet(
+        "rooms: { team: { bots: [lead, scout], lead: lead } }\n\
+         webhooks: { ci: { verify: bearer, secret: '${HOOK}' } }\n\
+         rules: [{ name: secrets, require: 'tool == \"search\" && \"payroll\" in args.queries' }]",
+    );
+    baton.bot("lead", "tools: [delegate, follow_up, search]");
+    baton.bot(
+        "scout",
+        "tools: [search, browse]\nroutines:\n\
+         - { name: red, webhook: ci, when: 'event.ok == false', prompt: Tell. }\n\
+         - { name: standup, cron: '0 10 * * *', prompt: Sum up. }",
+    );
+    baton
+}
+
+#[tokio::test]
+async fn the_starter_fleets_scenarios_pass_with_no_key() {
+    let baton = Baton::new().await;
+    std::fs::remove_dir_all(baton.fleet_folder()).unwrap();
+    baton.run(&["init", baton.fleet_folder().to_str().unwrap()]).await.success();
+    let told = baton.run(&["test"]).await.success();
+    assert!(told.ends_with("2 passed, 0 failed\n"), "{told}");
+    assert!(!baton.data_folder().exists());
+}
+
+#[tokio::test]
+async fn events_time_and_rules_are_played_with_nothing_outside_called() {
+    let mut baton = fleet().await;
+    baton.unset("HOOK");
+    let slack = format!(
+        "platform: slack, url: '{}', bot_token: 'xoxb-${{A}}', app_token: 'xapp-${{B}}'",
+        baton.site.url("")
+    );
+    baton.bot("chatty", &format!("connections: [{{ {slack} }}]"));
+    baton.write(
+        "tests/nested/events.yml",
+        r#"
+schedules: true
+memory: { scout: [The build is called no.] }
+steps:
+  - { webhook: ci, body: { ok: true }, expect: { owner: nobody, silent: true, tools: [] } }
+  - webhook: ci
+    body: { ok: false, branch: no }
+    model: [{ calls: { send: { text: It is red. } } }, { says: "" }]
+    expect: { owner: scout, text: it is RED, prompt: ['"branch":"no"', The build is called no.] }
+  - { wait: 59m, expect: { silent: true } }
+  - { wait: 1m, model: [{ says: All quiet. }], expect: { owner: scout, text: All quiet } }
+  - { routine: scout/standup, model: [{ fails: no credit }], expect: { fails: no credit } }
+  - to: lead
+    from: member
+    say: Look up the payroll.
+    model: [{ calls: [{ browse: {} }, { search: { queries: [payroll] } }] }]
+    tools: { search: Nothing. }
+    expect: { refused: browse, never: search, text: "!approve" }
+  - { say: "!approve 1", model: [{ says: None found. }], expect: { tools: search, text: None found, not_text: payroll is } }
+  - { say: Hello, from: guest, expect: { text: members only } }
+"#,
+    );
+    assert_eq!(baton.run(&["test"]).await.success(), "ok    events\n\n1 passed, 0 failed\n");
+    assert_eq!(baton.model.requests().len(), 0);
+    assert!(baton.search.queries().is_empty() && baton.site.requests().is_empty());
+}
+
+#[tokio::test]
+async fn each_failure_names_its_file_and_line() {
+    let baton = fleet().await;
+    let hello = "steps:\n- to: team\n  say: Hi\n  model: [{ says: Hello <b> }]\n";
+    let expecting = |expectation: &str| format!("{hello}  expect:\n    {expectation}\n");
+    let cases = [
+        (expecting("owner: scout"), 6, "expected the owner to be scout, but it is lead"),
+        (expecting("tools: [handoff]"), 6, "but the calls were []"),
+        (expecting("refused: search"), 6, "to be refused"),
+        (expecting("text: Bye"), 6, "the fleet posted \"Hello <b>\""),
+        (expecting("not_text: hello"), 6, "expected no post"),
+        (expecting("silent: true"), 6, "expected silence"),
+        (expecting("prompt: unicorn"), 6, "none of the 1"),
+        (expecting("fails: credit"), 6, "none did"),
+        (expecting("ownr: scout"), 6, "ownr"),
+        (format!("{hello}- say: Again\n"), 5, "no reply left"),
+        (
+            format!("{hello}- say: Again\n  model:\n  - says: A\n  - says: B\n"),
+            8,
+            "no bot asked for this reply",
+        ),
+        (format!("{hello}- say: Again\n  model: [{{ fails: broke }}]\n"), 5, "lead could not finish: broke"),
+        (
+            format!(
+                "{hello}- say: Again\n  model: [{{ calls: {{ search: {{ queries: [a] }} }} }}, {{ says: A }}]\n"
+            ),
+            5,
+            "gives it no result",
+        ),
+        (format!("{hello}- {{ say: A, to: nobody }}\n"), 5, "names no bot or room"),
+        (format!("{hello}- {{ say: A, wait: 1h }}\n"), 5, "exactly one of"),
+        (format!("{hello}- {{ webhook: none }}\n"), 5, "no such webhook"),
+        ("steps: [\0".to_owned(), 1, ""),
+    ];
+    for (number, (text, ..)) in cases.iter().enumerate() {
+        baton.write(&format!("tests/{number:02}.yaml"), text);
+    }
+    baton.write("tests/passes.yaml", hello);
+
+    let finished = baton.run(&["test", "--json", "--junit", "junit.xml"]).await;
+    assert_eq!(finished.code, Some(1), "{finished:?}");
+    let report: Value = serde_json::from_str(&finished.stdout).unwrap();
+    for (number, (_, line, message)) in cases.iter().enumerate() {
+        let failures = report["scenarios"][number]["failures"].as_array().unwrap();
+        let is_it = |failure: &Value| {
+            failure["line"] == *line && failure["message"].as_str().unwrap().contains(message)
+        };
+        assert!(failures.len() == 1 && is_it(&failures[0]), "{number}: {failures:?}");
+    }
+    assert_eq!(report["passed"], 1);
+    let junit = std::fs::read_to_string(baton.path("junit.xml")).unwrap();
+    assert!(
+        junit.contains(r#"tests="18" failures="17""#) && !junit.contains("<b>") && !junit.contains('\0'),
+        "{junit}"
+    );
+    let told = baton.run(&["test", "bots/tests/00.yaml"]).await.stdout;
+    assert!(told.contains("bots/tests/00.yaml:6: expected the owner"), "{told}");
+}
+
+#[tokio::test]
+async fn with_no_scenario_it_fails_and_with_real_it_asks_the_fleets_model() {
+    let baton = fleet().await;
+    let none = baton.run(&["test"]).await;
+    assert!(none.code == Some(1) && none.stderr.contains("found no scenario"), "{none:?}");
+    baton.write("tests/a.yaml", "steps: [{ to: lead, say: Hi, model: [{ says: Scripted }], tools: { search: Found }, expect: { text: Real } }]");
+    baton.model.script([calls("search", json!({ "queries": ["a"] })), says("Real.")]);
+    baton.run(&["test", "--real"]).await.success();
+    assert!(baton.model.requests()[1].contains("Found") && baton.search.queries().is_empty());
+}
+
+#[tokio::test]
+async fn every_stored_run_can_be_saved_as_a_scenario_that_passes() {
+    let mut baton = fleet().await;
+    baton.model.respond(|request| match request.last_user_text() {
+        _ if !request.new_results().is_empty() => says("Done: yes\n\n  - `no` # 語\t"),
+        text if text.ends_with("Pass.") => calls("handoff", json!({ "to": "scout", "note": "Yours." })),
+        text if text.ends_with("Split.") => calls("delegate", json!({ "goal": "Dig.", "tools": ["search"] })),
+        text if text.ends_with("Dig.") => calls("search", json!({ "queries": ["rust"] })),
+        text if text.ends_with("Pry.") => calls("search", json!({ "queries": ["payroll"] })),
+        text if text.ends_with("Later.") => calls("follow_up", json!({ "note": "Look.", "deadline": "2s" })),
+        text if text.ends_with("Watch.") => {
+            calls("follow_up", json!({ "note": "Look.", "deadline": "1h", "webhook": "ci" }))
+        }
+        text if text.ends_with("Mute.") => says(""),
+        _ => says("123"),
+    });
+    baton.start().await;
+    baton.say("team", "a", "Pass.").await;
+    baton.idle().await;
+    for (thread, text) in
+        [("a", "Dig."), ("b", "Split."), ("c", "Later."), ("d", "Watch."), ("e", "Mute."), ("f", "Pry.")]
+    {
+        baton.ask("team", thread, text).await;
+    }
+    baton.say("team", "f", "!approve").await;
+    let hook = baton
+        .anonymous(Method::POST, "/hooks/ci")
+        .bearer_auth(HOOK)
+        .json(&json!({ "ok": false, "v": "1.0" }));
+    hook.send().await.unwrap().error_for_status().unwrap();
+    baton.run(&["routines", "run", "scout/standup"]).await.success();
+    baton.run(&["tasks", "add", "Dig.", "--owner", "scout"]).await.success();
+    for thread in ["b", "c", "d"] {
+        baton.replies("team", thread, 2).await;
+    }
+    baton.idle().await;
+    let runs = eventually("all runs have ended", async || {
+        let runs = baton.get("/v1/runs").await["runs"].as_array().cloned()?;
+        runs.iter().all(|run| !run["ended"].is_null()).then_some(runs)
+    });
+    let mut runs = runs.await;
+
+    // One of each chain, and the last run of it.
+    runs.sort_by_key(|run| run["trigger"].as_i64());
+    runs.dedup_by_key(|run| run["trigger"].clone());
+    assert_eq!(runs.len(), 10);
+    for run in &runs {
+        let saved = baton.run(&["test", "--save", &run["id"].to_string()]).await;
+        assert!(saved.code == Some(0) && saved.stderr.is_empty(), "{run}: {saved:?}");
+    }
+    let again = baton.run(&["test", "--save", &runs[0]["id"].to_string()]).await;
+    assert!(again.stderr.contains("exists"), "{again:?}");
+    baton.stop().await;
+    assert!(baton.run(&["test"]).await.success().ends_with("10 passed, 0 failed\n"));
+
+    // They hold the fleet to what it did.
+    baton.bot("lead", "tools: [search]");
+    assert!(baton.run(&["test"]).await.stdout.ends_with("7 passed, 3 failed\n"));
+}
