@@ -41,7 +41,7 @@ async fn busy_fleet(database: Database) -> Team {
     baton.model.script([
         calls("browse", json!({ "urls": [page] })),
         calls("remember", json!({ "text": "The harbour is Brest." })),
-        calls("files", json!({ "action": "write", "path": "tides/today.md", "content": "Noon." })),
+        calls("files", json!({ "action": "write", "path": "tides/today.md", "text": "Noon." })),
         calls("follow_up", json!({ "note": "Check the tide", "deadline": "7d" })),
         says("At noon. 語🙂"),
     ]);

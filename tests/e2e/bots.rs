@@ -114,7 +114,7 @@ async fn deleting_revokes_tokens_and_grants_and_removes_only_the_leftovers_that_
     baton.bot("lead", "tools: [files]");
     baton.bot("temp", "tools: [files, remember]");
     baton.start().await;
-    let write = |path: &str| calls("files", json!({ "action": "write", "path": path, "content": "Text." }));
+    let write = |path: &str| calls("files", json!({ "action": "write", "path": path, "text": "Text." }));
     baton.model.script([
         write("temp.md"),
         calls("remember", json!({ "text": "Tea at four." })),

@@ -24,7 +24,7 @@ const FLEET_FOLDERS: [&str; 2] = ["skills", "tests"];
 /// As in the engine: a shorter secret is a placeholder, and masking it would garble ordinary text.
 const MIN_SCRUBBED: usize = 10;
 /// What comes before the token in a link that asks for a secret, or hands over a screen.
-const ONE_TIME_LINKS: [&str; 2] = ["/secret/", "/screen#"];
+const ONE_TIME_LINKS: [&str; 2] = ["/secret/", "/hand-over.html#"];
 const MIN_LINK_TOKEN: usize = 32;
 
 /// Gives the manifest, and notes on what could not be copied.
