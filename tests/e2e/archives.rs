@@ -22,14 +22,18 @@ async fn busy_fleet(database: Database) -> Team {
     let mut team = Team::on(database, slack_socket().await).await;
     team.baton.set("BATON_SECRET_KEY", KEY);
     let rules = "rules: [{ require: tool == 'search' }]";
-    team.fleet(&format!("{rules}\nwebhooks:\n  ci: {{ verify: bearer, secret: {HOOK_SECRET} }}"));
+    let mcp = format!("mcp: {{ tracker: {{ url: '{}' }} }}", team.baton.site.url("/mcp"));
+    team.fleet(&format!("{rules}\n{mcp}\nwebhooks:\n  ci: {{ verify: bearer, secret: {HOOK_SECRET} }}"));
+    let unpriced = fs::read_to_string(team.baton.fleet_folder().join("fleet.yaml")).unwrap();
+    team.baton
+        .write("fleet.yaml", &unpriced.replace("    key:", "    price: { input: 1, output: 2 }\n    key:"));
     let routine =
         "routines: [{ name: ci, webhook: ci, changed: event.state, template: 'CI is {{ event.state }}' }]";
     team.bot(
         "lead",
         Bot::First,
         &format!(
-            "tools: [ask_secret, browse, delegate, files, follow_up, recall, remember, search]\n{routine}"
+            "mcp: [tracker]\ntools: [ask_secret, browse, draft_skill, files, follow_up, recall, remember, search]\n{routine}"
         ),
     );
     team.baton.write("skills/greet/SKILL.md", "---\nname: greet\ndescription: Greets.\n---\nSay hello.\n");
@@ -37,15 +41,21 @@ async fn busy_fleet(database: Database) -> Team {
     team.start().await;
     let baton = &team.baton;
 
+    let draft = |name: &str| {
+        calls("draft_skill", json!({ "name": name, "description": "Tides.", "instructions": "Look." }))
+    };
     let page = baton.site.page("/tides", "<title>Tides</title><p>High tide is at noon.</p>");
     baton.model.script([
         calls("browse", json!({ "urls": [page] })),
         calls("remember", json!({ "text": "The harbour is Brest." })),
         calls("files", json!({ "action": "write", "path": "tides/today.md", "text": "Noon." })),
         calls("follow_up", json!({ "note": "Check the tide", "deadline": "7d" })),
+        draft("read-tides"),
+        draft("chart-tides"),
         says("At noon. 語🙂"),
     ]);
     team.final_replies(&team.mention("When is high tide?").await, 1).await;
+    post(baton, "/v1/skill-drafts/1/approve", json!({})).await;
 
     baton.model.script([
         calls("recall", json!({ "query": "chart" })),
@@ -140,6 +150,13 @@ async fn goes_on_working(old: &Baton, new: &mut Baton) {
     assert_eq!(json_of(new, "tasks add More --to lead").await["id"], 4);
     assert_shows(&new.get("/v1/memory/search?query=harbour").await.to_string(), &["Brest"]);
     assert_shows(&new.run(&["bots"]).await.success(), &["editor paused store (revision 1)"]);
+    json_of(new, "bots duplicate lead twin").await;
+    let skills = new.get("/v1/skills").await["skills"].as_array().unwrap().clone();
+    assert_eq!(
+        skills.iter().find(|skill| skill["name"] == "read-tides").unwrap()["bots"],
+        json!(["lead", "twin"])
+    );
+    assert_eq!(new.get("/v1/memory?bot=twin").await["memories"], json!([]));
     assert_eq!(json_of(new, "bots show lead").await["file_changed"], false);
     let workspace = new.data_folder().join("computers/shared/workspace");
     assert_eq!(fs::read_to_string(workspace.join("tides/today.md")).unwrap(), "Noon.");
@@ -183,7 +200,7 @@ async fn export_import_export(to: Database) {
     let empty: Vec<&String> =
         tables.iter().filter(|(_, table)| table["rows"] == 0).map(|(name, _)| name).collect();
     println!("{} of {} tables are empty: {empty:?}", empty.len(), tables.len());
-    assert!(tables.len() - empty.len() >= 35, "{empty:?}");
+    assert!(tables.len() - empty.len() >= 43, "{empty:?}");
 
     let mut new = vacant(to).await;
     new.run(&["import", first.to_str().unwrap()]).await.success();
