@@ -3,7 +3,7 @@
 import re
 
 from console_driver import Console, click, fill, go, release_the_model, run, submit
-from console_tour import every_page_fits_wide_and_narrow
+from console_tour import every_page_fits_wide_and_narrow, look
 from playwright.sync_api import Page, expect
 
 
@@ -114,9 +114,9 @@ def markdown_is_rendered(page: Page) -> None:
     )
     assert found == ["https://a.test/b", "https://a.test/c_(d)"], found
     # As long as a message can be, and made to nest deeply or never to close.
-    for piece in ["> ", "- ", "[", "**a ", "`a", "[a](", " _a", "a|b\n", "http://."]:
+    for piece in ["> ", "- ", "[", "**a ", "`a", "`", "[a](", " _a", "a|b\n", "http://."]:
         length = f"text => ({render})(text).then(node => node.textContent.length)"
-        assert page.evaluate(length, piece * (256 * 1024 // len(piece))) > 50_000, piece
+        assert page.evaluate(length, piece * (256 * 1024 // len(piece)) + "a`") > 50_000, piece
 
 
 def an_admin_approves_holds_and_moves_tasks(console: Console) -> None:
@@ -179,14 +179,16 @@ def an_admin_mends_memory_and_bots_and_enters_a_secret(console: Console) -> None
     go(page, "secrets", "Secrets")
     click(page, "Add secret")
     page.get_by_role("checkbox", name="scout").check()
-    submit(page, "Save secret", {"Name": "DOCS_KEY", "Value": "tide-table-4471", "Hosts": "docs.test"})
-    expect(page.get_by_role("listitem")).to_contain_text("DOCS_KEY")
+    submit(page, "Save secret", {"Name": "docs_key", "Value": "tide-table-4471", "Hosts": "docs.test"})
+    expect(page.get_by_role("listitem")).to_contain_text(
+        re.compile("docs_key.*set by admin (just now|.* min ago)")
+    )
     [secret] = console.api("GET", "/v1/secrets")["secrets"]
-    assert (secret["name"], secret["bots"], secret["hosts"]) == ("DOCS_KEY", ["scout"], ["docs.test"])
+    assert (secret["name"], secret["bots"], secret["hosts"]) == ("docs_key", ["scout"], ["docs.test"])
     # The server knows the value, since it scrubs it.
     go(page, "chat/lead", "lead")
     write(page, "The key is tide-table-4471")
-    expect(page.locator(".bubble")).to_contain_text("The key is")
+    expect(page.locator(".bubble").last).to_contain_text("The key is")
     assert "tide-table-4471" not in page.content() + console.log.read_text()
 
 
@@ -251,6 +253,32 @@ def manage_bots(console: Console, page: Page) -> None:
     assert names == {"lead", "reviewer", "scout", "watcher", "writer"}, names
 
 
+def an_admin_teaches_a_skill_at_a_screen(console: Console) -> None:
+    page = console.signed_in()
+    go(page, "screens", "Screens")
+    page.get_by_role("link", name="scout").click()
+    expect(page.get_by_text("No page is open")).to_be_visible()
+    click(page, "Take over")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("admin has it")
+    click(page, "Hand back")
+
+    click(page, "Teach a skill")
+    page.get_by_label("Address").fill(f"{console.site}/changelog")
+    click(page, "Go")
+    expect(page.get_by_text("1 step recorded")).to_be_visible()
+    expect(page.locator("canvas")).to_be_visible()
+    look(page, "teaching")
+    click(page, "Finish teaching")
+    submit(page, "Make a draft", {"The skill's name": "read-changes", "Description": "Reads the changelog."})
+    expect(page.get_by_role("heading", level=1)).to_have_text("Skills")
+
+    go(page, "", "1 thing needs you")
+    click(page, "Review read-changes")
+    expect(page.get_by_label("SKILL.md")).to_have_value(re.compile("/changelog"))
+    submit(page, "Approve skill")
+    assert console.api("GET", "/v1/skills/read-changes")["bots"] == ["scout"]
+
+
 def a_member_sees_only_their_own(console: Console) -> None:
     console.say("lead", "Between admins")
     console.api("POST", "/v1/tasks", {"goal": "Between admins"})
@@ -279,6 +307,7 @@ if __name__ == "__main__":
             answers_stream_and_markup_stays_text,
             an_admin_approves_holds_and_moves_tasks,
             an_admin_mends_memory_and_bots_and_enters_a_secret,
+            an_admin_teaches_a_skill_at_a_screen,
             a_member_sees_only_their_own,
             every_page_fits_wide_and_narrow,
         ]

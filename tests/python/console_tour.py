@@ -78,10 +78,10 @@ def work(console: Console) -> dict[str, str]:
         "POST", "/v1/memory", {"bot": "writer", "text": "Release notes lead with whatever could break."}
     )
     console.api(
-        "PUT", "/v1/secrets/DOCS_KEY", {"value": "tide-table-4471", "bots": ["scout"], "hosts": ["docs.test"]}
+        "PUT", "/v1/secrets/docs_key", {"value": "tide-table-4471", "bots": ["scout"], "hosts": ["docs.test"]}
     )
     console.api("PATCH", "/v1/bots/writer", {"set": {"max_reply": 2000}})
-    reader = next(run["id"] for run in runs if run["bot"] == "scout" and not run["parent"])
+    reader = next(run["id"] for run in runs if run["why"] == "lead handed it the baton")
     delegator = next(run["parent"] for run in runs if run["parent"])
     return {
         "chat": "Rooms",
@@ -104,8 +104,9 @@ def work(console: Console) -> dict[str, str]:
         "memory/lead/1": "Revert",
         "bots": "Watches the builds",
         "bots/writer": "writer.yaml is not in force",
-        "skills": "Skills",
-        "screens": "Screens",
-        "secrets": "DOCS_KEY",
-        "audit": "DOCS_KEY",
+        "skills": "release-notes",
+        "screens": "on the computer shared",
+        "screens/scout": "No page is open",
+        "secrets": "docs_key",
+        "audit": "docs_key",
     }

@@ -33,15 +33,16 @@ export function duration(milliseconds) {
 
 /** "5 min ago" or "in 2 h", with the exact time as its tooltip. @param {string} time RFC 3339. */
 export function when(time) {
-  const ahead = Date.parse(time) - Date.now();
+  const date = new Date(time);
+  const ahead = date.getTime() - Date.now();
   const span = duration(Math.abs(ahead));
   const [far, near] = ahead > 5000 ? [`in ${span}`, "in a moment"] : [`${span} ago`, "just now"];
-  return h("time", { datetime: time, title: exactly(time) }, Math.abs(ahead) < MINUTE ? near : far);
+  return h("time", { datetime: date.toJSON(), title: exactly(time) }, Math.abs(ahead) < MINUTE ? near : far);
 }
 
 /** @param {string} time */
 export const exactly = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** A name from the API, such as `timed_out`, as words. @param {string} name */
 export const words = (name) => name.replaceAll("_", " ");

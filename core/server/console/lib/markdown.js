@@ -9,7 +9,7 @@ import { inline } from "./inline.js";
 /** Quotes and lists that nest deeper are shown as they were written. */
 const MAX_DEPTH = 8;
 const MAX_COLUMNS = 32;
-const FENCE = /^ {0,3}(`{3,}(?!.*`)|~{3,})/;
+const FENCE = /^ {0,3}(`{3,}(?![^`]*`)|~{3,})/;
 const HEADING = /^ {0,3}(#{1,6}) (.*)/;
 const RULE = /^ {0,3}(-{3,}|\*{3,}|_{3,}) *$/;
 const QUOTE = /^ {0,3}> ?/;

@@ -64,7 +64,7 @@
  *   computer: string | null, reason: string, shown: string | null, text: string, place: Place,
  *   deadline: string, may_decide: boolean }} Approval
  * @typedef {{ name: string, halt: boolean, reason: string, description: string, by: string,
- *   placed: string }} Hold
+ *   room: string | null, bot: string | null, rule: string | null, tool: string | null, placed: string }} Hold
  * @typedef {{ id: number, time: string, kind: string, by: string, subject: string, detail: string }} AuditEntry
  */
 
@@ -86,7 +86,8 @@
  * @typedef {{ id: number, action: string, by: string, proposed_by: string | null, at: string,
  *   diff: string }} BotRevision
  * @typedef {{ computer: string, kind: string, name: string, also_by: string[] }} Touched
- * @typedef {{ version: string, goes: string[], stays: string[], tasks: Task[], touched: Touched[] }} Deletion
+ * @typedef {{ version: string, goes: string[], stays: string[], tasks: Task[], touched: Touched[],
+ *   removable: string[] }} Deletion
  */
 
 /**

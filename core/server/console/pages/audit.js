@@ -8,7 +8,20 @@ import { avatar, badge, empty, header, meta, row, rows } from "../ui/parts.js";
 
 /** @import { AuditEntry } from "../lib/types.js" */
 
-const KINDS = ["approval", "bot", "hold", "memory", "secret", "skill", "token"];
+const KINDS = [
+  "approval",
+  "bot",
+  "call",
+  "computer",
+  "hold",
+  "mcp",
+  "memory",
+  "screen",
+  "secret",
+  "session",
+  "skill",
+  "token",
+];
 
 /** @param {import("../lib/page.js").Visit} visit */
 export function auditPage(visit) {

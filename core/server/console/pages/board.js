@@ -48,7 +48,11 @@ export function boardPage(visit) {
       {
         key: task.id,
         draggable: String(!task.ended),
-        ondragstart: () => drag(task),
+        ondragstart: (event) => {
+          // Safari starts no drag that carries nothing.
+          event.dataTransfer.setData("text/plain", task.goal);
+          drag(task);
+        },
         ondragend: () => drag(undefined),
       },
       h("a.cover.clamp", { href: `#/board/${task.id}`, draggable: "false" }, task.goal),

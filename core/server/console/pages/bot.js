@@ -1,6 +1,6 @@
 // One bot: the definition in force, where it comes from, and how it has changed.
 
-import { get, path, post } from "../lib/api.js";
+import { call, get, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { when } from "../lib/format.js";
 import { page } from "../lib/page.js";
@@ -63,6 +63,10 @@ function overridden(bot) {
   return notice(
     file_changed ? "warn" : "plain",
     [h("p", text), file_diff && folded("How they differ", diffLines(file_diff))],
+    file_changed &&
+      action("Keep this one", () =>
+        call("PATCH", path`/v1/bots/${bot.name}`, { keep: true, version: bot.version }),
+      ),
     action("Use the file", () => restoreBot(bot, "reset", `Go back to ${file}?`)),
   );
 }

@@ -2,7 +2,7 @@
 
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, money, when } from "../lib/format.js";
+import { coded, count, money, when } from "../lib/format.js";
 import { NEEDS_WATCH, countNeeds, isSpent, loadNeeds } from "../lib/needs.js";
 import { page } from "../lib/page.js";
 import { approvalCard } from "../ui/approvals.js";
@@ -14,6 +14,7 @@ import {
   badge,
   empty,
   figure,
+  folded,
   gauge,
   header,
   meta,
@@ -44,10 +45,8 @@ export const homePage = ({ me }) =>
         header(
           open ? `${count(open, "thing")} ${open === 1 ? "needs" : "need"} you` : "Nothing needs you",
           doing(needs.status),
-          me.role === "admin" && [
-            action([icon("pause"), "Place a hold"], placeHold),
-            button([icon("stop"), "Stop all"], haltFleet, { class: "danger" }),
-          ],
+          action([icon("pause"), "Place a hold"], placeHold),
+          me.role === "admin" && button([icon("stop"), "Stop all"], haltFleet, { class: "danger" }),
         ),
         h(
           "div.split",
@@ -66,8 +65,8 @@ export const homePage = ({ me }) =>
           h(
             "div.stack",
             section("Budget", budget(needs.spend)),
-            connections(needs.status),
             runs.length > 0 && section("Latest runs", h("div.brief", rows(runs.map(runRow)))),
+            connections(needs.status),
           ),
         ),
       ];
@@ -143,8 +142,14 @@ function connections({ connections, notes }) {
           : badge("plain", "not connected"),
     }),
   );
-  const noted = notes.map((note) => h("li.row", h("small.muted.grow", note)));
-  return items.length + noted.length > 0 && section("Status", rows([...items, ...noted]));
+  return [
+    items.length > 0 && section("Connections", rows(items)),
+    notes.length > 0 &&
+      folded(
+        `${count(notes.length, "note")} on the fleet`,
+        rows(notes.map((note) => h("li.row", h("small.grow", coded(note))))),
+      ),
+  ];
 }
 
 /** @param {Screen} screen */

@@ -48,11 +48,21 @@ export function screenPage({ parts: [bot = ""], signal, redraw }) {
       h(
         "div.card.window",
         meta(
-          !view.driving && view.url, screen.recording && (view.steps === null ? "the recording is full" : `${count(view.steps ?? 0, "step")} recorded`), runLink(screen.run),
+          !view.driving && view.url,
+          screen.recording &&
+            (view.steps === null ? "the recording is full" : `${count(view.steps ?? 0, "step")} recorded`),
+          runLink(screen.run),
           screen.until && ["given back ", when(screen.until)],
           ...(view.notes ?? []),
         ),
-        h("div.screen", { "data-keep": true }), view.url === "" && !view.driving && empty("screens", "No page is open", `It shows here as soon as ${bot} opens one. Take over to sign in somewhere for it, or to teach it a job.`),
+        h("div.screen", { "data-keep": true }),
+        view.url === "" &&
+          !view.driving &&
+          empty(
+            "screens",
+            "No page is open",
+            `It shows here as soon as ${bot} opens one. Take over to sign in somewhere for it, or to teach it a job.`,
+          ),
       ),
     ],
     drawn(root) {
@@ -81,8 +91,7 @@ function controls({ bot, recording }, live, isMine) {
   const teach = action("Teach a skill", () =>
     live.teach().then(() => "Recording. Do the job once; passwords are left out."),
   );
-  if (!isMine)
-    return [teach, action("Take over", live.takeOver, { class: "primary" })];
+  if (!isMine) return [teach, action("Take over", live.takeOver, { class: "primary" })];
   if (!recording) return [teach, action("Hand back", live.handBack, { class: "primary" })];
   const finish = () =>
     ask({

@@ -12,15 +12,19 @@ import { empty, figure, gauge, header, notice, section, tabs } from "../ui/parts
 const LISTED = 8;
 
 /** @param {import("../lib/page.js").Visit} visit */
-export function spendingPage({ query }) {
+export function spendingPage({ query, me }) {
   const period = query.get("period") === "month" ? "month" : "today";
   return page({
     title: "Spending",
     // These read the whole ledger of a month, so the shell's tick is often enough.
     watch: [],
-    /** @returns {Promise<[Spend, { days: Day[] }, Funnel]>} */
+    /** @returns {Promise<[Spend, { days: Day[] }, Funnel | null]>} */
     load: () =>
-      Promise.all([get("/v1/spend", { period }), get("/v1/spend/days"), get("/v1/funnel", { period })]),
+      Promise.all([
+        get("/v1/spend", { period }),
+        get("/v1/spend/days"),
+        me.role === "admin" ? get("/v1/funnel", { period }) : null,
+      ]),
     draw: ([spend, { days }, funnel]) => [
       header(
         "Spending",
@@ -60,7 +64,7 @@ export function spendingPage({ query }) {
       ),
       h(
         "div.tiles.breakdown",
-        section("From events to messages", h("div.card.padded.stack", stages(funnel))),
+        funnel && section("From events to messages", h("div.card.padded.stack", stages(funnel))),
         Object.entries({
           "By bot": spend.by_bot,
           "By model, tool and platform": spend.by_item,

@@ -9,7 +9,7 @@ import { badge, meta, row } from "./parts.js";
 /** @import { Hold, Me, Roster } from "../lib/types.js" */
 
 /** @param {Hold} hold @param {Me} me */
-export function holdRow({ name, halt, description, by, placed }, me) {
+export function holdRow({ name, halt, reason, description, room, bot, rule, tool, by, placed }, me) {
   const release = () =>
     ask({
       title: halt ? "Let the fleet work again?" : `Release ${name}?`,
@@ -18,8 +18,14 @@ export function holdRow({ name, halt, description, by, placed }, me) {
       submit: () => post(path`/v1/holds/${name}/release`).then(() => "Released."),
     });
   return row(name, {
-    title: [halt && [badge("bad", "halted"), " "], sentence(description)],
-    below: meta(`by ${by}`, when(placed)),
+    title: [halt && [badge("bad", "halted"), " "], reason || sentence(description)],
+    below: meta(
+      `for ${bot ?? room ?? "the whole fleet"}`,
+      rule && `the rule ${rule}`,
+      tool && `the tool ${tool}`,
+      `by ${by}`,
+      when(placed),
+    ),
     end: me.role === "admin" && button("Release", release, { "aria-label": `Release ${name}` }),
   });
 }

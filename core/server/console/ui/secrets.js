@@ -28,7 +28,7 @@ export async function editSecret(name, asked) {
     title: name ? `${known ? "Change" : "Enter"} ${name}` : "Add a secret",
     verb: "Save secret",
     body: [
-      !name && field("Name", input("name", { required: true, placeholder: "GITHUB_TOKEN" })),
+      !name && field("Name", input("name", { required: true, placeholder: "github_token" })),
       // A password field would drop the line breaks of a key, and be offered to a password manager.
       field(
         "Value",
@@ -62,7 +62,7 @@ export async function editSecret(name, asked) {
       ),
     ],
     async submit(value, form) {
-      const saved = name ?? value("name").trim();
+      const saved = name ?? value("name").trim().toLowerCase();
       if (!name && secrets.some((secret) => secret.name === saved))
         throw new Error("there is a secret of that name already: change that one");
       const allowed = {

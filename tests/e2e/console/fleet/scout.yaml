@@ -1,4 +1,4 @@
 name: scout
 description: Finds and checks facts, and gives its sources.
 instructions: Open a page before you rely on it.
-tools: [search, browse, delegate, remember, recall]
+tools: [search, browse, browser, delegate, remember, recall]

@@ -2,6 +2,7 @@
 
 import { call, get, path, withQuery } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { coded } from "../../lib/format.js";
 import { ask, checkbox } from "../../ui/forms.js";
 
 /** @import { Child } from "../../lib/dom.js" */
@@ -10,13 +11,13 @@ import { ask, checkbox } from "../../ui/forms.js";
 /** @param {string} name */
 export async function deleteBot(name) {
   /** @type {Deletion} */
-  const { version, goes, stays, tasks, touched } = await get(path`/v1/bots/${name}/deletion`);
+  const { version, goes, stays, tasks, touched, removable } = await get(path`/v1/bots/${name}/deletion`);
   const offer = (/** @type {string} */ kind) => {
     const items = touched.filter((item) => item.kind === kind);
     return (
       items.length > 0 && [
         list(`The ${kind}s that it touched`, items.map(describe)),
-        checkbox(`${kind}s`, `Remove these ${kind}s too`),
+        removable.includes(`${kind}s`) && checkbox(`${kind}s`, `Remove these ${kind}s too`),
       ]
     );
   };
@@ -26,14 +27,14 @@ export async function deleteBot(name) {
     danger: true,
     wide: true,
     body: [
-      h("div.pair", list("Goes", goes), list("Stays", stays)),
+      h("div.pair", list("Goes", goes.map(coded)), list("Stays", stays.map(coded))),
       list(
         "Its open tasks",
         tasks.map(({ id, goal }) => h("span.clamp", `Task ${id}: ${goal}`)),
       ),
       offer("file"),
       offer("login"),
-      checkbox("memory", "Erase its memory too, for good"),
+      removable.includes("memory") && checkbox("memory", "Erase its memory too, for good"),
     ],
     async submit(value) {
       const also = Object.fromEntries(

@@ -49,10 +49,26 @@ export function editBot({ name, yaml, version }) {
   });
   reviewed(
     `Edit ${name}`,
-    [field("Definition", editor, "Masked credentials keep their values."), conflict],
+    [
+      field("Definition", editor, "Masked credentials keep their values."),
+      folded(
+        "Send a credential somewhere new",
+        field(
+          "Credentials to allow",
+          input("allow"),
+          "Such an edit is refused unless you name the credential here.",
+        ),
+      ),
+      conflict,
+    ],
     async (value, dry_run) => {
       try {
-        return await call("PATCH", path`/v1/bots/${name}`, { yaml: value("yaml"), version, dry_run });
+        return await call("PATCH", path`/v1/bots/${name}`, {
+          yaml: value("yaml"),
+          allow: listOf(value("allow")),
+          version,
+          dry_run,
+        });
       } catch (error) {
         if (!(error instanceof Refusal && error.status === 409)) throw error;
         /** @type {BotDetail} */

@@ -2,6 +2,7 @@
 
 import { h } from "../../lib/dom.js";
 import { number, when } from "../../lib/format.js";
+import { outsideLink } from "../../lib/inline.js";
 import { markdown } from "../../lib/markdown.js";
 import { icon } from "../../ui/icons.js";
 import { avatar } from "../../ui/parts.js";
@@ -22,7 +23,8 @@ export function messageItem({ id, from, text, source, time, files = [] }) {
     h(
       "div.said",
       h("div.byline", h("span.strong", from), when(time)),
-      text && (isPerson ? h("p.bubble.plain-text", text) : markdown(text)),
+      text &&
+        (isPerson ? h("p.bubble.plain-text", text) : source === "notice" ? notice(text) : markdown(text)),
       h("div.actions", files.map(attachment)),
     ),
   );
@@ -43,6 +45,15 @@ export const draftItem = ({ run, bot, text, doing }) =>
       ),
       text && markdown(text),
     ),
+  );
+
+/** Not Markdown, since a notice may quote a call's exact arguments. @param {string} text */
+const notice = (text) =>
+  h(
+    "p.plain-text",
+    text
+      .split(/(https?:\/\/[^\s"]{0,2000}[^\s".,;)])/)
+      .map((piece, index) => (index % 2 ? outsideLink(piece) : piece)),
   );
 
 /** @param {Attachment} file */

@@ -14,6 +14,8 @@ export class Transcript {
   #heard = new Map();
   /** @type {Map<number, Draft>} */
   #drafts = new Map();
+  /** @type {Set<number>} Runs that have just ended, and that the last load still lists as open. */
+  #ended = new Set();
   /** @type {string | null} */
   #after = null;
 
@@ -37,6 +39,7 @@ export class Transcript {
   hear(event) {
     const { type, run = 0, bot = "" } = event;
     const draft = this.#drafts.get(run) ?? { run, bot, text: "", doing: "working" };
+    if (type === "run" && event.state === "done") this.#ended.add(run);
     if (type === "text") this.#drafts.set(run, { ...draft, text: draft.text + event.text });
     else if (type === "tool") this.#drafts.set(run, { ...draft, doing: `using ${event.name}` });
     else if (type === "retract" || (type === "run" && event.state !== "running"))
@@ -61,7 +64,8 @@ export class Transcript {
 
   /** @param {Working[]} working The thread's open runs, of which some have streamed nothing. @returns {Draft[]} */
   drafts(working) {
-    const quiet = working.filter(({ run }) => !this.#drafts.has(run));
+    for (const run of this.#ended) if (!working.some((open) => open.run === run)) this.#ended.delete(run);
+    const quiet = working.filter(({ run }) => !this.#drafts.has(run) && !this.#ended.has(run));
     return [...this.#drafts.values(), ...quiet.map((run) => ({ ...run, text: "" }))];
   }
 }
