@@ -21,7 +21,9 @@ async fn a_store_from_before_approvals_and_memory_is_taken_up() {
     old.close().await.unwrap();
     baton.model.respond(|request| match request.new_results().first() {
         Some(found) => says(&found.text),
-        None if request.last_user_text().contains("Where") => calls("recall", json!({ "query": "launch city" })),
+        None if request.last_user_text().contains("Where") => {
+            calls("recall", json!({ "query": "launch city" }))
+        }
         None if request.contains("Reykjavík") => says("I remember."),
         None => says("Taken up."),
     });

@@ -7,13 +7,12 @@ use crate::problem::{Place, nearest, suggest};
 
 /// Declares a mapping once, for both the reader and the JSON Schema. Doc comments become what
 /// editors show. `required` lists keys for the schema, which the resolving code must
-/// [`require`](Field::require). `later` lists keys that are refused as not yet available.
+/// [`require`](Field::require).
 macro_rules! section {
     (
         $(#[$about:meta])*
         $visibility:vis struct $name:ident { $($(#[$doc:meta])* $field_visibility:vis $key:ident: $setting:ty,)* }
         $(required: [$($required:ident),*])?
-        $(later: [$($later:ident),*])?
     ) => {
         $(#[$about])*
         #[derive(Clone, Default, schemars::JsonSchema)]
@@ -29,7 +28,7 @@ macro_rules! section {
                 reader: &mut $crate::yaml::Reader<'_>,
             ) -> Option<Self> {
                 let known = [$(stringify!($key)),*];
-                let keys = $crate::yaml::Keys::check(node, place, &known, &[$($(stringify!($later)),*)?], reader)?;
+                let keys = $crate::yaml::Keys::check(node, place, &known, reader)?;
                 Some(Self { $($key: keys.field(stringify!($key), reader),)* })
             }
 
@@ -58,7 +57,6 @@ impl<'a> Keys<'a> {
         node: &'a Node,
         place: &'a Place,
         known: &[&'a str],
-        later: &[&str],
         reader: &mut Reader<'_>,
     ) -> Option<Self> {
         let Value::Map(entries) = &node.value else {
@@ -73,11 +71,6 @@ impl<'a> Keys<'a> {
             // In `{token:abc}` the missing space makes the secret part of the key.
             let shown = key.split([':', '=']).next().unwrap_or_default();
             let place = place.child(shown).on_line(entry.line);
-            if later.contains(&shown) {
-                let hint = format!("this version of Baton does not have `{shown}`; remove it");
-                reader.report.refuse(&place, "is not available", hint);
-                continue;
-            }
             let hint = if shown == key {
                 suggest(key, known.iter().copied())
             } else {

@@ -40,16 +40,12 @@ pub use crate::webhook::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use activity::{Activity, FileView, MessageView, Place, Speaker};
 pub use approvals::ApprovalView;
 pub use audit::{AuditListing, AuditView};
-pub use baton_store::DraftId;
-pub use baton_store::McpLogin;
-pub use baton_store::{ApprovalId, ApprovalState, AuditId};
-pub use baton_store::{BotAction, BotRevisionId, InForce};
 pub use baton_store::{
-    ChargeState, Decided, DecisionId, FileId, FiringId, FiringState, NewPrefix, Requester, RunId, RunState,
-    Source, TaskEnding, TaskId, TaskKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
+    ApprovalId, ApprovalState, AuditId, BotAction, BotRevisionId, ChargeState, Decided, DecisionId, DraftId,
+    FileId, FiringId, FiringState, InForce, Layer, McpLogin, MemoryId, NewPrefix, Requester, RevisionId,
+    RevisionKind, RunId, RunState, Scope, Source, TaskEnding, TaskId, TaskKind, TokenId, TokenKind, Tokens,
+    Topic, TriggerId, Urgency, Verdict, Wait,
 };
-pub use baton_store::{Layer, MemoryId, RevisionId, RevisionKind};
-pub use baton_store::{Scope, TokenId, TokenKind};
 pub use bots::{
     BotChange, BotDetail, BotEdit, BotRevisionView, BotView, Deletion, NewBot, Paused, Removal, Reversal,
     definition_notes,

@@ -74,7 +74,8 @@ pub(super) async fn ask(step: &mut Step<'_>, key: &str, question: Question) -> R
         }
         _ => withdraw(step, key, "it has to be asked again").await?,
     }
-    let deadline = step.tx.now() + step.crew.fleet.limits.approval_deadline;
+    let latest = step.tx.now() + step.crew.fleet.limits.approval_deadline;
+    let deadline = step.own_task().map_or(latest, |task| task.deadline.min(latest));
     let (here, requester) = (step.reply_to().await?, step.trigger.requester.clone());
     let address = &step.thread.address;
     let private = address.is_direct() || address.platform == api::PLATFORM || step.capabilities.one_reply;
@@ -86,7 +87,7 @@ pub(super) async fn ask(step: &mut Step<'_>, key: &str, question: Question) -> R
     let (run, bot, thread) = (step.run.id, &step.run.bot, there.place().0.id);
     let new = NewApproval { run, bot, requester: &requester, thread, question: &question, deadline };
     let approval = step.tx.add_approval(new).await?;
-    let speech = question::speech(&asker(step), &approval, step.crew.fleet.limits.approval_deadline);
+    let speech = question::speech(&asker(step), &approval, deadline.since(step.tx.now()));
     let message = there.ask(step.tx, speech).await?;
     step.tx.ask_approval_in(approval.id, message).await?;
     if elsewhere.is_some() {

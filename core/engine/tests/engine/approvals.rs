@@ -156,6 +156,19 @@ async fn a_denial_and_a_missed_deadline_reach_the_model() {
 }
 
 #[tokio::test]
+async fn a_helpers_question_states_its_tasks_deadline_and_ends_with_it() {
+    let world = World::start(ada(REQUIRE).bot("ada", "tools: [delegate]")).await;
+    let job = delegates(json!({ "goal": "Ship", "tools": ["deploy"], "deadline": "20m" }));
+    world.model.cast([("ada", vec![job, says("On it.")]), ("Ship", vec![deploys()])]);
+    world.say("ada", "Go").await;
+    assert_has(&world.replies("ada").await.join("\n"), "!deny 1, within 20m.");
+
+    world.advance(20 * MINUTE).await;
+    assert_eq!(world.engine.approvals(false).await.unwrap(), []);
+    assert_eq!(world.tools.calls("deploy").len(), 0);
+}
+
+#[tokio::test]
 async fn a_stop_or_a_new_message_withdraws_the_question() {
     for text in ["!stop", "@ada no, wait"] {
         let world = asked(REQUIRE).await;
