@@ -70,7 +70,7 @@ mod tests {
     use super::*;
 
     fn by(bot: &str) -> Speaker {
-        let place = Place { platform: "api".into(), to: "team".into(), thread: None };
+        let place = Place { platform: "api".into(), to: "team".into(), thread: None, person: None };
         Speaker { place, run: RunId(1), trigger: TriggerId(1), bot: bot.into() }
     }
 
