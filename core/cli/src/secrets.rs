@@ -200,7 +200,7 @@ fn rows(secrets: &[SecretView]) -> String {
         let servers = secret.servers.iter().map(|server| format!("mcp/{server}"));
         let users = listed(secret.bots.iter().cloned().chain(servers).collect());
         let places = listed(places(&secret.hosts, secret.shell));
-        [secret.name.clone(), users, places, secret.set_by.clone(), or_dash(secret.used_at)]
+        [secret.name.clone(), users, places, secret.set_by.clone(), or_dash(secret.used_at.as_ref())]
     };
     table(["NAME", "FOR", "MAY GO TO", "SET BY", "LAST USED"], secrets.iter().map(row)).join("\n")
 }

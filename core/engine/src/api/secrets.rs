@@ -1,7 +1,7 @@
 //! Managing secrets, and answering a bot's request for one. Nothing here gives out a value.
 
 use baton_config::secret_name;
-use baton_protocol::{Name, Secret, Time};
+use baton_protocol::{Name, Secret};
 use baton_store::{Reader, SecretAsk, SecretAskState, StoredSecret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -45,10 +45,9 @@ pub struct SecretView {
     /// The MCP servers that `fleet.yaml` gives it to.
     pub servers: Vec<String>,
     pub set_by: String,
-    #[schemars(with = "String")]
-    pub set_at: Time,
-    #[schemars(with = "Option<String>")]
-    pub used_at: Option<Time>,
+    /// RFC 3339, as is `used_at`.
+    pub set_at: String,
+    pub used_at: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -61,8 +60,8 @@ pub struct SecretAskView {
     pub why: String,
     /// Who was sent the link.
     pub person: String,
-    #[schemars(with = "String")]
-    pub deadline: Time,
+    /// RFC 3339.
+    pub deadline: String,
 }
 
 /// What a link's form shows.
@@ -151,6 +150,7 @@ impl Engine {
         let fleet = self.fleet();
         let given = fleet.mcp.iter().filter(|(_, server)| server.secret_names().contains(&name));
         let servers = given.map(|(server, _)| server.clone()).collect();
+        let (set_at, used_at) = (set_at.to_string(), used_at.map(|time| time.to_string()));
         Ok(SecretView { name, bots, hosts, shell, servers, set_by, set_at, used_at })
     }
 }
@@ -216,6 +216,7 @@ fn checked(value: &Secret) -> Result<Secret> {
 
 fn ask_view(ask: SecretAsk) -> SecretAskView {
     let SecretAsk { name, bot, hosts, shell, why, recipient, deadline, .. } = ask;
+    let deadline = deadline.to_string();
     SecretAskView { name, bot: bot.to_string(), hosts, shell, why, person: recipient.name, deadline }
 }
 
