@@ -32,12 +32,15 @@ fn every_key_is_understood_as_written_and_every_secret_is_masked_and_listed() {
         },
         "limits": {
             "parallel_runs": 4, "steps": 5, "guest_rate": "3/10m", "depth": 2, "tasks": 7, "task_deadline": "2h",
-            "webhook_rate": "5/1s", "compact_above": 5000,
+            "webhook_rate": "5/1s", "compact_above": 5000, "approval_deadline": "3h",
         },
         "webhooks": { "ci": { "verify": "stripe", "secret": "hush-e" } },
         "triage": { "model": "b", "timeout": "2s", "wake": "on", "route": "off", "topic": "shadow" },
         "check_in": { "after": "3d", "wait": "2h" },
         "retention": "30d",
+        "rules": [{ "name": "a", "deny": "true" }, { "name": "b", "require": "true" }, { "name": "c", "allow": "true" }],
+        "approvers": ["owner"],
+        "reviewer": "b",
         "people": { "owner": {
             "role": "admin", "slack": "U1", "matrix": "@o:h", "discord": "1", "x": "2",
             "budget": { "per_day": 1.0, "per_month": 8.0 },
@@ -116,6 +119,7 @@ fn what_is_left_out_gets_its_default() {
             json!({
                 "parallel_runs": 32, "steps": 20, "guest_rate": "10/1h", "depth": 3, "tasks": 100,
                 "task_deadline": "1h", "webhook_rate": "10000/1m", "compact_above": 100_000,
+                "approval_deadline": "12h",
             }),
         ),
         ("/check_in", json!({ "after": "7d", "wait": "1d" })),
