@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine as _;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use baton_protocol::Secret;
@@ -27,8 +27,10 @@ impl Finder {
     pub fn new(values: &[Secret]) -> Self {
         let spellings = values.iter().flat_map(|value| spellings(value.expose()));
         let spellings: Vec<String> = spellings.filter(|spelling| spelling.len() >= MIN_BYTES).collect();
+        // The default is a DFA, which takes quadratic time to build for a value that repeats itself.
+        let build = |all| AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(all).ok();
         // Building fails only at gigabytes of values.
-        Self(Some(spellings).filter(|all| !all.is_empty()).and_then(|all| AhoCorasick::new(all).ok()))
+        Self(Some(spellings).filter(|all| !all.is_empty()).and_then(build))
     }
 
     /// In order, apart from each other, and between characters.
