@@ -26,6 +26,8 @@ static FORMAT: OnceLock<Format> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
+    // An empty variable counts as unset.
+    #[value(alias = "")]
     Text,
     /// One object to a line
     Json,

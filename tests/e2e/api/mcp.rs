@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt as _;
 use tokio::process::Command;
 
-use super::{issue, python, running_team, status, team};
+use super::{issue, post, python, running_team, status, team};
 use crate::harness::{Baton, TOKEN};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -34,6 +34,8 @@ async fn the_official_client_works_the_board_messages_a_bot_searches_memory_and_
     let baton = running_team().await;
     baton.model.script([says("At noon.")]);
     baton.ask("lead", "t1", "!hold merges: the release is being cut").await;
+    let fact = json!({ "bot": "lead", "text": "Releases are on Tuesdays" });
+    assert_eq!(status(post(&baton, "/v1/memory", fact)).await, 201);
     let agent = issue(&baton, "admin", &["board:write", "chat", "memory:read", "holds:read"]).await;
     let steps = json!([
         ["add_task", { "goal": "Fix the login page" }],
@@ -44,6 +46,7 @@ async fn the_official_client_works_the_board_messages_a_bot_searches_memory_and_
         ["read_thread", { "to": "lead" }],
         ["update_task", { "id": 1, "due": "2h" }],
         ["list_holds", {}],
+        ["search_memory", { "query": "Tuesdays" }],
     ]);
     let seen = through_official_client(&baton, &agent.secret, "auto", steps).await;
     assert_eq!(seen["version"], "2026-07-28");
@@ -58,6 +61,7 @@ async fn the_official_client_works_the_board_messages_a_bot_searches_memory_and_
     assert_eq!(results[5]["messages"].as_array().unwrap().len(), 2);
     assert!(results[6].as_str().unwrap().starts_with("`due` is wrong"), "{seen}");
     assert!(results[7]["holds"][0].to_string().contains("the release is being cut"), "{seen}");
+    assert_eq!(results[8]["hits"][0]["text"], "Releases are on Tuesdays");
 
     // A client of the older protocol, whose token only reads.
     let reader = issue(&baton, "admin", &["board:read"]).await;

@@ -12,7 +12,7 @@ const THEIRS: &str = "zebra";
 /// That word, in base64.
 const THEIR_FILE: &str = "emVicmE=";
 /// No row of mia's has an id up to this.
-const LAST_ID: u32 = 4;
+const LAST_ID: u32 = 5;
 
 async fn json(request: RequestBuilder) -> Value {
     request.send().await.unwrap().error_for_status().unwrap().json().await.unwrap()
@@ -47,6 +47,8 @@ async fn busy(database: Database) -> (Baton, String, Events) {
     let heard = Events::open(baton.anonymous(Method::GET, "/v1/events").bearer_auth(&mia)).await;
     work(&baton, TOKEN, THEIRS, "watch").await;
     work(&baton, &zoe, THEIRS, "zebra-watch").await;
+    let fact = json!({ "bot": "lead", "text": "Never mind the zebra" });
+    json(baton.anonymous(Method::POST, "/v1/memory").bearer_auth(&zoe).json(&fact)).await;
     (baton, mia, heard)
 }
 
@@ -55,7 +57,7 @@ async fn no_route_shows_a_member_anothers_things_or_lets_them_change_one() {
     let (baton, mia, _) = busy(Database::Sqlite).await;
     let (mut allowed, mut shown_to_admin) = (Vec::new(), Vec::new());
     for operation in operations(&baton).await.iter().filter(|operation| !operation.only_streams()) {
-        for (id, name) in (1..=LAST_ID).zip(["lead", "team", "lead%2Fwatch", "all"]) {
+        for (id, name) in (1..=LAST_ID).zip(["lead", "team", "lead%2Fwatch", "all", "mind"]) {
             let request = || operation.request(&baton, &id.to_string(), name);
             let is_read = operation.method == Method::GET;
             for request in [request(), request().query(&[("person", "zoe")])] {
@@ -76,7 +78,9 @@ async fn no_route_shows_a_member_anothers_things_or_lets_them_change_one() {
     allowed.dedup();
     assert_eq!(allowed, ["DELETE /v1/session"], "a member may do these with no body, or to another's row");
     // The same requests do find it, for one who may see it.
-    for route in "files/{id} messages routines runs/{id} tasks tasks/{id} tokens".split(' ') {
+    for route in
+        "files/{id} memory/{id} memory/search messages routines runs/{id} tasks tasks/{id} tokens".split(' ')
+    {
         assert!(shown_to_admin.contains(&format!("GET /v1/{route}")), "{route}: {shown_to_admin:?}");
     }
 }

@@ -169,6 +169,8 @@ async fn json_logs_are_one_object_to_a_line_and_hold_no_sign_in_link() {
     baton.start().await;
     baton.ask("lead", "t1", "A private question").await;
     let refused = baton.run(&["serve"]).await;
+    baton.set("BATON_LOG_FORMAT", "");
+    assert!(baton.run(&["serve"]).await.stderr.starts_with("error: another Baton process"));
     baton.stop().await;
 
     let log = baton.log() + &refused.stderr;

@@ -84,21 +84,15 @@ impl Spend {
         period: Period,
         now: Time,
     ) -> baton_store::Result<Self> {
-        let mut parts = [Vec::new(), Vec::new()];
-        for (parts, period) in parts.iter_mut().zip([Period::Day, Period::Month]) {
-            *parts = reader.spending_since(period.start(now)).await?;
-            parts.retain(|part| part.person.as_deref() == Some(person));
-        }
-        let [today, month] =
-            parts.each_ref().map(|parts| parts.iter().map(|part| part.amount).sum::<Money>().dollars());
+        let mut parts = reader.spending_since(period.start(now)).await?;
+        parts.retain(|part| part.person.as_deref() == Some(person));
         let caps = fleet.people.get(person).map_or(fleet.budget.per_person, |person| person.budget);
-        let [of_day, of_month] = &parts;
         Ok(Self {
-            today,
-            month,
+            today: crate::budget::spent_by(reader, person, Period::Day, now).await?.dollars(),
+            month: crate::budget::spent_by(reader, person, Period::Month, now).await?.dollars(),
             per_day: caps.per_day.unwrap_or(fleet.budget.per_day).dollars(),
             per_month: caps.per_month.or(fleet.budget.per_month).map(Money::dollars),
-            ..Self::of(fleet, if period == Period::Month { of_month } else { of_day }, period)
+            ..Self::of(fleet, &parts, period)
         })
     }
 

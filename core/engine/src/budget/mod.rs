@@ -113,6 +113,11 @@ pub(crate) async fn spent(reader: &mut Reader, period: Period, now: Time) -> Res
     Ok(reader.balance(&Account::new(period, Scope::Fleet, now).key()).await?.spent)
 }
 
+/// What counts against a person's own caps, which leaves out their routines.
+pub(crate) async fn spent_by(reader: &mut Reader, person: &str, period: Period, now: Time) -> Result<Money> {
+    Ok(reader.balance(&Account::new(period, Scope::Person(person.to_owned()), now).key()).await?.spent)
+}
+
 /// The bot's own model, or the cheaper one once only the people's share is left.
 pub(crate) async fn model_for(work: &mut Work, bot: &Bot, priority: Priority) -> Result<String> {
     let fleet = work.crew.fleet.clone();

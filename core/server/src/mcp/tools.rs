@@ -21,6 +21,16 @@ pub(super) static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| board().into_ite
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    /// Words to look for.
+    query: String,
+    /// By default, every bot's memory.
+    bot: Option<String>,
+    limit: Option<u32>,
+}
+
 fn board() -> Vec<Tool> {
     let (read, write) = (Scope::BoardRead, Scope::BoardWrite);
     vec![
@@ -89,6 +99,8 @@ fn fleet() -> Vec<Tool> {
         ),
         Tool::new("read_thread", Scope::Chat, "Read a thread's messages, oldest first.", talk::read)
             .read_only(),
+        Tool::new("search_memory", Scope::MemoryRead, "Search what the bots remember and were told.", search)
+            .read_only(),
         Tool::new("list_holds", Scope::HoldsRead, "List what the team has put on hold, and why.", holds)
             .read_only(),
     ]
@@ -96,6 +108,10 @@ fn fleet() -> Vec<Tool> {
 
 async fn bots(caller: Caller, _: Nothing) -> Result<Roster> {
     Ok(Roster::of(&caller.engine.fleet()))
+}
+
+async fn search(caller: Caller, Search { query, bot, limit }: Search) -> Result<Value> {
+    Ok(json!({ "hits": caller.engine.search(bot.as_deref(), &query, limit).await? }))
 }
 
 async fn holds(caller: Caller, _: Nothing) -> Result<Value> {
