@@ -1,6 +1,7 @@
 //! The HTTP API, and `baton serve` around it.
 
 mod completions;
+mod fuzz;
 mod mcp;
 mod members;
 mod messages;
