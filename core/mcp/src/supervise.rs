@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_engine::api::{Activity, Topic};
-use baton_protocol::Time;
 use rmcp::model::Tool;
 use rmcp::{Peer, RoleClient};
 use tokio::sync::broadcast::error::RecvError;
@@ -25,7 +24,7 @@ const RECHECK_EVERY: Duration = Duration::from_secs(5 * 60);
 /// What changes when a server would be given other credentials.
 #[derive(PartialEq)]
 struct Credentials {
-    secrets: Vec<(String, Time, Vec<String>)>,
+    secrets: Vec<(String, i64, Vec<String>)>,
     login: Option<String>,
 }
 
@@ -134,7 +133,7 @@ async fn credentials(shared: &Shared) -> Option<Credentials> {
     let engine = shared.engine.upgrade()?;
     let own = engine.secrets().await.ok()?.secrets.into_iter().filter(|it| it.servers.contains(&shared.name));
     Some(Credentials {
-        secrets: own.map(|secret| (secret.name, secret.set_at, secret.hosts)).collect(),
+        secrets: own.map(|secret| (secret.name, secret.version, secret.hosts)).collect(),
         login: engine.mcp_login(&shared.name).await.ok().flatten().and_then(oauth::id_of),
     })
 }

@@ -21,7 +21,7 @@ fn on_discord(settings: &str) -> String {
 }
 
 fn definition(text: &str) -> Definition {
-    Definition::parse(text).unwrap()
+    Definition::parse(text).expect("a definition")
 }
 
 #[test]

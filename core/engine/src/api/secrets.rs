@@ -45,6 +45,8 @@ pub struct SecretView {
     /// The MCP servers that `fleet.yaml` gives it to.
     pub servers: Vec<String>,
     pub set_by: String,
+    /// Differs each time that the value is set.
+    pub version: i64,
     /// RFC 3339, as is `used_at`.
     pub set_at: String,
     pub used_at: Option<String>,
@@ -150,8 +152,9 @@ impl Engine {
         let fleet = self.fleet();
         let given = fleet.mcp.iter().filter(|(_, server)| server.secret_names().contains(&name));
         let servers = given.map(|(server, _)| server.clone()).collect();
+        let version = set_at.millis();
         let (set_at, used_at) = (set_at.to_string(), used_at.map(|time| time.to_string()));
-        Ok(SecretView { name, bots, hosts, shell, servers, set_by, set_at, used_at })
+        Ok(SecretView { name, bots, hosts, shell, servers, set_by, version, set_at, used_at })
     }
 }
 
