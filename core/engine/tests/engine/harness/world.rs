@@ -204,7 +204,7 @@ impl World {
     /// Waits until nothing more can happen without the test: all that is left is held, waits for
     /// the clock, or needs a connection that is down. A crashed engine is idle too.
     pub async fn idle(&self) {
-        self.until("the engine is idle", async || match self.is_idle().await {
+        self.watch("the engine is idle", async || match self.is_idle().await {
             Err(Error::Closed) => true,
             idle => idle.expect("the store can be read"),
         })
@@ -213,6 +213,15 @@ impl World {
 
     /// Looks again after every commit, and every call to a scripted part.
     pub async fn until(&self, what: &str, mut is_so: impl AsyncFnMut() -> bool) {
+        self.watch(what, async || {
+            // The pulse comes just before a commit, so a reader must wait for the writer to finish.
+            drop(self.store.begin("look", || self.clock.now()).await);
+            is_so().await
+        })
+        .await;
+    }
+
+    async fn watch(&self, what: &str, mut is_so: impl AsyncFnMut() -> bool) {
         let mut pulse = self.pulse.subscribe();
         let waiting = async {
             loop {
