@@ -12,14 +12,12 @@ use baton_protocol::Name;
 use baton_server::{Event, Streamed};
 use serde_json::Value;
 
-use super::session::Session;
+use super::session::{MAX_RECOVERIES, Session};
 use super::tool_line;
 use crate::client::Unavailable;
 use crate::signals::{Signal, Signals};
 use crate::terminal::{self, note, printable};
 
-/// How often one message outlasts the fleet that it was sent to.
-const MAX_RECOVERIES: u32 = 5;
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]

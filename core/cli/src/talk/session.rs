@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::first_try;
 use crate::access::{self, Found};
-use crate::client::Client;
+use crate::client::{Client, Unavailable};
 use crate::flags::Flags;
 use crate::service::{Files, Service};
 use crate::terminal;
@@ -20,6 +20,8 @@ use crate::terminal;
 const DEFAULT_LISTEN: &str = "127.0.0.1:0";
 /// A fleet that is being restarted gets this long to take its store back before we do.
 const RESTART: Duration = Duration::from_secs(2);
+/// How often one command outlasts the fleet that it talks to.
+pub const MAX_RECOVERIES: u32 = 5;
 
 pub struct Session {
     pub flags: Flags,
@@ -32,21 +34,17 @@ pub struct Session {
 
 impl Session {
     pub async fn open(flags: Flags, name: Option<&str>, thread: String) -> Result<Self> {
-        let (client, service) = match Client::find(&flags).await? {
-            Some(client) => (client, None),
-            None => {
-                let files = load(&flags).await?;
-                for warning in &files.loaded.warnings {
-                    terminal::note(&format!("warning: {warning}"));
+        let mut attempts = 1;
+        loop {
+            let (client, service) = reach(&flags, name).await?;
+            match client.get("/v1/fleet", &[]).await {
+                // It was another command's, which has had its answer and stopped it.
+                Err(error) if error.is::<Unavailable>() && service.is_none() && attempts < MAX_RECOVERIES => {
+                    attempts += 1;
                 }
-                // Before the download, so that a mistyped name costs nothing.
-                let to = choose(&Roster::of(&files.loaded.fleet), name)?;
-                first_try::prepare(&files.loaded, &to).await?;
-                start(&flags, files).await?
+                roster => return Ok(Self { to: choose(&roster?, name)?, flags, client, thread, service }),
             }
-        };
-        let to = choose(&client.get("/v1/fleet", &[]).await?, name)?;
-        Ok(Self { flags, client, to, thread, service })
+        }
     }
 
     /// After the fleet has stopped answering: finds it again, or takes over its work.
@@ -93,6 +91,21 @@ impl Session {
             service.stop().await;
         }
     }
+}
+
+/// The running fleet, or else one of our own.
+async fn reach(flags: &Flags, name: Option<&str>) -> Result<(Client, Option<Service>)> {
+    if let Some(client) = Client::find(flags).await? {
+        return Ok((client, None));
+    }
+    let files = load(flags).await?;
+    for warning in &files.loaded.warnings {
+        terminal::note(&format!("warning: {warning}"));
+    }
+    // Before the download, so that a mistyped name costs nothing.
+    let to = choose(&Roster::of(&files.loaded.fleet), name)?;
+    first_try::prepare(&files.loaded, &to).await?;
+    start(flags, files).await
 }
 
 async fn load(flags: &Flags) -> Result<Files> {
