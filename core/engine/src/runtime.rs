@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use baton_config::Fleet;
 use baton_protocol::Adapter;
-use baton_store::{ConnectionId, Error, Result, RunId, Store, Tx};
+use baton_store::{ConnectionId, Error, Rank, Result, RunId, Store, Tx};
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -145,23 +145,19 @@ impl Runtime {
     }
 
     pub async fn begin(self: &Arc<Self>, label: &'static str) -> Result<Work> {
-        self.work(self.store.begin(label, || self.clock.now()).await?).await
+        self.begin_as(Rank::Ordinary, label).await
     }
 
-    /// Goes ahead of this process's other transactions.
-    pub async fn begin_first(self: &Arc<Self>, label: &'static str) -> Result<Work> {
-        self.work(self.store.begin_first(label, || self.clock.now()).await?).await
-    }
-
-    async fn work(self: &Arc<Self>, mut tx: Tx) -> Result<Work> {
+    pub async fn begin_as(self: &Arc<Self>, rank: Rank, label: &'static str) -> Result<Work> {
+        let mut tx = self.store.begin_as(rank, label, || self.clock.now()).await?;
         self.masks.refresh(&self.store, &mut tx).await?;
         Ok(Work { tx, crew: self.crew(), runtime: self.clone() })
     }
 
     /// Waits out an outage, for one who holds a result that it would be costly to get again.
-    pub async fn begin_patiently(self: &Arc<Self>, label: &'static str) -> Result<Work> {
+    pub async fn begin_patiently(self: &Arc<Self>, rank: Rank, label: &'static str) -> Result<Work> {
         loop {
-            match self.begin(label).await {
+            match self.begin_as(rank, label).await {
                 Err(error @ (Error::Unreachable(_) | Error::Full)) => pause_after(label, &error).await,
                 begun => return begun,
             }

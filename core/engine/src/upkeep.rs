@@ -4,7 +4,7 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Alarm, Error, Result, Wait};
+use baton_store::{Alarm, Error, Rank, Result, Wait};
 use tokio::sync::watch;
 
 use crate::crew::Crew;
@@ -110,7 +110,7 @@ pub(crate) async fn follow_fleet(runtime: Arc<Runtime>, mut reloaded: watch::Rec
 
 pub(crate) async fn adopt_fleet(runtime: &Arc<Runtime>) -> Result<()> {
     // First, so that no other replica is handed a run of a bot that it has not been told is new.
-    let mut work = runtime.begin_first("fleet").await?;
+    let mut work = runtime.begin_as(Rank::First, "fleet").await?;
     work.crew.tools.values().for_each(|tool| tool.start());
     if replica::declare(&mut work).await? {
         adopt(&mut work).await?;

@@ -42,7 +42,7 @@ pub enum Error {
     )]
     Full,
     #[error("the database failed: {0}")]
-    Database(#[from] sqlx::Error),
+    Database(Box<dyn std::error::Error + Send + Sync>),
     #[error("the store is closed")]
     Closed,
 }
@@ -61,18 +61,18 @@ impl Error {
         Self::Unreachable(format!("no answer within {} s", waited.as_secs()))
     }
 
-    pub(crate) fn of_sqlite(error: sqlx::Error) -> Self {
-        let error = Self::Database(error);
-        match error.code().as_deref() {
-            // SQLITE_FULL, and SQLITE_IOERR_SHMSIZE, when it is the log's index that cannot grow.
-            Some("13" | "4874") => Self::Full,
-            _ => error,
+    /// For each of the transactions that one failure undoes.
+    pub(crate) fn copy(&self) -> Self {
+        match self {
+            Self::Full => Self::Full,
+            Self::Database(cause) => Self::Database(cause.to_string().into()),
+            _ => Self::Closed,
         }
     }
 
     pub(crate) fn of_postgres(error: sqlx::Error) -> Self {
         let broken = matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_));
-        let (cause, error) = (error.to_string(), Self::Database(error));
+        let (cause, error) = (error.to_string(), Self::from(error));
         match error.code().as_deref() {
             Some("53100") => Self::Full,
             // The server ended the session, is stopping or starting, or has become a standby.
@@ -82,16 +82,32 @@ impl Error {
         }
     }
 
-    /// The database's own.
+    /// PostgreSQL's own.
     pub(crate) fn code(&self) -> Option<String> {
         let Self::Database(error) = self else { return None };
-        Some(error.as_database_error()?.code()?.into_owned())
+        Some(error.downcast_ref::<sqlx::Error>()?.as_database_error()?.code()?.into_owned())
     }
 
     pub(crate) fn cause(self) -> String {
         match self {
             Self::Unreachable(cause) => cause,
             other => other.to_string(),
+        }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error.into())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error().map(|error| error.extended_code) {
+            // The second comes when it is the log's index that cannot grow.
+            Some(rusqlite::ffi::SQLITE_FULL | rusqlite::ffi::SQLITE_IOERR_SHMSIZE) => Self::Full,
+            _ => Self::Database(error.into()),
         }
     }
 }

@@ -8,22 +8,27 @@ pub mod archive;
 
 mod change;
 mod error;
+mod group;
 mod health;
 mod migrate;
 mod news;
+mod queue;
 mod seal;
 mod sql;
 mod store;
 mod tables;
 mod term;
 mod turn;
+mod tx;
 mod words;
 
 pub use change::{Change, Topic};
 pub use error::{Error, Result};
 pub use news::{Heard, Listener};
+pub use queue::Rank;
 pub use sql::Reader;
-pub use store::{Crash, Options, Store, Tx};
+pub use store::{Options, Store};
 pub use tables::*;
 pub use term::Term;
+pub use tx::{Crash, Tx};
 pub use words::{Query, keywords};

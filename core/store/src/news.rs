@@ -74,7 +74,7 @@ impl Store {
     pub async fn keep_telling(&self) {
         loop {
             self.0.untold.added.notified().await;
-            let mut link = self.0.writer.lock().await;
+            let mut link = self.0.queue.wait(crate::Rank::First).await;
             let lines = self.0.untold.take();
             if self.admit().is_ok() {
                 // The lines are lost with the database, whose absence is logged elsewhere.

@@ -1,7 +1,6 @@
-//! Opening the store, and the one function through which every commit passes.
+//! Opening and closing the store, and beginning to read or write it.
 
 use std::fs::{self, File, TryLockError};
-use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -10,16 +9,17 @@ use std::time::Duration;
 use baton_protocol::{Secret, Time};
 use sqlx::ConnectOptions as _;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use tokio::sync::{Mutex, OwnedMutexGuard};
-use tokio::time::{Instant, timeout};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
 
+use crate::group::{self, Group, Member};
 use crate::health::Health;
 use crate::news::Untold;
+use crate::queue::{Queue, Rank};
 use crate::seal::Seal;
-use crate::sql::{Link, Reader, Target, record};
+use crate::sql::{Link, Reader, SqliteFile, Target};
 use crate::term::Tenure;
-use crate::{Change, Error, Result, migrate, turn};
+use crate::{Change, Crash, Error, Result, Tx, migrate};
 
 const READERS: usize = 4;
 /// After a write has found the disk full, this much must fit before any other is tried.
@@ -43,13 +43,6 @@ impl Options {
     }
 }
 
-/// Where a test makes the process die, relative to a commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Crash {
-    Before,
-    After,
-}
-
 type Observer = Box<dyn Fn(Vec<Change>) + Send + Sync>;
 type CrashPlan = Box<dyn Fn(&'static str) -> Option<Crash> + Send + Sync>;
 
@@ -58,9 +51,8 @@ pub struct Store(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) target: Target,
-    pub(crate) writer: Arc<Mutex<Link>>,
-    /// Writers wait here, so that at most one is ahead of what cannot wait.
-    queue: Mutex<()>,
+    pub(crate) queue: Queue,
+    pub(crate) group: Group,
     readers: [Arc<Mutex<Link>>; READERS],
     next_reader: AtomicUsize,
     /// Names this process in leases.
@@ -72,8 +64,8 @@ pub(crate) struct Shared {
     pub(crate) tenure: Tenure,
     pub(crate) untold: Untold,
     observer: OnceLock<Observer>,
-    crash_plan: OnceLock<CrashPlan>,
-    closed: AtomicBool,
+    pub(crate) crash_plan: OnceLock<CrashPlan>,
+    pub(crate) closed: AtomicBool,
     /// Held on SQLite only.
     folder_lock: Option<File>,
 }
@@ -103,16 +95,16 @@ impl Store {
             None => (sqlite(&options.data), Some(lock(&options.data)?)),
         };
         let health = Arc::<Health>::default();
-        let link = || Arc::new(Mutex::new(Link::new(target.clone(), health.clone())));
+        let link = || Link::new(target.clone(), health.clone());
         let store = Self(Arc::new(Shared {
-            writer: link(),
-            readers: std::array::from_fn(|_| link()),
+            queue: Queue::new(link()),
+            group: Group::default(),
+            readers: std::array::from_fn(|_| Arc::new(Mutex::new(link()))),
             next_reader: AtomicUsize::new(0),
             holder: format!("{:016x}", rand::random::<u64>()),
             serves,
             seal: Seal::new(options),
             target,
-            queue: Mutex::default(),
             health,
             tenure: Tenure::new(),
             untold: Untold::default(),
@@ -163,55 +155,39 @@ impl Store {
             }
         };
         self.admit()?;
-        Ok(Reader { link: Some(link), in_transaction: false })
+        Ok(Reader::on(link))
     }
 
     /// Waits for the turn to write, and reads `clock` once it has come.
     pub async fn begin(&self, label: &'static str, clock: impl FnOnce() -> Time) -> Result<Tx> {
-        self.find_room().await?;
-        let place = self.0.queue.lock().await;
-        let link = self.0.writer.clone().lock_owned().await;
-        drop(place);
-        let mut tx = self.start(link, label, true).await?;
-        tx.now = clock();
-        Ok(tx)
+        self.begin_as(Rank::Ordinary, label, clock).await
     }
 
-    /// Goes ahead of this process's other writers, so that a busy replica is not taken for dead.
-    pub async fn begin_first(&self, label: &'static str, clock: impl FnOnce() -> Time) -> Result<Tx> {
-        let mut tx = self.start(self.0.writer.clone().lock_owned().await, label, true).await?;
+    pub async fn begin_as(
+        &self,
+        rank: Rank,
+        label: &'static str,
+        clock: impl FnOnce() -> Time,
+    ) -> Result<Tx> {
+        if rank != Rank::First {
+            self.find_room().await?;
+        }
+        let mut tx = Tx::start(self, label, rank, true).await?;
         tx.now = clock();
         Ok(tx)
     }
 
     pub(crate) async fn begin_in_any_format(&self, label: &'static str) -> Result<Tx> {
-        self.start(self.0.writer.clone().lock_owned().await, label, false).await
+        Tx::start(self, label, Rank::First, false).await
     }
 
-    async fn start(
-        &self,
-        link: OwnedMutexGuard<Link>,
-        label: &'static str,
-        checks_format: bool,
-    ) -> Result<Tx> {
-        self.admit()?;
-        let reader = Reader { link: Some(link), in_transaction: false };
-        let (store, now, changes, told) = (self.clone(), Time::default(), Vec::new(), String::new());
-        let mut tx =
-            Tx { reader, store, label, now, changes, told, renewing_since: None, empties_log: false };
-        if tx.is_postgres() {
-            // Read under the lock, so that nothing is ever written to tables that have changed.
-            let format = if checks_format { migrate::NEEDED } else { "SELECT CAST(0 AS BIGINT) AS value" };
-            let needed = turn::take(tx.link()?, format).await?;
-            if needed > migrate::KNOWN {
-                self.0.health.outdate(needed);
-                return Err(Error::newer(needed));
-            }
-        } else {
-            tx.link()?.command("BEGIN IMMEDIATE").await?;
+    pub(crate) fn announce(&self, committed: Member) {
+        if let Some(began) = committed.renewing_since {
+            self.0.tenure.renew(began);
         }
-        tx.in_transaction = true;
-        Ok(tx)
+        if let Some(observer) = self.0.observer.get() {
+            observer(committed.changes);
+        }
     }
 
     pub(crate) fn admit(&self) -> Result<()> {
@@ -225,7 +201,7 @@ impl Store {
             let mut filler = vec![0; ROOM_BYTES];
             rand::fill(filler.as_mut_slice());
             for value in [Some(filler.as_slice()), None] {
-                let mut tx = self.begin_first("room", Time::default).await?;
+                let mut tx = Tx::start(self, "room", Rank::First, true).await?;
                 tx.agree("room", value).await?;
                 tx.commit().await?;
             }
@@ -238,9 +214,12 @@ impl Store {
     pub async fn close(&self) {
         self.0.closed.store(true, Ordering::SeqCst);
         let closing = async {
-            for link in self.0.readers.iter().chain([&self.0.writer]) {
+            for link in &self.0.readers {
                 link.lock().await.close().await;
             }
+            let mut writer = self.0.queue.wait(Rank::First).await;
+            group::finish(self, &mut writer, false);
+            writer.close().await;
         };
         timeout(if self.is_shared() { CLOSE_TIME } else { Duration::MAX }, closing).await.ok();
         if let Some(Err(error)) = self.0.folder_lock.as_ref().map(File::unlock) {
@@ -249,117 +228,8 @@ impl Store {
     }
 }
 
-/// A transaction. Dropping it rolls it back. Do no slow work while holding one.
-pub struct Tx {
-    reader: Reader,
-    pub(crate) store: Store,
-    label: &'static str,
-    now: Time,
-    pub(crate) changes: Vec<Change>,
-    /// Lines of news for the other processes.
-    pub(crate) told: String,
-    pub(crate) renewing_since: Option<Instant>,
-    empties_log: bool,
-}
-
-impl Tx {
-    pub fn now(&self) -> Time {
-        self.now
-    }
-
-    /// Has the commit empty SQLite's write-ahead log, whose older pages hold what was just erased.
-    pub(crate) fn empty_log(&mut self) {
-        self.empties_log = !self.is_postgres();
-    }
-
-    async fn checkpoint(&mut self) {
-        record! { Checkpoint { busy: bool, } }
-        // It waits some seconds for readers, and only a backup or another program reads for longer.
-        match self.one("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new()).await {
-            Ok(Checkpoint { busy: false }) => {}
-            outcome => tracing::warn!(
-                ?outcome,
-                "erased text stays in the write-ahead log until the next erasure or start"
-            ),
-        }
-    }
-
-    pub async fn commit(mut self) -> Result<()> {
-        // A task of its own, so that a caller who is cancelled cannot part a commit from its news.
-        let committing = tokio::spawn(async move {
-            let shared = self.store.0.clone();
-            let crash = shared.crash_plan.get().and_then(|plan| plan(self.label));
-            if crash != Some(Crash::Before) {
-                self.bind_key().await?;
-                self.send_news().await?;
-                if let Err(error) = self.link()?.command("COMMIT").await {
-                    // It may have taken effect all the same, and reading afresh does no harm.
-                    self.changes.retain(|change| matches!(change, Change::Topic(_)));
-                    shared.observer.get().inspect(|observer| observer(std::mem::take(&mut self.changes)));
-                    return Err(error);
-                }
-            }
-            if crash.is_some() {
-                shared.closed.store(true, Ordering::SeqCst);
-                return Err(Error::Closed);
-            }
-            if self.empties_log {
-                self.checkpoint().await;
-            }
-            if let Some(began) = self.renewing_since {
-                shared.tenure.renew(began);
-            }
-            if let Some(observer) = shared.observer.get() {
-                observer(std::mem::take(&mut self.changes));
-            }
-            drop(self.reader.link.take());
-            Ok(())
-        });
-        committing.await.unwrap_or(Err(Error::Closed))
-    }
-}
-
-impl Drop for Tx {
-    fn drop(&mut self) {
-        let (Some(mut link), Ok(runtime)) = (self.reader.link.take(), tokio::runtime::Handle::try_current())
-        else {
-            return;
-        };
-        runtime.spawn(async move {
-            if link.is_connected() {
-                // A failure closes the connection, which rolls back as well.
-                link.command("ROLLBACK").await.ok();
-            }
-        });
-    }
-}
-
-impl Deref for Tx {
-    type Target = Reader;
-
-    fn deref(&self) -> &Reader {
-        &self.reader
-    }
-}
-
-impl DerefMut for Tx {
-    fn deref_mut(&mut self) -> &mut Reader {
-        &mut self.reader
-    }
-}
-
 pub(crate) fn sqlite(data: &Path) -> Target {
-    Target::Sqlite(Box::new(
-        SqliteConnectOptions::new()
-            .filename(data.join("baton.db"))
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            // An erased message must not linger in a free page.
-            .pragma("secure_delete", "on")
-            .statement_cache_capacity(256)
-            .disable_statement_logging(),
-    ))
+    Target::Sqlite(SqliteFile { path: data.join("baton.db"), read_only: false })
 }
 
 pub(crate) fn postgres(url: &Secret) -> Result<Target> {

@@ -11,7 +11,6 @@ use baton_engine::Clock;
 use baton_protocol::Secret;
 use baton_store::BotRevision;
 use baton_store::archive::{Datum, Snapshot, Table};
-use futures::TryStreamExt as _;
 use sha2::{Digest as _, Sha256};
 
 use super::manifest::{Kind, MANIFEST, Manifest, TableEntry};
@@ -113,17 +112,16 @@ async fn add_table(
     let (mut file, mut entry) =
         (writer.create(&path)?, TableEntry { rows: 0, last_id: snapshot.last_id(table).await? });
     let is_backup = writer.manifest.kind == Kind::Backup;
-    let mut all = snapshot.rows(table, is_backup);
-    while let Some(row) = all.try_next().await? {
+    let write = |row: Vec<Datum>| {
         // Text is scrubbed on its way into the store, but only of the secrets that the fleet had then.
         let row = row.into_iter().map(|datum| match datum {
             Datum::Text(text) if !is_backup => Datum::Text(without_links(scrub(secrets, text))),
             other => other,
         });
-        rows::write(&mut file, writer, table, row.collect())
-            .with_context(|| format!("cannot write {path}"))?;
         entry.rows += 1;
-    }
+        rows::write(&mut file, writer, table, row.collect()).with_context(|| format!("cannot write {path}"))
+    };
+    snapshot.each_row(table, is_backup, write).await?;
     writer.manifest.tables.insert(table.name.clone(), entry);
     writer.finish(&path, file, false)
 }

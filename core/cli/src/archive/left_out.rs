@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use baton_config::Shareable;
 use baton_store::archive::{Snapshot, Table};
-use futures::TryStreamExt as _;
 
 use super::rows;
 
@@ -40,10 +39,13 @@ pub async fn of_export(
     list("What the YAML refers to", files.iter().flat_map(|file| file.references.clone()).collect());
     for (name, column, what) in NAMED {
         let Some(table) = tables.iter().find(|table| table.name == name) else { continue };
-        list(
-            what,
-            snapshot.rows(table, true).map_ok(|row| rows::text(table, &row, column)).try_collect().await?,
-        );
+        let mut names = BTreeSet::new();
+        let take = |row: Vec<_>| {
+            names.insert(rows::text(table, &row, column));
+            anyhow::Ok(())
+        };
+        snapshot.each_row(table, true, take).await?;
+        list(what, names);
     }
     let logins = "Platform logins (Matrix signs in as a new device, and X needs fresh tokens)";
     list(logins, snapshot.sealed_connections().await?.into_iter().collect());

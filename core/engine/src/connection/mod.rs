@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use baton_config::{Connection, Fleet};
 use baton_protocol::AdapterError;
-use baton_store::{ConnectionId, ConnectionLease, Result};
+use baton_store::{ConnectionId, ConnectionLease, Rank, Result};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument as _;
@@ -42,7 +42,7 @@ impl Held {
 
     /// The same, to record what a platform has done: it waits out an outage.
     pub async fn begin_patiently(&self, label: &'static str) -> Result<Work> {
-        let mut work = self.runtime.begin_patiently(label).await?;
+        let mut work = self.runtime.begin_patiently(Rank::Ordinary, label).await?;
         work.held_connection(&self.lease).await?;
         Ok(work)
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use baton_config::Connection;
 use baton_protocol::{Adapter, AdapterError, HostError, Time};
-use baton_store::{ConnectionId, ConnectionLease, Error, LEASE, Result, Tokens};
+use baton_store::{ConnectionId, ConnectionLease, Error, LEASE, Rank, Result, Tokens};
 use futures::FutureExt as _;
 use futures::future::BoxFuture;
 use tokio::sync::watch;
@@ -48,7 +48,7 @@ pub(super) async fn keep_up(
     // This process lives on, so nobody else would take it up. At shutdown all leases go together.
     let Some(lease) = lease.filter(|_| runtime.store.is_shared()) else { return };
     let released = async {
-        let mut work = runtime.begin_patiently("released").await?;
+        let mut work = runtime.begin_patiently(Rank::Ordinary, "released").await?;
         work.release_connection(&lease).await?;
         work.commit().await
     };
@@ -98,7 +98,7 @@ async fn attempt(
 async fn claim(runtime: &Arc<Runtime>, id: &ConnectionId) -> Result<baton_store::Connection> {
     let mut changed = runtime.signals.replicas.subscribe();
     loop {
-        let mut work = runtime.begin_first("connect").await?;
+        let mut work = runtime.begin_as(Rank::First, "connect").await?;
         if replica::leads(&mut work).await?
             && let Some(connection) = work.claim_connection(id).await?
         {
@@ -230,7 +230,7 @@ async fn watch_over(held: &Held, host: &ConnectionHost) -> Result<(), AdapterErr
 
 async fn update(held: &Held, change: impl FnOnce(&mut baton_store::Connection)) -> Result<(), HostError> {
     let updated = async {
-        let mut work = held.runtime.begin_patiently("connected").await?;
+        let mut work = held.runtime.begin_patiently(Rank::Ordinary, "connected").await?;
         let mut connection = work.held_connection(&held.lease).await?;
         change(&mut connection);
         work.save_connection(&connection).await?;

@@ -64,7 +64,7 @@ pub(crate) async fn clear(
 }
 
 /// While the fleet is halted, no run goes on.
-pub(crate) async fn heed_halt(step: &mut Step<'_>) -> Result<(), Halt> {
+pub(super) async fn heed_halt(step: &mut Step<'_>) -> Result<(), Halt> {
     let Some(halt) = step.tx.holds().await?.into_iter().find(hold::is_halt) else { return Ok(()) };
     Err(match held(step, &halt, "to start").await? {
         Clearance::Wait(wait, deadline) => Halt::Wait(wait, deadline),

@@ -20,7 +20,7 @@ use crate::grant::{self, Job, Standing};
 use crate::run::{self, Ending, Halt, Step};
 use crate::{outbox, people, route, task};
 pub(crate) use approval::{Ask, consent};
-pub(crate) use clearance::{Clearance, clear, heed_halt};
+pub(crate) use clearance::{Clearance, clear};
 pub(crate) use ruling::Judge;
 
 /// A run that waits for reservations is woken when one settles. This is only a backstop.
@@ -65,6 +65,16 @@ pub(crate) fn pass<'a>(crew: &'a Crew, step: &Step<'_>) -> Result<Pass<'a>, Halt
         grant = grant::for_routine(grant, step.routine.as_ref());
     }
     Ok(Pass { bot, job, grant })
+}
+
+/// Holds a run back while the fleet is halted, this process is leaving or its bot is paused.
+pub(crate) async fn may_go_on(step: &mut Step<'_>) -> Result<(), Halt> {
+    clearance::heed_halt(step).await?;
+    if step.tx.runtime.draining.is_cancelled() {
+        // Its next call is for another replica to make, or for the next start.
+        return Err(Halt::Wait(Wait::Retry, step.tx.now()));
+    }
+    crate::manage::pause::hold_back(step).await
 }
 
 /// Reserves the most that a call can cost. `estimate` is charged if its real cost never comes.

@@ -8,7 +8,7 @@ mod roster;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{LEASE, Result};
+use baton_store::{LEASE, Rank, Result};
 
 use crate::api::Activity;
 use crate::run::Step;
@@ -45,7 +45,7 @@ pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
 /// Renews this process's leases, and frees the connections and runs of any that has died. Says
 /// when the next could.
 pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<Duration> {
-    let mut work = runtime.begin_first("leases").await?;
+    let mut work = runtime.begin_as(Rank::First, "leases").await?;
     work.renew_leases().await?;
     work.drop_orphaned_connections().await?;
     for run in work.orphaned_runs().await? {

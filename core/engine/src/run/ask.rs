@@ -78,8 +78,12 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         return Ok(ModelCall::cleared(&crew, &first, (name, config), view.request, charge, purpose));
     }
     crate::memory::notes::catch_up(step, pass).await?;
+    let before = conversation.clone();
     prompt::catch_up(step, pass, &mut conversation, config).await?;
-    step.tx.save_conversation(&conversation).await?;
+    if conversation != before {
+        // What it was shown stays shown, even if the call is not cleared.
+        step.tx.save_conversation(&conversation).await?;
+    }
     if matches!(pass.job.ends, Ends::Answer | Ends::Report)
         && !takes_tools(config)
         && let Some(lookup) = lookup::plan(step, pass).await?

@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Error, Priority, Result, Run, RunId};
+use baton_store::{Error, Priority, QueuedRun, Rank, Result, Run, RunId};
 use futures::FutureExt as _;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -38,7 +38,7 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
             let more_wait = match claimed {
                 Ok((runs, more_wait)) => {
                     for run in runs {
-                        background += usize::from(is_background(run.priority));
+                        background += usize::from(run.priority.is_background());
                         let cancel = runtime.stopping.child_token();
                         runtime.local().workers.insert(run.id, (run.fence, cancel.clone()));
                         workers.spawn(runtime.workers.track_future(work(runtime.clone(), run, cancel)));
@@ -58,7 +58,7 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
                 tokio::select! {
                     _ = queued.changed() => break,
                     Some(finished) = workers.join_next() => {
-                        background -= usize::from(finished.is_ok_and(is_background));
+                        background -= usize::from(finished.is_ok_and(Priority::is_background));
                         if more_wait {
                             break;
                         }
@@ -72,18 +72,13 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
     workers.shutdown().await;
 }
 
-/// Anything but a turn that a person is waiting on.
-fn is_background(priority: Priority) -> bool {
-    priority > Priority::Guest
-}
-
 /// Also says whether runs may be left that wait for a worker.
 async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) -> Result<(Vec<Run>, bool)> {
     let first = runtime.store.read().await?.queued_runs(1).await?;
     if wanted(&first, free, free_for_background).is_empty() {
         return Ok((Vec::new(), !first.is_empty()));
     }
-    let mut work = runtime.begin("claim").await?;
+    let mut work = runtime.begin_as(Rank::Claim, "claim").await?;
     if !replica::leads(&mut work).await? {
         return Ok((Vec::new(), false));
     }
@@ -98,8 +93,9 @@ async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) 
     Ok((claimed, more_wait))
 }
 
-fn wanted(queued: &[Run], free: usize, free_for_background: usize) -> Vec<RunId> {
-    let (people, background): (Vec<&Run>, _) = queued.iter().partition(|run| !is_background(run.priority));
+fn wanted(queued: &[QueuedRun], free: usize, free_for_background: usize) -> Vec<RunId> {
+    let (people, background): (Vec<&QueuedRun>, _) =
+        queued.iter().partition(|run| !run.priority.is_background());
     let runs = people.into_iter().chain(background.into_iter().take(free_for_background));
     runs.take(free).map(|run| run.id).collect()
 }

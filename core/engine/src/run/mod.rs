@@ -18,7 +18,7 @@ mod workspace;
 use std::sync::Arc;
 
 use baton_protocol::Time;
-use baton_store::{Error, Result, Run, Wait};
+use baton_store::{Error, Rank, Result, Run, Wait};
 
 use crate::runtime::Runtime;
 use crate::telemetry::spans;
@@ -72,9 +72,10 @@ impl From<Error> for Halt {
 
 /// Takes a claimed run as far as it can go: to its end, or to a wait.
 async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
+    let rank = if claimed.priority.is_background() { Rank::Background } else { Rank::Ordinary };
     let mut outcome = None;
     loop {
-        let mut work = runtime.begin_patiently("step").await?;
+        let mut work = runtime.begin_patiently(rank, "step").await?;
         let run = work.held_run(claimed.id, claimed.fence).await?;
         let mut step = Step::of(&mut work, run).await?;
         let call = match advance(&mut step, outcome.take()).await {
@@ -135,12 +136,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
             }
         }
     }
-    gate::heed_halt(step).await?;
-    if step.tx.runtime.draining.is_cancelled() {
-        // Its next call is for another replica to make, or for the next start.
-        return Err(Halt::Wait(Wait::Retry, step.tx.now()));
-    }
-    crate::manage::pause::hold_back(step).await?;
+    gate::may_go_on(step).await?;
     if let Some(call) = screen::plan(step).await? {
         return Ok(call);
     }

@@ -98,7 +98,8 @@ async fn the_status_counts_helpers_and_stop_ends_them_with_their_parent() {
     world.live_through(2 * HOUR).await;
 
     assert_eq!(world.task_states().await, [Done, Stopped, Stopped]);
-    assert_eq!((world.model.count(), world.cancelled()), (requests, 3));
+    world.until("the calls are dropped", async || world.cancelled() == 3).await;
+    assert_eq!(world.model.count(), requests);
     let replies = world.replies("ada").await;
     assert_eq!(replies.iter().filter(|reply| reply.contains("Task 1 ")).count(), 1, "{replies:?}");
 }

@@ -178,7 +178,7 @@ async fn naming_another_bot_takes_the_baton_from_ones_own_running_turn() {
         world.replies("team").await,
         ["baton: lead stopped: scout now has the baton.", "scout: Mine."]
     );
-    assert_eq!(world.cancelled(), 1);
+    world.until("the call is dropped", async || world.cancelled() == 1).await;
 }
 
 #[tokio::test]

@@ -90,7 +90,7 @@ async fn a_hung_task_times_out_at_its_deadline_and_its_call_is_dropped() {
 
     assert_eq!(world.task_states().await, [TimedOut]);
     assert_has(&only(world.replies("ada").await), "timed out");
-    assert_eq!(world.cancelled(), 1);
+    world.until("the call is dropped", async || world.cancelled() == 1).await;
 }
 
 #[tokio::test]

@@ -149,3 +149,13 @@ impl Column {
         format!("\"{}\"", self.name.replace('"', "\"\""))
     }
 }
+
+impl Kind {
+    pub(super) fn null(self) -> crate::sql::Cell {
+        match self {
+            Self::Int => crate::sql::Cell::Int(None),
+            Self::Text => crate::sql::Cell::Text(None),
+            Self::Bytes => crate::sql::Cell::Bytes(None),
+        }
+    }
+}

@@ -179,9 +179,7 @@ impl Loader {
 /// With its size. `None` if the column holds another kind.
 fn cell(datum: Datum, kind: Kind) -> Option<(usize, Cell)> {
     Some(match (datum, kind) {
-        (Datum::Null, Kind::Int) => (0, Cell::Int(None)),
-        (Datum::Null, Kind::Text) => (0, Cell::Text(None)),
-        (Datum::Null, Kind::Bytes) => (0, Cell::Bytes(None)),
+        (Datum::Null, kind) => (0, kind.null()),
         (Datum::Int(number), Kind::Int) => (8, Cell::Int(Some(number))),
         (Datum::Text(text), Kind::Text) if !text.contains('\0') => (text.len(), Cell::Text(Some(text))),
         (Datum::Bytes(bytes), Kind::Bytes) => (bytes.len(), Cell::Bytes(Some(bytes))),

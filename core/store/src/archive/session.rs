@@ -1,28 +1,25 @@
 //! One connection, for statements that are put together from the catalogue.
 
-use futures::stream::{BoxStream, StreamExt as _, TryStreamExt as _};
-use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, PgConnection, SqliteConnection};
+use futures::TryStreamExt as _;
+use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, PgConnection};
 
-use crate::sql::{Cell, FromRow, Row, Target};
+use crate::sql::{CONNECT_TIME, Cell, FromRow, Row, Sqlite, Target, bound};
 use crate::{Error, Result};
 
-const CONNECT_TIME: std::time::Duration = std::time::Duration::from_secs(10);
-
 pub(super) enum Session {
-    Sqlite(SqliteConnection),
+    Sqlite(Sqlite),
     Postgres(PgConnection),
 }
 
 impl Session {
     pub async fn open(target: Target) -> Result<Self> {
-        let connecting = async {
-            Ok(match target {
-                Target::Sqlite(options) => Self::Sqlite(options.connect().await?),
-                Target::Postgres(options) => Self::Postgres(options.connect().await?),
-            })
-        };
-        let late = || Err(Error::Database(std::io::Error::from(std::io::ErrorKind::TimedOut).into()));
-        tokio::time::timeout(CONNECT_TIME, connecting).await.unwrap_or_else(|_| late())
+        match target {
+            Target::Sqlite(file) => Sqlite::open(&file).map(Self::Sqlite),
+            Target::Postgres(options) => {
+                let connected = tokio::time::timeout(CONNECT_TIME, options.connect()).await;
+                Ok(Self::Postgres(connected.map_err(|_| Error::silent(CONNECT_TIME))??))
+            }
+        }
     }
 
     pub fn is_postgres(&self) -> bool {
@@ -30,34 +27,37 @@ impl Session {
     }
 
     pub async fn script(&mut self, sql: &str) -> Result<()> {
-        let script = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
-        Ok(match self {
-            Self::Sqlite(connection) => script.execute(connection).await.map(drop),
-            Self::Postgres(connection) => script.execute(connection).await.map(drop),
-        }?)
+        match self {
+            Self::Sqlite(sqlite) => sqlite.script(sql),
+            Self::Postgres(connection) => {
+                Ok(sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).execute(connection).await.map(drop)?)
+            }
+        }
     }
 
     /// Only names from the catalogue may be part of `sql`.
-    pub fn rows(&mut self, sql: &str, args: Vec<Cell>) -> BoxStream<'_, Result<Row>> {
-        macro_rules! fetch {
-            ($connection:expr, $row:path) => {{
-                let query = sqlx::query(AssertSqlSafe(sql.to_owned()));
-                let query = args.into_iter().fold(query, |query, cell| match cell {
-                    Cell::Int(value) => query.bind(value),
-                    Cell::Text(value) => query.bind(value),
-                    Cell::Bytes(value) => query.bind(value),
-                });
-                query.fetch($connection).map_ok($row).map_err(Error::Database).boxed()
-            }};
-        }
+    pub async fn each_row<E: From<Error>>(
+        &mut self,
+        sql: &str,
+        args: Vec<Cell>,
+        mut take: impl FnMut(Row) -> Result<(), E>,
+    ) -> Result<(), E> {
         match self {
-            Self::Sqlite(connection) => fetch!(connection, Row::Sqlite),
-            Self::Postgres(connection) => fetch!(connection, Row::Postgres),
+            Self::Sqlite(sqlite) => sqlite.each_row(sql, &args, take),
+            Self::Postgres(connection) => {
+                let mut rows = bound(sqlx::query(AssertSqlSafe(sql.to_owned())), args).fetch(connection);
+                while let Some(row) = rows.try_next().await.map_err(Error::from)? {
+                    take(Row::Postgres(row))?;
+                }
+                Ok(())
+            }
         }
     }
 
     pub async fn all<T: FromRow>(&mut self, sql: &str, args: Vec<Cell>) -> Result<Vec<T>> {
-        self.rows(sql, args).try_collect::<Vec<_>>().await?.iter().map(T::from_row).collect()
+        let mut all = Vec::new();
+        self.each_row(sql, args, |row| T::from_row(&row).map(|one| all.push(one))).await?;
+        Ok(all)
     }
 
     /// The one number that `sql` gives as `value`, or 0.
@@ -67,11 +67,9 @@ impl Session {
 
     /// Rolls back whatever is under way.
     pub async fn close(self) {
-        let closed = match self {
-            Self::Sqlite(connection) => connection.close().await,
-            Self::Postgres(connection) => connection.close().await,
-        };
-        if let Err(error) = closed {
+        if let Self::Postgres(connection) = self
+            && let Err(error) = connection.close().await
+        {
             tracing::debug!(%error, "a database connection did not close cleanly");
         }
     }

@@ -1,11 +1,8 @@
 //! The store as it was at one moment. It takes no lock, so a running fleet goes on writing.
 
-use futures::stream::{Stream, StreamExt as _};
-use sqlx::Row as _;
-
 use super::session::Session;
-use super::{Class, Datum, FORMAT, Kind, Table};
-use crate::sql::{Row, Target, args};
+use super::{Class, Column, Datum, FORMAT, Kind, Table};
+use crate::sql::{Cell, Row, SqliteFile, Target, args};
 use crate::{BotRevision, Error, Options, Result, store};
 
 /// The idle time between two tables is that of the disk that the archive goes to.
@@ -26,8 +23,8 @@ impl Snapshot {
             .as_ref()
             .map_or_else(|| Ok(store::sqlite(&options.data)), store::postgres)?
         {
-            Target::Sqlite(file) if !file.get_filename().exists() => return Ok(None),
-            Target::Sqlite(file) => Target::Sqlite(Box::new(file.create_if_missing(false).read_only(true))),
+            Target::Sqlite(file) if !file.path.exists() => return Ok(None),
+            Target::Sqlite(file) => Target::Sqlite(SqliteFile { read_only: true, ..file }),
             postgres => postgres,
         };
         let mut session = Session::open(target).await?;
@@ -45,11 +42,12 @@ impl Snapshot {
     }
 
     /// In the order of the primary key, which is the same on both databases.
-    pub fn rows<'a>(
-        &'a mut self,
-        table: &'a Table,
+    pub async fn each_row<E: From<Error>>(
+        &mut self,
+        table: &Table,
         with_secrets: bool,
-    ) -> impl Stream<Item = Result<Vec<Datum>>> + Unpin + 'a {
+        mut take: impl FnMut(Vec<Datum>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut order: Vec<_> = table.columns.iter().filter(|column| column.key > 0).collect();
         order.sort_by_key(|column| column.key);
         if order.is_empty() {
@@ -63,10 +61,8 @@ impl Snapshot {
         let only =
             if table.class == Some(Class::PartlySecret) && !with_secrets { "WHERE sealed = 0" } else { "" };
         let sql = format!("SELECT {} FROM {} {only} ORDER BY {order}", table.column_list(), table.name);
-        self.session.rows(&sql, args![]).map(move |row| {
-            let row = row?;
-            table.columns.iter().enumerate().map(|(index, column)| datum(&row, index, column.kind)).collect()
-        })
+        let data = |row: &Row| table.columns.iter().map(|column| datum(row, column)).collect::<Result<_>>();
+        self.session.each_row(&sql, args![], |row| take(data(&row)?)).await
     }
 
     /// The highest id that the table has ever given, or 0. Its row may be gone, yet still be named.
@@ -107,19 +103,11 @@ impl Snapshot {
     }
 }
 
-fn datum(row: &Row, index: usize, kind: Kind) -> Result<Datum> {
-    macro_rules! read {
-        ($row:expr) => {
-            match kind {
-                Kind::Int => $row.try_get::<Option<_>, _>(index)?.map(Datum::Int),
-                Kind::Text => $row.try_get::<Option<_>, _>(index)?.map(Datum::Text),
-                Kind::Bytes => $row.try_get::<Option<_>, _>(index)?.map(Datum::Bytes),
-            }
-        };
-    }
-    let datum = match row {
-        Row::Sqlite(row) => read!(row),
-        Row::Postgres(row) => read!(row),
+fn datum(row: &Row, column: &Column) -> Result<Datum> {
+    let datum = match row.cell(&column.name, &column.kind.null())? {
+        Cell::Int(number) => number.map(Datum::Int),
+        Cell::Text(text) => text.map(Datum::Text),
+        Cell::Bytes(bytes) => bytes.map(Datum::Bytes),
     };
     Ok(datum.unwrap_or(Datum::Null))
 }

@@ -2,64 +2,35 @@
 
 mod column;
 mod link;
+mod row;
+mod sqlite;
 
-use sqlx::Row as _;
-use sqlx::postgres::PgRow;
-use sqlx::sqlite::SqliteRow;
 use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use column::{Cell, FromCell, ToCell, args, json_column, record, row_id, stored_as, word_column};
-pub(crate) use link::{Link, Target};
+pub(crate) use link::{CONNECT_TIME, Link, Target, bound};
+pub(crate) use row::{FromRow, Row};
+pub(crate) use sqlite::{Sqlite, SqliteFile, blocking};
 
 use crate::{Error, Result};
-
-pub(crate) enum Row {
-    Sqlite(SqliteRow),
-    Postgres(PgRow),
-}
-
-impl Row {
-    pub(crate) fn get<T: FromCell>(&self, column: &'static str) -> Result<T> {
-        macro_rules! cell {
-            ($row:expr) => {
-                match T::NULL {
-                    Cell::Int(_) => Cell::Int($row.try_get(column)?),
-                    Cell::Text(_) => Cell::Text($row.try_get(column)?),
-                    Cell::Bytes(_) => Cell::Bytes($row.try_get(column)?),
-                }
-            };
-        }
-        let cell = match self {
-            Self::Sqlite(row) => cell!(row),
-            Self::Postgres(row) => cell!(row),
-        };
-        T::from_cell(cell).map_err(|cause| Error::Unreadable { column, cause })
-    }
-}
-
-pub(crate) trait FromRow: Sized {
-    fn from_row(row: &Row) -> Result<Self>;
-}
-
-/// A query for a single value names its column `value`.
-impl<T: FromCell> FromRow for T {
-    fn from_row(row: &Row) -> Result<Self> {
-        row.get("value")
-    }
-}
 
 /// Reads the store. Hold one only briefly: there are few.
 pub struct Reader {
     /// Taken out only by a transaction that is ending.
     pub(crate) link: Option<OwnedMutexGuard<Link>>,
     pub(crate) in_transaction: bool,
+    has_failed: bool,
 }
 
 impl Reader {
+    pub(crate) fn on(link: OwnedMutexGuard<Link>) -> Self {
+        Self { link: Some(link), in_transaction: false, has_failed: false }
+    }
+
     pub(crate) fn link(&mut self) -> Result<&mut Link> {
         match self.link.as_deref_mut() {
-            // Reconnecting here would run the rest of a failed transaction outside of it.
-            Some(link) if link.is_connected() || !self.in_transaction => Ok(link),
+            // Going on would run the rest of a failed transaction outside of it.
+            Some(link) if !self.in_transaction || (link.is_connected() && !self.has_failed) => Ok(link),
             _ => Err(Error::Closed),
         }
     }
@@ -77,7 +48,9 @@ impl Reader {
         {
             return Ok(rows);
         }
-        self.link()?.rows(sql, args).await
+        let rows = self.link()?.rows(sql, args).await;
+        self.has_failed |= rows.is_err();
+        rows
     }
 
     pub(crate) async fn all<T: FromRow>(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<Vec<T>> {
@@ -93,7 +66,7 @@ impl Reader {
     }
 
     pub(crate) async fn one<T: FromRow>(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<T> {
-        self.first(sql, args).await?.ok_or(Error::Database(sqlx::Error::RowNotFound))
+        self.first(sql, args).await?.ok_or_else(|| sqlx::Error::RowNotFound.into())
     }
 
     pub(crate) async fn execute(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<()> {

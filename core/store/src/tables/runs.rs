@@ -132,6 +132,14 @@ pub enum Priority {
     LowTask = 4,
     Background = 5,
 }
+
+impl Priority {
+    /// Anything but a turn that a person is waiting on.
+    pub fn is_background(self) -> bool {
+        self > Self::Guest
+    }
+}
+
 stored_as!(Priority as i64, |priority| *priority as i64, |rank| Ok(match rank {
     0 => Self::Member,
     1 => Self::Guest,
@@ -188,6 +196,13 @@ record! {
         id: i64,
         message: Option<MessageId>,
         note: Option<String>,
+    }
+}
+
+record! {
+    pub QueuedRun {
+        id: RunId,
+        priority: Priority,
     }
 }
 
@@ -266,9 +281,9 @@ impl Reader {
     }
 
     /// In the order in which they are to be taken.
-    pub async fn queued_runs(&mut self, limit: usize) -> Result<Vec<Run>> {
-        self.all("SELECT * FROM runs WHERE state = 'queued' ORDER BY priority, id LIMIT $1", args![limit])
-            .await
+    pub async fn queued_runs(&mut self, limit: usize) -> Result<Vec<QueuedRun>> {
+        let sql = "SELECT id, priority FROM runs WHERE state = 'queued' ORDER BY priority, id LIMIT $1";
+        self.all(sql, args![limit]).await
     }
 
     pub async fn inputs(&mut self, run: RunId) -> Result<Vec<Input>> {

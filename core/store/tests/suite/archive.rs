@@ -2,7 +2,6 @@
 
 use baton_store::archive::{Class, Datum, FORMAT, Kind, Loader, Snapshot, Table};
 use baton_store::{Error, Result};
-use futures::TryStreamExt as _;
 
 use super::*;
 
@@ -25,7 +24,12 @@ async fn snapshot(database: &Database) -> Snapshot {
 async fn content(mut snapshot: Snapshot) -> Content {
     let mut content = Vec::new();
     for table in snapshot.tables().await.unwrap().into_iter().filter(|table| table.is_archived(true)) {
-        let rows = snapshot.rows(&table, true).try_collect().await.unwrap();
+        let mut rows = Vec::new();
+        let take = |row| {
+            rows.push(row);
+            Ok::<_, Error>(())
+        };
+        snapshot.each_row(&table, true, take).await.unwrap();
         content.push((table.name.clone(), rows, snapshot.last_id(&table).await.unwrap()));
     }
     snapshot.close().await;

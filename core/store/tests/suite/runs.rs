@@ -51,8 +51,8 @@ async fn the_queue_puts_members_before_guests_before_background_work(database: &
         added.push(run_for(&mut tx, &trigger, &added.len().to_string(), priority).await.id);
     }
 
-    assert_eq!(ids(tx.queued_runs(9).await.unwrap()), [2, 3, 1, 0].map(|index| added[index]));
-    assert_eq!(ids(tx.queued_runs(1).await.unwrap()), [added[2]]);
+    assert_eq!(queued(&mut tx, 9).await, [2, 3, 1, 0].map(|index| added[index]));
+    assert_eq!(queued(&mut tx, 1).await, [added[2]]);
     assert_eq!(ids(tx.runs_of(trigger.id).await.unwrap()), added);
 }
 
@@ -67,7 +67,7 @@ async fn a_lane_has_one_run_at_a_time_and_finishes_a_chain_first(database: &Data
 
     for (ending, next) in [(&stopped, &first), (&first, &handed), (&handed, &last)] {
         tx.end_run(ending, RunState::Done, None).await.unwrap();
-        assert_eq!(ids(tx.queued_runs(9).await.unwrap()), [next.id]);
+        assert_eq!(queued(&mut tx, 9).await, [next.id]);
     }
     assert_eq!(ids(tx.open_runs_in(last.thread).await.unwrap()), [last.id]);
 }
@@ -131,4 +131,8 @@ async fn a_run_whose_holder_died_is_an_orphan(database: &Database) {
     let mut tx = begin(&second).await;
     tx.renew_leases().await.unwrap();
     assert_eq!(ids(tx.orphaned_runs().await.unwrap()), [id]);
+}
+
+async fn queued(tx: &mut Tx, limit: usize) -> Vec<baton_store::RunId> {
+    tx.queued_runs(limit).await.unwrap().iter().map(|run| run.id).collect()
 }

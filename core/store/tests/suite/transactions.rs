@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
-use baton_store::{Alarm, Change, Crash, Error, NewMessage, RunId, Source, Store};
+use baton_store::{Alarm, Change, Crash, Error, NewMessage, Rank, RunId, Source, Store};
 
 use crate::*;
 
@@ -12,6 +12,9 @@ on_both![
     a_reader_sees_only_what_is_committed,
     a_caller_who_is_cancelled_anywhere_leaves_all_or_nothing,
     after_a_failed_statement_nothing_of_the_transaction_commits,
+    writers_in_a_queue_fare_as_if_each_were_alone,
+    a_writer_who_gives_up_waiting_holds_up_no_commit,
+    a_person_waits_for_one_background_writer_at_most,
     an_injected_crash_falls_before_or_after_its_commit,
     a_timer_fires_once_and_in_order,
     a_mark_is_set_once_until_it_expires,
@@ -103,6 +106,74 @@ async fn after_a_failed_statement_nothing_of_the_transaction_commits(database: &
 
     begin(&store).await.commit().await.unwrap();
     assert!(!is_written(&store, "before").await && !is_written(&store, "after").await);
+}
+
+async fn writers_in_a_queue_fare_as_if_each_were_alone(database: &Database) {
+    let store = &open(database).await;
+    let news = &news(store);
+    let names = ["kept 1", "dropped", "kept 2", "failed", "kept 3", "dropped last"];
+    let writers = names.map(|name| async move {
+        let mut tx = begin(store).await;
+        write(&mut tx, name).await;
+        // The others queue up meanwhile.
+        tokio::task::yield_now().await;
+        if name == "failed" {
+            tx.add_input(RunId(404), None, None).await.unwrap_err();
+        }
+        if !name.starts_with("dropped") && tx.commit().await.is_ok() {
+            assert!(is_written(store, name).await && news.lock().unwrap().contains(&name.to_owned()));
+        }
+    });
+    futures::future::join_all(writers).await;
+
+    assert_eq!(*news.lock().unwrap(), ["kept 1", "kept 2", "kept 3"]);
+    for name in names {
+        assert_eq!(is_written(store, name).await, name.starts_with("kept"), "{name}");
+    }
+}
+
+async fn a_writer_who_gives_up_waiting_holds_up_no_commit(database: &Database) {
+    let store = open(database).await;
+    let mut tx = begin(&store).await;
+    write(&mut tx, "first").await;
+    let (mut second, mut committing) = (Box::pin(begin(&store)), Box::pin(tx.commit()));
+    assert!(futures::poll!(&mut second).is_pending() && futures::poll!(&mut committing).is_pending());
+    drop(second);
+    committing.await.unwrap();
+    assert!(is_written(&store, "first").await);
+}
+
+async fn a_person_waits_for_one_background_writer_at_most(database: &Database) {
+    let store = &open(database).await;
+    let news = news(store);
+    let first = begin(store).await;
+    let writers = ["background 1", "background 2", "background 3", "person"].map(|name| async move {
+        let rank = if name == "person" { Rank::Ordinary } else { Rank::Background };
+        let mut tx = store.begin_as(rank, "test", || START).await.unwrap();
+        write(&mut tx, name).await;
+        tx.commit().await.unwrap();
+    });
+    futures::join!(futures::future::join_all(writers), async { drop(first) });
+    assert_eq!(*news.lock().unwrap(), ["background 1", "person", "background 2", "background 3"]);
+}
+
+#[tokio::test]
+async fn a_commit_that_waits_for_a_shared_sync_is_not_answered_if_that_fails() {
+    let database = &Database::sqlite();
+    let store = open(database).await;
+    let news = news(&store);
+    store.crash_when(|label| (label == "doomed").then_some(Crash::Before));
+    let mut tx = begin(&store).await;
+    write(&mut tx, "first").await;
+    let second = async {
+        let tx = store.begin("doomed", || START).await.unwrap();
+        assert!(!is_written(&store, "first").await);
+        tx.commit().await
+    };
+    let outcomes = futures::join!(second, tx.commit());
+    assert!(matches!(outcomes, (Err(Error::Closed), Err(Error::Closed))) && news.lock().unwrap().is_empty());
+    store.close().await;
+    assert!(!is_written(&open(database).await, "first").await);
 }
 
 async fn an_injected_crash_falls_before_or_after_its_commit(database: &Database) {

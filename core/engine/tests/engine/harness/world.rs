@@ -10,7 +10,7 @@ use baton_engine::model::{Model, ModelError};
 use baton_engine::tool::Tool;
 use baton_engine::{Clock, Engine, Setup, Wiring};
 use baton_protocol::{Address, Author, Capabilities, Connector, Event, Mention, Post, Time};
-use baton_store::{Crash, Error, Run, RunId, RunState, Store};
+use baton_store::{Crash, Error, Rank, Run, RunId, RunState, Store};
 
 use super::chat::Chat;
 use super::database::Database;
@@ -215,7 +215,7 @@ impl World {
     pub async fn until(&self, what: &str, mut is_so: impl AsyncFnMut() -> bool) {
         self.watch(what, async || {
             // The pulse comes just before a commit, so a reader must wait for the writer to finish.
-            drop(self.store.begin("look", || self.clock.now()).await);
+            drop(self.store.begin_as(Rank::First, "look", || self.clock.now()).await);
             is_so().await
         })
         .await;
@@ -240,7 +240,7 @@ impl World {
 
     async fn is_idle(&self) -> baton_store::Result<bool> {
         // A transaction, so that no commit falls between two of these reads.
-        let mut tx = self.store.begin("look", || self.clock.now()).await?;
+        let mut tx = self.store.begin_as(Rank::First, "look", || self.clock.now()).await?;
         let (fleet, now) = (self.engine.fleet(), self.clock.now());
         let running = tx.count_open_runs(RunState::Running).await?;
         let has_room = running < fleet.limits.parallel_runs as u64;
