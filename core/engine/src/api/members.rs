@@ -60,7 +60,7 @@ impl Engine {
         let own = Owner::Person(self.caller.person.clone());
         match reader.task(id).await? {
             Some(task) if task.owner == own || self.sees_trigger(reader, task.trigger_id).await? => Ok(task),
-            _ => Err(Error::NotFound { field: "id", problem: format!("names no task: {id}") }),
+            _ => Err(Error::no_task(id)),
         }
     }
 }

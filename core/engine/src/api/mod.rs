@@ -105,6 +105,11 @@ impl Error {
     pub(crate) fn invalid(field: &'static str, problem: impl Into<String>) -> Self {
         Self::Invalid { field, problem: problem.into() }
     }
+
+    /// Also for a task that the caller may not see, so that the two cannot be told apart.
+    pub(crate) fn no_task(id: baton_store::TaskId) -> Self {
+        Self::NotFound { field: "id", problem: format!("names no task: {id}") }
+    }
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -77,7 +77,7 @@ impl Spend {
     }
 
     /// Their own charges, against their own caps where they have any.
-    async fn of_person(
+    pub(crate) async fn of_person(
         fleet: &Fleet,
         reader: &mut Reader,
         person: &str,

@@ -48,7 +48,7 @@ impl Engine {
     pub async fn status(&self) -> Result<Status> {
         let mut status = Status::read(&self.runtime, &mut self.runtime.store.read().await?).await?;
         if self.member().is_some() {
-            (status.undelivered, status.notes, status.reload_problem) = Default::default();
+            status.keep_from_members();
             status.connections.iter_mut().for_each(|connection| connection.problem = None);
         }
         Ok(status)
@@ -56,6 +56,11 @@ impl Engine {
 }
 
 impl Status {
+    /// Drops the texts that may quote the fleet's files, or tell of other people's work.
+    pub(crate) fn keep_from_members(&mut self) {
+        (self.undelivered, self.notes, self.reload_problem) = Default::default();
+    }
+
     pub(crate) async fn read(runtime: &Runtime, reader: &mut Reader) -> baton_store::Result<Self> {
         let known = reader.connections().await?;
         let crew = runtime.crew();

@@ -4,6 +4,7 @@ mod approvals;
 mod console;
 mod holds;
 mod memory;
+mod overview;
 mod routines;
 mod skills;
 pub(crate) mod stop;
@@ -14,7 +15,7 @@ use baton_store::{ConnectionId, EventId, MessageId, Requester, Result, Thread};
 
 use crate::budget::Period;
 use crate::runtime::Work;
-use crate::{api, route, run};
+use crate::{api, run};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Command {
@@ -44,6 +45,13 @@ pub(crate) struct Given<'a> {
     pub by: &'a Requester,
     pub via: Option<&'a ConnectionId>,
     pub message: MessageId,
+}
+
+impl Given<'_> {
+    /// Who gave it, unless they are an admin. A member is not told what is another's.
+    fn member(&self) -> Option<&str> {
+        (self.by.role < Role::Admin).then_some(&self.by.person)
+    }
 }
 
 const HELP: &str = "\
@@ -129,29 +137,14 @@ impl Command {
                 work.restart_thread(thread.id, given.message, room.map(|room| &room.lead)).await?;
                 "Starting afresh.".to_owned()
             }
-            Self::Status => {
-                let mut lines = Vec::new();
-                if let Some(room) = room {
-                    lines.push(format!("{} holds the baton.", route::holder(room, thread.owner.as_ref())));
-                }
-                for run in work.open_runs_in(thread.id).await?.iter().filter(|run| run.parent.is_none()) {
-                    lines.push(format!("{} is {}.", run.bot, api::doing(run)));
-                }
-                lines.extend(tasks::counts(work, thread).await?);
-                let runtime = work.runtime.clone();
-                lines.push(api::Status::read(&runtime, work).await?.to_string());
-                lines.join("\n")
-            }
+            Self::Status => overview::status(work, given).await?,
             Self::Decide(yes, rest) => answer(approvals::run(work, given, *yes, rest).await)?,
             Self::Hold(rest) => answer(holds::place(work, given, rest).await)?,
             Self::Release(rest) => answer(holds::release(work, given, rest).await)?,
             Self::Memory(rest) => answer(memory::run(work, given, rest).await)?,
             Self::Routines(rest) => answer(routines::run(work, given, rest).await)?,
             Self::Skills(rest) => answer(skills::run(work, given, rest).await)?,
-            Self::Spend(period) => {
-                let now = work.now();
-                api::Spend::read(&crew.fleet, work, *period, now).await?.to_string()
-            }
+            Self::Spend(period) => overview::spend(work, given, *period).await?,
             Self::Tasks(rest) => answer(tasks::run(work, given, rest).await)?,
         })
     }

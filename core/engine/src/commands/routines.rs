@@ -2,6 +2,7 @@
 
 use super::{Given, first_word};
 use crate::api::{Result, RoutineView};
+use crate::routine::Known;
 use crate::routine::control::{self, RoutineOrder};
 use crate::runtime::Work;
 
@@ -14,10 +15,7 @@ pub(super) async fn run(work: &mut Work, given: &Given<'_>, text: &str) -> Resul
     let (verb, name) = first_word(text);
     let verb = verb.to_lowercase();
     if verb.is_empty() || verb == "list" {
-        let (fleet, now) = (work.crew.fleet.clone(), work.now());
-        let lines: Vec<String> =
-            RoutineView::all(work, &fleet, now).await?.iter().map(ToString::to_string).collect();
-        return Ok(if lines.is_empty() { "There are no routines.".to_owned() } else { lines.join("\n") });
+        return list(work, given).await;
     }
     let Ok(order) = serde_json::from_value(verb.into()) else { return Ok(HELP.to_owned()) };
     let done = control::order(work, given.by, order, name).await?.join(", ");
@@ -28,4 +26,20 @@ pub(super) async fn run(work: &mut Work, given: &Given<'_>, text: &str) -> Resul
         RoutineOrder::Run => format!("Started {done}."),
         RoutineOrder::Delete => format!("Deleted {done}."),
     })
+}
+
+/// A member is not shown those that others made in other threads.
+async fn list(work: &mut Work, given: &Given<'_>) -> Result<String> {
+    let (fleet, now) = (work.crew.fleet.clone(), work.now());
+    let mut views = RoutineView::all(work, &fleet, now).await?;
+    if let Some(person) = given.member() {
+        for Known { id, state, .. } in Known::all(work, &fleet).await? {
+            if state.made.is_some_and(|made| made.creator.person != person && made.thread != given.thread.id)
+            {
+                views.retain(|view| (&view.bot, &view.name) != (&id.bot, &id.name));
+            }
+        }
+    }
+    let lines: Vec<String> = views.iter().map(ToString::to_string).collect();
+    Ok(if lines.is_empty() { "There are no routines.".to_owned() } else { lines.join("\n") })
 }

@@ -1,7 +1,6 @@
 //! `!tasks`: the board, from any chat.
 
-use baton_config::Role;
-use baton_store::{NewTrigger, Task, TaskEnding, TaskId, Thread, Urgency};
+use baton_store::{NewTrigger, Owner, Task, TaskEnding, TaskId, Thread, Urgency};
 
 use super::{Given, first_word};
 use crate::api::{Error, Result, TaskState, TaskView};
@@ -54,7 +53,8 @@ pub(super) async fn run(work: &mut Work, given: &Given<'_>, text: &str) -> Resul
         "stop" => actor.close(work, task, TaskEnding::Stopped, value, telling).await?,
         _ => drop(actor.change(work, task, &change).await?),
     }
-    let task = visible(work, given, id).await?;
+    // A member who has given it away may see it no longer, and is still told what they did.
+    let task = work.task(id).await?.ok_or_else(|| Error::no_task(id))?;
     Ok(TaskView::read(work, task).await?.to_string())
 }
 
@@ -97,7 +97,7 @@ async fn list(work: &mut Work, given: &Given<'_>, thread: Option<&Thread>) -> Re
         (true, Some(_)) => {
             "This thread has no tasks. `!tasks all` lists the open ones everywhere.".to_owned()
         }
-        (true, None) => "No task is open.".to_owned(),
+        (true, None) => "No task is open that can be shown here.".to_owned(),
         (false, _) => lines.join("\n"),
     })
 }
@@ -111,16 +111,25 @@ pub(super) async fn counts(work: &mut Work, thread: &Thread) -> baton_store::Res
     Ok(TaskState::summary(states).map(|summary| format!("Tasks: {summary}.")))
 }
 
-/// The answer is posted where the command was given, so another DM's tasks stay out of it.
+/// Of other threads' tasks a member is shown their own. The answer is posted where the command was
+/// given, so another DM's stay out of it, whoever asks.
 async fn may_show(work: &mut Work, given: &Given<'_>, task: &Task) -> Result<bool> {
-    let everything = given.via.is_none() && given.by.role == Role::Admin;
-    Ok(everything || task.thread == given.thread.id || !work.thread(task.thread).await?.address.is_direct())
+    if task.thread == given.thread.id || (given.via.is_none() && given.member().is_none()) {
+        return Ok(true);
+    }
+    if let Some(person) = given.member()
+        && task.owner != Owner::Person(person.to_owned())
+        && work.trigger(task.trigger_id).await?.requester.person != person
+    {
+        return Ok(false);
+    }
+    Ok(!work.thread(task.thread).await?.address.is_direct())
 }
 
 async fn visible(work: &mut Work, given: &Given<'_>, id: TaskId) -> Result<Task> {
     match work.task(id).await? {
         Some(task) if may_show(work, given, &task).await? => Ok(task),
-        _ => Err(Error::NotFound { field: "id", problem: format!("names no task: {id}") }),
+        _ => Err(Error::no_task(id)),
     }
 }
 

@@ -56,10 +56,7 @@ impl Actor<'_> {
     }
 
     pub async fn open_task(&self, work: &mut Work, id: TaskId) -> Result<Task> {
-        let task = work
-            .task(id)
-            .await?
-            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no task: {id}") })?;
+        let task = work.task(id).await?.ok_or_else(|| Error::no_task(id))?;
         if !self.reaches(work, &task).await? {
             return Err(Error::invalid("id", "names a task that only its requester or an admin may change"));
         }

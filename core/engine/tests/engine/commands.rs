@@ -117,3 +117,49 @@ async fn neither_a_tool_nor_a_bot_can_give_a_command() {
     assert_eq!(world.chat.said(&thread("1")), ["ada: Done."]);
     assert_has(world.model.last().last(), "<data from=\"the bot other");
 }
+
+#[tokio::test]
+async fn a_member_is_told_of_their_own_spending_and_tasks_and_not_of_the_fleets_files() {
+    let world = World::start(ada()).await;
+    world.model.script([says("One.").costing(0.25), says("Two.").costing(0.125)]);
+    for (person, place, goal) in [("ann", "1", "Paint it"), ("bob", "2", "Sell it")] {
+        world.post(member(person), thread(place), "@ada Hi").await;
+        world.post(member(person), thread(place), &format!("@ada !tasks add {goal}")).await;
+    }
+    world.engine.reload(ada().bot("ada", "modle: x").load());
+    for command in ["!spend", "!tasks all", "!tasks 2", "!tasks stop 2", "!status"] {
+        world.post(member("ann"), thread("3"), &format!("@ada {command}")).await;
+    }
+
+    let [spend, all, shown, stopped, status] = &world.chat.said(&thread("3"))[..] else { panic!("five") };
+    assert_has(spend, "Your own spending. Today: $0.25 of $5.00");
+    assert_lacks(spend, "bob");
+    assert_has(all, "Paint it");
+    assert_lacks(all, "Sell it");
+    assert_has(shown, "names no task: 2");
+    assert_has(stopped, "names no task: 2");
+    assert_has(status, "slack/ada: connected");
+    assert_lacks(status, "modle");
+    for (command, all) in [("!spend", "bob"), ("!tasks all", "Sell it"), ("!status", "modle")] {
+        assert_has(&world.ask("ada", command).await, all);
+    }
+}
+
+#[tokio::test]
+async fn status_tells_an_admin_how_to_give_a_channel_a_room() {
+    let fleet = |channels: &str| {
+        ada()
+            .bot("eve", "")
+            .fleet("people: { root: { role: admin, slack: U1 } }")
+            .fleet(&format!("rooms: {{ team: {{ bots: [ada, eve], channels: ['{channels}'] }} }}"))
+    };
+    let world = World::start(fleet("slack:C2")).await;
+    world.post(member("U1"), thread("1"), "@ada !status").await;
+    world.post(member("U1"), dm("U1", "ada"), "!status").await;
+    world.reload(fleet("slack:C")).await;
+    world.post(member("U1"), thread("2"), "@ada !status").await;
+
+    assert_has(&only(world.chat.said(&thread("1"))), "add \"slack:C\" to a room's `channels`");
+    assert_lacks(&only(world.chat.said(&dm("U1", "ada"))), "no room");
+    assert_has(&only(world.chat.said(&thread("2"))), "ada holds the baton");
+}

@@ -241,6 +241,16 @@ async fn one_whose_creator_is_demoted_calls_no_model() {
 }
 
 #[tokio::test]
+async fn another_member_finds_it_listed_only_in_its_own_thread() {
+    let world = with_standup(maker()).await;
+    for (person, place, listed) in [("bob", "1", true), ("bob", "2", false), ("ann", "2", true)] {
+        world.post(member(person), thread(place), "@ada !routines").await;
+        let answer = world.chat.said(&thread(place)).pop().unwrap();
+        assert_eq!(answer.contains("ada/standup"), listed, "{person} in {place}: {answer}");
+    }
+}
+
+#[tokio::test]
 async fn only_its_creator_or_an_admin_runs_or_deletes_it() {
     let world = with_standup(maker()).await;
     for command in ["run", "delete"] {
