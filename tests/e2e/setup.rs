@@ -46,3 +46,15 @@ fn git(baton: &Baton, arguments: &[&str]) -> bool {
         .current_dir(baton.path(""));
     git.output().unwrap().status.success()
 }
+
+#[tokio::test]
+async fn git_ignores_the_default_data_folder_and_no_other() {
+    let mut baton = Baton::new().await;
+    baton.bot("scout", "");
+    assert!(git(&baton, &["init"]));
+    for (folder, ignored) in [(".baton", true), ("mine", false)] {
+        baton.set("BATON_DATA", baton.path(folder).display().to_string());
+        baton.run(&["tasks"]).await.success();
+        assert_eq!(git(&baton, &["check-ignore", &format!("{folder}/secret.key")]), ignored, "{folder}");
+    }
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use baton_config::{Environment, Source};
 use baton_engine::{Engine, api};
-use baton_store::{BotRevision, Store};
+use baton_store::{BotRevision, SQLITE_FILE, Store};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -41,8 +41,7 @@ impl Access {
 
     /// For a command that would give a wrong answer, and not an empty one, on a store that it had just made.
     pub async fn with_existing<T>(flags: &Flags, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
-        let has_store = flags.database.as_ref().is_some_and(|url| !url.is_empty())
-            || flags.data.join("baton.db").exists();
+        let has_store = flags.store_options().database.is_some() || flags.data.join(SQLITE_FILE).exists();
         ensure!(
             has_store || Client::find(flags).await?.is_some(),
             "no fleet keeps its data in {}, and none answers at --listen. Give --data, --database or --listen",

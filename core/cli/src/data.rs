@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use baton_protocol::Secret;
+use baton_store::make_private_folder;
 use tempfile::NamedTempFile;
 
-use crate::flags::variable;
+use crate::flags::{DEFAULT_DATA, variable};
 
 const TOKEN: &str = "token";
 const ADDRESS: &str = "address";
@@ -81,17 +82,18 @@ impl DataFolder {
         text.trim().parse().ok()
     }
 
-    /// Makes the folder if it is missing, for its owner alone.
-    pub fn create(&self) -> io::Result<()> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.0)
+    /// The default folder lies in the working folder, often a checkout, and holds the token, the key
+    /// and every conversation. One with another name may hold the user's own files too.
+    pub fn hide_from_git(&self) {
+        if self.0.ends_with(DEFAULT_DATA) {
+            File::create_new(self.join(".gitignore")).and_then(|mut file| file.write_all(b"*\n")).ok();
+        }
     }
 
     /// A file that only its owner can read, to be moved into place whole.
     fn draft(&self, line: &str) -> io::Result<NamedTempFile> {
-        self.create()?;
+        make_private_folder(&self.0)?;
+        self.hide_from_git();
         let mut draft = NamedTempFile::new_in(&self.0)?;
         writeln!(draft, "{line}")?;
         draft.as_file().sync_all()?;

@@ -12,6 +12,7 @@ use clap::Args;
 use crate::data::DataFolder;
 
 pub const DEFAULT_FLEET: &str = "bots";
+pub const DEFAULT_DATA: &str = ".baton";
 /// The value of an unset variable in [`FleetFlag::load_without_keys`]. It passes for base64.
 pub const STAND_IN: &str = "thisVariableIsNotSet";
 
@@ -32,7 +33,7 @@ pub struct Flags {
     #[command(flatten)]
     pub fleet: FleetFlag,
     /// Where the SQLite file, the API token and the running fleet's address are kept
-    #[arg(long, env = "BATON_DATA", value_name = "DIR", default_value = ".baton")]
+    #[arg(long, env = "BATON_DATA", value_name = "DIR", default_value = DEFAULT_DATA)]
     pub data: PathBuf,
     /// A PostgreSQL URL, used in place of SQLite
     #[arg(long, env = "BATON_DATABASE", value_name = "URL", hide_env_values = true)]
@@ -128,7 +129,7 @@ impl Flags {
     }
 
     pub async fn open_store(&self) -> Result<Store, baton_store::Error> {
-        Store::open(&self.store_options()).await
+        Store::open(&self.store_options()).await.inspect(|_| self.data_folder().hide_from_git())
     }
 
     pub fn store_options(&self) -> Options {

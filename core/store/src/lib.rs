@@ -27,7 +27,7 @@ pub use error::{Error, Result};
 pub use news::{Heard, Listener};
 pub use queue::Rank;
 pub use sql::Reader;
-pub use store::{Options, Store};
+pub use store::{Options, SQLITE_FILE, Store, make_private_folder};
 pub use tables::*;
 pub use term::Term;
 pub use tx::{Crash, Tx};

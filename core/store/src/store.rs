@@ -228,8 +228,11 @@ impl Store {
     }
 }
 
+/// In the data folder.
+pub const SQLITE_FILE: &str = "baton.db";
+
 pub(crate) fn sqlite(data: &Path) -> Target {
-    Target::Sqlite(SqliteFile { path: data.join("baton.db"), read_only: false })
+    Target::Sqlite(SqliteFile { path: data.join(SQLITE_FILE), read_only: false })
 }
 
 pub(crate) fn postgres(url: &Secret) -> Result<Target> {
@@ -253,7 +256,8 @@ pub(crate) fn lock(data: &Path) -> Result<File> {
     }
 }
 
-pub(crate) fn make_private_folder(path: &Path) -> std::io::Result<()> {
+/// Makes the folder if it is missing, for its owner alone.
+pub fn make_private_folder(path: &Path) -> std::io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

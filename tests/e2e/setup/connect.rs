@@ -65,6 +65,24 @@ async fn a_bot_that_is_connected_to_slack_while_the_fleet_runs_answers_there() {
 }
 
 #[tokio::test]
+async fn the_next_steps_leave_out_those_that_are_done() {
+    let (baton, discord) = (with_scout().await, FakeDiscord::start().await);
+    baton.bot("lead", "");
+    let fleet = |id: &str, channel: &str| {
+        let room = format!("bots: [lead, scout], channels: ['{channel}']");
+        baton
+            .fleet(&format!("people: {{ owner: {{ role: admin, {id} }} }}\nrooms: {{ team: {{ {room} }} }}"));
+    };
+    fleet("slack: U012AB3CD", "slack:C024BE91L");
+    let told = connect_discord(&baton, "scout", &discord, Bot::First).await.success();
+    assert_says(&told, &["people:", "channels:"]);
+
+    fleet("discord: 80351110224678912", "discord:41771983423143937");
+    let told = connect_discord(&baton, "lead", &discord, Bot::Second).await.success();
+    assert!(told.contains("Then run") && !told.contains("people:") && !told.contains("channels:"), "{told}");
+}
+
+#[tokio::test]
 async fn a_public_address_moves_a_slack_bot_to_the_events_api() {
     let (mut baton, slack) = (Baton::new().await, FakeSlack::start(Mode::Http).await);
     let [url, bot_token, secret] = settings(&slack, Bot::First, ["url", "bot_token", "signing_secret"]);

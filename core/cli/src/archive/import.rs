@@ -156,7 +156,7 @@ impl Archive {
                 "{} is not empty; name a new data folder with --data",
                 place.display()
             );
-            flags.data_folder().create()?;
+            baton_store::make_private_folder(&flags.data)?;
             staged.push(self.copy(&format!("{COMPUTERS}/{computer}"), place)?);
         }
         Ok((staged, notes))

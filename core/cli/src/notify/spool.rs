@@ -46,7 +46,7 @@ impl Spool {
     /// A full spool refuses the new event rather than dropping an old one.
     pub async fn push(&self, event: &Event) -> Result<()> {
         let unwritable = || format!("cannot write in {}", self.0.display());
-        DataFolder::new(&self.0).create().with_context(unwritable)?;
+        baton_store::make_private_folder(&self.0).with_context(unwritable)?;
         let _lock = self.lock().await.with_context(unwritable)?;
         let (files, json) = (self.files().with_context(unwritable)?, serde_json::to_vec(event)?);
         let bytes: u64 = files.values().flat_map(fs::metadata).map(|file| file.len()).sum();

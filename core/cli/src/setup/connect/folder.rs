@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use baton_config::{Connection, Environment, Problem, Source, load};
+use baton_config::{Connection, Environment, Fleet, Problem, Source, load};
 use serde_json::json;
 
 use super::dotenv;
@@ -65,6 +65,11 @@ impl Folder {
     /// What the bot's present connection to the platform says under `key`, as written.
     pub fn earlier(&self, key: &str) -> Option<&str> {
         yaml::connection(&self.root, self.platform)?.get(key)?.text()
+    }
+
+    /// The fleet as it is saved now, if it loads.
+    pub fn fleet(&self) -> Option<Fleet> {
+        load(&Source::read(&self.dir).ok()?, &self.environment).ok().map(|loaded| loaded.fleet)
     }
 
     /// Makes the edit in memory, and refuses it if it gives the fleet a problem.

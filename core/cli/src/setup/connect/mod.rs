@@ -145,7 +145,7 @@ impl Connect {
             let problems = report::count(draft.problems.len(), "other problem", "other problems");
             note(&format!("warning: the fleet has {problems}; see `{}`", report::command("check", dir)));
         }
-        next::explain(&draft.connection, &folder.bot, dir);
+        next::explain(&draft.connection, &folder, dir);
         Ok(ExitCode::SUCCESS)
     }
 

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use baton_config::{Connection, SlackDelivery};
+use baton_config::{Connection, Fleet, Role, SlackDelivery};
+use baton_protocol::Platform;
 
+use super::Folder;
 use crate::setup::report::command;
 
 /// An example of an id, and where to find one.
 struct Id(&'static str, &'static str);
 
-pub fn explain(connection: &Connection, bot: &str, dir: &Path) {
+pub fn explain(connection: &Connection, folder: &Folder, dir: &Path) {
+    let bot = &folder.bot;
     let (person, channel, last) = match connection {
         Connection::Slack(slack) => (
             Id("U012AB3CD", "your profile, Copy member ID"),
@@ -40,12 +43,26 @@ pub fn explain(connection: &Connection, bot: &str, dir: &Path) {
         ),
     };
     let platform = connection.platform();
-    say!("\nIn {}, list yourself as an admin:\n", dir.join("fleet.yaml").display());
-    say!("  people:\n    me: {{ role: admin, {platform}: \"{}\" }}  # {}\n", person.0, person.1);
-    if let Some(Id(id, source)) = channel {
+    let fleet = folder.fleet();
+    say!("");
+    if !fleet.as_ref().is_some_and(|fleet| has_admin(fleet, &platform)) {
+        say!("In {}, list yourself as an admin:\n", dir.join("fleet.yaml").display());
+        say!("  people:\n    me: {{ role: admin, {platform}: \"{}\" }}  # {}\n", person.0, person.1);
+    }
+    if let Some(Id(id, source)) =
+        channel.filter(|_| !fleet.is_some_and(|fleet| has_channel(&fleet, &platform)))
+    {
         say!("To have a room of bots work in a channel, add this to the room under `rooms`:\n");
         say!("  channels: [\"{platform}:{id}\"]  # {source}\n");
     }
     say!("Then run `{}` and {last}.", command("serve", dir));
     say!("A fleet that is running takes up these edits by itself.");
+}
+
+fn has_admin(fleet: &Fleet, platform: &Platform) -> bool {
+    fleet.people.values().any(|person| person.role == Role::Admin && person.accounts.contains_key(platform))
+}
+
+fn has_channel(fleet: &Fleet, platform: &Platform) -> bool {
+    fleet.rooms.values().flat_map(|room| &room.channels).any(|channel| channel.platform == *platform)
 }
