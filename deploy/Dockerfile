@@ -7,13 +7,15 @@ WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --release --locked && cp target/release/baton /baton
+    cargo build --release --locked && cp target/release/baton /baton \
+    && mkdir /notices && cp LICENSE-* /notices && deploy/notices >/notices/THIRD-PARTY-NOTICES
 
 FROM debian:bookworm-slim AS base
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /data --create-home baton
+COPY --from=build /notices /usr/share/doc/baton
 WORKDIR /data
 
 # A machine for bots to work on. Add the tools that yours need in an image built from this one.

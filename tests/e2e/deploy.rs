@@ -79,6 +79,13 @@ async fn the_archives_binary_runs_the_starter_fleet_from_an_empty_folder() {
             && unpacked.join("deploy/helm/baton/values.yaml").exists()
     );
 
+    let notices = std::fs::read_to_string(unpacked.join("THIRD-PARTY-NOTICES")).unwrap();
+    for wanted in
+        ["\ncssparser ", "Mozilla Public License", "\ntokio ", "Tokio Contributors", "aws-lc/LICENSE"]
+    {
+        assert!(notices.contains(wanted), "the notices lack {wanted:?}");
+    }
+
     baton.model.script([says("Hello.")]);
     let mut ask = Command::new(unpacked.join("baton"));
     ask.args(["ask", "lead", "Hi"]).current_dir(empty).env_clear().env("HOME", baton.path("home"));

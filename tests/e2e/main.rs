@@ -16,6 +16,8 @@ mod crashes;
 mod deploy;
 mod gate;
 mod layout;
+mod licences;
+mod links;
 mod mcp;
 mod memory;
 mod platforms;
