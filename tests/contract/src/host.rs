@@ -11,7 +11,10 @@ use tokio::sync::watch;
 pub struct MemoryHost {
     store: watch::Sender<Store>,
     lease: u64,
+    guard: Option<Box<Guard>>,
 }
+
+type Guard = dyn Fn() -> Result<(), HostError> + Send + Sync;
 
 /// Which commits fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,13 +45,18 @@ struct Store {
 
 impl MemoryHost {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { store: watch::Sender::default(), lease: 0 })
+        Arc::new(Self { store: watch::Sender::default(), lease: 0, guard: None })
     }
 
     /// The same store as the next process sees it. Every earlier holder loses the lease.
     pub fn successor(&self) -> Arc<Self> {
         self.lose_lease();
-        Arc::new(Self { store: self.store.clone(), lease: self.store.borrow().lease })
+        Arc::new(Self { store: self.store.clone(), lease: self.store.borrow().lease, guard: None })
+    }
+
+    /// The same store and lease, but each commit first asks `guard`, whose error it fails with.
+    pub fn guarded(&self, guard: impl Fn() -> Result<(), HostError> + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { store: self.store.clone(), lease: self.lease, guard: Some(Box::new(guard)) })
     }
 
     pub fn lose_lease(&self) {
@@ -160,6 +168,7 @@ impl MemoryHost {
 #[async_trait]
 impl Host for MemoryHost {
     async fn commit(&self, events: Vec<Event>, changes: Vec<StateChange>) -> Result<(), HostError> {
+        self.guard.as_ref().map_or(Ok(()), |guard| guard())?;
         self.write(|store| {
             if store.failing == Failing::Everything || store.failing == Failing::Events && !events.is_empty()
             {

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use async_trait::async_trait;
 use baton_contract::{MemoryHost, Rig, Running};
 use baton_fakes::stage::Stage;
 use baton_fakes::synapse::{Nio, Synapse};
 use baton_matrix::{Settings, connector, recovery_key};
-use baton_protocol::{
-    Author, Event, Fee, File, Host, HostError, Money, Outgoing, Post, PostId, StateChange, Time,
-};
+use baton_protocol::{Event, File, Host as _, HostError, Outgoing, Post, PostId};
 
 use crate::{BOT, complaints, settings, start, texts, until};
 
@@ -176,11 +173,11 @@ async fn no_message_is_lost_whichever_commit_of_a_sync_is_the_last() {
         chat.nio.switch_device(&chat.synapse.person).await;
         let said = chat.say(&format!("round {commits}")).await;
 
-        let host = Doomed::after(commits, chat.rig.host(BOT).successor());
+        let host = doomed(commits, chat.rig.host(BOT));
         let run = async { chat.rig.connector(BOT).connect(host.clone()).await?.listen().await };
         let outlived = tokio::select! {
             ended = run => { assert_eq!(ended, Err(HostError::LeaseLost.into())); false }
-            _ = host.store.wait_for_post(&said) => true,
+            _ = host.wait_for_post(&said) => true,
         };
 
         let bot = chat.rig.start(BOT).await;
@@ -199,7 +196,7 @@ async fn no_message_is_lost_whichever_commit_of_a_sync_is_the_last() {
 async fn encryption_is_set_up_in_full_however_often_the_first_start_is_cut_short() {
     let (synapse, rig) = start().await;
     for commits in 1.. {
-        let host = Doomed::after(commits, rig.host(BOT).successor());
+        let host = doomed(commits, rig.host(BOT));
         if rig.connector(BOT).connect(host).await.is_ok() {
             break;
         }
@@ -212,56 +209,11 @@ async fn encryption_is_set_up_in_full_however_often_the_first_start_is_cut_short
     assert_eq!(complaints(elsewhere, &host).await, "");
 }
 
-/// A process that dies after so many commits.
-struct Doomed {
-    store: Arc<MemoryHost>,
-    commits_left: AtomicUsize,
-}
-
-impl Doomed {
-    fn after(commits: usize, store: Arc<MemoryHost>) -> Arc<Self> {
-        Arc::new(Self { store, commits_left: commits.into() })
-    }
-}
-
-#[async_trait]
-impl Host for Doomed {
-    async fn commit(&self, events: Vec<Event>, changes: Vec<StateChange>) -> Result<(), HostError> {
-        let left =
-            self.commits_left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1));
-        left.map_err(|_| HostError::LeaseLost)?;
-        self.store.commit(events, changes).await
-    }
-
-    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, HostError> {
-        self.store.get(key).await
-    }
-
-    async fn scan(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, HostError> {
-        self.store.scan(prefix).await
-    }
-
-    async fn reserve_fee(&self, most: Money) -> Result<Option<Fee>, HostError> {
-        self.store.reserve_fee(most).await
-    }
-
-    async fn settle_fee(&self, fee: Fee, cost: Money) -> Result<(), HostError> {
-        self.store.settle_fee(fee, cost).await
-    }
-
-    fn welcomes(&self, inviter: &Author) -> bool {
-        self.store.welcomes(inviter)
-    }
-
-    fn ready(&self) {
-        self.store.ready();
-    }
-
-    fn skipped(&self, kind: &str) {
-        self.store.skipped(kind);
-    }
-
-    fn now(&self) -> Time {
-        self.store.now()
-    }
+/// The next process, which dies after so many commits.
+fn doomed(commits: usize, earlier: &MemoryHost) -> Arc<MemoryHost> {
+    let made = AtomicUsize::new(0);
+    earlier.successor().guarded(move || match made.fetch_add(1, Ordering::SeqCst) < commits {
+        true => Ok(()),
+        false => Err(HostError::LeaseLost),
+    })
 }

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use baton_contract::{Failing, MemoryHost, Running};
 use baton_fakes::stage::{Bot, Stage};
 use baton_fakes::x::{Draft, FakeX};
-use baton_protocol::{
-    AdapterError, Author, Event, Fee, Host, HostError, Money, SendOutcome, Severity, StateChange, Time,
-};
+use baton_protocol::{AdapterError, HostError, Money, SendOutcome, Severity};
 use baton_x::{App, Settings, SignIn, connector};
 use url::Url;
 
@@ -70,7 +67,13 @@ async fn a_new_pair_that_could_not_be_stored_is_kept_and_not_used() {
     let first = connector(settings(&x, Bot::First));
     x.expire_access_token(&me);
 
-    let failed = first.connect(Arc::new(FailsOnceRotated { store: store.clone(), x: x.clone() })).await;
+    // The store breaks at the worst moment: between X issuing a pair and its commit.
+    let watched = x.clone();
+    let breaking = store.guarded(move || match watched.rotations(&watched.account(Bot::First)) {
+        0 => Ok(()),
+        _ => Err(HostError::Store("the disk is full".into())),
+    });
+    let failed = first.connect(breaking).await;
     assert!(matches!(failed, Err(AdapterError::Host(_))));
     assert_eq!((x.rotations(&me), x.bill(&me)), (1, Money::ZERO));
 
@@ -109,52 +112,4 @@ async fn a_diagnosis_rotates_nothing_and_names_a_missing_scope() {
     connector.connect(host.clone()).await.unwrap();
     let finding = worst().await;
     assert!(finding.severity == Severity::Problem && finding.text.contains("tweet.write"), "{finding:?}");
-}
-
-/// A store that breaks at the worst moment: between X issuing a pair and its commit.
-struct FailsOnceRotated {
-    store: Arc<MemoryHost>,
-    x: Arc<FakeX>,
-}
-
-#[async_trait]
-impl Host for FailsOnceRotated {
-    async fn commit(&self, events: Vec<Event>, changes: Vec<StateChange>) -> Result<(), HostError> {
-        if self.x.rotations(&self.x.account(Bot::First)) > 0 {
-            return Err(HostError::Store("the disk is full".into()));
-        }
-        self.store.commit(events, changes).await
-    }
-
-    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, HostError> {
-        self.store.get(key).await
-    }
-
-    async fn scan(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>, HostError> {
-        self.store.scan(prefix).await
-    }
-
-    async fn reserve_fee(&self, most: Money) -> Result<Option<Fee>, HostError> {
-        self.store.reserve_fee(most).await
-    }
-
-    async fn settle_fee(&self, fee: Fee, cost: Money) -> Result<(), HostError> {
-        self.store.settle_fee(fee, cost).await
-    }
-
-    fn welcomes(&self, inviter: &Author) -> bool {
-        self.store.welcomes(inviter)
-    }
-
-    fn ready(&self) {
-        self.store.ready();
-    }
-
-    fn skipped(&self, kind: &str) {
-        self.store.skipped(kind);
-    }
-
-    fn now(&self) -> Time {
-        self.store.now()
-    }
 }
