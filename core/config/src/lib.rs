@@ -34,7 +34,7 @@ pub use problem::{Problem, Problems};
 pub use schedule::Schedule;
 pub use schema::{bot_schema, fleet_schema};
 pub use sections::{DefaultModel, TOOLS};
-pub use source::{SkillFile, Source, starter_files};
+pub use source::{SkillFile, Source, read_text, starter_files};
 pub use stored::{Definition, Disclosure, IN_STORE, MASK, Recipe, Shareable, Stored, Written};
 pub use template::Template;
 pub use units::{InvalidDuration, format_duration, format_size, parse_duration, parse_size};

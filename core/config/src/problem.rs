@@ -144,9 +144,21 @@ pub(crate) fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
     (distance <= (word.len() / 3).max(1)).then_some(choice)
 }
 
-/// Enough of `text` to recognise it by, and nothing that a terminal would act on.
+/// Enough of `text` to recognise it by, and nothing that a terminal would act on. What a copy from a
+/// chat or a page brings along unseen is spelt out, since it is likely to be the fault.
 pub(crate) fn excerpt(text: &str) -> String {
     const LENGTH: usize = 60;
-    let shown = text.chars().take(LENGTH).map(|c| if c.is_control() { ' ' } else { c });
-    shown.chain(text.chars().nth(LENGTH).map(|_| '…')).collect()
+    let shown = text.chars().take(LENGTH).map(|c| match c {
+        '\u{a0}'
+        | '\u{ad}'
+        | '\u{200b}'..='\u{200f}'
+        | '\u{202a}'..='\u{202f}'
+        | '\u{2060}'..='\u{2069}'
+        | '\u{feff}' => {
+            format!("<U+{:04X}>", u32::from(c))
+        }
+        _ if c.is_control() => " ".to_owned(),
+        _ => c.to_string(),
+    });
+    shown.chain(text.chars().nth(LENGTH).map(|_| "…".to_owned())).collect()
 }

@@ -10,7 +10,7 @@ use crate::Skill;
 use crate::fleet::split;
 use crate::problem::{Place, Problem, Report, excerpt, suggest};
 use crate::source::SkillFolders;
-use crate::yaml::{self, Field, Value};
+use crate::yaml::{self, Field, Node, Value};
 
 pub(crate) fn skills(
     found: &SkillFolders,
@@ -100,10 +100,13 @@ fn read(text: String, place: &Place) -> Result<Skill, Problem> {
     let (front, _) = split(&text).ok_or_else(|| place.on_line(1).problem("has no front matter", hint))?;
     let parsed = yaml::parse(front, place).map(|root| root.value);
     let field = |key: &str| match &parsed {
-        Ok(Value::Map(entries)) => match entries.get(key).map(|node| &node.value) {
-            Some(Value::Text(text)) => one_line(text),
-            _ => String::new(),
-        },
+        Ok(Value::Map(entries)) => {
+            // Lower case sorts last, and wins.
+            match entries.iter().rfind(|(written, _)| written.eq_ignore_ascii_case(key)) {
+                Some((_, Node { value: Value::Text(text), .. })) => one_line(text),
+                _ => String::new(),
+            }
+        }
         _ => as_written(front, key),
     };
     let (name, description) = (field("name"), field("description"));
@@ -116,7 +119,8 @@ fn read(text: String, place: &Place) -> Result<Skill, Problem> {
 /// For front matter that is not YAML, mostly because of a line like `description: Use when: …`.
 fn as_written(front: &str, key: &str) -> String {
     let mut lines = front.lines();
-    let Some(first) = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':')) else {
+    let is_key = |(written, _): &(&str, &str)| written.eq_ignore_ascii_case(key);
+    let Some((_, first)) = lines.find_map(|line| line.split_once(':').filter(is_key)) else {
         return String::new();
     };
     let first = Some(first).filter(|first| !first.trim_start().starts_with(['|', '>']));

@@ -39,6 +39,7 @@ impl Setting for ToolName {
                 None if BUILT_IN_TOOLS.contains(&name.as_str()) => {
                     Err(format!("a bot has `{name}` whenever it applies; remove it"))
                 }
+                None if name.contains(',') => Err("put the list in brackets: [search, browse]".to_owned()),
                 None => Err(suggest(&name, TOOLS.iter().copied())),
             }
         })

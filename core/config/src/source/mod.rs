@@ -15,9 +15,11 @@ use crate::problem::{Place, Problem, Problems, Report};
 pub use skills::SkillFile;
 pub(crate) use skills::SkillFolders;
 pub use starter::starter_files;
+pub use text::read_text;
 
 const DOTENV: &str = ".env";
 const MAX_FILES: usize = 10_000;
+const MAX_TOTAL_BYTES: usize = 64 << 20;
 const MAX_NAMED_FILES: usize = 10_000;
 const MAX_NAMED_FILE_BYTES: usize = 64 << 10;
 
@@ -42,7 +44,7 @@ impl Source {
             let hint = "name the folder that holds the fleet's files, or write one with `baton init`";
             folder.problem(format!("cannot read this folder: {error}"), hint)
         };
-        let mut files = BTreeMap::new();
+        let (mut files, mut bytes) = (BTreeMap::new(), 0);
         for entry in fs::read_dir(dir).map_err(unlisted)? {
             let path = entry.map_err(unlisted)?.path();
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -50,11 +52,13 @@ impl Source {
             if !belongs(&name) || path.is_dir() {
                 continue;
             }
-            if files.len() == MAX_FILES {
-                let message = format!("holds more than {MAX_FILES} YAML files");
+            let text = text::read(&path, &Place::file(&name));
+            bytes += text.as_ref().map_or(0, String::len);
+            if files.len() == MAX_FILES || bytes > MAX_TOTAL_BYTES {
+                let message = format!("holds more than {MAX_FILES} YAML files, or more than 64 MiB of them");
                 return Err(folder.problem(message, "keep only the fleet's files here").into());
             }
-            files.insert(name.clone(), text::read(&path, &Place::file(name)));
+            files.insert(name, text);
         }
         Ok(Self { skills: SkillFolders::read(dir), ..Self::new(files, dir) })
     }
@@ -70,7 +74,7 @@ impl Source {
         let files = files.into_iter().inspect(|(name, text)| skills.add(name.as_ref(), text.as_ref()));
         let files = files.filter(|(name, _)| belongs(name.as_ref())).map(|(name, text)| {
             let name = name.as_ref();
-            (name.to_owned(), text::decode(text.as_ref().as_bytes(), &Place::file(name)))
+            (name.to_owned(), text::held(text.as_ref().as_bytes(), &Place::file(name)))
         });
         let source = Self::new(files.collect(), Path::new(""));
         Self { skills, ..source }

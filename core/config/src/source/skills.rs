@@ -52,7 +52,7 @@ impl SkillFile {
     /// In whichever encoding an editor saved it. The error completes "the file …".
     pub fn text(&self) -> Result<String, String> {
         let bytes = self.read().map_err(|error| format!("cannot be read: {error}"))?;
-        text::decode(&bytes, &Place::default()).map_err(|problem| problem.message)
+        text::held(&bytes, &Place::default()).map_err(|problem| problem.message)
     }
 }
 
@@ -84,7 +84,7 @@ impl SkillFolders {
     pub fn add(&mut self, path: &str, contents: &str) {
         if let Some(name) = path.strip_prefix("skills/").and_then(|rest| rest.strip_suffix("/SKILL.md")) {
             let place = Place::file(path);
-            let text = text::decode(contents.as_bytes(), &place);
+            let text = text::held(contents.as_bytes(), &place);
             self.folders.insert(name.to_owned(), SkillFolder { place, text, files: BTreeMap::new() });
         }
     }

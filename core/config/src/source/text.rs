@@ -8,31 +8,44 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::problem::{Place, Problem};
 
-const MAX_BYTES: usize = 1 << 20;
+const MAX_MIB: usize = 1;
 
-pub(super) fn read(path: &Path, place: &Place) -> Result<String, Problem> {
-    let bytes = head(path).map_err(|error| {
-        place.problem(format!("cannot be read: {error}"), "check that it exists and that Baton may read it")
-    })?;
-    decode(&bytes, place)
+/// Reads any file as those of a fleet are read. The problem names no file.
+pub fn read_text(from: impl Read, max_mib: usize) -> Result<String, Problem> {
+    read_from(Ok(from), max_mib, &Place::default())
 }
 
-/// Just enough of the file to tell whether it is too large.
-fn head(path: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read(path: &Path, place: &Place) -> Result<String, Problem> {
+    read_from(open(path), MAX_MIB, place)
+}
+
+/// A file that is in memory.
+pub(super) fn held(bytes: &[u8], place: &Place) -> Result<String, Problem> {
+    read_from(Ok(bytes), MAX_MIB, place)
+}
+
+fn open(path: &Path) -> io::Result<File> {
     // Opening a pipe would wait for ever.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    File::open(path)
+}
+
+fn read_from(from: io::Result<impl Read>, max_mib: usize, place: &Place) -> Result<String, Problem> {
+    let (mut bytes, max) = (Vec::new(), max_mib << 20);
+    from.and_then(|from| from.take(max as u64 + 1).read_to_end(&mut bytes)).map_err(|error| {
+        place.problem(format!("cannot be read: {error}"), "check that it exists and that Baton may read it")
+    })?;
+    if bytes.len() > max {
+        let hint = "shorten it, or move it away if it is not meant for Baton";
+        return Err(place.problem(format!("is larger than {max_mib} MiB"), hint));
+    }
+    decode(&bytes, place)
 }
 
 /// The text without its byte-order mark, and with `\n` for every line end.
-pub(super) fn decode(bytes: &[u8], place: &Place) -> Result<String, Problem> {
-    if bytes.len() > MAX_BYTES {
-        return Err(place.problem("is larger than 1 MiB", "shorten it, or move it out of the fleet's folder"));
-    }
+fn decode(bytes: &[u8], place: &Place) -> Result<String, Problem> {
     let encoding: &Encoding = match bytes {
         [0, 1..=255, ..] => UTF_16BE,
         [1..=255, 0, ..] => UTF_16LE,
@@ -40,7 +53,8 @@ pub(super) fn decode(bytes: &[u8], place: &Place) -> Result<String, Problem> {
     };
     // A byte-order mark overrules the guess.
     let (text, encoding, malformed) = encoding.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // Files that were joined have a mark where each one began.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
     let place_of = |mark| place.on_line(text.lines().take_while(|line| !line.contains(mark)).count() + 1);
     if malformed {
         let message = format!("is not valid {} text", encoding.name());

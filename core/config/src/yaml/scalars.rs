@@ -32,6 +32,7 @@ impl Reader<'_> {
         if (is_credential && !written.trim().is_empty()) || sighting.references().next().is_some() {
             self.report.sightings.push(sighting);
         }
+        self.warn_of_lookalikes(written, place);
         let text = variables::expand(written, place, self);
         let text = self.report.take(text)?;
         if text.trim().is_empty() {
@@ -39,6 +40,17 @@ impl Reader<'_> {
             return None;
         }
         Some(text)
+    }
+
+    /// Either could be meant as written, in a password. Neither warning shows the value.
+    fn warn_of_lookalikes(&mut self, written: &str, place: &Place) {
+        let name =
+            written.strip_prefix('$').or(written.strip_prefix('%').and_then(|it| it.strip_suffix('%')));
+        if written.starts_with(['“', '‘', '„']) && written.ends_with(['”', '’', '“']) {
+            self.report.warn(place, "its curly quotes count as part of the value", "type straight ones");
+        } else if name.is_some_and(|name| self.environment.get(name).is_some()) {
+            self.report.warn(place, "names a variable, but is taken as it is written", "write ${NAME}");
+        }
     }
 
     /// Reads a value with `parse`, which fails with a hint. A refusal shows the value as it is

@@ -187,6 +187,10 @@ impl<'a> Builder<'a> {
             "remove the Markdown fence around the file"
         } else if self.text.contains(":\u{a0}") {
             "a colon in this file is followed by a non-breaking space; type a plain one"
+        } else if line.contains(": *") || line.contains("- *") {
+            "put a value that starts with `*` in quotes, unless it is an alias"
+        } else if line.contains('"') && line.contains('\\') {
+            "put text that holds a backslash in single quotes"
         } else if line.contains("${") {
             "inside brackets or braces, put a variable in quotes: \"${NAME}\""
         } else if line.contains(" @") {

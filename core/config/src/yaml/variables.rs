@@ -59,7 +59,12 @@ fn look_up<'a>(reference: &str, place: &Place, reader: &Reader<'a>) -> Result<&'
     }
     reader.environment.get(name).ok_or_else(|| {
         let message = format!("the variable {} is not set, or is empty", excerpt(name));
-        place.problem(message, "set it in the environment, or in a `.env` file in the fleet's folder")
+        let mut known = reader.environment.variables.keys();
+        let hint = match known.find(|known| *known != name && known.eq_ignore_ascii_case(name)) {
+            Some(known) => format!("letter case counts; did you mean `{}`?", excerpt(known)),
+            None => "set it in the environment, or in a `.env` file in the fleet's folder".to_owned(),
+        };
+        place.problem(message, hint)
     })
 }
 

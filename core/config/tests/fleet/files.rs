@@ -58,6 +58,44 @@ fn values_read_as_people_type_them() {
 }
 
 #[test]
+fn files_that_were_joined_with_their_marks_read_as_one() {
+    let load = |mark| {
+        let (scout, dotenv) =
+            (with_token("${B}").replace("conn", &format!("{mark}conn")), format!("{mark}A=1\r\n{mark}B=2"));
+        fleet(&[("scout.yaml", &scout), (".env", &dotenv)], &environment())
+    };
+    assert_eq!(load("\u{feff}"), load(""));
+}
+
+#[test]
+fn a_token_that_only_looks_like_a_variable_is_pointed_out() {
+    let environment = environment().with("KEY", "hush");
+    for (written, hint) in [
+        ("$KEY", Some("write ${NAME}")),
+        ("'%KEY%'", Some("write ${NAME}")),
+        ("“${KEY}”", Some("type straight ones")),
+        ("${key}", Some("letter case counts; did you mean `KEY`?")),
+        ("${KEY}", None),
+        ("$5-a-password", None),
+    ] {
+        let loaded = load(&source(&[("scout.yaml", &with_token(written))]), &environment);
+        let said = loaded.map_or_else(|problems| problems.to_vec(), |loaded| loaded.warnings);
+        assert_eq!(Vec::from_iter(said.iter().map(|it| it.hint.as_str())), hint.as_slice(), "{written}");
+    }
+}
+
+#[test]
+fn a_folder_with_more_yaml_than_any_fleet_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("0.yaml"), "#".repeat(1 << 20)).unwrap();
+    let add = |n| fs::hard_link(dir.path().join("0.yaml"), dir.path().join(format!("{n}.yaml"))).unwrap();
+    (1..64).for_each(add);
+    assert!(Source::read(dir.path()).is_ok());
+    add(64);
+    assert!(Source::read(dir.path()).unwrap_err().to_string().contains("more than 64 MiB"));
+}
+
+#[test]
 fn anchors_and_merge_keys_share_settings() {
     let shared =
         "models:\n  default: &base { name: ollama/m, context: 9000 }\n  other: { <<: *base, name: ollama/n }";

@@ -25,6 +25,8 @@ fn front_matter_is_read_however_it_was_written() {
         "---\nname: notes\ndescription: \"Use when: asked ${HOME}\"\n---",
         "\u{feff}\n--- \r\nname: notes\r\ndescription: >-\r\n  Use when:\r\n  asked ${HOME}\r\n---\r",
         "---\nname: notes\ndescription: Use when: asked ${HOME}\n---",
+        "---\nName: notes\nDescription: Use when: asked ${HOME}\n---",
+        "---\nNAME: notes\nDescription: 'Use when: asked ${HOME}'\n---",
         "---\nargument-hint: [a] [b]\nname: 'notes'\ndescription: |\n  Use when:\n\n  asked ${HOME}\nmodel: x\n---",
         "---\nname: notes\nlicense: MIT\nmetadata: { version: 1.0 }\nallowed-tools: Bash(git:*) Read\n\
          description: 'Use when: asked ${HOME}'\n...",
