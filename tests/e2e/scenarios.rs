@@ -204,3 +204,27 @@ async fn every_stored_run_can_be_saved_as_a_scenario_that_passes() {
     baton.bot("lead", "tools: [search]");
     assert!(baton.run(&["test"]).await.stdout.ends_with("7 passed, 3 failed\n"));
 }
+
+#[tokio::test]
+async fn a_file_that_a_command_is_given_may_be_saved_as_a_fleets_may() {
+    let baton = fleet().await;
+    let scenario =
+        "steps:\n- say: Grüße\n  to: lead\n  model: [says: café 🙂]\n  expect: { text: café 🙂 }\n";
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [
+        |text| text.into(),
+        |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for encode in encodings {
+        let save = |text: &str| {
+            std::fs::write(baton.path("a.yaml"), encode(&format!("\u{feff}{}", text.replace('\n', "\r\n"))))
+        };
+        save(scenario).unwrap();
+        assert!(baton.run(&["test", "a.yaml"]).await.success().ends_with("1 passed, 0 failed\n"));
+        save("name: zoe\ninstructions: Grüße\n").unwrap();
+        let shown = baton.run(&["bots", "create", "--yaml", "a.yaml", "--dry-run"]).await.success();
+        assert!(shown.contains("+name: zoe\n+instructions: Grüße\n"), "{shown}");
+    }
+    std::fs::write(baton.path("a.yaml"), b"steps:\n- say: caf\xe9").unwrap();
+    assert!(baton.run(&["test", "a.yaml"]).await.stdout.contains("a.yaml:2: is not valid UTF-8"));
+}

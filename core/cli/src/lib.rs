@@ -14,6 +14,7 @@ mod computer;
 mod data;
 mod flags;
 mod holds;
+mod input;
 mod logging;
 mod mcp;
 mod memory;

@@ -173,7 +173,8 @@ fn read_value(name: &str) -> Result<Secret> {
     // Enough for the engine to find it too long.
     let read = io::stdin().take(2 * MAX_SECRET_BYTES as u64).read_to_string(&mut value);
     read.context("cannot read the value as text; store binary data in base64")?;
-    Ok(Secret::new(value))
+    // Notepad starts a file with this mark.
+    Ok(Secret::new(value.trim_start_matches('\u{feff}')))
 }
 
 fn listing(all: &api::Secrets) -> String {

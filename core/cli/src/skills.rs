@@ -1,9 +1,9 @@
 //! `baton skills`: the fleet's skills, and the drafts that wait for a person.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use baton_config::Skill;
 use baton_engine::api::{DraftId, DraftView, SkillDetail};
 use clap::{Args, Subcommand};
@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::access::Access;
 use crate::flags::Flags;
 use crate::output::{Output, anywhere};
-use crate::terminal;
+use crate::{input, terminal};
 
 #[derive(Args)]
 #[command(mut_args = anywhere)]
@@ -67,7 +67,7 @@ impl Action {
                 })
             }
             Self::Edit { draft, file } => {
-                let (path, text) = (format!("/v1/skill-drafts/{draft}"), read(file)?);
+                let (path, text) = (format!("/v1/skill-drafts/{draft}"), input::text(file)?);
                 let edited = access.send(Method::PUT, &path, json!({ "text": text }), async |engine| {
                     engine.edit_draft(DraftId(*draft), &text).await
                 });
@@ -110,10 +110,4 @@ fn named(skill: &str) -> Result<(&str, String)> {
         bail!("{skill:?} is not a skill's name; `baton skills` lists them");
     }
     Ok((name, format!("/v1/skills/{name}")))
-}
-
-fn read(file: &Path) -> Result<String> {
-    let text =
-        if file == "-" { std::io::read_to_string(std::io::stdin()) } else { std::fs::read_to_string(file) };
-    text.with_context(|| format!("cannot read {}", file.display()))
 }

@@ -1,6 +1,6 @@
 //! Creating, editing and deleting, which gather their input first.
 
-use std::io::{self, IsTerminal as _, Read as _};
+use std::io::{self, IsTerminal as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -16,10 +16,7 @@ use super::text::{self, VERSION_LINE};
 use super::{Trial, detail, path, with};
 use crate::flags::{Flags, variable};
 use crate::output::Output;
-use crate::terminal;
-
-/// More than a definition may have, so that the refusal names the real limit.
-const MAX_READ: u64 = 1 << 20;
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Create {
@@ -117,7 +114,7 @@ impl Edit {
         let file = tempfile::Builder::new().prefix("baton-bot.").suffix(".yaml").tempfile()?.into_temp_path();
         std::fs::write(&file, text::definition(&bot))?;
         open_editor(&file)?;
-        match self.send(flags, Some(read(&file)?), set).await {
+        match self.send(flags, Some(input::text(&file)?), set).await {
             Ok(change) => Ok(change),
             Err(error) => {
                 let kept = file.keep()?;
@@ -157,7 +154,7 @@ impl Settings {
         for (key, text) in [("instructions", &self.instructions), ("description", &self.description)] {
             set.extend(text.clone().map(|text| (key.to_owned(), text.into())));
         }
-        Ok((self.yaml.as_deref().map(read).transpose()?, set))
+        Ok((self.yaml.as_deref().map(input::text).transpose()?, set))
     }
 }
 
@@ -212,16 +209,6 @@ fn setting(text: &str) -> Result<(String, Value), String> {
     let parsed = Definition::parse(&format!("value:\n  {}", value.replace('\n', "\n  ")));
     let parsed = parsed.map_err(|problem| format!("the value {}; {}", problem.message, problem.hint))?;
     Ok((key.trim().to_owned(), parsed.get("value").unwrap_or_default()))
-}
-
-fn read(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let read = match path.as_os_str() == "-" {
-        true => io::stdin().take(MAX_READ).read_to_string(&mut text),
-        false => std::fs::File::open(path).and_then(|file| file.take(MAX_READ).read_to_string(&mut text)),
-    };
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text)
 }
 
 fn open_editor(file: &Path) -> Result<()> {

@@ -1,9 +1,10 @@
 //! A scenario's file, as it is read and as it is written.
 
 use std::collections::BTreeMap;
-use std::io::Read as _;
+use std::fs::File;
 use std::path::Path;
 
+use baton_config::Problem;
 use baton_engine::api::RecordedPage;
 use baton_protocol::Time;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor, value};
@@ -13,7 +14,7 @@ use serde_saphyr::{Location, Spanned};
 
 use super::report::Failure;
 
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MIB: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -116,21 +117,21 @@ pub struct Many<T>(pub Vec<T>);
 
 impl Scenario {
     pub fn read(file: &Path) -> Result<Self, Failure> {
-        let mut text = String::new();
-        let read =
-            std::fs::File::open(file).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
-        match read {
-            Ok(bytes) if bytes as u64 > MAX_BYTES => Err(Failure::new(1, "is larger than 16 MiB")),
-            Ok(_) => Self::parse(&text),
-            Err(error) => Err(Failure::new(1, format!("cannot be read: {error}"))),
-        }
+        let file = File::open(file).map_err(|error| Failure::new(1, format!("cannot be read: {error}")))?;
+        let text =
+            baton_config::read_text(file, MAX_MIB).map_err(|Problem { line, message, hint, .. }| {
+                Failure::new(line.unwrap_or(1) as u64, format!("{message}; {hint}"))
+            })?;
+        Self::parse(&text)
     }
 
     pub fn parse(text: &str) -> Result<Self, Failure> {
         // Otherwise a `no` or an `on` in a webhook's body would not stay text.
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
         let scenario: Self = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-            Failure::new(error.location().map_or(1, |at| at.line().max(1)), error.to_string())
+            let message =
+                error.to_string().replace("budget breached", "is too large or deep, counting aliases");
+            Failure::new(error.location().map_or(1, |at| at.line().max(1)), message)
         })?;
         if let Some(time) = &scenario.time {
             time.value.parse::<Time>().map_err(|problem| Failure::at(time, problem))?;
