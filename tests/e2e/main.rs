@@ -9,6 +9,7 @@ mod archives;
 mod bots;
 mod browser;
 mod chat;
+mod commands;
 #[cfg(target_os = "linux")]
 mod computers;
 mod console;
@@ -17,6 +18,8 @@ mod deploy;
 mod gate;
 mod layout;
 mod licences;
+#[cfg(target_os = "linux")]
+mod limits;
 mod links;
 mod mcp;
 mod memory;

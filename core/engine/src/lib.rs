@@ -6,6 +6,7 @@
 
 pub mod api;
 pub mod computer;
+pub mod json;
 pub mod mention;
 pub mod model;
 pub mod screen;

@@ -111,7 +111,7 @@ impl<'a> Said<'a> {
 
 impl<'a> Call<'a> {
     fn new(call: &'a ToolCall, id: String) -> Self {
-        let (arguments, input) = match serde_json::from_str::<Map<String, Value>>(&call.arguments) {
+        let (arguments, input) = match baton_engine::json::parse::<Map<String, Value>>(&call.arguments) {
             Ok(input) => (call.arguments.as_str(), input),
             Err(_) => ("{}", Map::new()),
         };

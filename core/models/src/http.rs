@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use baton_engine::json;
 use baton_engine::model::{ModelErrorKind, OnText, Reply, Request};
 use bytes::Bytes;
 use reqwest::header::CONTENT_TYPE;
@@ -124,8 +125,11 @@ impl Body {
         while let Some(chunk) = self.chunk().await? {
             bytes.extend_from_slice(&chunk);
         }
-        let document = serde_json::from_str(&String::from_utf8_lossy(&bytes))
-            .map_err(|error| if error.is_eof() { Failure::broke_off() } else { Failure::foreign() })?;
+        let document = json::parse(&String::from_utf8_lossy(&bytes)).map_err(|error| match error {
+            json::Error::TooWide(why) => Failure::malformed(format!("sent an answer that {why}")),
+            json::Error::Invalid(error) if error.is_eof() => Failure::broke_off(),
+            json::Error::Invalid(_) => Failure::foreign(),
+        })?;
         decoder.document(without_error(document)?, on_text)?;
         if decoder.progress() >= Progress::Answered { Ok(()) } else { Err(Failure::foreign()) }
     }
@@ -152,7 +156,7 @@ impl Body {
             next = self.chunk().await;
         }
         // An unterminated event counts if it is whole.
-        let whole = |data: &String| data == "[DONE]" || serde_json::from_str::<Value>(data).is_ok();
+        let whole = |data: &String| data == "[DONE]" || json::parse::<Value>(data).is_ok();
         if let Some(data) = events.finish().filter(whole) {
             take(&data, decoder, on_text)?;
         }
@@ -188,8 +192,10 @@ fn take(data: &str, decoder: &mut dyn Decoder, on_text: &mut OnText<'_>) -> Resu
         return Ok(());
     }
     // Skipping an event that cannot be read could drop words from the answer unnoticed.
-    let event =
-        serde_json::from_str(data).map_err(|_| Failure::malformed("sent an event that is not JSON"))?;
+    let event = json::parse(data).map_err(|error| match error {
+        json::Error::TooWide(why) => Failure::malformed(format!("sent an event that {why}")),
+        json::Error::Invalid(_) => Failure::malformed("sent an event that is not JSON"),
+    })?;
     decoder.event(without_error(event)?, on_text)
 }
 

@@ -45,7 +45,7 @@ async fn webhook(app: &App, name: &str, request: Request) -> Result<Response> {
     let status = match &rejected {
         Rejected::Unknown => StatusCode::NOT_FOUND,
         Rejected::Signature(_) => StatusCode::UNAUTHORIZED,
-        Rejected::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Rejected::TooLarge | Rejected::TooWide(_) => StatusCode::PAYLOAD_TOO_LARGE,
         Rejected::Flood { retry_after } => {
             let wait = [(RETRY_AFTER, retry_after.as_secs().to_string())];
             return Ok((wait, Refusal::new(StatusCode::TOO_MANY_REQUESTS, &rejected)).into_response());

@@ -12,6 +12,7 @@ use futures::StreamExt as _;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use tokio::sync::Semaphore;
 use url::form_urlencoded;
 
 use crate::refusal::{Refusal, Result};
@@ -23,6 +24,12 @@ const BODY_WITHIN: Duration = Duration::from_secs(120);
 /// The same as for a post on a platform.
 pub const MAX_FILES: usize = 10;
 const MAX_FILE: usize = 20 * MIB;
+/// Of all the bodies that are arriving, since anyone can begin a webhook's and never finish it.
+const MAX_ARRIVING: usize = 128 * MIB;
+/// So much of a body is not counted, so that a flood of large ones holds up no ordinary request.
+const UNCOUNTED: usize = 64 * 1024;
+
+static ROOM: Semaphore = Semaphore::const_new(MAX_ARRIVING);
 
 /// Takes any `Content-Type`, so that a plain `curl -d` works.
 pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
@@ -31,10 +38,16 @@ pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
 
 /// No body counts as `{}`.
 pub fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    check_width(body)?;
     let object = if body.is_empty() { Ok(Map::new()) } else { serde_json::from_slice(body) };
     let object =
         object.map_err(|error| Refusal::invalid("body", format!("is not a JSON object: {error}")))?;
     fields(Value::Object(object))
+}
+
+pub fn check_width(body: &[u8]) -> Result<()> {
+    baton_engine::json::check_width(body)
+        .map_err(|why| Refusal::invalid("body", why).with_status(StatusCode::PAYLOAD_TOO_LARGE))
 }
 
 pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
@@ -54,11 +67,14 @@ pub fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
 pub async fn bytes(body: Body, limit: usize) -> Result<Bytes> {
     let read = async {
         let (mut chunks, mut whole) = (body.into_data_stream(), Vec::new());
+        let mut taken = ROOM.try_acquire_many(0).map_err(|_| no_room())?;
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| Refusal::invalid("body", format!("broke off: {error}")))?;
             if whole.len() + chunk.len() > limit {
                 return Err(too_large("body", limit));
             }
+            let more = (whole.len() + chunk.len()).saturating_sub(UNCOUNTED) - taken.num_permits();
+            taken.merge(ROOM.try_acquire_many(more as u32).map_err(|_| no_room())?);
             whole.extend_from_slice(&chunk);
         }
         Ok(whole.into())
@@ -84,6 +100,12 @@ pub fn file(field: &str, name: &str, media_type: &str, base64: &str) -> Result<F
 fn too_large(field: &str, limit: usize) -> Refusal {
     let limit = if limit < MIB { format!("{limit} bytes") } else { format!("{} MiB", limit / MIB) };
     Refusal::invalid(field, format!("is larger than {limit}")).with_status(StatusCode::PAYLOAD_TOO_LARGE)
+}
+
+fn no_room() -> Refusal {
+    let problem =
+        format!("more than {} MiB of requests are arriving at once; send it again", MAX_ARRIVING / MIB);
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, problem)
 }
 
 pub fn fields<'de, T: DeserializeOwned>(object: impl Deserializer<'de>) -> Result<T> {

@@ -93,6 +93,7 @@ impl Manifest {
     pub fn read(from: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         from.take(MAX_BYTES).read_to_end(&mut bytes).context("it is damaged: cannot read its manifest")?;
+        ensure!((bytes.len() as u64) < MAX_BYTES, "its manifest has {} MiB or more", MAX_BYTES >> 20);
         let unreadable = "it is damaged: its manifest cannot be understood";
         let Header { layout, format, version } = serde_json::from_slice(&bytes).context(unreadable)?;
         ensure!(

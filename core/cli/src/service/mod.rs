@@ -20,6 +20,9 @@ use crate::data::{DataFolder, Published};
 use crate::flags::{self, Flags};
 use crate::{notify, wiring};
 
+/// Failed sign-ins have no limit, which behind a proxy would let a stranger lock everyone out.
+const SAFE_TOKEN_CHARS: usize = 16;
+
 pub struct Service {
     pub address: SocketAddr,
     pub engine: Engine,
@@ -77,6 +80,12 @@ impl Service {
 async fn admin_token(data: &DataFolder, engine: &Engine) -> Result<Secret> {
     if let Some(token) = data.token()? {
         let made = flags::variable("BATON_TOKEN").is_none();
+        if token.expose().len() < SAFE_TOKEN_CHARS {
+            tracing::warn!(
+                "the admin's token has fewer than {SAFE_TOKEN_CHARS} characters, and nothing slows down guessing; \
+                 `openssl rand -hex 32` makes a safe one"
+            );
+        }
         engine.agree_on_admin_token(made.then_some(&token)).await?;
         return Ok(token);
     }

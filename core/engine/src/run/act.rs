@@ -148,9 +148,10 @@ fn vet(
         ));
     }
     let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-    match serde_json::from_str(written) {
+    match crate::json::parse(written) {
         Ok(arguments @ Value::Object(_)) => Ok(arguments),
         Ok(_) => Err("Not run: the arguments must be a JSON object.".to_owned()),
+        Err(crate::json::Error::TooWide(why)) => Err(format!("Not run: the call {why}.")),
         Err(error) => Err(format!("Not run: the arguments are not valid JSON ({error}).")),
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use baton_protocol::{Rate, Time};
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::signature;
-use crate::{Engine, routine, task};
+use crate::{Engine, json, routine, task};
 
 pub const MAX_WEBHOOK_BYTES: usize = 2 * 1024 * 1024;
 /// A header whose name holds one of these is not stored.
@@ -29,6 +29,8 @@ pub enum Rejected {
     Signature(String),
     #[error("the body is over the limit of {MAX_WEBHOOK_BYTES} bytes")]
     TooLarge,
+    #[error("the body {0}")]
+    TooWide(#[from] json::TooWide),
     #[error("too many deliveries (limits.webhook_rate)")]
     Flood { retry_after: Duration },
     #[error(transparent)]
@@ -63,7 +65,7 @@ impl Engine {
         }
         let scrub = |text: &str| crew.scrub(text);
         let (headers, body) =
-            (readable(headers, scrub), scrubbed(parse(&String::from_utf8_lossy(body)), &scrub));
+            (readable(headers, scrub), scrubbed(parse(&String::from_utf8_lossy(body))?, &scrub));
 
         let mut work = self.runtime.begin("webhook").await?;
         for key in &keys {
@@ -99,13 +101,17 @@ fn spend_allowance(free_at: &mut u128, rate: Rate, now: Time) -> Result<(), Reje
 }
 
 /// JSON, also inside the form that GitHub sends by default. Anything else is `{"text": BODY}`.
-fn parse(body: &str) -> Value {
+fn parse(body: &str) -> Result<Value, json::TooWide> {
     let body = body.trim_start_matches('\u{FEFF}');
-    let in_form = || {
-        let (_, json) = url::form_urlencoded::parse(body.as_bytes()).find(|(key, _)| key == "payload")?;
-        serde_json::from_str(&json).ok()
-    };
-    serde_json::from_str(body).ok().or_else(in_form).unwrap_or_else(|| json!({ "text": body }))
+    let in_form = url::form_urlencoded::parse(body.as_bytes()).filter(|(key, _)| key == "payload").take(1);
+    for text in std::iter::once(body.into()).chain(in_form.map(|(_, text)| text)) {
+        match json::parse(&text) {
+            Ok(value) => return Ok(value),
+            Err(json::Error::TooWide(too_wide)) => return Err(too_wide),
+            Err(json::Error::Invalid(_)) => {}
+        }
+    }
+    Ok(serde_json::json!({ "text": body }))
 }
 
 /// After decoding, since an escape would hide a secret. The parser has bounded the depth.

@@ -152,5 +152,5 @@ impl ChatDecoder {
 }
 
 fn is_whole(arguments: &str) -> bool {
-    arguments.trim_end().ends_with('}') && serde_json::from_str::<Value>(arguments).is_ok()
+    arguments.trim_end().ends_with('}') && baton_engine::json::parse::<Value>(arguments).is_ok()
 }

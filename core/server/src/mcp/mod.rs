@@ -40,13 +40,14 @@ pub(crate) fn routes() -> Vec<Route> {
 async fn serve(State(app): State<App>, caller: Caller, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
     origin::check(&app, &head)?;
-    let body = Body::from(request::bytes(body, MAX_BODY).await?);
+    let body = request::bytes(body, MAX_BODY).await?;
+    request::check_width(&body)?;
     // The list of hosts guards a server that asks for no credential against DNS rebinding. We ask for one.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     let config = config.with_legacy_session_mode(false).with_json_response(true);
     let server = move || Ok(Server(caller.clone()));
     let service = StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config);
-    Ok(service.handle(Request::from_parts(head, body)).await.map(Body::new))
+    Ok(service.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new))
 }
 
 /// Lives for one request.

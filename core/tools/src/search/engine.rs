@@ -133,7 +133,7 @@ impl Engine {
             build(request).send().await.map_err(|error| Failure::Unreachable(http::cause(error)))?;
         let mut body = Vec::new();
         http::read_body(&mut response, &mut body, |_| MAX_REPLY, Instant::now() + self.time).await;
-        let reply = serde_json::from_slice(&body).ok().filter(Value::is_object);
+        let reply = baton_engine::json::parse(&String::from_utf8_lossy(&body)).ok().filter(Value::is_object);
         match response.status() {
             status if status.is_success() => reply.ok_or(Failure::Malformed),
             status => {
