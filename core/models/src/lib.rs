@@ -9,6 +9,8 @@ mod failure;
 mod format;
 mod history;
 mod http;
+#[cfg(test)]
+mod properties;
 mod responses;
 mod schema;
 mod sse;

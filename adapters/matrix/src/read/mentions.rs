@@ -152,6 +152,8 @@ pub fn without_reply_fallback(body: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
     use serde_json::json;
 
     use super::*;
@@ -218,5 +220,31 @@ mod tests {
         let html = format!("<mx-reply>{}</mx-reply>yes", pill(ADA, ADA));
         check("> <@ada:example.org> one\n> @two:example.org\n\nyes", &html, None, "yes", &[]);
         check("> to be\n\nyes", "", None, "> to be\n\nyes", &[]);
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(128) })]
+
+        #[test]
+        fn marking_names_each_person_once_and_loses_no_other_word(
+            body in "(@ada:example.org|@two:example.org|ada|two|Ada|[@: \n語é/\\[\\]]|: |> <@){0,16}",
+            names in prop::collection::vec("(Ada|two|&amp;|[@: é]){0,3}", 2),
+            is_stated: bool,
+        ) {
+            let html = [pill(ADA, &names[0]), pill(TWO, &names[1])].concat();
+            let mut content = json!({ "formatted_body": html });
+            if is_stated {
+                content["m.mentions"] = json!({ "user_ids": [ADA, TWO, ADA] });
+            }
+            let body = without_reply_fallback(&body);
+            let (text, mentions) = mark(body, &addressed(&content, body));
+            for user in [ADA, TWO] {
+                prop_assert_eq!(mentions.iter().filter(|mention| mention.user == user).count(), 1);
+            }
+            // An id that is typed out may hold one, and is written as its name.
+            if mentions.len() == 2 {
+                prop_assert_eq!(text.matches('語').count(), body.matches('語').count());
+            }
+        }
     }
 }

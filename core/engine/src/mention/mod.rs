@@ -6,6 +6,8 @@ mod figures;
 mod fold;
 mod passages;
 mod plain;
+#[cfg(test)]
+mod properties;
 mod quotes;
 mod terms;
 

@@ -150,6 +150,24 @@ mod tests {
         }
 
         #[test]
+        fn a_value_is_masked_whichever_of_its_characters_are_escaped(
+            value in "[a-z]{3}[a-z語🙂/<' ]{3,12}",
+            noise in prop::collection::vec(r#"([%\\&#;xu\n"0-9語]|%2|&lt;|\\ud83d){0,12}"#, 2),
+            (encoding, escaped) in (0..4, any::<u16>()),
+        ) {
+            let escape = |c: char| match encoding {
+                0 => c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect(),
+                1 => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04X}")).collect(),
+                2 => format!("&#{};", u32::from(c)),
+                _ => format!("\n{c}"),
+            };
+            let spell = |(at, c): (usize, char)| if at > 0 && escaped >> at & 1 == 1 { escape(c) } else { c.into() };
+            let spelling: String = value.chars().enumerate().map(spell).collect();
+            let around = |middle: &str| format!("{} |{middle}| {}", noise[0], noise[1]);
+            prop_assert_eq!(masking(&[&value]).scrub(&around(&spelling)), around(MASK));
+        }
+
+        #[test]
         fn other_text_stays_as_it_is(text in r#"([%\\&#;xu\n"0-9a-fA-F語]|&lt;|\\ud83d){0,60}"#) {
             prop_assert_eq!(masking(&["something else"]).scrub(&text), text);
         }

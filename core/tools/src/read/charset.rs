@@ -46,6 +46,8 @@ fn guess(body: &[u8]) -> &'static Encoding {
 #[cfg(test)]
 mod tests {
     use encoding_rs::{SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -62,5 +64,16 @@ mod tests {
         }
         assert_eq!(decode(b"\xff\xfeh\0i\0", "text/plain; charset=utf-8", false), "hi");
         assert_eq!(decode(&"語語".as_bytes()[..5], "", false), "語\u{fffd}");
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(128) })]
+
+        #[test]
+        fn a_page_in_utf_8_reads_the_same_wherever_it_is_cut(page in "(<meta |<\\?xml |charset|=|[\"' ;/>é語🙂]|utf-8){0,20}", cut: usize) {
+            let end = cut % (page.len() + 1);
+            let read = decode(&page.as_bytes()[..end], "text/html", true);
+            prop_assert_eq!(read.trim_end_matches(char::REPLACEMENT_CHARACTER), &page[..page.floor_char_boundary(end)]);
+        }
     }
 }

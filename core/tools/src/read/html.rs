@@ -88,6 +88,9 @@ fn rows_as_lines(content: &Dom) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     fn text(html: &str) -> String {
@@ -126,5 +129,19 @@ mod tests {
     fn deep_nesting_keeps_its_text() {
         assert_eq!(text(&format!("{}deep", "<span>".repeat(20_000))), "deep");
         assert_eq!(text(&format!("{}deep", "<blockquote><ul><li>".repeat(200))), "deep");
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(64) })]
+
+        #[test]
+        fn tag_soup_shows_no_markup_and_is_not_left_empty(
+            html in "(</?(p|div|b|a|h1|ul|ol|li|dl|dd|pre|sup|table|tr|td|th|caption|article|blockquote|br)\
+                     ( colspan=99999| start=9223372036854775807| class=comment)?>|語語|&amp;|\u{1b}|[ \n]){0,60}",
+        ) {
+            let shown = text(&html);
+            prop_assert!(!shown.contains(['<', '\u{1b}']), "{shown:?}");
+            prop_assert!(shown.contains('語') || !html.contains('語') || html.contains(['&', '\u{1b}']), "{shown:?}");
+        }
     }
 }
