@@ -1,0 +1,352 @@
+//! One trial, from an empty store to the final reckoning.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use baton_config::Fleet;
+use baton_engine::api::{self, Rejected, RoutineOrder, Submission};
+use baton_protocol::{Choice, Event};
+use baton_store::{Crash, Options, Store};
+use http::{HeaderMap, HeaderName};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::dice::Dice;
+use crate::fleet::{self, BOTS, SECRET, WEBHOOK_TOKEN};
+use crate::outside::{hostile, log};
+use crate::process::{Process, runtime};
+use crate::rules::{self, Books, Broken, Rule, ensure};
+use crate::scenario::Scenario;
+use crate::step::Step;
+use crate::tally::Group;
+use crate::world::{MINUTE, State, Weather, World};
+use crate::{Failure, Passed};
+
+const STEPS: usize = 24;
+/// Of the steps, in percent: the next one comes while the engine is still at work on it.
+const HASTY: usize = 25;
+/// How often the clock may have to move, at the end, before all work is done.
+const MOST_WAITS: usize = 100;
+const DATABASE: &str = "baton.db";
+
+/// Copying it is much quicker than migrating.
+static EMPTY_STORE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let folder = folder();
+    runtime().block_on(async {
+        Store::open(&Options::sqlite(folder.path())).await.expect("a store").close().await
+    });
+    fs::read(folder.path().join(DATABASE)).expect("the store's file")
+});
+
+#[derive(Clone, Copy)]
+pub enum Plan {
+    Seed(u64),
+    /// With one crash, after `spared` commits.
+    Scenario {
+        scenario: &'static Scenario,
+        spared: usize,
+        crash: Crash,
+    },
+}
+
+pub fn run(plan: Plan) -> Result<Passed, Box<Failure>> {
+    let (world, trial, replay) = match plan {
+        Plan::Seed(seed) => (World::new(seed, None), format!("seed {seed}"), format!("--seeds {seed}")),
+        Plan::Scenario { scenario: Scenario { name, script, .. }, spared, crash } => {
+            let trial = format!("scenario {name} with a crash {crash:?} commit {}", spared + 1);
+            (World::new(0, Some(*script)), trial, format!("--sweep {name}"))
+        }
+    };
+    let (world, folder) = (Arc::new(world), folder());
+    log::follow(&world);
+    fs::write(folder.path().join(DATABASE), &*EMPTY_STORE).expect("room for the store");
+    let options = Options::sqlite(folder.path());
+    let result = Trial { world: world.clone(), options, books: Books::default(), process: None }.play(plan);
+
+    let state = std::mem::take(&mut *world.state());
+    match result {
+        Ok(()) => Ok(Passed { tally: state.tally, journal: state.journal }),
+        Err(broken) => Err(Box::new(Failure { trial, broken, journal: state.journal, replay })),
+    }
+}
+
+/// In memory where that can be had, since no trial cuts the power.
+fn folder() -> TempDir {
+    TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).expect("a temporary folder")
+}
+
+struct Trial {
+    world: Arc<World>,
+    options: Options,
+    books: Books,
+    process: Option<Process>,
+}
+
+impl Trial {
+    fn play(mut self, plan: Plan) -> Result<(), Broken> {
+        match plan {
+            Plan::Seed(seed) => self.improvise(seed)?,
+            Plan::Scenario { scenario, spared, crash } => {
+                self.world.count(Group::Trial, scenario.name);
+                self.world.state().crashes.push_back((spared, crash));
+                self.set_fleet(&[]);
+                self.settle()?;
+                (scenario.steps)()
+                    .iter()
+                    .try_for_each(|step| self.take(step).and_then(|()| self.settle()))?;
+            }
+        }
+        self.wind_down()?;
+        self.kill();
+        ensure!(Secrets, !holds_secret(&self.options.data), "the store's files hold a secret");
+        if let Plan::Scenario { scenario, .. } = plan {
+            let tally = &self.world.state().tally;
+            let missed = scenario.reaches.iter().find(|what| tally.get(Group::Reached, what) == 0);
+            ensure!(Stored, missed.is_none(), "the scenario never comes to {missed:?}");
+        }
+        Ok(())
+    }
+
+    fn improvise(&mut self, seed: u64) -> Result<(), Broken> {
+        let mut dice = Dice::new(seed, "the start");
+        let (weather, edits) = (Weather::random(&mut dice), fleet::random_edits(&mut dice));
+        self.world.count(Group::Trial, "seeds");
+        self.world.note(format!("{weather:?}, {edits:?}"));
+        self.world.state().weather = weather;
+        self.set_fleet(&edits);
+        self.settle()?;
+        for _ in 0..STEPS {
+            let (mut dice, _) = self.world.dice("a step");
+            let step = Step::random(&mut dice, &self.books, &self.world.state());
+            self.take(&step)?;
+            if dice.chance(HASTY) {
+                let turns = dice.below(30);
+                self.world.note(format!("the next step comes after {turns} turns of the scheduler"));
+                self.attempt(async |_| {
+                    for _ in 0..turns {
+                        tokio::task::yield_now().await;
+                    }
+                    Ok(())
+                })?;
+            } else if !matches!(step, Step::CrashIn(..)) {
+                self.settle()?;
+            }
+        }
+        self.settle()
+    }
+
+    fn take(&mut self, step: &Step) -> Result<(), Broken> {
+        let (world, now) = (self.world.clone(), self.world.clock.now());
+        world.count(Group::Step, step.kind());
+        world.state().journal.push(format!("{now} {step:?}"));
+        match *step {
+            Step::Post(who, place, ref text) => {
+                world.change(|state| state.chat.write(who.author(), place.address(who), text, now));
+            }
+            Step::Duplicate(post) | Step::Reword(post) | Step::Delete(post) => world.change(|state| {
+                let mut post = state.chat.written[post].clone();
+                let address = post.address.clone();
+                let event = match step {
+                    Step::Duplicate(_) => Event::Posted(post),
+                    Step::Reword(_) => {
+                        (post.text, post.sent_at) = (post.text + " now", now);
+                        Event::Edited(post)
+                    }
+                    _ => {
+                        state.chat.deleted.insert(post.id.clone());
+                        Event::Deleted { address: address.clone(), post: post.id }
+                    }
+                };
+                state.chat.announce(&address, &event);
+            }),
+            Step::Click(who, index) => world.change(|state| {
+                let offer = state.chat.posts.iter().rfind(|post| !post.delivery.part.choices.is_empty());
+                if let Some((address, post)) = offer.map(|it| (it.delivery.address.clone(), it.id.clone())) {
+                    state.chat.announce(
+                        &address,
+                        &Event::Chosen(Choice::new(address.clone(), post, index, who.author())),
+                    );
+                }
+            }),
+            Step::Submit { to, id } => {
+                let (to, thread, id) = (to.to_owned(), "t".to_owned(), Some(format!("m{id}")));
+                let submission =
+                    Submission { to, thread, id, text: "Please".to_owned(), ..Submission::default() };
+                self.attempt(async |it| answered(it.engine.submit(submission.clone()).await))?;
+            }
+            Step::Webhook { build, red } => self.webhook(format!("build{build}"), red)?,
+            Step::Decide(id, yes) => {
+                self.attempt(async |it| answered(it.engine.decide(id, yes, "").await))?
+            }
+            Step::Pause(bot, paused) => {
+                self.attempt(async |it| pause(it, bot, paused).await)?;
+            }
+            Step::Reload(ref edits) => {
+                let fleet = self.set_fleet(edits);
+                self.attempt(async |it| {
+                    it.engine.reload(Ok(fleet.clone()));
+                    Ok(())
+                })?;
+            }
+            Step::Wait(minutes) => world.clock.advance(minutes * MINUTE),
+            Step::Disconnect(account, outage) => world.change(|state| {
+                let link = state.chat.link(account);
+                (link.cut, link.outage) = (true, outage);
+            }),
+            Step::CrashIn(spared, crash) => world.state().crashes.push_back((spared, crash)),
+            Step::Kill(minutes) => {
+                self.kill();
+                world.clock.advance(minutes * MINUTE);
+            }
+            Step::Shutdown => {
+                self.settle()?;
+                self.attempt(async |it| {
+                    it.engine.shutdown().await;
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn webhook(&mut self, build: String, red: bool) -> Result<(), Broken> {
+        let headers =
+            [("authorization", format!("Bearer {WEBHOOK_TOKEN}")), ("idempotency-key", build.clone())];
+        let headers =
+            headers.map(|(name, value)| (HeaderName::from_static(name), value.parse().expect("ASCII")));
+        let (headers, body) =
+            (HeaderMap::from_iter(headers), json!({ "build": build, "red": red, "log": hostile() }));
+        self.attempt(async |it| {
+            match it.engine.webhook("ci", &headers, body.to_string().as_bytes()).await {
+                Ok(_) => Ok(()),
+                Err(Rejected::Store(error)) => Err(error.into()),
+                Err(rejected) => Err(Rule::Stored.broken(format!("a webhook is rejected: {rejected}"))),
+            }
+        })?;
+        self.world.state().witness.builds.insert(build);
+        Ok(())
+    }
+
+    /// Ends the faults, lifts what only a person can, and lets the clock run until all work is done.
+    fn wind_down(&mut self) -> Result<(), Broken> {
+        let world = self.world.clone();
+        world.change(|state| {
+            state.journal.push("The faults stop.".to_owned());
+            state.weather = Weather::default();
+            state.chat.accounts.values_mut().for_each(|link| link.outage = 0);
+        });
+        for waits in 0.. {
+            self.attempt(let_go)?;
+            self.settle()?;
+            let done = self.attempt_on_books(async |it, books| {
+                let open = rules::is_all_done(&world, &it.store, books).await.err();
+                match open {
+                    Some(open) if open.rule == Rule::Sound || waits == MOST_WAITS => Err(open),
+                    Some(_) => Ok(Some(it.store.read().await?.next_timer().await?)),
+                    None => rules::reckon(&world, &it.store, books).await.map(|()| None),
+                }
+            })?;
+            let Some(next_timer) = done else { break };
+            let is_waiting = |state: &State| {
+                !state.calls.is_empty() || state.chat.accounts.values().any(|link| !link.listening)
+            };
+            let wait =
+                next_timer.filter(|_| !is_waiting(&world.state())).map(|due| due.since(world.clock.now()));
+            let minutes = wait.unwrap_or(MINUTE).as_millis().div_ceil(MINUTE.as_millis()) as u32;
+            self.take(&Step::Wait(minutes))?;
+        }
+        Ok(())
+    }
+
+    fn set_fleet(&self, edits: &[fleet::Edit]) -> Fleet {
+        let fleet = fleet::edited(edits);
+        self.world.state().witness.fleets.push(Arc::new(fleet.clone()));
+        fleet
+    }
+
+    /// Lets the engine come to rest, and checks the rules.
+    fn settle(&mut self) -> Result<(), Broken> {
+        let world = self.world.clone();
+        self.attempt_on_books(async |it, books| {
+            it.rest().await?;
+            rules::audit(&world, &it.store, books, true).await
+        })
+    }
+
+    /// Asks again after each crash, as any client would.
+    fn attempt<T>(&mut self, ask: impl AsyncFn(&Process) -> Result<T, Broken>) -> Result<T, Broken> {
+        self.attempt_on_books(async |process, _| ask(process).await)
+    }
+
+    fn attempt_on_books<T>(
+        &mut self,
+        ask: impl AsyncFn(&Process, &mut Books) -> Result<T, Broken>,
+    ) -> Result<T, Broken> {
+        loop {
+            match self.process.as_ref().filter(|process| !process.store.is_closed()) {
+                None => self.restart()?,
+                Some(process) => {
+                    if let Some(answer) = process.run(ask(process, &mut self.books))? {
+                        return Ok(answer);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Checks the rules on what the last process left behind, before the next can mend anything.
+    fn restart(&mut self) -> Result<(), Broken> {
+        self.kill();
+        let fleet = self.world.state().witness.fleets.last().map(|fleet| Fleet::clone(fleet));
+        let process = Process::open(&self.world, &self.options, fleet.expect("a fleet is set"))?;
+        let process = self.process.insert(process);
+        let starting = async {
+            rules::audit(&self.world, &process.store, &mut self.books, false).await?;
+            Ok(process.engine.start().await?)
+        };
+        process.run(starting).map(drop)
+    }
+
+    fn kill(&mut self) {
+        self.process.take().into_iter().for_each(Process::kill);
+    }
+}
+
+/// Releases the holds and resumes the bots, and pauses the schedules, which would never end.
+async fn let_go(process: &Process) -> Result<(), Broken> {
+    let mut reader = process.store.read().await?;
+    let (holds, pauses, routines) = (reader.holds().await?, reader.pauses().await?, reader.routines().await?);
+    drop(reader);
+    for hold in holds {
+        answered(process.engine.release_hold(&hold.name).await)?;
+    }
+    for bot in BOTS.into_iter().filter(|bot| pauses.iter().any(|pause| pause.bot == *bot)) {
+        pause(process, bot, false).await?;
+    }
+    for routine in routines.iter().filter(|routine| routine.next_at.is_some()) {
+        answered(process.engine.order_routine(RoutineOrder::Pause, &routine.id).await)?;
+    }
+    Ok(())
+}
+
+async fn pause(process: &Process, bot: &str, paused: bool) -> Result<(), Broken> {
+    // Managing a bot takes the fleet's files, which are too slow to read at each start. They lack the edits.
+    let (engine, edited) = (&process.engine, Fleet::clone(&process.engine.fleet()));
+    engine.load_files(fleet::recipe()).await?.map_err(|problems| Rule::Sound.broken(problems))?;
+    engine.reload(Ok(edited));
+    answered(engine.pause_bot(bot, paused).await)
+}
+
+/// A refusal is an answer too, as when an approval has ended meanwhile.
+fn answered<T>(result: api::Result<T>) -> Result<(), Broken> {
+    match result {
+        Err(api::Error::Store(error)) => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn holds_secret(folder: &Path) -> bool {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.flat_map(|file| fs::read(file.path())).any(|bytes| String::from_utf8_lossy(&bytes).contains(SECRET))
+}

@@ -1,0 +1,38 @@
+//! As much of the simulation as every change is put through. The binary runs more.
+
+use baton_simulation::{Group, SCENARIOS, Tally, run_seed, sweep};
+use baton_store::Crash;
+
+const SEEDS: u64 = 24;
+const SWEPT: [&str; 3] = ["handoff", "delegation", "approval"];
+
+#[test]
+fn the_rules_hold_under_random_steps_faults_and_crashes() {
+    let mut tally = Tally::default();
+    for seed in 0..SEEDS {
+        tally.merge(&run_seed(seed).unwrap_or_else(|failure| panic!("{failure}")).tally);
+    }
+
+    assert_eq!(tally.gaps(), [""; 0], "{tally}");
+}
+
+#[test]
+fn the_rules_hold_after_a_crash_before_any_commit() {
+    sweep_all(Crash::Before, Group::CrashBefore);
+}
+
+#[test]
+fn the_rules_hold_after_a_crash_after_any_commit() {
+    sweep_all(Crash::After, Group::CrashAfter);
+}
+
+fn sweep_all(crash: Crash, crashes: Group) {
+    for name in SWEPT {
+        let scenario = SCENARIOS.iter().find(|scenario| scenario.name == name).expect(name);
+        let tally = sweep(scenario, crash).unwrap_or_else(|failure| panic!("{failure}"));
+
+        // The last trial is the one that ran out of commits.
+        assert!(tally.total(crashes) > 1, "{name}: {tally}");
+        assert_eq!(tally.total(crashes) + 1, tally.total(Group::Trial), "{name}: {tally}");
+    }
+}
