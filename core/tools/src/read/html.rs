@@ -56,6 +56,8 @@ fn flatten(page: &Dom) {
 
 fn render(content: &Dom) -> Result<String, String> {
     rows_as_lines(content);
+    // The numbers are not shown, and the renderer overflows on a large one.
+    content.select("ol").remove_attr("start");
     // "1st" should read as written; an exponent must stay apart from its base.
     for raised in content.select("sup").nodes() {
         if !raised.text().contains(|c: char| c.is_ascii_digit()) || raised.text().contains('[') {
@@ -123,6 +125,11 @@ mod tests {
             "<p>Here is a question, put at some length, that many people went on to answer.</p>".repeat(9);
         let answers = "<div class=comment>The answer is to turn it off and on again.</div>".repeat(60);
         assert!(text(&format!("<article>{opening}</article>{answers}")).contains("turn it off"));
+    }
+
+    #[test]
+    fn a_list_may_start_at_any_number() {
+        assert_eq!(text("<ol start=9223372036854775807><li>a<li>b"), "a\nb");
     }
 
     #[test]
