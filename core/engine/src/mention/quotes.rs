@@ -179,6 +179,8 @@ mod tests {
     fn typography_is_forgiven() {
         for (text, quote) in [
             ("It’s the “ﬁrst”\u{a0}of its\n kind — so far", "It's the \"first\" of its kind--so far"),
+            ("Sound travels at 343 m s⁻¹ in air", "Sound travels at 343 m s⁻¹ in air"),
+            ("The board is 6′ 2″ long, or so", "The board is 6' 2\" long, or so"),
             ("The cafe\u{301} opened in 1990 – 1995.", "The café opened in 1990-1995"),
             ("They say the bridge is hyphen\u{ad}ated , too", "\"...The bridge is hyphenated, too.\""),
             (
