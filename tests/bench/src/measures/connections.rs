@@ -32,9 +32,16 @@ pub fn take(bench: &Bench) -> Result<Taken> {
     for platform in PLATFORMS {
         let repeat = |_| with_none_one_and_two(bench, &runtime, &model, platform);
         let repeats = (0..bench.size(3, 1)).map(repeat).collect::<Result<Vec<_>>>()?;
-        let [none, one, two] = [0, 1, 2].map(|at| median(repeats.iter().map(|memory| memory[at].rss_mib)));
-        let row = Row::new(format!("Memory that the first {platform} connection adds"), one - none, "MiB");
-        rows.push(row.against("the second", two - one));
+        let added = |connection: usize, figure: fn(&Memory) -> f64| {
+            median(repeats.iter().map(|with| figure(&with[connection]) - figure(&with[connection - 1])))
+        };
+        let first = added(1, |memory| memory.rss_mib);
+        // The first brings in the adapter's code. How much of the program is paged in varies from
+        // start to start by more than a further one adds, so that is judged without it.
+        let row = Row::new(format!("Memory that the first {platform} connection adds"), first, "MiB")
+            .against("without code", added(1, |memory| memory.anonymous_mib))
+            .against("the second, without code", added(2, |memory| memory.anonymous_mib));
+        rows.push(row);
         raw.insert(platform.to_owned(), json!(repeats));
     }
     Ok(Taken { rows, raw: raw.into() })

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::http::Client;
 use crate::model::Model;
 use crate::report::{Row, Taken, Target, count};
 use crate::server::Server;
@@ -61,7 +62,7 @@ pub fn conversations(bench: &Bench) -> Result<Taken> {
     })
 }
 
-fn open_one(server: &Server, client: &mut crate::http::Client, _: usize) -> Result<Conversation<'static>> {
+fn open_one(server: &Server, client: &mut Client, _: usize) -> Result<Conversation<'static>> {
     let mut conversation = Conversation::new(server, server.program.bot);
     conversation.turn(client)?;
     Ok(conversation)
