@@ -225,6 +225,13 @@ async fn a_file_that_a_command_is_given_may_be_saved_as_a_fleets_may() {
         let shown = baton.run(&["bots", "create", "--yaml", "a.yaml", "--dry-run"]).await.success();
         assert!(shown.contains("+name: zoe\n+instructions: Grüße\n"), "{shown}");
     }
-    std::fs::write(baton.path("a.yaml"), b"steps:\n- say: caf\xe9").unwrap();
-    assert!(baton.run(&["test", "a.yaml"]).await.stdout.contains("a.yaml:2: is not valid UTF-8"));
+    for (saved, cause) in [
+        (&b"steps:\n- say: caf\xe9"[..], "a.yaml:2: is not valid UTF-8"),
+        ("name:\u{a0}Copied\nsteps: []".as_bytes(), "non-breaking space"),
+        (b"```yaml\nsteps: []\n```", "Markdown fence"),
+    ] {
+        std::fs::write(baton.path("a.yaml"), saved).unwrap();
+        let told = baton.run(&["test", "a.yaml"]).await.stdout;
+        assert!(told.contains(cause), "{told}");
+    }
 }

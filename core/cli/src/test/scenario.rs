@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use baton_config::Problem;
+use baton_config::{Definition, Problem};
 use baton_engine::api::RecordedPage;
 use baton_protocol::Time;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor, value};
@@ -118,17 +118,19 @@ pub struct Many<T>(pub Vec<T>);
 impl Scenario {
     pub fn read(file: &Path) -> Result<Self, Failure> {
         let file = File::open(file).map_err(|error| Failure::new(1, format!("cannot be read: {error}")))?;
-        let text =
-            baton_config::read_text(file, MAX_MIB).map_err(|Problem { line, message, hint, .. }| {
-                Failure::new(line.unwrap_or(1) as u64, format!("{message}; {hint}"))
-            })?;
-        Self::parse(&text)
+        Self::parse(&baton_config::read_text(file, MAX_MIB).map_err(failure)?)
     }
 
     pub fn parse(text: &str) -> Result<Self, Failure> {
         // Otherwise a `no` or an `on` in a webhook's body would not stay text.
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
         let scenario: Self = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+            // The fleet's reader knows the usual causes, such as a non-breaking space.
+            if let Err(problem) = Definition::parse(text)
+                && problem.message.starts_with("is not valid YAML")
+            {
+                return failure(problem);
+            }
             let message =
                 error.to_string().replace("budget breached", "is too large or deep, counting aliases");
             Failure::new(error.location().map_or(1, |at| at.line().max(1)), message)
@@ -197,6 +199,10 @@ impl Reply {
             false => Err("a call is one tool's name with its arguments; write several as a list"),
         }
     }
+}
+
+fn failure(Problem { line, message, hint, .. }: Problem) -> Failure {
+    Failure::new(line.unwrap_or(1) as u64, format!("{message}; {hint}"))
 }
 
 /// For a value that no file holds yet.
