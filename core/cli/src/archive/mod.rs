@@ -45,12 +45,18 @@ pub struct Load {
     /// The archive: a folder, a .tar.gz file, or - for standard input
     path: PathBuf,
     /// Only check that the archive is whole, and that this version can read it
-    #[arg(long, env = "BATON_VERIFY", value_parser = clap::builder::FalseyValueParser::new())]
+    #[arg(long, env = "BATON_VERIFY", value_parser = only_verifies)]
     verify: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     flags: Flags,
+}
+
+/// `notify` reads the same variable. A scheme that is set for it must not turn a restore into a check.
+fn only_verifies(value: &str) -> Result<bool, std::convert::Infallible> {
+    let is_off = ["", "0", "f", "false", "n", "no", "off"].iter().any(|off| value.eq_ignore_ascii_case(off));
+    Ok(!is_off && <crate::notify::Scheme as clap::ValueEnum>::from_str(value, true).is_err())
 }
 
 #[derive(Serialize)]

@@ -58,7 +58,7 @@ pub struct Notify {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Scheme {
+pub enum Scheme {
     Bearer,
     Github,
     Standard,
