@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::process::Stdio;
 
 use baton_fakes::model::{Request, Step, calls, says};
 use baton_fakes::shop::{BUTTON, FIRST_FIELD, PASSWORD, SECOND_FIELD, Shop, USER};
@@ -264,4 +265,41 @@ async fn doctor_says_whether_chromium_starts() {
     assert_has(&baton.run(&["doctor"]).await.stdout, "Chromium starts");
     baton.fleet("browser: { executable: /no/such/chromium }");
     assert_has(&baton.run(&["doctor"]).await.stdout, "/no/such/chromium");
+}
+
+/// No list names it, and it could lead nowhere but to loopback.
+fn unlisted(baton: &Baton) -> [Value; 1] {
+    [json!({ "action": "open", "url": baton.site.url("/").replace("127.0.0.1", "shop.localhost") })]
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium; run tests/run"]
+async fn a_browser_without_the_internet_looks_up_no_name() {
+    let token = "the-pods-own-token-51c7";
+    let (_turn, mut baton, _shop) = fleet(&format!("pod: {{ token: {token}, sandbox: true }}")).await;
+    baton.bot("second", "tools: [browser]\ncomputer: pod");
+    baton.start().await;
+    let offer = ["--allow", "browser", "--offline-browser", "--no-sandbox", "--dir", "pod", "--token", token];
+    let _pod = baton
+        .command(&["computer", "--join", &baton.url("")])
+        .args(offer)
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    for bot in ["first", "second"] {
+        assert_has(&browse(&baton, bot, &unlisted(&baton)).await[0], "this browser has no internet");
+    }
+}
+
+#[tokio::test]
+async fn a_machine_starts_the_chromium_that_its_flag_names() {
+    let (mut baton, token) = (Baton::new().await, "the-pods-own-token-51c7");
+    baton.fleet(&format!("computers: {{ pod: {{ token: {token}, sandbox: true }} }}"));
+    baton.bot("first", "tools: [browser]\ncomputer: pod");
+    baton.start().await;
+    let offer =
+        ["--allow", "browser", "--offline-browser", "--chromium", "/no/such/chromium", "--token", token];
+    let _pod =
+        baton.command(&["computer", "--join", &baton.url(""), "--dir", "pod"]).args(offer).spawn().unwrap();
+    assert_has(&browse(&baton, "first", &unlisted(&baton)).await[0], "/no/such/chromium");
 }

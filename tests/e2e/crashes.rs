@@ -159,3 +159,15 @@ impl Turn {
         (self.team.baton.model.requests().len(), self.team.baton.site.requests().len())
     }
 }
+
+#[tokio::test]
+async fn a_platform_that_is_down_is_logged_once_however_often_it_is_tried() {
+    let mut baton = Baton::new().await;
+    baton.site.serve("/auth.test", baton_fakes::site::Reply::Status(503));
+    let account = format!("url: '{}', bot_token: xoxb-down, app_token: xapp-down", baton.site.url(""));
+    baton.bot("lead", &format!("connections: [{{ platform: slack, {account} }}]"));
+    baton.start().await;
+    let tries = || baton.site.requests().iter().filter(|path| path.contains("auth.test")).count();
+    eventually("it has failed twice and tries again", async || (tries() >= 3).then_some(())).await;
+    assert_eq!(baton.log().matches("the connection is down").count(), 1);
+}

@@ -15,6 +15,7 @@ mod computers;
 mod console;
 mod crashes;
 mod deploy;
+mod flags;
 mod gate;
 mod layout;
 mod licences;

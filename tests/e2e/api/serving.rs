@@ -91,3 +91,20 @@ async fn serve_says_why_it_cannot_start() {
     }
     assert!(baton.data_folder().join("address").exists());
 }
+
+#[tokio::test]
+async fn an_emptied_file_is_logged_once_and_the_bots_answer_until_it_is_mended() {
+    let baton = running_team().await;
+    baton.model.respond(|_| says("Here."));
+    let problem = async || baton.get("/v1/status").await["reload_problem"].as_str().map(str::to_owned);
+    baton.write("scout.yaml", "");
+    assert!(eventually("the empty file is reported", problem).await.contains("scout.yaml:1"));
+    assert_eq!(baton.ask("scout", "before", "Hi").await.text, "Here.");
+
+    baton.write("scout.yaml", "name: scout\ninstructions: Mended.\n");
+    let is_mended = async || baton.log().contains("the edited fleet is in force").then_some(());
+    eventually("the mended file is in force", is_mended).await;
+    baton.ask("scout", "after", "Hi").await;
+    assert!(baton.model.requests()[1].system.contains("Mended."));
+    assert_eq!((problem().await, baton.log().matches("was not loaded").count()), (None, 1));
+}

@@ -168,3 +168,37 @@ async fn without_a_sandbox_the_shell_is_off_until_the_operator_opts_in() {
     assert_shows(&results(&baton).await, &["Done, with no output."]);
     assert!(workspace(&baton, "shared").join("ran").exists());
 }
+
+#[tokio::test]
+async fn a_computer_works_in_the_folder_and_within_the_caps_that_it_is_given() {
+    let mut baton = Baton::new().await;
+    let folder = baton.path("elsewhere");
+    fs::create_dir(&folder).unwrap();
+    let caps = format!("workspace: '{}', max_file: 1MB, max_output: 2kB, memory: 32MB", folder.display());
+    baton.fleet(&format!(
+        "rules: [{{ allow: tool == 'shell' }}]\n\
+         computers: {{ shared: {{ sandbox: false, {caps} }}, hasty: {{ sandbox: false, timeout: 1s }} }}"
+    ));
+    baton.bot("ada", "tools: [shell]");
+    baton.bot("bo", "tools: [shell]\ncomputer: hasty");
+    baton.start().await;
+
+    let written = make(&baton, "ada", shell("head -c 3000000 /dev/zero > big; exit")).await;
+    assert!(folder.join("big").metadata().unwrap().len() <= 1 << 20, "{written}");
+    assert_shows(&make(&baton, "ada", shell("seq 5000")).await, &["Stopped for printing over 2"]);
+    assert_shows(&make(&baton, "ada", shell(HUNGRY)).await, &["memory"]);
+    assert_shows(&make(&baton, "bo", shell("sleep 600")).await, &["Stopped after 1s"]);
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
+async fn a_sandbox_has_the_network_and_programs_only_if_it_is_given_them() {
+    let mut baton = Baton::new().await;
+    let (programs, probe) = extras(&baton);
+    baton.fleet(&format!("computers: {{ open: {{ network: true, programs: ['{programs}'] }} }}"));
+    baton.bot("ada", "tools: [shell]");
+    baton.bot("bo", "tools: [shell]\ncomputer: open");
+    baton.start().await;
+    assert_shows(&make(&baton, "ada", shell(&probe)).await, &["program: 127", "network: 1"]);
+    assert_shows(&make(&baton, "bo", shell(&probe)).await, &["program: 0", "network: 0"]);
+}

@@ -13,6 +13,8 @@ use crate::harness::{Baton, eventually};
 
 /// All of its processes keep the file `held` locked, and it never ends by itself.
 const LINGERS: &str = "exec 9>held; flock 9; touch started; sleep 600";
+/// Takes 64 MB at once, and says nothing if it gets them.
+const HUNGRY: &str = "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none";
 
 fn shell(command: &str) -> Step {
     calls("shell", json!({ "command": command }))
@@ -54,4 +56,14 @@ async fn until_started(workspace: &Path) {
 async fn until_no_process_is_left(workspace: &Path) {
     let held = File::open(workspace.join("held")).unwrap();
     eventually("no process of the command is left", async || held.try_lock().ok()).await;
+}
+
+/// A folder of programs, and a command that says whether it has them and reaches the test's own site.
+fn extras(baton: &Baton) -> (String, String) {
+    let (programs, site) = (baton.path("programs"), baton.site.url(""));
+    std::fs::create_dir_all(programs.join("bin")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", programs.join("bin/own-tool")).unwrap();
+    let port = site.rsplit(':').next().unwrap();
+    let probe = format!("own-tool -c :; echo program: $?; (: <>/dev/tcp/127.0.0.1/{port}); echo network: $?");
+    (programs.display().to_string(), probe)
 }

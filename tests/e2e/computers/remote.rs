@@ -198,3 +198,37 @@ async fn a_token_is_one_computers_opens_nothing_else_is_not_stored_and_can_be_re
         assert_shows(&baton.run(&["computer", "token", name]).await.stderr, &[words]);
     }
 }
+
+#[tokio::test]
+async fn a_machine_offers_the_folder_and_keeps_to_the_caps_that_its_flags_name() {
+    let baton = fleet_with_a_pod().await;
+    fs::create_dir(baton.path("site")).unwrap();
+    let flags = ["--workspace", "site", "--max-memory", "32MB"];
+    let pod = Joined::dial(&baton, &baton.url(""), "pod", POD_TOKEN, &flags);
+    until_state(&baton, "pod", "connected").await;
+    assert_shows(&make(&baton, "builder", shell(&format!("touch here; {HUNGRY}"))).await, &["memory"]);
+    assert!(baton.path("site/here").exists());
+    drop(pod);
+    until_state(&baton, "pod", "away").await;
+
+    let _pod = Joined::dial(&baton, &baton.url(""), "hasty", POD_TOKEN, &["--max-time", "1s"]);
+    until_state(&baton, "pod", "connected").await;
+    assert_shows(&make(&baton, "builder", shell("sleep 600")).await, &["Stopped after 1s"]);
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
+async fn a_machines_sandbox_has_the_network_and_programs_only_if_its_flags_give_them() {
+    for is_given in [false, true] {
+        let baton = fleet_with_a_pod().await;
+        let (programs, probe) = extras(&baton);
+        let mut offer = baton.command(&["computer", "--join", &baton.url(""), "--dir", "pod"]);
+        if is_given {
+            offer.args(["--network", "--programs", &programs]);
+        }
+        let _pod = offer.env("BATON_COMPUTER_TOKEN", POD_TOKEN).spawn().unwrap();
+        until_state(&baton, "pod", "connected").await;
+        let expected = if is_given { ["program: 0", "network: 0"] } else { ["program: 127", "network: 1"] };
+        assert_shows(&make(&baton, "builder", shell(&probe)).await, &expected);
+    }
+}

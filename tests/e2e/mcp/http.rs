@@ -118,3 +118,15 @@ async fn a_server_that_goes_away_fails_its_calls_and_is_taken_up_again() {
     up(&baton).await;
     assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "get_issue got");
 }
+
+#[tokio::test]
+async fn a_servers_headers_go_with_every_request() {
+    let server = FakeMcp::start(Era::Stateless, Auth::Bearer(TOKEN), &TOOLS).await;
+    let mut baton = Baton::new().await;
+    let headers = format!("headers: {{ Authorization: Bearer {TOKEN} }}");
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ tracker: {{ url: '{}', {headers} }} }}", server.url()));
+    baton.bot("ada", "mcp: [tracker]");
+    baton.start().await;
+    up(&baton).await;
+    assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "get_issue got {} with");
+}

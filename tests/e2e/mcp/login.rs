@@ -106,3 +106,21 @@ async fn a_registered_client_signs_in_from_afar_with_no_fleet_running() {
     assert_has(&baton.run(&["mcp"]).await.success(), "run `baton mcp login tracker`");
     assert_eq!(other.world().grants.refreshes, 0, "a login is not offered to another address");
 }
+
+#[tokio::test]
+async fn a_sign_in_asks_for_the_scopes_and_listens_on_the_port_that_it_is_given() {
+    let (baton, _server) = fleet(Era::Stateless, "oauth: { scopes: [issues, wiki] }").await;
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    let refused = baton.run(&["mcp", "login", "tracker", "--port", &port]).await;
+    assert_eq!(refused.code, Some(1));
+    assert_has(&refused.stderr, &port);
+
+    let mut login = baton.command(&["mcp", "login", "tracker"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(login.stderr.take().unwrap()).lines();
+    let mut line = String::new();
+    while !line.starts_with("http") {
+        line = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().expect("a link");
+    }
+    assert_has(&line, "scope=issues+wiki");
+}

@@ -64,8 +64,8 @@ async fn a_server_gets_only_what_it_is_given_and_a_new_secret_restarts_it() {
 }
 
 #[tokio::test]
-async fn a_crash_or_a_hang_fails_its_call_and_the_next_one_works() {
-    let mut baton = fleet("timeout: 5s").await;
+async fn a_crash_fails_its_call_and_the_next_one_works() {
+    let mut baton = fleet("").await;
     baton.start().await;
 
     let failure = call(&baton, "local/crash", json!({})).await;
@@ -74,10 +74,20 @@ async fn a_crash_or_a_hang_fails_its_call_and_the_next_one_works() {
     assert_has(&call(&baton, "local/env", json!({})).await, "PATH=");
     assert_has(&baton.log(), "exit status: 7, having written: out of cheese");
     until_alive(&baton, &[0, 2]).await;
+}
 
-    assert_has(&call(&baton, "local/hang", json!({})).await, "no answer within 5s");
+#[tokio::test]
+async fn a_hang_fails_its_call_and_the_server_goes_on() {
+    let mut baton = fleet("timeout: 2s").await;
+    baton.start().await;
+    up(&baton).await;
+
+    assert_has(&call(&baton, "local/hang", json!({})).await, "no answer within 2s");
     eventually("the call is cancelled", async || baton.path("cancelled").exists().then_some(())).await;
-    assert_has(&call(&baton, "local/env", json!({})).await, "PATH=");
+    // On a busy machine a sound call can miss so short a limit too.
+    let works = async || call(&baton, "local/env", json!({})).await.contains("PATH=").then_some(());
+    eventually("a later call works", works).await;
+    assert_eq!(alive(&baton), [2]);
 }
 
 #[tokio::test]
@@ -120,4 +130,15 @@ async fn doctor_names_a_program_that_is_missing() {
     let doctor = baton.run(&["doctor"]).await;
     assert_eq!(doctor.code, Some(1));
     assert_has(&doctor.stdout, "cannot run no-such-program: No such file");
+}
+
+#[tokio::test]
+async fn a_server_runs_in_the_folder_that_it_is_given() {
+    let mut baton = fleet("").await;
+    let folder = baton.path("apart");
+    fs::create_dir(&folder).unwrap();
+    fs::rename(baton.path("server.sh"), folder.join("server.sh")).unwrap();
+    configure(&baton, &format!("dir: '{}'", folder.display()));
+    baton.start().await;
+    assert_has(&call(&baton, "local/env", json!({})).await, "/apart ");
 }

@@ -104,3 +104,34 @@ async fn whoever_opts_out_is_left_alone_until_they_opt_in() {
     assert_eq!(texts(&team.stage.posts().await), ["Hello stranger", "Welcome back"]);
     assert!(!team.baton.rows_hold("ignoring me").await);
 }
+
+#[tokio::test]
+async fn an_account_posts_at_length_with_links_and_in_the_spelling_that_its_file_says() {
+    let (x, mut team) = team().await;
+    x.use_post_spelling();
+    x.make_premium(&x.account(Bot::First));
+    let mut connection = x.connection(Bot::First);
+    (connection["premium"], connection["links"], connection["spelling"]) =
+        (json!(true), json!(true), json!("post"));
+    team.bot_with("lead", &connection, "");
+    let answer = format!("{}See https://example.com/a", "It is so. ".repeat(40));
+    team.baton.model.script([says(&answer)]);
+    team.start().await;
+
+    team.final_replies(&team.mention("go on").await, 1).await;
+    assert_eq!(x.published()[0].text, answer);
+}
+
+#[tokio::test]
+async fn mentions_are_looked_for_as_often_as_poll_says() {
+    let (_, mut team) = team().await;
+    team.baton.model.respond(|request| says(request.last_user_text().rsplit(' ').next().unwrap()));
+    team.start().await;
+    // At the default pace, five in turn would take two minutes.
+    let in_turn = async {
+        for word in ["one", "two", "three", "four", "five"] {
+            team.stage.replies(&team.mention(word).await, 1).await;
+        }
+    };
+    tokio::time::timeout(crate::harness::PATIENCE, in_turn).await.expect("each is heard soon");
+}

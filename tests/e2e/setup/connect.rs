@@ -295,3 +295,49 @@ async fn a_matrix_password_is_tried_and_leaves_no_device_behind() {
     baton.model.script([says("OK")]);
     assert_says(&baton.run(&["doctor"]).await.success(), &["matrix/scout", "rooms joined: 1", "connected"]);
 }
+
+#[tokio::test]
+async fn socket_mode_moves_a_slack_bot_off_the_events_api() {
+    let (baton, slack) = (Baton::new().await, FakeSlack::start(Mode::Socket).await);
+    let [url, bot_token, app_token] = settings(&slack, Bot::First, ["url", "bot_token", "app_token"]);
+    let earlier = format!(
+        "connections:\n- platform: slack\n  url: {url}\n  bot_token: xoxb-old\n  signing_secret: old"
+    );
+    for (flags, input) in [(&["--socket-mode"][..], &*app_token), (&["--app-token", &app_token], "")] {
+        baton.bot("scout", &earlier);
+        let arguments = [&["connect", "slack", "scout", "--bot-token", &bot_token], flags].concat();
+        baton.run_with_input(&arguments, input).await.success();
+        let file = read(&baton, "scout.yaml");
+        assert!(file.contains("app_token: ${") && !file.contains("signing_secret"), "{file}");
+    }
+}
+
+#[tokio::test]
+async fn signing_in_to_x_returns_to_the_address_that_is_given() {
+    let (baton, x) = (with_scout().await, FakeX::start().await);
+    let [url, id, secret] = settings(&x, Bot::First, ["url", "client_id", "client_secret"]);
+    let back = "http://127.0.0.1:9/own";
+    let flags = ["--url", &url, "--client-id", &id, "--client-secret", &secret, "--redirect-uri", back];
+    let paste = |address: String| {
+        assert!(address.starts_with("http://127.0.0.1:9/own?"), "{address}");
+        address
+    };
+    sign_in_to_x(&baton, &x, &flags, paste).await.success();
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse; run tests/run"]
+async fn the_recovery_key_that_one_installation_shows_connects_another() {
+    let (mut old, new, synapse) = (with_scout().await, with_scout().await, Synapse::start().await);
+    let [url, user, password] = settings(&synapse, Bot::First, ["url", "user", "password"]);
+    let connect = ["connect", "matrix", "scout", "--url", &url, "--user", &user, "--password", &password];
+    old.run(&connect).await.success();
+    old.start().await;
+    old.connected().await;
+    old.stop().await;
+
+    let key = old.run(&["connect", "matrix", "scout", "--show-recovery-key"]).await.success();
+    new.run(&[&connect[..], &["--recovery-key", key.trim()]].concat()).await.success();
+    assert_says(&read(&new, "scout.yaml"), &["recovery_key: ${SCOUT_RECOVERY_KEY}"]);
+    assert_says(&read(&new, ".env"), &[key.trim()]);
+}

@@ -2,6 +2,7 @@
 
 use baton_engine::api::RunState;
 use baton_engine::model::ModelErrorKind::Transient;
+use baton_engine::model::Usage;
 use baton_engine::tool::ToolOutput;
 use baton_protocol::Money;
 use serde_json::json;
@@ -152,4 +153,29 @@ async fn no_model_is_called_for_a_reply_that_could_not_be_paid_for() {
     world.post(member("ann"), thread("1"), "@ada hi").await;
 
     assert_eq!(world.states().await, [RunState::Failed]);
+}
+
+#[tokio::test]
+async fn every_price_in_a_models_table_is_charged() {
+    let long = "long_prompt: { above_tokens: 7000, input_factor: 2, output_factor: 3 }";
+    let price = format!("{{ input: 1, cached: 0.5, cache_write: 4, output: 10, {long} }}");
+    let model = format!("{{ name: priced, url: 'http://127.0.0.1:9/v1', max_output: 1000, price: {price} }}");
+    for (input, dollars) in [(1000, 0.019), (2000, 0.041)] {
+        let world = World::start(fleet("").bare_model("default", &model)).await;
+        let usage = Usage { input, cached: 2000, cache_write: 4000, output: 100, cost: None };
+        world.model.script([says("Yes.").with(|reply| reply.usage = Some(usage))]);
+        world.say("ada", "Hi").await;
+        assert_eq!(world.engine.spend().await.unwrap().today, dollars);
+    }
+}
+
+#[tokio::test]
+async fn per_trigger_sets_how_much_one_message_may_spend() {
+    for (budget, count) in [("", 3), ("budget: { per_trigger: 0.30 }", 2)] {
+        let world = World::start(fleet(budget)).await;
+        world.model.answer(|seen| calls("search", json!({ "try": seen.results().len() })).costing(0.2));
+        world.say("ada", "Look").await;
+        assert_eq!(world.model.count(), count);
+        assert_has(&only(world.replies("ada").await), "per_trigger");
+    }
 }

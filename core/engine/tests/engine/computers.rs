@@ -121,7 +121,9 @@ async fn a_call_that_waited_passes_the_gate_again() {
 #[tokio::test]
 async fn at_the_deadline_the_run_is_told_that_nothing_was_run() {
     let world = waiting_world([builds(), says("The laptop stayed away.")]).await;
-    world.live_through(2 * HOUR).await;
+    world.live_through(2 * HOUR - SECOND).await;
+    assert_eq!(world.task_states().await, [TaskState::Waiting]);
+    world.live_through(SECOND).await;
     assert_has(
         world.model.last().error(),
         "Not run: the computer laptop is away, and did not come back in time",

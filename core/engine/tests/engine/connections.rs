@@ -115,3 +115,22 @@ async fn a_bot_that_is_removed_in_the_middle_of_a_turn_ends_with_a_notice() {
     let gone = "baton: writer could not finish: it is no longer in the fleet.";
     assert_eq!(world.replies("team").await, [gone, "lead: Mine."]);
 }
+
+#[tokio::test]
+async fn accounts_that_went_down_together_do_not_all_try_again_at_one_instant() {
+    let names: Vec<String> = (0..8).map(|number| format!("bot{number}")).collect();
+    let files = names.iter().fold(Files::of(&[]), |files, name| files.account(name));
+    let mut world = World::start(files).await;
+    for name in &names {
+        world.chat.state().down.insert(name.clone(), AdapterError::Transient("no route".into()));
+    }
+    world.restart().await;
+    let mut instants = 0;
+    for _ in 0..100 {
+        let before = world.chat.state().sign_ins.len();
+        world.advance(SECOND / 100).await;
+        instants += usize::from(world.chat.state().sign_ins.len() > before);
+    }
+    // Eight draws from 25 instants all agree once in 6 billion times.
+    assert!(instants > 1);
+}

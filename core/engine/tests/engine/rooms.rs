@@ -231,3 +231,35 @@ async fn the_lead_speaks_for_a_bot_whose_account_is_down() {
     assert_eq!(world.chat.said(&thread("2")), ["lead as scout: Here."]);
     assert_eq!(world.chat.said(&thread("1")), ["lead as scout: Here."], "queued before it counted as down");
 }
+
+#[tokio::test]
+async fn a_room_can_name_its_lead_and_its_limit_on_handoffs() {
+    let world = World::start(Files::team("lead: writer, max_handoffs: 2")).await;
+    world.model.answer(|seen| hands_off(if seen.bot() == "writer" { "scout" } else { "writer" }, "Yours"));
+    world.say("team", "Go").await;
+    assert_eq!(world.model.bots(), ["writer", "scout", "writer"]);
+    assert_has(&world.last_reply("team").await, "handed on 2 times");
+}
+
+#[tokio::test]
+async fn a_bot_is_given_its_own_instructions_and_only_the_descriptions_of_the_others() {
+    let files = Files::team("").bot("lead", "instructions: Plan the voyage.");
+    let world =
+        answering(files.bot("scout", "instructions: Climb the mast.\ndescription: Sights land.")).await;
+    world.say("team", "Hello").await;
+    let system = world.model.last().request.system;
+    assert_has(&system, "Plan the voyage.");
+    assert_has(&system, "scout: Sights land.");
+    assert_lacks(&system, "Climb the mast.");
+}
+
+#[tokio::test]
+async fn a_bots_reply_to_anothers_post_wakes_nobody() {
+    let world = answering(with_accounts()).await;
+    world.post(member("ann"), thread("1"), "@scout look").await;
+    // Adapters give a reply as a mention of whoever is answered, with no name in its text.
+    let mut reply = world.write(Author::bot("other", "other"), thread("1"), "@scout");
+    (reply.text, reply.continues) = ("I disagree".to_owned(), true);
+    world.deliver(baton_protocol::Event::Posted(reply)).await;
+    assert_eq!(world.model.bots(), ["scout"]);
+}

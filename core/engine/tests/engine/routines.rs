@@ -293,3 +293,27 @@ async fn a_single_time_that_is_over_gives_up_its_name() {
     }
     assert_eq!(world.endings("standup").await, [Reported, Reported]);
 }
+
+#[tokio::test]
+async fn report_overrules_what_its_kind_of_routine_would_do_with_a_final_text() {
+    let hooked = "name: hooked, webhook: ci, prompt: Look, report: always";
+    let world = World::start(ada_with(&[hooked, &format!("{HOURLY}, report: on_send")])).await;
+    let report = "The deploy printed [SILENT] twice, and then went on.";
+    world.model.script([says(report), says("No news.")]);
+    world.event(json!({})).await;
+    world.live_through(HOUR).await;
+    assert_eq!(world.reports().await, [format!("ada: {report}")]);
+    assert_eq!(world.endings("r").await, [Silent]);
+}
+
+#[tokio::test]
+async fn it_waits_for_the_rest_of_what_it_follows_as_long_as_it_is_told() {
+    let routines = [
+        "name: a, cron: '0 10 * * *', template: Apples",
+        "name: b, cron: '0 20 * * *', template: Bread",
+        "name: r, after: [a, b], wait: 40m, template: List",
+    ];
+    let world = World::start(ada_with(&routines)).await;
+    world.live_through(2 * HOUR).await;
+    assert_eq!(only(world.firings("r").await).time, "2027-01-04T10:40:00Z");
+}

@@ -203,3 +203,12 @@ async fn any_word_from_a_member_answers_the_check_in() {
 
     assert_eq!(world.routine("paid").await.paused, None);
 }
+
+#[tokio::test]
+async fn the_check_in_waits_as_long_as_it_is_told() {
+    let world = left_alone("5h").await;
+    world.live_through(2 * HOUR).await;
+    assert_eq!(world.routine("paid").await.paused, None);
+    world.live_through(3 * HOUR).await;
+    assert_has(&world.routine("paid").await.paused.unwrap(), "nobody answered");
+}

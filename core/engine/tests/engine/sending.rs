@@ -139,3 +139,14 @@ async fn a_bot_cannot_send_to_a_room_that_it_is_not_in() {
     assert_has(world.model.last().error(), "You cannot reach \"team\"");
     assert_eq!(world.chat.state().attempts, 0);
 }
+
+#[tokio::test]
+async fn a_send_that_its_thread_refuses_is_tried_nowhere_else() {
+    let world = World::start(ada()).await;
+    world.chat.state().fates.push_back(Fate::Refused);
+    sends(&world, json!({ "text": "For this thread." }), "").await;
+    world.live_through(HOUR).await;
+    assert_eq!(world.chat.state().attempts, 1);
+    assert!(world.chat.posts().is_empty());
+    assert_eq!(world.engine.status().await.unwrap().undelivered.len(), 1);
+}

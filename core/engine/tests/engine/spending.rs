@@ -239,3 +239,49 @@ async fn spend_shows_where_it_went_what_bought_silence_and_the_cache_hits() {
     assert_lacks(&world.answer_to("!spend").await, "By bot");
     assert_has(&world.answer_to("!spend month").await, "By bot: ada $0.40");
 }
+
+#[tokio::test]
+async fn the_share_that_is_kept_for_people_can_be_raised() {
+    for (share, calls) in [("", 3), ("keep_for_people: 0.5", 2)] {
+        let files = ada_with(&[LOOK]).fleet(&format!("budget: {{ per_day: 1, {share} }}"));
+        let world = World::start(files).await;
+        world.model.answer(|_| says("").costing(0.3));
+        for _ in 0..4 {
+            world.event(json!({})).await;
+        }
+        assert_eq!(world.model.count(), calls, "{share}");
+    }
+}
+
+#[tokio::test]
+async fn the_monthly_cap_of_a_bot_a_room_or_a_person_outlasts_the_day() {
+    let cap = "{ per_month: 0.10 }";
+    let ann = |budget: &str| Files::team("").fleet(&format!("people: {{ ann: {{ slack: U1, {budget} }} }}"));
+    for (files, whose) in [
+        (ann("").bot("lead", &format!("budget: {cap}")), "lead"),
+        (Files::team(&format!("budget: {cap}")), "team"),
+        (ann(&format!("budget: {cap}")), "ann"),
+        (ann("").fleet(&format!("budget: {{ per_person: {cap} }}")), "ann"),
+    ] {
+        let world = World::start(files.account("lead")).await;
+        world.model.answer(|_| says("Yes.").costing(0.095));
+        for day in ["1", "2"] {
+            world.post(member("U1"), thread(day), "@lead hi").await;
+            world.advance(DAY).await;
+        }
+        assert_eq!(world.model.count(), 1);
+        assert_has(&only(world.chat.said(&thread("2"))), &format!("{whose}'s per_month"));
+    }
+}
+
+#[tokio::test]
+async fn a_routines_monthly_cap_outlasts_the_day() {
+    let world = World::start(ada_with(&[&format!("{LOOK}, budget: {{ per_month: 0.10 }}")])).await;
+    world.model.answer(|_| says("").costing(0.095));
+    for _ in 0..2 {
+        world.event(json!({})).await;
+        world.live_through(DAY).await;
+    }
+    assert_eq!(world.model.count(), 1);
+    assert_has(&world.reports_with("is waiting").await[0], "ada/r's per_month");
+}

@@ -268,3 +268,14 @@ async fn a_run_shows_why_it_woke_what_it_was_sent_what_it_called_and_what_it_cos
     );
     assert!(world.engine.run(baton_store::RunId(99)).await.is_err());
 }
+
+#[tokio::test]
+async fn a_task_that_names_no_deadline_gets_the_fleets() {
+    let world = World::start(pair().fleet("limits: { task_deadline: 7m }")).await;
+    world.model.cast([("ada", vec![to_bo()]), ("bo", vec![says("Late.").held(&Hold::default())])]);
+    world.say("ada", "Go").await;
+    world.advance(7 * MINUTE - SECOND).await;
+    assert_eq!(world.task_states().await, [Working]);
+    world.advance(SECOND).await;
+    assert_eq!(world.task_states().await, [TimedOut]);
+}

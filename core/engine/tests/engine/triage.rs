@@ -158,3 +158,26 @@ async fn each_example_is_scored_without_itself_and_the_mistakes_are_shown() {
     assert_lacks(&world.model.seen()[0].request.system, "The site is down");
     assert_has(&world.model.seen()[0].request.system, "Checkout fails");
 }
+
+#[tokio::test]
+async fn it_is_shown_each_bots_examples_and_what_the_room_ignores() {
+    let files = Files::team("ignore: [Lunch is here]").bot("scout", "examples: [Who said this first]");
+    let world = World::start(with_triage(files, "route: on")).await;
+    world.model.script([picks("\"scout\""), says("Found.")]);
+    world.say("team", "Find the source.").await;
+    let asked = world.model.seen().remove(0);
+    assert_eq!(asked.model, "small");
+    assert_has(&asked.request.system, "Who said this first");
+    assert_has(&asked.request.system, "Lunch is here");
+}
+
+#[tokio::test]
+async fn a_longer_time_out_lets_slow_advice_count() {
+    let (world, hold) = (room("route: on, timeout: 1m").await, Hold::default());
+    world.model.script([picks("\"scout\"").held(&hold), says("Found.")]);
+    world.say("team", "Find the source.").await;
+    world.advance(59 * SECOND).await;
+    hold.release();
+    world.until("it is answered", async || !world.replies("team").await.is_empty()).await;
+    assert_eq!(world.replies("team").await, ["scout: Found."]);
+}
