@@ -33,6 +33,8 @@ mod talk;
 mod tasks;
 mod terminal;
 mod test;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod triage;
 mod wiring;
@@ -179,15 +181,5 @@ impl Command {
             Self::Doctor(command) => command.run().await,
             Self::Completions(command) => command.run(Cli::command()),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_command_has_two_flags_of_one_name() {
-        Cli::command().debug_assert();
     }
 }

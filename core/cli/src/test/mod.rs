@@ -6,7 +6,7 @@
 mod check;
 mod report;
 mod save;
-mod scenario;
+pub(crate) mod scenario;
 mod script;
 mod stage;
 

@@ -1,4 +1,4 @@
-//! What the repository ships: the starter fleet, the schemas and the manual's examples.
+//! What the repository ships: the starter fleet, the schemas and their page in the manual.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -79,25 +79,6 @@ fn the_charts_schema_holds_the_current_ones() {
 }
 
 const MANUAL: &str = include_str!("../../../../docs/fleet.md");
-
-/// Each example starts with a comment that names its file, and is laid over the starter fleet.
-#[test]
-fn the_manuals_examples_load() {
-    let examples: Vec<_> =
-        MANUAL.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
-    assert!(!examples.is_empty());
-    for example in examples {
-        let name = example.lines().next().unwrap().strip_prefix("# ").unwrap();
-        let mut environment = Environment::default().with("ANTHROPIC_API_KEY", "key");
-        for (variable, _) in example.split("${").filter_map(|rest| rest.split_once('}')) {
-            environment = environment.with(variable, variable);
-        }
-        let files = starter_files().into_iter().chain([(name, example.to_owned())]);
-        if let Err(problems) = load(&Source::from_files(files), &environment) {
-            panic!("{example}\n{problems}");
-        }
-    }
-}
 
 #[test]
 fn the_manual_describes_every_key() {
