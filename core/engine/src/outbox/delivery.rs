@@ -104,13 +104,17 @@ impl Courier<'_> {
         if self.held.runtime.store.read().await?.send(id).await?.connection == self.send.connection {
             return Ok(draft);
         }
+        self.disown_draft().await.map(|()| None)
+    }
+
+    /// Leaves the draft to a send of its own, which is tried until the draft is down.
+    async fn disown_draft(&mut self) -> Result<()> {
+        let Action::Say { draft, .. } = &mut self.send.action else { return Ok(()) };
+        let Some(draft) = draft.take() else { return Ok(()) };
         let mut work = self.held.begin("retract").await?;
-        if let Action::Say { draft, .. } = &mut self.send.action {
-            *draft = None;
-        }
         work.save_send(&self.send).await?;
-        super::retract(&mut work, id).await?;
-        work.commit().await.map(|()| None)
+        super::retract(&mut work, draft).await?;
+        work.commit().await
     }
 
     async fn render(&self, message: MessageId, markdown: bool, choices: Vec<String>) -> Result<Vec<Part>> {
@@ -178,7 +182,7 @@ impl Courier<'_> {
     }
 
     /// Turns the draft's post into the part, or takes it down if that cannot be done.
-    async fn replace(&self, post: PostId, part: &Part) -> Result<Option<PostId>, Setback> {
+    async fn replace(&mut self, post: PostId, part: &Part) -> Result<Option<PostId>, Setback> {
         if part.files.is_empty() && part.choices.is_empty() && self.send.unknown_since.is_none() {
             match self.held.write(self.adapter.edit(&self.address, &post, part)).await? {
                 Ok(()) => return Ok(Some(post)),
@@ -186,7 +190,11 @@ impl Courier<'_> {
                 Err(error) => return Err(error.into()),
             }
         }
-        self.held.write(self.adapter.delete(&self.address, &post)).await?.ok();
+        match self.held.write(self.adapter.delete(&self.address, &post)).await? {
+            Ok(()) | Err(AdapterError::Refused(_)) => {}
+            // The answer does not wait for it.
+            Err(_) => self.disown_draft().await?,
+        }
         Ok(None)
     }
 

@@ -127,6 +127,20 @@ async fn a_draft_becomes_the_answer_in_place() {
 }
 
 #[tokio::test]
+async fn a_draft_that_cannot_be_edited_is_taken_down_even_if_that_fails_at_first() {
+    let (world, hold) = drafting(says("Whole.")).await;
+    let timed_out = AdapterError::Transient("timed out".into());
+    world.chat.state().mishaps =
+        [AdapterError::Refused("too old".into()), timed_out.clone(), timed_out].into();
+    hold.release();
+    world.idle().await;
+    assert_eq!(world.chat.said(&thread("1")), [format!("ada: {} …", long()), "ada: Whole.".into()]);
+
+    world.advance(MINUTE).await;
+    assert_eq!(world.chat.said(&thread("1")), ["ada: Whole."]);
+}
+
+#[tokio::test]
 async fn a_draft_that_will_not_be_delivered_is_taken_down() {
     let (world, _hold) = drafting(says("Never.")).await;
     world.post(member("ann"), thread("1"), "!stop").await;

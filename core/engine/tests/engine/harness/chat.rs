@@ -57,6 +57,8 @@ pub struct State {
     /// Each attempt to send takes the next. With none left, it arrives.
     pub fates: VecDeque<Fate>,
     pub attempts: usize,
+    /// Each edit or deletion fails with the next. With none left, it works.
+    pub mishaps: VecDeque<AdapterError>,
     pub posts: Vec<Posted>,
     pub reactions: Vec<(PostId, String)>,
     /// What `read_thread` gives. `None` refuses it.
@@ -214,6 +216,7 @@ impl Adapter for Session {
 
     async fn edit(&self, _address: &Address, post: &PostId, part: &Part) -> Result<(), AdapterError> {
         self.chat.change(|state| {
+            state.mishaps.pop_front().map_or(Ok(()), Err)?;
             let posted =
                 state.posts.iter_mut().find(|posted| posted.id == *post && posted.account == self.bot);
             posted.ok_or_else(|| AdapterError::Refused("no such post".to_owned()))?.delivery.part =
@@ -223,6 +226,7 @@ impl Adapter for Session {
     }
 
     async fn delete(&self, _address: &Address, post: &PostId) -> Result<(), AdapterError> {
+        self.chat.state().mishaps.pop_front().map_or(Ok(()), Err)?;
         self.chat.change(|state| state.posts.retain(|posted| posted.id != *post));
         Ok(())
     }
