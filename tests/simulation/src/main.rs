@@ -30,6 +30,9 @@ struct Arguments {
     /// Stop after this many failures
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     failures: u64,
+    /// Run each seed this many times, for a failure that hangs on the order in which tasks wake
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
     /// Print the steps of the seeds that pass, too
     #[arg(long)]
     trace: bool,
@@ -75,7 +78,8 @@ fn jobs(arguments: &Arguments) -> impl Iterator<Item = Job> + Send {
     let sweeps = scenarios.flat_map(|scenario| {
         [Crash::Before, Crash::After].map(|crash| Box::new(move || sweep(scenario, crash)) as Job)
     });
-    let seeds = arguments.seeds.clone().unwrap_or_default().map(move |seed| {
+    let repeated = |seed| std::iter::repeat_n(seed, arguments.repeat.into());
+    let seeds = arguments.seeds.clone().unwrap_or_default().flat_map(repeated).map(move |seed| {
         Box::new(move || {
             let passed = run_seed(seed)?;
             if trace {

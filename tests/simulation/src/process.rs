@@ -61,19 +61,19 @@ impl Process {
     /// Waits until nothing more can happen without a further step: all that is left is a slow call,
     /// waits for the clock, or needs a connection that is down.
     pub async fn rest(&self) -> Result<(), Broken> {
-        let mut changed = self.world.subscribe();
         loop {
             // Looking costs queries, so it is put off for as long as things keep happening.
             let mut quiet = 0;
             while quiet < HEAD_START {
+                let before = self.world.state().changes;
                 yield_now().await;
-                quiet = if changed.has_changed().unwrap_or(false) { 0 } else { quiet + 1 };
-                changed.mark_unchanged();
+                quiet = if self.world.state().changes == before { quiet + 1 } else { 0 };
             }
+            let changed = self.world.changed();
             if self.world.state().broken.is_some() || self.is_at_rest().await? {
                 return Ok(());
             }
-            changed.changed().await.ok();
+            changed.await;
         }
     }
 

@@ -52,7 +52,9 @@ pub enum Plan {
 
 pub fn run(plan: Plan) -> Result<Passed, Box<Failure>> {
     let (world, trial, replay) = match plan {
-        Plan::Seed(seed) => (World::new(seed, None), format!("seed {seed}"), format!("--seeds {seed}")),
+        Plan::Seed(seed) => {
+            (World::new(seed, None), format!("seed {seed}"), format!("--seeds {seed} --repeat 20"))
+        }
         Plan::Scenario { scenario: Scenario { name, script, .. }, spared, crash } => {
             let trial = format!("scenario {name} with a crash {crash:?} commit {}", spared + 1);
             (World::new(0, Some(*script)), trial, format!("--sweep {name}"))

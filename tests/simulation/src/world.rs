@@ -7,7 +7,8 @@ use std::time::Duration;
 use baton_engine::Clock;
 use baton_protocol::Time;
 use baton_store::{Crash, RunId};
-use tokio::sync::watch;
+use tokio::sync::Notify;
+use tokio::sync::futures::Notified;
 
 use crate::dice::Dice;
 use crate::outside::Chat;
@@ -26,8 +27,8 @@ pub struct World {
     pub script: Option<Script>,
     seed: u64,
     state: Mutex<State>,
-    /// Changes whenever the engine may have come to rest.
-    pulse: watch::Sender<()>,
+    /// Wakes those who wait in the order in which they came, where a `watch` would shuffle them.
+    pulse: Notify,
 }
 
 #[derive(Default)]
@@ -43,6 +44,8 @@ pub struct State {
     pub crashes: VecDeque<(usize, Crash)>,
     /// The calls under way. A slow one has its run, and the time at which it returns.
     pub calls: BTreeMap<usize, Option<(RunId, Time)>>,
+    /// How often [`World::change`] has been called.
+    pub changes: u64,
     /// How often each decision has come up.
     rolls: BTreeMap<String, usize>,
 }
@@ -55,6 +58,8 @@ pub struct Weather {
     pub slow_calls: usize,
     /// Replies that call tools.
     pub zeal: usize,
+    /// Texts that are long enough to be shown as drafts.
+    pub long_texts: usize,
 }
 
 impl Weather {
@@ -63,8 +68,9 @@ impl Weather {
         Self {
             model_faults: dice.pick(&[0, 10, 25, 60]),
             platform_faults: dice.pick(&[0, 10, 25, 60]),
-            slow_calls: dice.pick(&[0, 20, 50]),
+            slow_calls: dice.pick(&[0, 25, 60]),
             zeal: dice.pick(&[45, 65]),
+            long_texts: dice.pick(&[10, 10, 70]),
         }
     }
 }
@@ -80,13 +86,15 @@ impl World {
 
     /// Changes the state, and has whoever waits on it look again.
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let result = change(&mut self.state());
-        self.pulse.send_replace(());
-        result
+        let mut state = self.state();
+        state.changes += 1;
+        self.pulse.notify_waiters();
+        change(&mut state)
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<()> {
-        self.pulse.subscribe()
+    /// Ends at the first change after this call, even if it is awaited later.
+    pub fn changed(&self) -> Notified<'_> {
+        self.pulse.notified()
     }
 
     /// Also gives how often this decision has come up, this time included.

@@ -102,7 +102,6 @@ impl Adapter for Session {
 
     async fn listen(&self) -> Result<(), AdapterError> {
         let (world, _listening) = (&self.outside.world, Listening(self));
-        let mut changed = world.subscribe();
         world.change(|state| state.chat.link(self.account).listening = true);
         self.host.ready();
         loop {
@@ -120,7 +119,7 @@ impl Adapter for Session {
                     self.host.commit(vec![event], Vec::new()).await?;
                     world.change(|state| state.chat.link(self.account).unacknowledged.pop_front());
                 }
-                None => changed.changed().await.unwrap_or(()),
+                None => world.changed().await,
             }
         }
     }
@@ -174,7 +173,11 @@ impl Adapter for Session {
     }
 
     async fn edit(&self, _: &Address, post: &PostId, part: &Part) -> Result<(), AdapterError> {
-        self.attempt(&format!("edit {post} to {}", part.text), "failed edit").await?;
+        match self.fault(&format!("edit {post} to {}", part.text), &["failed edit", "refused edit"]).await {
+            Some("refused edit") => return Err(AdapterError::Refused("it is too old".to_owned())),
+            Some(_) => return Err(AdapterError::Transient("timed out".to_owned())),
+            None => {}
+        }
         self.change_own(post, |posted| (posted.delivery.part, posted.edited) = (part.clone(), true))
     }
 

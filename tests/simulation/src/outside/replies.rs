@@ -88,15 +88,17 @@ impl Writer<'_> {
         if self.world.script.is_some() || self.run.cause == Cause::Compact {
             return word;
         }
-        match self.dice.below(16) {
+        if self.is_long() {
+            // The second is too long to be posted whole.
+            return format!("{word}{}", " and so on".repeat(self.dice.pick(&[45, 70])));
+        }
+        match self.dice.below(14) {
             0 => String::new(),
             1 => format!("{word} I'll get back to you in 10 minutes."),
             2 => format!("{word} @scout @lead over to you"),
             3 => format!("{word} first | {word} second"),
             4 => format!("{word} {SECRET}"),
-            // Long enough to be drafted, and then too long to be posted whole.
-            5..=7 => format!("{word}{}", " and so on".repeat(self.dice.pick(&[45, 70]))),
-            8 | 9 if matches!(self.run.cause, Cause::Task { .. }) => format!("{word} {}", hostile()),
+            5 | 6 if matches!(self.run.cause, Cause::Task { .. }) => format!("{word} {}", hostile()),
             _ => word,
         }
     }
@@ -117,7 +119,11 @@ impl Writer<'_> {
     fn aside(&mut self) -> String {
         let word = self.word();
         self.mean(&word, Meant::Private);
-        format!("{word}{}", " let me see".repeat(self.dice.pick(&[0, 0, 0, 0, 0, 45])))
+        format!("{word}{}", " let me see".repeat(if self.is_long() { 45 } else { 0 }))
+    }
+
+    fn is_long(&mut self) -> bool {
+        self.dice.chance(self.world.state().weather.long_texts)
     }
 
     fn random_call(&mut self) -> ToolCall {

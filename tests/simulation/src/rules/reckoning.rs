@@ -101,7 +101,11 @@ async fn replies(world: &World, reader: &mut Reader, books: &Books) -> Result<()
     }
     for draft in posts::shown(state).filter(|post| post.is_draft()) {
         let address = &draft.delivery.address;
-        let is_stranded = failed.iter().any(|send| books.addresses.get(&send.thread) == Some(address));
+        let is_stranded = failed.iter().any(|send| {
+            // Only if what was to find it, take it over or take it down has been given up.
+            !matches!(send.action, Action::Say { draft: None, .. })
+                && books.addresses.get(&send.thread) == Some(address)
+        });
         ensure!(OneCopy, is_stranded, "the draft {} is left standing in {}", draft.id, brief(address));
     }
     for post in &state.chat.posts {
