@@ -35,11 +35,14 @@ pub(crate) async fn catch_up(
     conversation.seen = context.last().map_or(conversation.seen, |last| last.id);
     // Posts that were read back from a platform are stored after the one that asked for them.
     context.sort_by_key(|message| message.sent_at);
+    let inputs = step.tx.unread_inputs(step.run.id).await?;
+    // A request that ends with the assistant's turn is refused, or taken for the start of the reply.
+    let closing = context.last().filter(|_| inputs.is_empty()).map(|last| last.id);
     let mut follows_user = false;
     for mut message in context {
         message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
         let own = message.source == Source::Bot && message.author == step.run.bot.as_str();
-        let body = match own && follows_user {
+        let body = match own && follows_user && closing != Some(message.id) {
             true => Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None },
             false => spoken(step, &message, None, labelled).await?,
         };
@@ -47,7 +50,6 @@ pub(crate) async fn catch_up(
         step.tx.add_entry(&step.run, Some(message.id), &body).await?;
     }
 
-    let inputs = step.tx.unread_inputs(step.run.id).await?;
     if inputs.is_empty() {
         return Ok(());
     }

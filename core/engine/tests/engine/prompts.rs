@@ -193,3 +193,20 @@ async fn a_secret_reaches_neither_a_model_nor_a_chat() {
     assert_lacks(&format!("{:?}", world.chat.posts()), SECRET);
     assert_lacks(&format!("{:?}", world.model.seen()), SECRET);
 }
+
+#[tokio::test]
+async fn what_a_bot_posts_from_a_task_in_the_middle_of_its_turn_does_not_end_the_request() {
+    let world = World::start(Files::of(&["ada"]).account("ada").grant("ada", &["deploy"])).await;
+    let deploying = world.tools.hold("deploy");
+    world.model.script([calls("deploy", json!({})), calls("send", json!({ "text": "Halfway." }))]);
+    world.model.script([says("Tidied.").held(&Hold::default()), says("Shipped.")]);
+    world.post(member("ann"), thread("1"), "@ada ship it").await;
+    world.post(member("bob"), thread("1"), "@ann good luck").await;
+    world.post(member("ann"), thread("1"), "!tasks add @ada tidy up").await;
+    deploying.release();
+    world.idle().await;
+
+    assert_has(world.model.last().last(), "<data from=\"the bot ada");
+    assert_has(world.model.last().last(), "Halfway.");
+    assert_eq!(world.chat.said(&thread("1")).pop().unwrap(), "ada: Shipped.");
+}
