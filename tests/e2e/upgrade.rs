@@ -1,24 +1,27 @@
 //! A store that an earlier version wrote opens whole, and its unfinished work goes on.
 
 use baton_fakes::model::{calls, says};
+use baton_fakes::site::Reply;
 use serde_json::json;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions as _, Connection as _};
 
-use crate::harness::Baton;
+use crate::harness::{Baton, Database};
 use crate::tasks::{assert_shows, each};
+
+const KEY: &str = "the key that every replica is given";
+
+/// Makes the fixture the SQLite store of `baton`, and then runs `aging` on it.
+fn restore(baton: &Baton, fixture: &str, aging: &str) {
+    std::fs::create_dir(baton.data_folder()).unwrap();
+    let old = rusqlite::Connection::open(baton.data_folder().join("baton.db")).unwrap();
+    old.execute_batch(&format!("PRAGMA foreign_keys = OFF; {fixture} {aging}")).unwrap();
+}
 
 #[tokio::test]
 async fn a_store_from_before_approvals_and_memory_is_taken_up() {
     let mut baton = Baton::new().await;
     baton.bot("lead", "tools: [follow_up, recall]");
-    std::fs::create_dir(baton.data_folder()).unwrap();
-    let file = SqliteConnectOptions::new().filename(baton.data_folder().join("baton.db"));
-    let mut old = file.create_if_missing(true).foreign_keys(false).connect().await.unwrap();
-    sqlx::raw_sql(include_str!("stores/migration-3.sql")).execute(&mut old).await.unwrap();
     // As after a long time down, whatever today's date.
-    sqlx::raw_sql("UPDATE timers SET due = 0").execute(&mut old).await.unwrap();
-    old.close().await.unwrap();
+    restore(&baton, include_str!("stores/migration-3.sql"), "UPDATE timers SET due = 0");
     baton.model.respond(|request| match request.new_results().first() {
         Some(found) => says(&found.text),
         None if request.last_user_text().contains("Where") => {
@@ -37,4 +40,68 @@ async fn a_store_from_before_approvals_and_memory_is_taken_up() {
     assert_eq!(file.text().await.unwrap(), "Launch on Friday.");
     assert_eq!(baton.ask("lead", "facts", "And now?").await.text, "I remember.");
     assert_shows(&baton.ask("lead", "new", "Where do we launch?").await.text, &["Reykjavík"]);
+}
+
+/// With its deadlines put off, so that the tests pass on any date.
+async fn at_migration_11() -> Baton {
+    let mut baton = Baton::new().await;
+    baton.set("BATON_SECRET_KEY", KEY);
+    give_fleet(&baton);
+    let later = "UPDATE timers SET due = due * 2; UPDATE approvals SET deadline = deadline * 2;
+                 UPDATE tasks SET deadline = deadline * 2";
+    restore(&baton, include_str!("stores/migration-11.sql"), later);
+    baton
+}
+
+fn give_fleet(baton: &Baton) {
+    baton.fleet("rules: [{require: 'tool == \"remember\"'}]");
+    baton.bot("lead", "tools: [remember, recall, delegate, follow_up, draft_skill, request]");
+}
+
+async fn assert_whole(mut baton: Baton) {
+    baton.model.script([says("Noted.")]);
+    baton.start().await;
+    for (command, parts) in [
+        ("tasks", &["Check the deploy", "Add up the rows"][..]),
+        ("memory show 1", &["Reykjavík", "Tromsø", "corrected by admin"]),
+        ("bots", &["scout", "paused"]),
+        ("bots show scout", &["made in the store"]),
+        ("holds", &["merges", "until the check is fixed"]),
+        ("skills show release", &["Tag, then build."]),
+        ("tokens", &["board:read"]),
+        ("audit", &["secret.set"]),
+    ] {
+        assert_shows(&baton.run(&command.split(' ').collect::<Vec<_>>()).await.success(), parts);
+    }
+    assert_eq!(baton.messages("lead", "main").await[0].text, "The build is red.");
+
+    baton.run(&["approvals", "approve", "1"]).await.success();
+    baton.idle().await;
+    assert_eq!(baton.messages("lead", "approval").await.last().unwrap().text, "Noted.");
+    assert_shows(&baton.run(&["memory", "search", "budget"]).await.success(), &["40 dollars"]);
+
+    let signed =
+        json!({ "url": baton.site.serve("/shop", Reply::Echo), "headers": { "X-Key": "{{secret:shop}}" } });
+    baton.model.script([calls("request", signed), says("Signed in.")]);
+    assert_eq!(baton.ask("lead", "facts", "Sign in").await.text, "Signed in.");
+    assert!(baton.model.requests().last().unwrap().contains("Keep the city in mind."));
+    assert_shows(&baton.site.echoed()[0], &["a-value-for-the-shop"]);
+}
+
+#[tokio::test]
+async fn a_store_with_approvals_memory_and_secrets_is_taken_up() {
+    assert_whole(at_migration_11().await).await;
+}
+
+/// A restore makes the tables as they were, fills them, and only then migrates.
+#[tokio::test]
+#[ignore = "needs PostgreSQL; run tests/run"]
+async fn the_same_store_is_taken_up_on_postgres() {
+    let (old, baton) = (at_migration_11().await, Baton::on(Database::Postgres).await);
+    let archive = old.path("backup").display().to_string();
+    old.run(&["backup", &archive]).await.success();
+    std::fs::remove_dir_all(baton.fleet_folder()).unwrap();
+    baton.run(&["restore", &archive]).await.success();
+    give_fleet(&baton);
+    assert_whole(baton).await;
 }
