@@ -3,8 +3,8 @@
 use std::fs;
 
 use reqwest::Url;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, PgConnection};
+use rusqlite::{Connection, OpenFlags};
+use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 
 use super::Baton;
 
@@ -55,11 +55,9 @@ impl Baton {
     /// The first column of each row, which must be text. The server may be running or dead.
     pub async fn select(&self, sql: &str) -> Vec<String> {
         let file = self.data_folder().join("baton.db");
-        let mut connection =
-            SqliteConnectOptions::new().filename(file).read_only(true).connect().await.unwrap();
-        let rows = sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
-        connection.close().await.unwrap();
-        rows
+        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
+        let mut query = connection.prepare(sql).unwrap();
+        query.query_map([], |row| row.get(0)).and_then(Iterator::collect).unwrap()
     }
 }
 

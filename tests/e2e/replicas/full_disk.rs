@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use baton_fakes::model::{Latch, says};
 use reqwest::{Method, StatusCode};
-use sqlx::ConnectOptions as _;
-use sqlx::sqlite::SqliteConnectOptions;
 use tokio::process::Command;
 
 use super::Replica;
@@ -77,7 +75,7 @@ async fn a_full_disk_refuses_new_work_clearly_and_damages_nothing() {
     for file in ["baton.db", "baton.db-wal"] {
         fs::copy(disk.join(file), baton.path(file)).unwrap();
     }
-    let mut copy = SqliteConnectOptions::new().filename(baton.path("baton.db")).connect().await.unwrap();
-    let verdict: String = sqlx::query_scalar("PRAGMA integrity_check").fetch_one(&mut copy).await.unwrap();
+    let copy = rusqlite::Connection::open(baton.path("baton.db")).unwrap();
+    let verdict: String = copy.query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
     assert_eq!(verdict, "ok");
 }

@@ -2,7 +2,7 @@
 
 use baton_protocol::Secret;
 use baton_store::Options;
-use sqlx::{AssertSqlSafe, Connection as _, PgConnection, SqliteConnection};
+use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 use tempfile::TempDir;
 
 pub struct Database {
@@ -33,34 +33,27 @@ impl Database {
 
     /// Runs statements behind the store's back.
     pub async fn run(&self, sql: &str) {
-        let ran = match &self.options.database {
-            Some(url) => on_postgres(url.expose(), sql.to_owned()).await,
-            None => {
-                let url = format!("sqlite://{}", self.options.data.join("baton.db").display());
-                let mut connection = SqliteConnection::connect(&url).await.expect("the SQLite file");
-                let ran = sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).execute(&mut connection).await;
-                connection.close().await.and(ran.map(drop))
-            }
-        };
-        ran.expect("the statements run");
+        match &self.options.database {
+            Some(url) => on_postgres(url.expose(), sql.to_owned()).await.expect("the statements run"),
+            None => self.file().execute_batch(sql).expect("the statements run"),
+        }
     }
 
     /// Which of `tables` are not empty.
     pub async fn with_rows(&self, tables: &str) -> Vec<String> {
         let any = |table| format!("SELECT '{table}' WHERE EXISTS (SELECT 1 FROM {table})");
-        let sql = AssertSqlSafe(tables.split_whitespace().map(any).collect::<Vec<_>>().join(" UNION ALL "));
-        let found = match &self.options.database {
-            Some(url) => {
-                let mut connection = PgConnection::connect(url.expose()).await.expect("the database");
-                sqlx::query_scalar(sql).fetch_all(&mut connection).await
-            }
-            None => {
-                let url = format!("sqlite://{}", self.options.data.join("baton.db").display());
-                let mut connection = SqliteConnection::connect(&url).await.expect("the SQLite file");
-                sqlx::query_scalar(sql).fetch_all(&mut connection).await
-            }
+        let sql = tables.split_whitespace().map(any).collect::<Vec<_>>().join(" UNION ALL ");
+        let Some(url) = &self.options.database else {
+            let file = self.file();
+            let mut query = file.prepare(&sql).expect("the tables exist");
+            return query.query_map([], |row| row.get(0)).and_then(Iterator::collect).expect("their names");
         };
-        found.expect("the tables exist")
+        let mut connection = PgConnection::connect(url.expose()).await.expect("the database");
+        sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut connection).await.expect("the tables exist")
+    }
+
+    fn file(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.options.data.join("baton.db")).expect("the SQLite file")
     }
 
     /// As if every process had been silent for longer than a lease lasts.
