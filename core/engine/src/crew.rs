@@ -11,6 +11,7 @@ use crate::WeakEngine;
 use crate::api::PLATFORM;
 use crate::computer::Computers;
 use crate::model::{Model, ModelError};
+use crate::prompt::Toolsets;
 use crate::secret::Masks;
 use crate::tool::Tool;
 use crate::triage::Triage;
@@ -44,6 +45,7 @@ pub(crate) struct Crew {
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     pub computers: Option<Arc<dyn Computers>>,
     pub triage: Option<Arc<dyn Triage>>,
+    pub toolsets: Toolsets,
     secrets: Vec<Secret>,
     /// Of the stored secrets, which outlast any one version of the fleet.
     pub masks: Arc<Masks>,
@@ -66,6 +68,7 @@ impl Crew {
             tools,
             computers: wiring.computers(engine),
             triage,
+            toolsets: Toolsets::default(),
             secrets,
             masks,
         }

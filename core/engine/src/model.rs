@@ -1,5 +1,6 @@
 //! What the engine asks of a model, in no provider's terms.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -23,7 +24,7 @@ pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
 pub struct Request {
     pub system: String,
     /// Sorted by name.
-    pub tools: Vec<ToolSpec>,
+    pub tools: Arc<Vec<ToolSpec>>,
     /// Starts with a user turn and never ends with the assistant's. User turns may follow one
     /// another. Each call is followed by its result, ahead of any user turn.
     pub turns: Vec<Turn>,

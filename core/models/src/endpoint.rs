@@ -132,7 +132,7 @@ pub mod tests {
         let turns = vec![Turn::User { text: "Hello".into(), images: Vec::new() }];
         Request {
             system: "Be brief.".into(),
-            tools: Vec::new(),
+            tools: Vec::new().into(),
             turns,
             max_output: 100,
             cache_key: "c1".into(),

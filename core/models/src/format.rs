@@ -118,6 +118,11 @@ fn cost(usage: &Value) -> Option<Money> {
     Some(dollars(&usage["cost"])? + upstream.filter(|_| usage["is_byok"] == true).unwrap_or_default())
 }
 
+/// Moves the values in, where `json!` would copy them.
+pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    Value::Object(fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -52,7 +52,7 @@ fn assistant(text: &str) -> Turn {
 fn request(turns: &[Turn]) -> Request {
     Request {
         system: "You are a helpful assistant.".to_owned(),
-        tools: Vec::new(),
+        tools: Vec::new().into(),
         turns: turns.to_vec(),
         max_output: 12,
         cache_key: String::new(),

@@ -106,17 +106,8 @@ impl Exchange {
 
     /// Of all the trigger's model calls so far.
     pub async fn tokens(&self) -> Result<Tokens> {
-        let mut total = Tokens::default();
-        let Some(trigger) = self.receipt.trigger else { return Ok(total) };
-        let mut reader = self.runtime.store.read().await?;
-        for run in reader.runs_of(trigger).await? {
-            for charge in reader.charges_of(run.id).await? {
-                total.input += charge.input_tokens;
-                total.cached += charge.cached_tokens;
-                total.output += charge.output_tokens;
-            }
-        }
-        Ok(total)
+        let Some(trigger) = self.receipt.trigger else { return Ok(Tokens::default()) };
+        Ok(self.runtime.store.read().await?.tokens_of(trigger).await?)
     }
 
     fn hear(&mut self, activity: Activity) {

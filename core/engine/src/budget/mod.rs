@@ -6,7 +6,7 @@ mod warnings;
 
 use baton_config::Bot;
 use baton_protocol::{Money, Time};
-use baton_store::{ChargeId, ChargeState, NewCharge, Priority, Reader, Result, RunId, Tags, Tokens, Wait};
+use baton_store::{ChargeId, NewCharge, Priority, Reader, Result, RunId, Tags, Tokens, Wait};
 
 use crate::runtime::Work;
 pub(crate) use accounts::Period;
@@ -100,10 +100,8 @@ pub(crate) async fn wake(work: &mut Work, wait: Wait) -> Result<()> {
 
 /// A call that was cut off may have been billed all the same, so it is charged at its estimate.
 pub(crate) async fn abandon(work: &mut Work, run: RunId) -> Result<()> {
-    for charge in work.charges_of(run).await? {
-        if charge.state == ChargeState::Reserved {
-            settle(work, charge.id, None, Tokens::default()).await?;
-        }
+    for charge in work.reserved_by(run).await? {
+        settle(work, charge, None, Tokens::default()).await?;
     }
     Ok(())
 }

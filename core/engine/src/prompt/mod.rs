@@ -4,10 +4,12 @@
 mod fit;
 mod listing;
 mod system;
+mod toolset;
 mod transcript;
 mod view;
 
 pub(crate) use fit::{Size, room, room_for_results};
+pub(crate) use toolset::Toolsets;
 pub(crate) use transcript::{catch_up, is_showable};
 pub(crate) use view::{View, view};
 

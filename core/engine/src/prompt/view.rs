@@ -1,12 +1,16 @@
 //! Builds a request from a conversation's history, and records whether it extends the last one.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use baton_config::ModelConfig;
 use baton_store::{
-    Body, ChargeId, Conversation, Entry, EntryId, Head, NewPrefix, Prefix, RequestRecord, Result,
+    Body, ChargeId, Conversation, Entry, EntryId, Grant, NewPrefix, Prefix, RequestRecord, Result,
 };
 use sha2::{Digest as _, Sha256};
 
 use super::fit::{self, Size};
+use super::toolset::Toolset;
 use super::transcript::image_type;
 use super::{note, system};
 use crate::crew::takes_tools;
@@ -14,7 +18,9 @@ use crate::gate::Pass;
 use crate::memory::notes;
 use crate::model::{Image, Request, Turn};
 use crate::run::{Halt, Step};
-use crate::{grant, text};
+use crate::text;
+
+static NO_TOOLS: Grant = Grant { tools: BTreeSet::new(), whole_board: false };
 
 pub(crate) struct View {
     pub request: Request,
@@ -23,7 +29,7 @@ pub(crate) struct View {
     pub earlier_turns: Option<usize>,
     /// Where the part begins that a compaction keeps word for word.
     pub last_exchange: EntryId,
-    head: Head,
+    tools: Arc<Toolset>,
     prefix: Prefix,
     new_prefix: Option<NewPrefix>,
 }
@@ -39,16 +45,15 @@ pub(crate) async fn view(
     if takes_tools(model) && !conversation.prefix.listed.first.is_empty() {
         instructions.extend(["\n\n", &conversation.prefix.listed.first]);
     }
-    let tools = if takes_tools(model) { grant::specs(&crew, &pass.grant) } else { Vec::new() };
-    let tools_json = serde_json::to_value(&tools).unwrap_or_default();
-    let head_text = format!("{instructions}\n{tools_json}");
-    let head = Head { digest: hex::encode(Sha256::digest(&head_text)), instructions, tools: tools_json };
+    let tools = Toolset::of(&crew, if takes_tools(model) { &pass.grant } else { &NO_TOOLS });
+    let head_text = [instructions.as_str(), "\n", &tools.text].concat();
+    let head = hex::encode(Sha256::digest(&head_text));
 
     let before = &conversation.prefix;
     let mut entries = step.tx.entries(conversation.id, before.first).await?;
     let last = entries.last().map_or(before.last, |entry| entry.id);
     let model_key = format!("{:?}/{}", model.api, model.name);
-    let mut prefix = Prefix { head: head.digest.clone(), model: model_key, last, ..before.clone() };
+    let mut prefix = Prefix { head: head.clone(), model: model_key, last, ..before.clone() };
     let mut new_prefix = change(conversation, &prefix);
     prefix.compacted = false;
     if conversation.erased {
@@ -76,7 +81,7 @@ pub(crate) async fn view(
     }
 
     let mut room = fit::room(&crew.fleet, model);
-    let mut size = measure(&entries, &prefix, head_size, before.head == head.digest);
+    let mut size = measure(&entries, &prefix, head_size, before.head == head);
     let overflowed = std::mem::take(&mut retry.shrink);
     if overflowed {
         room = room.min(head_size.likely + size.likely.saturating_sub(head_size.likely) * 2 / 3);
@@ -106,11 +111,16 @@ pub(crate) async fn view(
     }
     prefix.digest = hex::encode(digest.finalize());
     let cache_key = format!("baton-{}-{}", pass.bot.name, conversation.id);
-    let request =
-        Request { system: head.instructions.clone(), tools, turns, max_output: model.max_output, cache_key };
+    let request = Request {
+        system: instructions,
+        tools: tools.specs.clone(),
+        turns,
+        max_output: model.max_output,
+        cache_key,
+    };
     let (earlier_turns, last_exchange) =
         (new_prefix.is_none().then_some(earlier), last_exchange(&entries, &prefix, size));
-    Ok(View { request, size, earlier_turns, last_exchange, head, prefix, new_prefix })
+    Ok(View { request, size, earlier_turns, last_exchange, tools, prefix, new_prefix })
 }
 
 impl View {
@@ -121,12 +131,12 @@ impl View {
         conversation: Conversation,
         charge: ChargeId,
     ) -> Result<Request> {
-        let Self { request, head, prefix, new_prefix, .. } = self;
-        if conversation.prefix.head != head.digest {
-            step.tx.add_head(&head).await?;
+        let Self { request, tools, prefix, new_prefix, .. } = self;
+        let (head, first_entry, last_entry) = (prefix.head.clone(), prefix.first, prefix.last);
+        if conversation.prefix.head != head {
+            step.tx.add_head(&head, &request.system, &tools.json).await?;
         }
         let (run, created_at) = (step.run.id, step.tx.now());
-        let (head, first_entry, last_entry) = (head.digest, prefix.first, prefix.last);
         step.tx
             .add_request(&RequestRecord {
                 run,

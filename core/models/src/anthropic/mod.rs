@@ -7,7 +7,7 @@ use baton_engine::model::{Image, Request};
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
-use crate::format::{Decoder, Format, items, text};
+use crate::format::{Decoder, Format, items, object, text};
 use crate::history::{self, Call, Message, Said};
 use crate::schema;
 
@@ -40,8 +40,10 @@ impl Format for Anthropic {
         }
         let mut messages = messages(request);
         mark_previous_tail(&mut messages);
-        body["messages"] =
-            messages.into_iter().map(|(role, blocks)| json!({"role": role, "content": blocks})).collect();
+        body["messages"] = messages
+            .into_iter()
+            .map(|(role, blocks)| object([("role", role.into()), ("content", blocks.into())]))
+            .collect();
         body
     }
 

@@ -7,7 +7,7 @@ use baton_engine::model::{Image, Request};
 use serde_json::{Map, Value, json};
 
 use crate::endpoint::{Endpoint, Vendor, cache_key};
-use crate::format::{Decoder, Format, data_url};
+use crate::format::{Decoder, Format, data_url, object};
 use crate::history::{self, Message, Said};
 use crate::schema;
 
@@ -36,10 +36,9 @@ impl Format for Chat {
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
-                let parameters = schema::parameters(tool);
-                let function =
-                    json!({"name": tool.name, "description": tool.description, "parameters": parameters});
-                json!({"type": "function", "function": function})
+                let mut function = json!({"name": tool.name, "description": tool.description});
+                function["parameters"] = schema::parameters(tool);
+                object([("type", "function".into()), ("function", function)])
             });
             body["tools"] = tools.collect();
         }
@@ -51,8 +50,8 @@ impl Format for Chat {
             system = json!([{"type": "text", "text": system, "cache_control": mark}]);
             body["cache_control"] = mark;
         }
-        let system =
-            (!request.system.trim().is_empty()).then(|| json!({"role": "system", "content": system}));
+        let system = (!request.system.trim().is_empty())
+            .then(|| object([("role", "system".into()), ("content", system)]));
         body["messages"] = system
             .into_iter()
             .chain(history::messages_with_images_apart(&request.turns).iter().map(message))
@@ -78,7 +77,9 @@ fn output_cap(endpoint: &Endpoint) -> &'static str {
 
 fn message(message: &Message) -> Value {
     match message {
-        Message::User { text, images } => json!({"role": "user", "content": content(text, images)}),
+        Message::User { text, images } => {
+            object([("role", "user".into()), ("content", content(text, images))])
+        }
         Message::Assistant(said) => assistant(said),
         Message::ToolResult { call_id, text, .. } => {
             json!({"role": "tool", "tool_call_id": call_id, "content": text})

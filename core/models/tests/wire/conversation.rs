@@ -36,7 +36,8 @@ impl Conversation {
         let parameters = json!({"type": "object", "properties": {"q": {"type": "string"}}});
         let request = Request {
             system: "Be brief.".into(),
-            tools: vec![ToolSpec { name: "search".into(), description: "Searches.".into(), parameters }],
+            tools: vec![ToolSpec { name: "search".into(), description: "Searches.".into(), parameters }]
+                .into(),
             turns: vec![user("Hello")],
             max_output: 500,
             cache_key: "c1".into(),

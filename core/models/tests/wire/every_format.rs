@@ -1,5 +1,7 @@
 //! What holds in all three formats.
 
+use std::sync::Arc;
+
 use baton_engine::model::{Image, Stop, Turn, Usage};
 use baton_fakes::model::{self as fake, Format, Latch, Tokens, calls, calls_raw, refuses, says};
 use serde_json::json;
@@ -168,7 +170,7 @@ async fn odd_and_repeated_call_ids_and_names_leave_requests_valid() {
 async fn empty_text_anywhere_leaves_requests_valid() {
     for format in Format::ALL {
         let mut talk = Conversation::start(format).await;
-        (talk.request.system, talk.request.tools, talk.request.max_output) = (" ".into(), vec![], 1);
+        (talk.request.system, talk.request.tools, talk.request.max_output) = (" ".into(), vec![].into(), 1);
         talk.request.turns = vec![user(""), user(" \n")];
         talk.step(says("")).await;
         talk.step(says("").thinking("only this").cut_off()).await;
@@ -221,7 +223,7 @@ async fn images_arrive_intact_with_or_without_text() {
 async fn a_schema_with_alternatives_at_its_root_is_offered_as_one_object() {
     for format in Format::ALL {
         let mut talk = Conversation::start(format).await;
-        talk.request.tools[0].parameters =
+        Arc::make_mut(&mut talk.request.tools)[0].parameters =
             json!({"anyOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]});
         let tools = talk.next_request().await.body["tools"].to_string();
         assert!(tools.contains(r#"{"properties":{"a":{},"b":{}},"type":"object"}"#), "{tools}");

@@ -1,5 +1,7 @@
 //! The scripted provider refuses what the real ones do. Otherwise the other tests prove little.
 
+use std::sync::Arc;
+
 use baton_engine::model::{ModelErrorKind, Request, Turn};
 use baton_fakes::model::{Format, calls, says};
 use serde_json::{Value, json};
@@ -38,9 +40,15 @@ async fn calls_and_results_must_pair_up() {
 #[tokio::test]
 async fn tool_names_must_be_plain_and_unique() {
     for format in Format::ALL {
-        assert!(rejection(format, |request| request.tools[0].name = "a.b".into()).await.contains("pattern"));
         assert!(
-            rejection(format, |request| request.tools.extend(request.tools.clone())).await.contains("unique")
+            rejection(format, |request| Arc::make_mut(&mut request.tools)[0].name = "a.b".into())
+                .await
+                .contains("pattern")
+        );
+        assert!(
+            rejection(format, |request| Arc::make_mut(&mut request.tools).extend_from_within(..))
+                .await
+                .contains("unique")
         );
     }
 }
@@ -49,7 +57,7 @@ async fn tool_names_must_be_plain_and_unique() {
 async fn anthropic_binds_thinking_to_all_before_it() {
     let refused: [fn(&mut Request); 4] = [
         |request| request.system.push('!'),
-        |request| request.tools[0].description.push('!'),
+        |request| Arc::make_mut(&mut request.tools)[0].description.push('!'),
         |request| request.turns[0] = user("Edited"),
         |request| *opaque(request, 1) = None,
     ];

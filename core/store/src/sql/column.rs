@@ -152,7 +152,7 @@ plain_column!(String, Text, |text| storable(text));
 
 /// PostgreSQL refuses a NUL in text, and a person's message must not be lost over one.
 fn storable(text: &str) -> String {
-    text.replace('\0', "\u{FFFD}")
+    if text.contains('\0') { text.replace('\0', "\u{FFFD}") } else { text.to_owned() }
 }
 
 impl ToCell for str {

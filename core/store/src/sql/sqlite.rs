@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::types::Value;
+use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
@@ -16,14 +16,18 @@ use crate::{Error, Result};
 
 /// For another program that has the file locked.
 const BUSY_TIME: Duration = Duration::from_secs(5);
-/// How many of SQLite's instructions make one lap. Ten laps take about a millisecond.
+/// How many of SQLite's instructions make one lap.
 const LAP: i32 = 1000;
 const QUICK_LAPS: u32 = 20;
 const NO_LIMIT: u32 = u32::MAX;
 
-/// `secure_delete`, since an erased message must not linger in a free page.
-const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
-                        PRAGMA foreign_keys = ON";
+/// A sync that takes longer than this is worth a change of threads.
+const QUICK_SYNC: Duration = Duration::from_millis(2);
+
+/// A commit writes whole pages for a few bytes in each, so a new file gets small ones. `secure_delete`,
+/// since an erased message must not linger in a free page.
+const SETTINGS: &str = "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 2000;
+                        PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON";
 
 #[derive(Clone)]
 pub(crate) struct SqliteFile {
@@ -36,6 +40,7 @@ pub(crate) struct Sqlite {
     /// The statement under way is interrupted when none are left.
     laps_left: Arc<AtomicU32>,
     syncs: bool,
+    last_sync: Duration,
 }
 
 impl Sqlite {
@@ -55,7 +60,7 @@ impl Sqlite {
         let laps_left = Arc::new(AtomicU32::new(NO_LIMIT));
         let left = laps_left.clone();
         connection.progress_handler(LAP, Some(move || left.fetch_sub(1, Ordering::Relaxed) == 0));
-        Ok(Self { connection, laps_left, syncs: true })
+        Ok(Self { connection, laps_left, syncs: true, last_sync: Duration::ZERO })
     }
 
     /// A query that proves long starts again where it holds up no other task.
@@ -103,7 +108,13 @@ impl Sqlite {
     }
 
     pub fn commit(&mut self) -> Result<()> {
-        if self.syncs { blocking(|| self.execute("COMMIT")) } else { self.execute("COMMIT") }
+        if !self.syncs {
+            return self.execute("COMMIT");
+        }
+        let (began, is_slow) = (Instant::now(), self.last_sync > QUICK_SYNC);
+        let committed = if is_slow { blocking(|| self.execute("COMMIT")) } else { self.execute("COMMIT") };
+        self.last_sync = began.elapsed();
+        committed
     }
 
     pub fn execute(&mut self, sql: &str) -> Result<()> {
@@ -143,7 +154,9 @@ fn run<E: From<Error>>(
 /// rusqlite's own conversion panics on text that is not UTF-8.
 fn value(row: &rusqlite::Row<'_>, index: usize) -> rusqlite::Result<Value> {
     Ok(match row.get_ref(index)? {
-        rusqlite::types::ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Text(text) => {
+            Value::Text(str::from_utf8(text).map_err(rusqlite::Error::Utf8Error)?.to_owned())
+        }
         other => other.into(),
     })
 }

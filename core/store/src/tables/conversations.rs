@@ -247,10 +247,10 @@ impl Tx {
         .await
     }
 
-    pub async fn add_head(&mut self, head: &Head) -> Result<()> {
+    pub async fn add_head(&mut self, digest: &str, instructions: &str, tools: &Value) -> Result<()> {
         self.execute(
             "INSERT INTO heads (digest, instructions, tools) VALUES ($1, $2, $3) ON CONFLICT (digest) DO NOTHING",
-            args![head.digest, head.instructions, head.tools],
+            args![digest, instructions, tools],
         )
         .await
     }

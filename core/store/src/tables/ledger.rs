@@ -57,12 +57,14 @@ pub struct NewCharge<'a> {
     pub tags: &'a Tags,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tokens {
-    /// Cached ones included.
-    pub input: u64,
-    pub cached: u64,
-    pub output: u64,
+record! {
+    #[derive(Copy, Default, Eq)]
+    pub Tokens {
+        /// Cached ones included.
+        input: u64,
+        cached: u64,
+        output: u64,
+    }
 }
 
 record! {
@@ -110,6 +112,20 @@ impl Reader {
 
     pub async fn charges_of(&mut self, run: RunId) -> Result<Vec<Charge>> {
         self.all("SELECT * FROM ledger WHERE run = $1 ORDER BY id", args![run]).await
+    }
+
+    pub async fn reserved_by(&mut self, run: RunId) -> Result<Vec<ChargeId>> {
+        let sql = "SELECT id AS value FROM ledger WHERE run = $1 AND state = $2 ORDER BY id";
+        self.all(sql, args![run, ChargeState::Reserved]).await
+    }
+
+    /// Of all the trigger's model calls so far.
+    pub async fn tokens_of(&mut self, trigger: TriggerId) -> Result<Tokens> {
+        let sql = "SELECT CAST(COALESCE(SUM(input_tokens), 0) AS BIGINT) AS input,
+                          CAST(COALESCE(SUM(cached_tokens), 0) AS BIGINT) AS cached,
+                          CAST(COALESCE(SUM(output_tokens), 0) AS BIGINT) AS output
+                   FROM runs JOIN ledger ON ledger.run = runs.id WHERE runs.trigger_id = $1";
+        self.one(sql, args![trigger]).await
     }
 
     pub async fn reserved_fees(&mut self, connection: &ConnectionId) -> Result<Vec<Charge>> {
@@ -165,12 +181,20 @@ impl Tx {
         let [input, cached, output] =
             [tokens.input, tokens.cached, tokens.output].map(|count| count.min(1 << 32));
         self.move_balances(&charge.accounts, amount, Money::ZERO - charge.amount).await?;
-        let settled: Charge = self.one(
+        self.execute(
             "UPDATE ledger SET state = $2, amount = $3, input_tokens = $4, cached_tokens = $5, output_tokens = $6
-             WHERE id = $1 RETURNING *",
+             WHERE id = $1",
             args![id, state, amount, input, cached, output],
         )
         .await?;
+        let settled = Charge {
+            state,
+            amount,
+            input_tokens: input,
+            cached_tokens: cached,
+            output_tokens: output,
+            ..charge
+        };
         self.changes.push(Change::Charged(Box::new(settled.clone())));
         Ok(Some(settled))
     }

@@ -43,13 +43,21 @@ pub struct Progress {
     pub compact_after: Option<Duration>,
     /// The post that shows its answer while it is being written.
     pub draft: Option<SendId>,
+    #[serde(skip_serializing_if = "is_default")]
     pub gate: AtGate,
     /// The number of the reply whose call waits for the screen, and until when.
     pub screen_wait: Option<(u32, Time)>,
+    #[serde(skip_serializing_if = "is_default")]
     pub retry: Retry,
+    #[serde(skip_serializing_if = "is_default")]
     pub checks: Checks,
 }
 json_column!(Progress);
+
+/// Most runs never fill these in, and a run's progress is read and written at every step.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
 /// How the open calls stand at the gate, by their ids.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

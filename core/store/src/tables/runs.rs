@@ -113,7 +113,7 @@ pub enum Cause {
 }
 
 /// What a run may use.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Grant {
     pub tools: BTreeSet<String>,

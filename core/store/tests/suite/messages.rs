@@ -146,8 +146,8 @@ async fn a_history_keeps_its_entries_requests_and_pages(database: &Database) {
     assert_eq!(tx.conversation(run.conversation).await.unwrap(), conversation);
 
     let head = Head { digest: "d".into(), instructions: "Help.".into(), tools: serde_json::json!([]) };
-    tx.add_head(&head).await.unwrap();
-    tx.add_head(&head).await.unwrap();
+    tx.add_head(&head.digest, &head.instructions, &head.tools).await.unwrap();
+    tx.add_head(&head.digest, &head.instructions, &head.tools).await.unwrap();
     assert_eq!(tx.head("d").await.unwrap(), head);
     let (charge, head, new_prefix) = (ChargeId(1), head.digest, Some(NewPrefix::First));
     let request =

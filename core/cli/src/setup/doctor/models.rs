@@ -43,7 +43,7 @@ fn request() -> Request {
     };
     Request {
         system: "This is a connection test.".to_owned(),
-        tools: vec![tool],
+        tools: vec![tool].into(),
         turns: vec![Turn::User { text: "Say OK.".to_owned(), images: Vec::new() }],
         max_output: MAX_OUTPUT,
         cache_key: "doctor".to_owned(),
