@@ -7,14 +7,14 @@ use crate::sql::{CONNECT_TIME, Cell, FromRow, Row, Sqlite, Target, bound};
 use crate::{Error, Result};
 
 pub(super) enum Session {
-    Sqlite(Sqlite),
+    Sqlite(Box<Sqlite>),
     Postgres(PgConnection),
 }
 
 impl Session {
     pub async fn open(target: Target) -> Result<Self> {
         match target {
-            Target::Sqlite(file) => Sqlite::open(&file).map(Self::Sqlite),
+            Target::Sqlite(file) => Sqlite::open(&file).map(|sqlite| Self::Sqlite(sqlite.into())),
             Target::Postgres(options) => {
                 let connected = tokio::time::timeout(CONNECT_TIME, options.connect()).await;
                 Ok(Self::Postgres(connected.map_err(|_| Error::silent(CONNECT_TIME))??))

@@ -183,7 +183,7 @@ fn is_interrupt(error: &Error) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sql::args;
+    use crate::sql::ToCell as _;
 
     fn open(folder: &tempfile::TempDir) -> Sqlite {
         Sqlite::open(&SqliteFile { path: folder.path().join("test.db"), read_only: false }).unwrap()
@@ -197,7 +197,11 @@ mod tests {
     fn parameters_go_by_their_numbers() {
         let folder = tempfile::tempdir().unwrap();
         assert_eq!(
-            number(&mut open(&folder), "SELECT $2 * 100 + $1 * 10 + $2 AS value", &args![1_i64, 2_i64]),
+            number(
+                &mut open(&folder),
+                "SELECT $2 * 100 + $1 * 10 + $2 AS value",
+                &[1_i64.to_cell(), 2_i64.to_cell()]
+            ),
             212
         );
     }
@@ -208,7 +212,7 @@ mod tests {
         let mut sqlite = open(&folder);
         sqlite.script("CREATE TABLE t (value BIGINT); BEGIN; INSERT INTO t VALUES (7)").unwrap();
         let count = "WITH RECURSIVE n(value) AS (SELECT 1 UNION ALL SELECT value + 1 FROM n LIMIT $1) SELECT * FROM n";
-        assert_eq!(sqlite.rows(count, &args![20_000_i64]).unwrap().len(), 20_000);
+        assert_eq!(sqlite.rows(count, &[20_000_i64.to_cell()]).unwrap().len(), 20_000);
         sqlite.commit().unwrap();
         assert_eq!(number(&mut sqlite, "SELECT value FROM t", &[]), 7);
     }
