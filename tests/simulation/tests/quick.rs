@@ -26,6 +26,7 @@ fn the_rules_hold_after_a_crash_after_any_commit() {
     sweep_all(Crash::After, Group::CrashAfter);
 }
 
+#[cfg(test)]
 fn sweep_all(crash: Crash, crashes: Group) {
     for name in SWEPT {
         let scenario = SCENARIOS.iter().find(|scenario| scenario.name == name).expect(name);

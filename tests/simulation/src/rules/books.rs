@@ -1,5 +1,6 @@
 //! A copy of what the store holds, kept up by reading only what is new or was still open.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Chain;
 use std::ops::RangeFrom;
@@ -74,9 +75,8 @@ impl Books {
     }
 
     async fn locate(&mut self, reader: &mut Reader, thread: ThreadId) -> Result<()> {
-        if !self.addresses.contains_key(&thread) {
-            let address = reader.thread(thread).await?.address;
-            self.addresses.insert(thread, address);
+        if let Entry::Vacant(unknown) = self.addresses.entry(thread) {
+            unknown.insert(reader.thread(thread).await?.address);
         }
         Ok(())
     }

@@ -109,7 +109,8 @@ async fn reserved(world: &World, reader: &mut Reader, run: &Run, item: &str) -> 
     let is_day = |account: &&String| account.ends_with("/fleet") && account.len() == "2027-01-04/fleet".len();
     let day = charge.accounts.iter().find(is_day).cloned();
     let day = day.ok_or_else(|| Rule::Money.broken(format!("the charge {} is on no day", charge.id)))?;
-    let caps: [(String, fn(&Fleet) -> Money); 2] = [
+    type Cap = fn(&Fleet) -> Money;
+    let caps: [(String, Cap); 2] = [
         (format!("trigger/{}", run.trigger_id), |fleet| fleet.budget.per_trigger),
         (day, |fleet| fleet.budget.per_day),
     ];

@@ -68,8 +68,7 @@ async fn money(world: &World, reader: &mut Reader, books: &Books) -> Result<(), 
             };
             ensure!(Money, is_right, "run {run} was billed {billed:?}, and is left with {charge:?}");
             for account in charge.accounts {
-                let total = accounts.entry(account).or_default();
-                *total = *total + charge.amount;
+                *accounts.entry(account).or_default() += charge.amount;
             }
         }
     }
