@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::sql::Link;
 
-/// Those of one rank wait in a line, whose head alone waits with the rank above. So nobody starves.
+/// Those of one rank wait in a line, whose head alone waits with the rank above.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rank {
     /// What cannot wait, such as the renewal that keeps a busy replica from being taken for dead.
@@ -17,6 +17,7 @@ pub enum Rank {
     /// Ordinary, but SQLite need not sync it. A claim that a power cut undoes leaves its run queued,
     /// and the run's next commit, which comes before any call, syncs both.
     Claim,
+    /// Lets the ordinary writers who have come meanwhile go first.
     Background,
 }
 
@@ -42,14 +43,24 @@ impl Queue {
 
     pub async fn wait(&self, rank: Rank) -> OwnedMutexGuard<Link> {
         let _place = self.line(rank).map(Place::take);
-        let _background = match rank {
-            Rank::Background => Some(self.background.head.lock().await),
-            _ => None,
-        };
-        let _ordinary = match rank {
-            Rank::First => None,
-            _ => Some(self.ordinary.head.lock().await),
-        };
+        match rank {
+            Rank::First => self.link.clone().lock_owned().await,
+            Rank::Ordinary | Rank::Claim => self.wait_in_line().await,
+            Rank::Background => {
+                let _head = self.background.head.lock().await;
+                let link = self.wait_in_line().await;
+                if !self.has_more(Rank::Ordinary) {
+                    return link;
+                }
+                // Only once, so that it cannot starve.
+                drop(link);
+                self.wait_in_line().await
+            }
+        }
+    }
+
+    async fn wait_in_line(&self) -> OwnedMutexGuard<Link> {
+        let _head = self.ordinary.head.lock().await;
         self.link.clone().lock_owned().await
     }
 

@@ -14,7 +14,7 @@ on_both![
     after_a_failed_statement_nothing_of_the_transaction_commits,
     writers_in_a_queue_fare_as_if_each_were_alone,
     a_writer_who_gives_up_waiting_holds_up_no_commit,
-    a_person_waits_for_one_background_writer_at_most,
+    a_person_goes_ahead_of_the_background_writers_who_wait,
     an_injected_crash_falls_before_or_after_its_commit,
     a_timer_fires_once_and_in_order,
     a_mark_is_set_once_until_it_expires,
@@ -143,7 +143,7 @@ async fn a_writer_who_gives_up_waiting_holds_up_no_commit(database: &Database) {
     assert!(is_written(&store, "first").await);
 }
 
-async fn a_person_waits_for_one_background_writer_at_most(database: &Database) {
+async fn a_person_goes_ahead_of_the_background_writers_who_wait(database: &Database) {
     let store = &open(database).await;
     let news = news(store);
     let first = begin(store).await;
@@ -154,7 +154,7 @@ async fn a_person_waits_for_one_background_writer_at_most(database: &Database) {
         tx.commit().await.unwrap();
     });
     futures::join!(futures::future::join_all(writers), async { drop(first) });
-    assert_eq!(*news.lock().unwrap(), ["background 1", "person", "background 2", "background 3"]);
+    assert_eq!(*news.lock().unwrap(), ["person", "background 1", "background 2", "background 3"]);
 }
 
 #[tokio::test]
