@@ -90,9 +90,7 @@ impl Engine {
         let reloaded = self.runtime.crew.subscribe();
         upkeep::adopt_fleet(&self.runtime).await?;
         self.runtime.loops.spawn(upkeep::follow_fleet(self.runtime.clone(), reloaded));
-        self.runtime
-            .loops
-            .spawn(crate::manage::follow(self.runtime.clone(), self.runtime.activity.subscribe()));
+        self.runtime.loops.spawn(crate::manage::follow(self.runtime.clone()));
         self.runtime.loops.spawn(run::dispatch(self.runtime.clone()));
         self.runtime.loops.spawn(upkeep::fire_timers(self.runtime.clone()));
         self.runtime.loops.spawn(connection::supervise(self.runtime.clone()));

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use baton_config::Fleet;
 use baton_protocol::Adapter;
-use baton_store::{ConnectionId, Error, Rank, Result, RunId, Store, Tx};
+use baton_store::{ConnectionId, Error, Rank, Result, RunId, Store, Topic, Tx};
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::api::Activity;
+use crate::api::{Activity, Followers};
 use crate::connection::remote;
 use crate::crew::Crew;
 use crate::replica::Standing;
@@ -22,7 +22,7 @@ use crate::upkeep::pause_after;
 use crate::{Clock, WeakEngine, Wiring};
 
 /// How far a listener may fall behind before it misses something.
-const ACTIVITY_BACKLOG: usize = 4096;
+pub(crate) const ACTIVITY_BACKLOG: usize = 4096;
 
 pub(crate) struct Runtime {
     pub store: Store,
@@ -32,6 +32,7 @@ pub(crate) struct Runtime {
     pub masks: Arc<Masks>,
     pub signals: Signals,
     pub activity: broadcast::Sender<Activity>,
+    pub followers: Followers,
     /// The stages of leaving, each of which includes those before it. First no new work is taken.
     pub draining: CancellationToken,
     /// The platform connections close.
@@ -58,6 +59,8 @@ pub(crate) struct Signals {
     pub fetches: watch::Sender<()>,
     pub timers: watch::Sender<()>,
     pub replicas: watch::Sender<()>,
+    pub bots: watch::Sender<()>,
+    pub tokens: watch::Sender<()>,
     /// Their tokens, their links, and the calls relayed to them.
     pub computers: watch::Sender<()>,
 }
@@ -107,6 +110,7 @@ impl Runtime {
                 public_url: OnceLock::new(),
                 signals: Signals::default(),
                 activity: broadcast::Sender::new(ACTIVITY_BACKLOG),
+                followers: Followers::default(),
                 draining: hanging_up.child_token(),
                 hanging_up,
                 stopping,
@@ -173,8 +177,11 @@ impl Runtime {
     }
 
     pub fn announce_here(&self, activity: Activity) {
-        if matches!(activity, Activity::Changed { topic: baton_store::Topic::Secrets }) {
-            self.masks.outdate();
+        match activity {
+            Activity::Changed { topic: Topic::Secrets } => self.masks.outdate(),
+            Activity::Changed { topic: Topic::Bots } => self.signals.bots.send_replace(()),
+            Activity::Changed { topic: Topic::Tokens } => self.signals.tokens.send_replace(()),
+            _ => self.followers.tell(&activity),
         }
         // It fails only when nobody is listening.
         self.activity.send(activity).ok();

@@ -7,10 +7,9 @@ use std::time::Duration;
 use baton_store::{MessageId, Run, RunState, Source, Thread, Tokens, Wait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::broadcast;
-use tokio::sync::broadcast::error::{RecvError, TryRecvError};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::following::Following;
 use super::{Activity, Error, MAX_PAGE, MessageView, Place, Receipt, Result, Submission};
 use crate::Engine;
 use crate::runtime::Runtime;
@@ -33,7 +32,7 @@ pub enum Outcome {
 pub struct Exchange {
     pub receipt: Receipt,
     runtime: Arc<Runtime>,
-    activity: broadcast::Receiver<Activity>,
+    following: Following,
     thread: Thread,
     /// How far the thread's log has been read.
     read: MessageId,
@@ -49,15 +48,17 @@ pub struct Exchange {
 impl Engine {
     /// Stores a message, and follows what comes of it. Dropping the exchange stops nothing.
     pub async fn exchange(&self, submission: Submission) -> Result<Exchange> {
-        let activity = self.subscribe();
-        let (receipt, thread, read) = self.store_submission(submission).await?;
+        let (work, receipt, thread, read) = self.store_submission(submission).await?;
+        // Before the commit, so that nothing is missed. No activity has the default id.
+        let following = Following::start(&self.runtime, receipt.trigger.unwrap_or_default());
+        work.commit().await?;
         // A new message's news all arrives as activity, in order. Anything else is only in the store.
         let stale = receipt.duplicate || receipt.trigger.is_none();
         let runtime = self.runtime.clone();
         Ok(Exchange {
             receipt,
             runtime,
-            activity,
+            following,
             thread,
             read,
             given: HashSet::new(),
@@ -91,10 +92,9 @@ impl Exchange {
                 }
                 continue;
             }
-            let heard = tokio::time::timeout(LOOK_AGAIN, self.activity.recv()).await;
-            match heard {
-                Ok(Ok(activity)) => self.hear(activity),
-                Ok(Err(RecvError::Lagged(_) | RecvError::Closed)) | Err(_) => self.stale = true,
+            match tokio::time::timeout(LOOK_AGAIN, self.following.activity.recv()).await {
+                Ok(Some(activity)) => self.hear(activity),
+                Ok(None) | Err(_) => self.stale = true,
             }
         }
     }
@@ -111,23 +111,13 @@ impl Exchange {
     }
 
     fn hear(&mut self, activity: Activity) {
-        let ours = |trigger| Some(trigger) == self.receipt.trigger;
-        match &activity {
-            Activity::Text { by, .. } | Activity::Retract { by } | Activity::Tool { by, .. }
-                if ours(by.trigger) =>
-            {
-                self.ready.push_back(activity);
+        match activity {
+            Activity::Message { place, message } if place == Place::of(&self.thread.address) => {
+                self.give(message)
             }
-            Activity::Message { place, message }
-                if message.trigger.is_some_and(ours) && *place == Place::of(&self.thread.address) =>
-            {
-                self.give(message.clone());
-            }
-            Activity::Run { trigger, state, .. } if ours(*trigger) => {
-                self.stale |= !matches!(state, RunState::Queued | RunState::Running);
-            }
-            Activity::Lagged { .. } => self.stale = true,
-            _ => {}
+            Activity::Message { .. } => {}
+            Activity::Run { .. } | Activity::Lagged { .. } => self.stale = true,
+            streamed => self.ready.push_back(streamed),
         }
     }
 
@@ -143,7 +133,9 @@ impl Exchange {
         let mut reader = runtime.store.read().await?;
         let outcome = match self.receipt.trigger {
             Some(trigger) => {
-                outcome(&reader.runs_of(trigger).await?, &reader.open_runs_in(self.thread.id).await?)
+                let runs = reader.runs_of(trigger).await?;
+                let is_over = runs.iter().all(|run| run.ended_at.is_some());
+                outcome(&runs, &if is_over { Vec::new() } else { reader.open_runs_in(self.thread.id).await? })
             }
             None => Some(Outcome::Done),
         };
@@ -151,12 +143,8 @@ impl Exchange {
         drop(reader);
         let more = log.len() == MAX_PAGE as usize && self.receipt.trigger.is_some();
         // Text that was streamed before these messages were stored must come before them.
-        loop {
-            match self.activity.try_recv() {
-                Ok(activity) => self.hear(activity),
-                Err(TryRecvError::Lagged(_)) => {}
-                Err(_) => break,
-            }
+        while let Ok(activity) = self.following.activity.try_recv() {
+            self.hear(activity);
         }
         let mut follows = true;
         for message in log {

@@ -71,13 +71,16 @@ pub struct Page {
 impl Engine {
     /// Returns once the message is stored, with the runs that will answer it.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt> {
-        self.store_submission(submission).await.map(|(receipt, ..)| receipt)
+        let (work, receipt, ..) = self.store_submission(submission).await?;
+        work.commit().await?;
+        Ok(receipt)
     }
 
+    /// Leaves the commit to its caller.
     pub(super) async fn store_submission(
         &self,
         submission: Submission,
-    ) -> Result<(Receipt, Thread, MessageId)> {
+    ) -> Result<(Work, Receipt, Thread, MessageId)> {
         let Submission { to, thread, id, text, files, earlier, talk_only } = submission;
         let speaker = self.first_speaker(&to)?;
         let id = id.unwrap_or_else(|| format!("{:016x}", rand::random::<u64>()));
@@ -129,8 +132,7 @@ impl Engine {
                 (work.message_in(log.id, &post).await?.map(|message| message.id).unwrap_or_default(), trigger)
             }
         };
-        work.commit().await?;
-        Ok((Receipt { id, thread, duplicate, trigger }, log, message))
+        Ok((work, Receipt { id, thread, duplicate, trigger }, log, message))
     }
 
     pub async fn messages(&self, listing: Listing) -> Result<Page> {

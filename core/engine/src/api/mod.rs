@@ -6,6 +6,7 @@ mod audit;
 mod bots;
 mod computers;
 mod exchange;
+mod following;
 mod holds;
 mod mcp;
 mod members;
@@ -52,6 +53,7 @@ pub use bots::{
 };
 pub use computers::{ComputerState, ComputerToken, ComputerView, TouchView};
 pub use exchange::{Exchange, Outcome};
+pub(crate) use following::Followers;
 pub use holds::{Halted, HoldView, NewHold};
 pub use mcp::McpServerView;
 pub use members::Feed;

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use baton_config::Role;
 use baton_protocol::Secret;
-use baton_store::{Requester, Scope, Token, TokenKind, Topic};
+use baton_store::{Requester, Scope, Token, TokenKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::broadcast::error::RecvError;
 
-use super::{Activity, Result};
+use super::Result;
 use crate::{Engine, people, token};
 
 /// So that a busy token costs few writes.
@@ -70,7 +69,7 @@ impl Engine {
     /// Waits until the credential has stopped working, or its holder's role has changed.
     pub async fn lapsed(&self, credential: &Credential) {
         let Some(token) = &credential.token else { return std::future::pending().await };
-        let mut activity = self.subscribe();
+        let mut tokens = self.runtime.signals.tokens.subscribe();
         loop {
             // A store that is out of reach has revoked nothing.
             if let Ok(stored) = self.stored_token(&token.digest).await
@@ -80,13 +79,7 @@ impl Engine {
             {
                 return;
             }
-            let changed = async {
-                while !matches!(
-                    activity.recv().await,
-                    Ok(Activity::Changed { topic: Topic::Tokens }) | Err(RecvError::Lagged(_))
-                ) {}
-            };
-            tokio::time::timeout(LOOK_AGAIN, changed).await.ok();
+            tokio::time::timeout(LOOK_AGAIN, tokens.changed()).await.ok();
         }
     }
 

@@ -47,17 +47,20 @@ pub(crate) async fn reserve(work: &mut Work, purchase: Purchase<'_>) -> Result<R
     let (fleet, now) = (work.crew.fleet.clone(), work.now());
     let accounts = Account::charged_for(tags, priority, now);
     let keys: Vec<String> = accounts.iter().map(Account::key).collect();
-    let free = most + keep.for_report + keep.for_posting == Money::ZERO;
-    let balances = if free { Vec::new() } else { work.balances(&keys).await? };
+    let mut capped = Vec::new();
+    for (account, key) in accounts.iter().zip(&keys) {
+        let needed =
+            most + keep.for_report + if account.period.is_some() { keep.for_posting } else { Money::ZERO };
+        let limit = account.limit(&fleet, priority).filter(|_| needed > Money::ZERO);
+        capped.extend(limit.map(|limit| (account, key, needed, limit)));
+    }
+    let balances = work.balances(&Vec::from_iter(capped.iter().map(|(_, key, ..)| (*key).clone()))).await?;
 
     let mut shortfall = None;
-    for (account, key) in accounts.iter().zip(&keys) {
-        let renews = account.period.map(|period| period.end(now));
-        let needed = most + keep.for_report + if renews.is_some() { keep.for_posting } else { Money::ZERO };
-        let Some(limit) = account.limit(&fleet, priority).filter(|_| needed > Money::ZERO) else { continue };
+    for (account, key, needed, limit) in capped {
         let balance = balances.iter().find(|balance| balance.account == *key).cloned().unwrap_or_default();
         if balance.spent + needed > limit {
-            let renews = renews.filter(|_| needed <= limit);
+            let renews = account.period.filter(|_| needed <= limit).map(|period| period.end(now));
             let reason = format!(
                 "the budget is used up. {} of {limit} is spent ({}), and the next call may cost {needed}.{}",
                 balance.spent,

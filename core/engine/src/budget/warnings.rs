@@ -17,7 +17,12 @@ pub(super) async fn after(work: &mut Work, charge: &Charge) -> Result<()> {
         return Ok(());
     }
     let fleet = work.crew.fleet.clone();
-    for Balance { account: key, spent, .. } in work.balances(&charge.accounts).await? {
+    let is_watched = |account: Account| {
+        account.period == Some(Period::Hour) || account.limit(&fleet, Priority::Member).is_some()
+    };
+    let mut watched = charge.accounts.clone();
+    watched.retain(|key| Account::periodic(key).is_some_and(is_watched));
+    for Balance { account: key, spent, .. } in work.balances(&watched).await? {
         let Some(account) = Account::periodic(&key) else { continue };
         let warning = match account.limit(&fleet, Priority::Member) {
             Some(limit)

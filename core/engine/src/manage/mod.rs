@@ -13,11 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::{Problem, Recipe};
-use baton_store::{BotRevision, BotRevisionId, Result, Topic};
-use tokio::sync::broadcast;
+use baton_store::{BotRevision, BotRevisionId, Result};
 
 use crate::Engine;
-use crate::api::Activity;
 use crate::runtime::Runtime;
 use crate::upkeep::pause_after;
 pub(crate) use commit::diff;
@@ -72,22 +70,16 @@ impl Engine {
 }
 
 /// Takes up the changes that a bot or another replica commits.
-pub(crate) async fn follow(runtime: Arc<Runtime>, mut activity: broadcast::Receiver<Activity>) {
+pub(crate) async fn follow(runtime: Arc<Runtime>) {
+    let mut changed = runtime.signals.bots.subscribe();
     let engine = Engine::on(runtime.clone());
     let following = async {
         loop {
             while let Err(error) = catch_up(&engine).await {
                 pause_after("the bots in the store", &error).await;
             }
-            let news = async {
-                while activity
-                    .recv()
-                    .await
-                    .is_ok_and(|it| !matches!(it, Activity::Changed { topic: Topic::Bots }))
-                {}
-            };
             tokio::select! {
-                () = news => {}
+                _ = changed.changed() => {}
                 () = tokio::time::sleep(LOOK_AGAIN), if runtime.store.is_shared() => {}
             }
         }

@@ -74,9 +74,12 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
 
 /// Also says whether runs may be left that wait for a worker.
 async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) -> Result<(Vec<Run>, bool)> {
-    let first = runtime.store.read().await?.queued_runs(1).await?;
-    if wanted(&first, free, free_for_background).is_empty() {
-        return Ok((Vec::new(), !first.is_empty()));
+    // Where the claim may well come to nothing, a look saves taking the turn to write.
+    if runtime.store.is_shared() || free_for_background == 0 || free == 0 {
+        let first = runtime.store.read().await?.queued_runs(1).await?;
+        if wanted(&first, free, free_for_background).is_empty() {
+            return Ok((Vec::new(), !first.is_empty()));
+        }
     }
     let mut work = runtime.begin_as(Rank::Claim, "claim").await?;
     if !replica::leads(&mut work).await? {
@@ -88,7 +91,9 @@ async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) 
     for run in wanted(&queued, free, free_for_background) {
         claimed.extend(work.claim_run(run).await?);
     }
-    work.commit().await?;
+    if !claimed.is_empty() {
+        work.commit().await?;
+    }
     let more_wait = queued.len() > claimed.len();
     Ok((claimed, more_wait))
 }
