@@ -52,6 +52,15 @@ fn only_the_protocol_can_be_published() {
     assert_eq!(publishable.map(|package| &package["name"]).collect::<Vec<_>>(), ["baton-protocol"]);
 }
 
+/// Otherwise `cargo install --git` asks which one is meant.
+#[test]
+fn only_one_package_has_a_binary() {
+    let is_binary = |target: &Value| target["kind"][0] == "bin";
+    let found =
+        PACKAGES.iter().filter(|package| package["targets"].as_array().unwrap().iter().any(is_binary));
+    assert_eq!(found.map(|package| &package["name"]).collect::<Vec<_>>(), ["baton"]);
+}
+
 /// Each crate's normal dependencies within the workspace, by folder.
 fn dependencies() -> Graph {
     let root = Path::new(ROOT);

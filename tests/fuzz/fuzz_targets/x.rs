@@ -15,7 +15,8 @@ libfuzzer_sys::fuzz_target!(|source: &str| {
     assert!(found.windows(2).all(|pair| pair[0].end <= pair[1].start));
 
     // Limits far below X's own, so that short inputs are cut too.
-    let limits = Limits { characters: 90, weighted: 30 + source.len() % 70, links: source.len() % 2 == 0 };
+    let limits =
+        Limits { characters: 90, weighted: 30 + source.len() % 70, links: source.len().is_multiple_of(2) };
     let reply = limits.fit(source);
     assert!(weighted_length(&reply) <= limits.weighted, "{reply:?}");
     assert!(limits.links || links(&reply).is_empty(), "{reply:?}");

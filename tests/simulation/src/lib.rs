@@ -64,6 +64,6 @@ impl fmt::Display for Failure {
         let Self { trial, broken, journal, replay } = self;
         writeln!(f, "The steps of {trial}:\n{}", journal.join("\n"))?;
         writeln!(f, "FAILED {trial}: {broken}")?;
-        write!(f, "To replay it: cargo run -p baton-simulation -- {replay}")
+        write!(f, "To replay it: cargo run -p baton-simulation --example simulate -- {replay}")
     }
 }
