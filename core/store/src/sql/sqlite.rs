@@ -77,8 +77,12 @@ impl Sqlite {
             self.laps_left.store(NO_LIMIT, Ordering::Relaxed);
             done.map(|()| rows)
         };
+        let was_in_transaction = self.in_transaction();
         match collect(laps) {
-            Err(error) if is_interrupt(&error) => blocking(|| collect(NO_LIMIT)),
+            // Should the interruption have ended the transaction, the rest of it must not run.
+            Err(error) if is_interrupt(&error) && self.in_transaction() == was_in_transaction => {
+                blocking(|| collect(NO_LIMIT))
+            }
             rows => rows,
         }
     }
