@@ -88,14 +88,16 @@ pub(crate) async fn commit(
     answered.await.unwrap_or(Err(Error::Closed))
 }
 
-/// Undoes the transaction under way, and the group only if SQLite has done so already.
+/// Undoes the transaction under way, and commits the group: its caller may act on what it read there.
 pub(crate) fn roll_back(store: &Store, link: &mut Link) {
     let undo = |sqlite: &mut Sqlite| {
         sqlite.execute("ROLLBACK TO member").and_then(|()| sqlite.execute("RELEASE member"))
     };
     let undone = if store.0.group.is_open() { link.on_sqlite(undo) } else { Err(Error::Closed) };
-    if let Err(error) = undone {
-        abandon(store, link, if store.0.health.is_full() { &Error::Full } else { &error });
+    match undone {
+        Ok(()) => finish(store, link, false),
+        // There was no group, or SQLite has undone it too.
+        Err(error) => abandon(store, link, if store.0.health.is_full() { &Error::Full } else { &error }),
     }
 }
 

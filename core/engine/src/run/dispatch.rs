@@ -91,9 +91,7 @@ async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) 
     for run in wanted(&queued, free, free_for_background) {
         claimed.extend(work.claim_run(run).await?);
     }
-    if !claimed.is_empty() {
-        work.commit().await?;
-    }
+    work.commit().await?;
     let more_wait = queued.len() > claimed.len();
     Ok((claimed, more_wait))
 }

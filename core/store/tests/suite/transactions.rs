@@ -13,6 +13,7 @@ on_both![
     a_caller_who_is_cancelled_anywhere_leaves_all_or_nothing,
     after_a_failed_statement_nothing_of_the_transaction_commits,
     writers_in_a_queue_fare_as_if_each_were_alone,
+    what_a_dropped_transaction_has_read_is_committed,
     a_writer_who_gives_up_waiting_holds_up_no_commit,
     a_person_goes_ahead_of_the_background_writers_who_wait,
     an_injected_crash_falls_before_or_after_its_commit,
@@ -130,6 +131,17 @@ async fn writers_in_a_queue_fare_as_if_each_were_alone(database: &Database) {
     for name in names {
         assert_eq!(is_written(store, name).await, name.starts_with("kept"), "{name}");
     }
+}
+
+async fn what_a_dropped_transaction_has_read_is_committed(database: &Database) {
+    let store = open(database).await;
+    let mut tx = begin(&store).await;
+    write(&mut tx, "first").await;
+    let looking = async {
+        assert!(begin(&store).await.thread_at(&address("first")).await.unwrap().is_some());
+        assert!(is_written(&store, "first").await);
+    };
+    futures::join!(looking, tx.commit()).1.unwrap();
 }
 
 async fn a_writer_who_gives_up_waiting_holds_up_no_commit(database: &Database) {
