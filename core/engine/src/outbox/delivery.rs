@@ -17,8 +17,13 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const KNOWN_POSTS: u32 = 100;
 
 enum Setback {
-    Later { after: Option<Duration>, cause: String },
+    Later {
+        after: Option<Duration>,
+        cause: String,
+    },
     Never(String),
+    /// Its day ran out meanwhile, and later messages may have gone ahead.
+    GivenUp,
     Store(Error),
 }
 
@@ -201,6 +206,9 @@ impl Courier<'_> {
     async fn post(&mut self, part: Part) -> Result<PostId, Setback> {
         let unknown_since = self.send.unknown_since;
         let mut work = self.held.begin("sending").await?;
+        if work.send(self.send.id).await?.state == SendState::Failed {
+            return Err(Setback::GivenUp);
+        }
         let since = *self.send.unknown_since.get_or_insert(work.now());
         work.save_send(&self.send).await?;
         let mut delivery =
@@ -260,6 +268,7 @@ impl Courier<'_> {
         match outcome {
             Ok(()) => self.end(&mut work, SendState::Sent).await?,
             Err(Setback::Store(error)) => return Err(error),
+            Err(Setback::GivenUp) => return Ok(()),
             Err(Setback::Later { after, cause }) => {
                 if self.send.attempts == 0 {
                     tracing::info!(%connection, %cause, "a message will be tried again");

@@ -227,13 +227,7 @@ async fn turns(
             |text: &str| text::clip(text, fit::clip_at(entry, prefix).unwrap_or(usize::MAX)).into_owned();
         match &entry.body {
             Body::ToolResult { call_id, .. } => open.retain(|id| id != call_id),
-            // A run that was stopped leaves calls without results, which every provider refuses.
-            _ => turns.extend(open.drain(..).map(|call_id| Turn::ToolResult {
-                call_id,
-                text: "No result: the turn ended first.".to_owned(),
-                is_error: true,
-                images: Vec::new(),
-            })),
+            _ => turns.extend(open.drain(..).map(no_result)),
         }
         turns.push(match &entry.body {
             Body::User { text, images } if shows_images(entry, prefix) => {
@@ -272,7 +266,15 @@ async fn turns(
             earlier_turns = turns.len();
         }
     }
+    // A compaction comes with no entry of its own after them.
+    turns.extend(open.into_iter().map(no_result));
     Ok((turns, earlier_turns))
+}
+
+/// A run that was stopped leaves calls without results, which every provider refuses.
+fn no_result(call_id: String) -> Turn {
+    let text = "No result: the turn ended first.".to_owned();
+    Turn::ToolResult { call_id, text, is_error: true, images: Vec::new() }
 }
 
 fn as_image(bytes: bytes::Bytes) -> Option<Image> {

@@ -146,3 +146,18 @@ async fn typing_warms_a_cold_cache_once_and_only_if_the_operator_wants_it() {
         assert_eq!(world.replies("ada").await, ["ada: Hello."]);
     }
 }
+
+#[tokio::test]
+async fn a_conversation_whose_last_turn_was_stopped_in_a_call_is_summed_up_too() {
+    let world = talked_at_length("tools: [search]").await;
+    let _never_released = world.tools.hold("search");
+    world.model.script([calls("search", json!({})).with(|reply| reply.usage = None)]);
+    world.say("ada", "Look it up").await;
+    world.say("ada", "!stop").await;
+    world.until("the call is dropped", async || world.cancelled() == 1).await;
+
+    world.model.script([says("They like fruit.")]);
+    world.advance(5 * MINUTE).await;
+    assert_eq!(world.model.count(), 8);
+    assert_has(&world.model.last().text(), "No result: the turn ended first.");
+}

@@ -2,6 +2,7 @@
 
 use baton_engine::model::ModelErrorKind::{Permanent, Transient};
 use baton_protocol::AdapterError;
+use baton_store::{SendId, SendState, Sending};
 use serde_json::json;
 
 use crate::harness::*;
@@ -113,6 +114,24 @@ async fn a_reply_is_given_up_after_a_day_which_frees_its_thread() {
     assert_eq!(world.engine.status().await.unwrap().undelivered, ["slack/ada: given up after a day: busy"]);
 
     world.advance(48 * HOUR).await;
+    assert_eq!(world.chat.said(&thread("1")), ["ada: Two."]);
+}
+
+#[tokio::test]
+async fn a_reply_that_is_given_up_as_its_turn_comes_is_not_posted() {
+    let world = answered("One.", &[Fate::Busy(Some(48 * HOUR))]).await;
+    for state in [SendState::Ready, SendState::Failed] {
+        let mut tx = world.store.begin("test", || world.clock.now()).await.unwrap();
+        // The second time round, its delivery starts meanwhile and waits for its turn to write.
+        for _ in 0..100 {
+            tokio::task::yield_now().await;
+        }
+        let send = tx.send(SendId(1)).await.unwrap();
+        tx.save_send(&Sending { state, ..send }).await.unwrap();
+        tx.commit().await.unwrap();
+    }
+    world.model.script([says("Two.")]);
+    world.post(member("ann"), thread("1"), "@ada again").await;
     assert_eq!(world.chat.said(&thread("1")), ["ada: Two."]);
 }
 
