@@ -23,7 +23,7 @@ pub(crate) use host::ConnectionHost;
 /// After this many failures in a row, other accounts speak for the connection's bot.
 pub(crate) const DOWN_AFTER: u32 = 4;
 /// A backstop for any one call to a platform. Adapters have shorter limits of their own.
-const CALL_TIME: Duration = Duration::from_secs(180);
+pub(crate) const CALL_TIME: Duration = Duration::from_secs(180);
 
 /// A connection, while this process holds its lease.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use baton_protocol::{Adapter, AdapterError, Address, Delivery, Outgoing, Part, P
 use baton_store::{Action, Alarm, Error, MessageId, NewMessage, Result, SendId, SendState, Sending, Source};
 
 use super::ReplyTo;
-use crate::connection::{Held, timely};
+use crate::connection::{CALL_TIME, Held, timely};
 use crate::run::jitter;
 use crate::runtime::Work;
 
@@ -22,7 +22,7 @@ enum Setback {
         cause: String,
     },
     Never(String),
-    /// Its day ran out meanwhile, and later messages may have gone ahead.
+    /// Its day has run out, and later messages may go ahead.
     GivenUp,
     Store(Error),
 }
@@ -209,6 +209,12 @@ impl Courier<'_> {
         if work.send(self.send.id).await?.state == SendState::Failed {
             return Err(Setback::GivenUp);
         }
+        if self.is_too_late(&mut work).await? {
+            work.clear_timer(&Alarm::Expiry(self.send.id)).await?;
+            super::expire(&mut work, self.send.id).await?;
+            work.commit().await?;
+            return Err(Setback::GivenUp);
+        }
         let since = *self.send.unknown_since.get_or_insert(work.now());
         work.save_send(&self.send).await?;
         let mut delivery =
@@ -235,6 +241,12 @@ impl Courier<'_> {
             SendOutcome::Unknown(cause) => Err(Setback::Later { after: None, cause }),
             _ => Err(Setback::Later { after: None, cause: "its outcome is unknown".to_owned() }),
         }
+    }
+
+    /// Whether it could expire during the look for it and the post, and so arrive behind later ones.
+    async fn is_too_late(&self, work: &mut Work) -> Result<bool> {
+        let Action::Say { message, .. } = self.send.action else { return Ok(false) };
+        Ok(work.now() + 2 * CALL_TIME > work.message(message).await?.sent_at + super::GIVE_UP_AFTER)
     }
 
     /// Logs the message in the DM that was just opened, so that the bot knows of it when answered.

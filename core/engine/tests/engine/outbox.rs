@@ -136,6 +136,15 @@ async fn a_reply_that_is_given_up_as_its_turn_comes_is_not_posted() {
 }
 
 #[tokio::test]
+async fn no_attempt_is_begun_that_could_outlast_the_day() {
+    let almost_a_day = 24 * HOUR - MINUTE;
+    let world = answered("One.", &[Fate::Busy(Some(almost_a_day))]).await;
+    world.advance(almost_a_day).await;
+    assert!(world.chat.posts().is_empty());
+    assert_eq!(world.engine.status().await.unwrap().undelivered, ["slack/ada: given up after a day: busy"]);
+}
+
+#[tokio::test]
 async fn a_draft_becomes_the_answer_in_place() {
     let (world, hold) = drafting(says("First. | Second.")).await;
     hold.release();
