@@ -1,6 +1,6 @@
 //! One account's way to the chat, and all that goes wrong on it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use baton_protocol::{
@@ -32,7 +32,7 @@ impl Connector for Login {
             state.tally.count(Group::PlatformFault, "sign-in");
             return Err(AdapterError::Transient("the platform is down".to_owned()));
         }
-        Ok(Arc::new(Session { account, outside: outside.clone(), host }))
+        Ok(Arc::new(Session { account, outside: outside.clone(), host: Arc::downgrade(&host) }))
     }
 
     async fn diagnose(&self, _host: Arc<dyn Host>) -> Vec<Finding> {
@@ -43,7 +43,8 @@ impl Connector for Login {
 struct Session {
     account: &'static str,
     outside: Outside,
-    host: Arc<dyn Host>,
+    /// The engine holds this session, so a strong one would keep each killed engine in memory.
+    host: Weak<dyn Host>,
 }
 
 /// Lasts as long as an account listens.
@@ -103,7 +104,8 @@ impl Adapter for Session {
     async fn listen(&self) -> Result<(), AdapterError> {
         let (world, _listening) = (&self.outside.world, Listening(self));
         world.change(|state| state.chat.link(self.account).listening = true);
-        self.host.ready();
+        let host = self.host.upgrade().expect("the engine holds it while it listens");
+        host.ready();
         loop {
             let (cut, event) = {
                 let mut state = world.state();
@@ -116,7 +118,7 @@ impl Adapter for Session {
             }
             match event {
                 Some(event) => {
-                    self.host.commit(vec![event], Vec::new()).await?;
+                    host.commit(vec![event], Vec::new()).await?;
                     world.change(|state| state.chat.link(self.account).unacknowledged.pop_front());
                 }
                 None => world.changed().await,
