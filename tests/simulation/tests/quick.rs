@@ -1,4 +1,4 @@
-//! As much of the simulation as every change is put through. The binary runs more.
+//! As much of the simulation as every change is put through. The example `simulate` runs more.
 
 use baton_simulation::{Group, SCENARIOS, Tally, run_seed, sweep};
 use baton_store::Crash;
