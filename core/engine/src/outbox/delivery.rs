@@ -206,10 +206,8 @@ impl Courier<'_> {
     async fn post(&mut self, part: Part) -> Result<PostId, Setback> {
         let unknown_since = self.send.unknown_since;
         let mut work = self.held.begin("sending").await?;
-        if work.send(self.send.id).await?.state == SendState::Failed {
-            return Err(Setback::GivenUp);
-        }
-        if self.is_too_late(&mut work).await? {
+        // Or it could expire during the look for it and the post, and so arrive behind later ones.
+        if work.now() + 2 * CALL_TIME > self.send.created_at + super::GIVE_UP_AFTER {
             work.clear_timer(&Alarm::Expiry(self.send.id)).await?;
             super::expire(&mut work, self.send.id).await?;
             work.commit().await?;
@@ -241,12 +239,6 @@ impl Courier<'_> {
             SendOutcome::Unknown(cause) => Err(Setback::Later { after: None, cause }),
             _ => Err(Setback::Later { after: None, cause: "its outcome is unknown".to_owned() }),
         }
-    }
-
-    /// Whether it could expire during the look for it and the post, and so arrive behind later ones.
-    async fn is_too_late(&self, work: &mut Work) -> Result<bool> {
-        let Action::Say { message, .. } = self.send.action else { return Ok(false) };
-        Ok(work.now() + 2 * CALL_TIME > work.message(message).await?.sent_at + super::GIVE_UP_AFTER)
     }
 
     /// Logs the message in the DM that was just opened, so that the bot knows of it when answered.

@@ -80,6 +80,9 @@ pub(crate) async fn retry(work: &mut Work, send: SendId) -> Result<()> {
 /// Frees the thread for later messages. The failure shows in the status.
 pub(crate) async fn expire(work: &mut Work, send: SendId) -> Result<()> {
     let mut send = work.send(send).await?;
+    if send.ended_at.is_some() {
+        return Ok(());
+    }
     let cause = send.problem.take().unwrap_or_else(|| "the connection was down".to_owned());
     tracing::error!(connection = %send.connection, %cause, "a message was given up after a day");
     (send.state, send.problem) = (SendState::Failed, Some(format!("given up after a day: {cause}")));

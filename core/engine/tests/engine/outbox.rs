@@ -2,7 +2,6 @@
 
 use baton_engine::model::ModelErrorKind::{Permanent, Transient};
 use baton_protocol::AdapterError;
-use baton_store::{SendId, SendState, Sending};
 use serde_json::json;
 
 use crate::harness::*;
@@ -118,18 +117,18 @@ async fn a_reply_is_given_up_after_a_day_which_frees_its_thread() {
 }
 
 #[tokio::test]
-async fn a_reply_that_is_given_up_as_its_turn_comes_is_not_posted() {
-    let world = answered("One.", &[Fate::Busy(Some(48 * HOUR))]).await;
-    for state in [SendState::Ready, SendState::Failed] {
-        let mut tx = world.store.begin("test", || world.clock.now()).await.unwrap();
-        // The second time round, its delivery starts meanwhile and waits for its turn to write.
-        for _ in 0..100 {
-            tokio::task::yield_now().await;
-        }
-        let send = tx.send(SendId(1)).await.unwrap();
-        tx.save_send(&Sending { state, ..send }).await.unwrap();
-        tx.commit().await.unwrap();
-    }
+async fn a_reply_that_is_given_up_while_its_draft_comes_down_is_not_posted() {
+    let (world, model) = drafting(says("One.")).await;
+    let deletion = Hold::default();
+    world.chat.state().mishaps = [AdapterError::Refused("too old".into())].into();
+    world.chat.state().slow_deletion = Some(deletion.clone());
+    model.release();
+    world.until("the draft is coming down", async || world.held() == 1).await;
+    world.clock.advance(24 * HOUR);
+    let undelivered = async || world.engine.status().await.unwrap().undelivered;
+    world.until("it is given up", async || !undelivered().await.is_empty()).await;
+    deletion.release();
+
     world.model.script([says("Two.")]);
     world.post(member("ann"), thread("1"), "@ada again").await;
     assert_eq!(world.chat.said(&thread("1")), ["ada: Two."]);

@@ -69,6 +69,7 @@ record! {
         /// From this time on the current part may have arrived, so it must be looked for first.
         unknown_since: Option<Time>,
         problem: Option<String>,
+        created_at: Time,
         ended_at: Option<Time>,
     }
 }

@@ -10,7 +10,7 @@ use baton_protocol::{
     File, Finding, Host, HostError, Outgoing, Part, Post, PostId, SendOutcome, UserId,
 };
 
-use super::pulse::{OnDrop, Pulse, lock};
+use super::pulse::{Hold, OnDrop, Pulse, lock};
 
 /// Users' ids are their names, and so are those of the bots' accounts.
 pub fn member(name: &str) -> Author {
@@ -59,6 +59,8 @@ pub struct State {
     pub attempts: usize,
     /// Each edit or deletion fails with the next. With none left, it works.
     pub mishaps: VecDeque<AdapterError>,
+    /// The next deletion waits for it.
+    pub slow_deletion: Option<Hold>,
     pub posts: Vec<Posted>,
     pub reactions: Vec<(PostId, String)>,
     /// What `read_thread` gives. `None` refuses it.
@@ -226,6 +228,10 @@ impl Adapter for Session {
     }
 
     async fn delete(&self, _address: &Address, post: &PostId) -> Result<(), AdapterError> {
+        let slow = self.chat.state().slow_deletion.take();
+        if let Some(hold) = slow {
+            hold.wait(&self.chat.pulse).await;
+        }
         self.chat.state().mishaps.pop_front().map_or(Ok(()), Err)?;
         self.chat.change(|state| state.posts.retain(|posted| posted.id != *post));
         Ok(())
