@@ -122,7 +122,7 @@ fn abandon(store: &Store, link: &mut Link, error: &Error) {
     let undo =
         |sqlite: &mut Sqlite| if sqlite.in_transaction() { sqlite.execute("ROLLBACK") } else { Ok(()) };
     if link.is_connected() && link.on_sqlite(undo).is_err() {
-        link.close_sqlite();
+        link.disconnect();
     }
     for (_, answer) in store.0.group.take() {
         answer.send(Err(error.copy())).ok();

@@ -29,12 +29,16 @@ enum Statement<'a> {
 }
 
 pub(crate) struct Link {
-    target: Target,
+    end: End,
     health: Arc<Health>,
-    sqlite: Option<Sqlite>,
-    postgres: Option<PgConnection>,
     /// How many outages there had been when it connected.
     outages: u64,
+}
+
+/// Where it leads, and the connection once one has been made.
+enum End {
+    Sqlite(SqliteFile, Option<Sqlite>),
+    Postgres(Box<PgConnectOptions>, Option<PgConnection>),
 }
 
 impl Target {
@@ -48,15 +52,19 @@ impl Target {
 
 impl Link {
     pub(crate) fn new(target: Target, health: Arc<Health>) -> Self {
-        Self { target, health, sqlite: None, postgres: None, outages: 0 }
+        let end = match target {
+            Target::Sqlite(file) => End::Sqlite(file, None),
+            Target::Postgres(options) => End::Postgres(options, None),
+        };
+        Self { end, health, outages: 0 }
     }
 
     pub(crate) fn is_postgres(&self) -> bool {
-        self.target.postgres().is_some()
+        matches!(self.end, End::Postgres(..))
     }
 
     pub(crate) fn is_connected(&self) -> bool {
-        self.sqlite.is_some() || self.postgres.is_some()
+        matches!(self.end, End::Sqlite(_, Some(_)) | End::Postgres(_, Some(_)))
     }
 
     /// Runs statements that have no parameters, however long they take. The text is ours, never a user's.
@@ -83,17 +91,20 @@ impl Link {
     }
 
     pub(crate) fn on_sqlite<T>(&mut self, work: impl FnOnce(&mut Sqlite) -> Result<T>) -> Result<T> {
-        let result = match (&mut self.sqlite, &self.target) {
-            (Some(sqlite), _) => work(sqlite),
-            (unopened, Target::Sqlite(file)) => Sqlite::open(file).and_then(|new| work(unopened.insert(new))),
-            (None, Target::Postgres(_)) => Err(Error::Closed),
+        let End::Sqlite(file, connection) = &mut self.end else { return Err(Error::Closed) };
+        let result = match connection {
+            Some(sqlite) => work(sqlite),
+            None => Sqlite::open(file).and_then(|new| work(connection.insert(new))),
         };
         result.inspect_err(|error| self.health.note(error))
     }
 
     /// Also rolls back whatever is under way.
-    pub(crate) fn close_sqlite(&mut self) {
-        self.sqlite = None;
+    pub(crate) fn disconnect(&mut self) {
+        match &mut self.end {
+            End::Sqlite(_, connection) => *connection = None,
+            End::Postgres(_, connection) => *connection = None,
+        }
     }
 
     async fn on_postgres(&mut self, statement: Statement<'_>, patience: Duration) -> Result<Vec<Row>> {
@@ -108,23 +119,22 @@ impl Link {
         // Boxed, or every future that reads the store would carry the driver's state.
         let result = Box::pin(health.while_reachable(answer)).await;
         if let Err(error) = &result {
-            // Closing also rolls back whatever was under way.
-            self.postgres = None;
+            self.disconnect();
             health.note(error);
         }
         result
     }
 
     async fn fetch(&mut self, statement: Statement<'_>) -> Result<Vec<Row>> {
-        let connection = match (&mut self.postgres, self.target.postgres()) {
-            (Some(connection), _) => connection,
-            (unopened, Some(options)) => {
+        let End::Postgres(options, connection) = &mut self.end else { return Err(Error::Closed) };
+        let connection = match connection {
+            Some(connection) => connection,
+            None => {
                 self.outages = self.health.outages();
                 let connected = timeout(CONNECT_TIME, options.connect()).await;
                 let connected = connected.map_err(|_| Error::silent(CONNECT_TIME))?;
-                unopened.insert(connected.map_err(|error| Error::Unreachable(error.to_string()))?)
+                connection.insert(connected.map_err(|error| Error::Unreachable(error.to_string()))?)
             }
-            (None, None) => return Err(Error::Closed),
         };
         let rows = match statement {
             Statement::Script(sql) => {
@@ -136,12 +146,13 @@ impl Link {
     }
 
     pub(crate) async fn close(&mut self) {
-        self.close_sqlite();
-        if let Some(connection) = self.postgres.take()
+        if let End::Postgres(_, connection) = &mut self.end
+            && let Some(connection) = connection.take()
             && let Ok(Err(error)) = timeout(CLOSE_TIME, connection.close()).await
         {
             tracing::debug!(%error, "a database connection did not close cleanly");
         }
+        self.disconnect();
     }
 }
 
