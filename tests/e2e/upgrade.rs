@@ -4,10 +4,8 @@ use baton_fakes::model::{calls, says};
 use baton_fakes::site::Reply;
 use serde_json::json;
 
-use crate::harness::{Baton, Database};
+use crate::harness::{Baton, Database, SECRET_KEY};
 use crate::tasks::{assert_shows, each};
-
-const KEY: &str = "the key that every replica is given";
 
 /// Makes the fixture the SQLite store of `baton`, and then runs `aging` on it.
 fn restore(baton: &Baton, fixture: &str, aging: &str) {
@@ -45,7 +43,7 @@ async fn a_store_from_before_approvals_and_memory_is_taken_up() {
 /// With its deadlines put off, so that the tests pass on any date.
 async fn at_migration_11() -> Baton {
     let mut baton = Baton::new().await;
-    baton.set("BATON_SECRET_KEY", KEY);
+    baton.set("BATON_SECRET_KEY", SECRET_KEY);
     give_fleet(&baton);
     let later = "UPDATE timers SET due = due * 2; UPDATE approvals SET deadline = deadline * 2;
                  UPDATE tasks SET deadline = deadline * 2";

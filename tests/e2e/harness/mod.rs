@@ -31,6 +31,8 @@ use tokio::time::{Instant, sleep};
 /// The admin's API token.
 pub const TOKEN: &str = "e2e-admin-token-7c41d09b";
 
+/// The stores under `stores/` are sealed with it.
+pub const SECRET_KEY: &str = "the key that every replica is given";
 const LOG_LINES_SHOWN: usize = 150;
 
 /// Dropping it kills the server, and prints the server's log if the test is failing.
@@ -67,7 +69,7 @@ impl Baton {
         baton.isolate();
         if let Some(url) = database.create().await {
             baton.set("BATON_DATABASE", url);
-            baton.set("BATON_SECRET_KEY", "the key that every replica is given");
+            baton.set("BATON_SECRET_KEY", SECRET_KEY);
         }
         baton.fleet("");
         baton

@@ -2,9 +2,9 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
 use baton_store::{MessageId, Run, RunState, Source, Thread, Tokens, Wait};
+use futures::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -14,9 +14,6 @@ use super::{Activity, Error, MAX_PAGE, MessageView, Place, Receipt, Result, Subm
 use crate::Engine;
 use crate::runtime::Runtime;
 use crate::upkeep::pause_after;
-
-/// Runs that ours stands behind raise no activity of ours.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -32,7 +29,8 @@ pub enum Outcome {
 pub struct Exchange {
     pub receipt: Receipt,
     runtime: Arc<Runtime>,
-    following: Following,
+    /// A command has no trigger to follow: all of its answer is in the store.
+    following: Option<Following>,
     thread: Thread,
     /// How far the thread's log has been read.
     read: MessageId,
@@ -49,8 +47,8 @@ impl Engine {
     /// Stores a message, and follows what comes of it. Dropping the exchange stops nothing.
     pub async fn exchange(&self, submission: Submission) -> Result<Exchange> {
         let (work, receipt, thread, read) = self.store_submission(submission).await?;
-        // Before the commit, so that nothing is missed. No activity has the default id.
-        let following = Following::start(&self.runtime, receipt.trigger.unwrap_or_default());
+        // Before the commit, so that nothing is missed.
+        let following = receipt.trigger.map(|trigger| Following::start(&self.runtime, trigger));
         work.commit().await?;
         // A new message's news all arrives as activity, in order. Anything else is only in the store.
         let stale = receipt.duplicate || receipt.trigger.is_none();
@@ -92,9 +90,9 @@ impl Exchange {
                 }
                 continue;
             }
-            match tokio::time::timeout(LOOK_AGAIN, self.following.activity.recv()).await {
-                Ok(Some(activity)) => self.hear(activity),
-                Ok(None) | Err(_) => self.stale = true,
+            match OptionFuture::from(self.following.as_mut().map(Following::next)).await.flatten() {
+                Some(activity) => self.hear(activity),
+                None => self.stale = true,
             }
         }
     }
@@ -143,7 +141,7 @@ impl Exchange {
         drop(reader);
         let more = log.len() == MAX_PAGE as usize && self.receipt.trigger.is_some();
         // Text that was streamed before these messages were stored must come before them.
-        while let Ok(activity) = self.following.activity.try_recv() {
+        while let Some(activity) = self.following.as_mut().and_then(Following::waiting) {
             self.hear(activity);
         }
         let mut follows = true;

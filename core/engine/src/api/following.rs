@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use baton_store::{RunState, TriggerId};
 use tokio::sync::mpsc;
@@ -10,11 +11,14 @@ use tokio::sync::mpsc;
 use super::Activity;
 use crate::runtime::{ACTIVITY_BACKLOG, Runtime};
 
+/// Runs that ours stands behind raise no activity of ours.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
 pub(crate) struct Followers(Mutex<HashMap<TriggerId, Vec<mpsc::Sender<Activity>>>>);
 
 pub(super) struct Following {
-    pub activity: mpsc::Receiver<Activity>,
+    activity: mpsc::Receiver<Activity>,
     runtime: Arc<Runtime>,
     trigger: TriggerId,
 }
@@ -53,6 +57,15 @@ impl Following {
         let (follower, activity) = mpsc::channel(ACTIVITY_BACKLOG);
         runtime.followers.lock().entry(trigger).or_default().push(follower);
         Self { activity, runtime: runtime.clone(), trigger }
+    }
+
+    /// `None` when it is time to look at the store.
+    pub async fn next(&mut self) -> Option<Activity> {
+        tokio::time::timeout(LOOK_AGAIN, self.activity.recv()).await.ok().flatten()
+    }
+
+    pub fn waiting(&mut self) -> Option<Activity> {
+        self.activity.try_recv().ok()
     }
 }
 

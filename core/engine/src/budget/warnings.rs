@@ -1,5 +1,7 @@
 //! Telling the admin while there is still money: once near each cap, and when spending speeds up.
 
+use std::collections::BTreeMap;
+
 use baton_protocol::Money;
 use baton_store::{Balance, Charge, Priority, Result};
 
@@ -17,13 +19,14 @@ pub(super) async fn after(work: &mut Work, charge: &Charge) -> Result<()> {
         return Ok(());
     }
     let fleet = work.crew.fleet.clone();
-    let is_watched = |account: Account| {
+    let is_watched = |account: &Account| {
         account.period == Some(Period::Hour) || account.limit(&fleet, Priority::Member).is_some()
     };
-    let mut watched = charge.accounts.clone();
-    watched.retain(|key| Account::periodic(key).is_some_and(is_watched));
-    for Balance { account: key, spent, .. } in work.balances(&watched).await? {
-        let Some(account) = Account::periodic(&key) else { continue };
+    let periodic = charge.accounts.iter().filter_map(|key| Some((key.clone(), Account::periodic(key)?)));
+    let watched: BTreeMap<String, Account> = periodic.filter(|(_, account)| is_watched(account)).collect();
+    let keys: Vec<String> = watched.keys().cloned().collect();
+    for Balance { account: key, spent, .. } in work.balances(&keys).await? {
+        let Some(account) = watched.get(&key) else { continue };
         let warning = match account.limit(&fleet, Priority::Member) {
             Some(limit)
                 if spent.dollars() >= limit.dollars() * NEARLY
