@@ -199,6 +199,31 @@ async fn a_token_that_could_be_guessed_is_warned_of() {
     assert!(baton.log().contains("guessing") && !baton.log().contains("letmein"));
 }
 
+#[tokio::test]
+async fn idle_connections_leave_files_for_the_fleets_own_work() {
+    let baton = capped(Baton::new().await, "").await;
+    rlimit::prlimit(baton.process_id() as i32, Resource::NOFILE, Some((400, 400)), None).unwrap();
+    let body = json!({ "model": "ada", "messages": [{ "role": "user", "content": "Hi" }] }).to_string();
+    let mut caller = begin(&baton, "/v1/chat/completions", body.len()).await;
+    let mut idle = Vec::new();
+    for _ in 0..450 {
+        idle.push(TcpStream::connect(baton.url("").replace("http://", "")).await.unwrap());
+    }
+
+    let refusal = eventually("a refusal is explained", async || {
+        let answer =
+            reqwest::Client::builder().no_proxy().build().ok()?.get(baton.url("/healthz")).send().await;
+        answer.ok()?.text().await.ok()
+    });
+    assert!(refusal.await.contains("300 connections are open already"));
+    // The call to the model needs a file of its own.
+    baton.model.script([says("Hello.")]);
+    caller.write_all(body.as_bytes()).await.unwrap();
+    let mut status = String::new();
+    timeout(PATIENCE, BufReader::new(caller).read_line(&mut status)).await.unwrap().unwrap();
+    assert_eq!(status.trim(), "HTTP/1.1 200 OK");
+}
+
 /// Each thread's stack counts against the cap.
 const THREADS: (&str, &str) = ("TOKIO_WORKER_THREADS", "2");
 

@@ -3,6 +3,7 @@
 mod auth;
 mod bots;
 mod computers;
+mod connections;
 mod console;
 mod events;
 mod fleet;
@@ -30,10 +31,6 @@ mod tasks;
 mod tokens;
 mod triage;
 
-use std::io;
-use std::time::Duration;
-
-use axum::serve::ListenerExt as _;
 use axum::{Router, middleware};
 use baton_engine::Engine;
 use tokio::net::TcpListener;
@@ -76,9 +73,6 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     triage::routes,
 ];
 
-/// How long a shutdown waits for a client that neither finishes its request nor reads the answer.
-const GRACE: Duration = Duration::from_secs(3);
-
 #[derive(Clone)]
 struct App {
     /// It acts as an admin. A route that has a caller uses theirs.
@@ -88,21 +82,10 @@ struct App {
 }
 
 /// Serves until `stopping` is cancelled, which also ends the open streams.
-pub async fn serve(
-    listener: TcpListener,
-    engine: Engine,
-    keys: Keys,
-    stopping: CancellationToken,
-) -> io::Result<()> {
-    // Streamed text comes in pieces far smaller than a packet.
-    let listener = listener.tap_io(|socket| socket.set_nodelay(true).unwrap_or_default());
+pub async fn serve(listener: TcpListener, engine: Engine, keys: Keys, stopping: CancellationToken) {
     let routes = route::router(routes(), &App { engine, keys, stopping: stopping.clone() });
     let routes = Router::new().fallback_service(routes).layer(middleware::map_request(routines::join_name));
-    let served = axum::serve(listener, routes).with_graceful_shutdown(stopping.clone().cancelled_owned());
-    tokio::select! {
-        served = served => served,
-        () = async { stopping.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
-    }
+    connections::serve(listener, routes, stopping).await;
 }
 
 fn routes() -> Vec<Route> {

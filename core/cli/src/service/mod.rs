@@ -56,12 +56,7 @@ impl Service {
         tasks.spawn(stopping.clone().run_until_cancelled_owned(files.watch(engine.clone())));
         let spooled = notify::take_spooled(data, address, engine.clone());
         tasks.spawn(stopping.clone().run_until_cancelled_owned(spooled));
-        let serving = baton_server::serve(listener, engine.clone(), keys, stopping.clone());
-        tasks.spawn(async {
-            if let Err(error) = serving.await {
-                tracing::error!(%error, "the HTTP API has stopped");
-            }
-        });
+        tasks.spawn(baton_server::serve(listener, engine.clone(), keys, stopping.clone()));
         tasks.close();
         Ok(Self { address, engine, token, published, stopping, tasks })
     }
