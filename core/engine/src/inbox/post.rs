@@ -77,12 +77,10 @@ pub(crate) async fn accept_post(work: &mut Work, arrival: Arrival) -> Result<Opt
                 let event = work.record_event(&key, "command").await?;
                 let thread = work.open_thread(&post.address).await?;
                 let message = log(work, &thread, Source::Command, post, from).await?;
-                let answer = command
-                    .run(
-                        work,
-                        &Given { event, thread: &thread, by: from, via: via.as_ref(), message: message.id },
-                    )
-                    .await?;
+                let given =
+                    Given { event, thread: &thread, by: from, via: via.as_ref(), message: message.id };
+                // Boxed, as it is large and every other post would carry it.
+                let answer = Box::pin(command.run(work, &given)).await?;
                 return reply_to(&arrival, &thread).notice(work, &answer).await.map(|()| None);
             }
             Route::Wake(bots) => match admit::admit(work, &arrival, bots).await? {
@@ -189,7 +187,7 @@ async fn wake(
         }
         if in_room && cause == Cause::Addressed {
             for run in theirs.extract_if(.., |run| run::holds_baton(run)).collect::<Vec<_>>() {
-                Step::of(work, run).await?.end(Ending::Superseded(bot.clone())).await?;
+                Box::pin(Step::of(work, run).await?.end(Ending::Superseded(bot.clone()))).await?;
             }
         }
         let trigger = match &trigger {

@@ -95,7 +95,7 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
                 last.push((builtin, call, arguments))
             }
             (Clearance::Go, Callee::Builtin(builtin)) => {
-                drop(use_builtin(step, pass, builtin, &call, arguments).await?)
+                drop(Box::pin(use_builtin(step, pass, builtin, &call, arguments)).await?)
             }
             (Clearance::Go, Callee::Outside(tool)) => outside.push((tool, call, arguments, intent)),
         }
@@ -111,7 +111,7 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
         return Box::pin(plan(step, pass)).await;
     }
     for (builtin, call, arguments) in last {
-        if let Some(call) = use_builtin(step, pass, builtin, &call, arguments).await? {
+        if let Some(call) = Box::pin(use_builtin(step, pass, builtin, &call, arguments)).await? {
             return Ok(Some(call));
         }
     }

@@ -114,13 +114,15 @@ async fn unattended(runtime: &Arc<Runtime>) -> Result<Vec<Run>> {
 
 async fn work(runtime: Arc<Runtime>, run: Run, cancel: CancellationToken) -> Priority {
     let working = async {
-        match AssertUnwindSafe(drive(&runtime, &run).instrument(spans::run(&run))).catch_unwind().await {
+        // Boxed, since each wrapper would hold a copy of its tens of kilobytes.
+        let driving = Box::pin(drive(&runtime, &run)).instrument(spans::run(&run));
+        match AssertUnwindSafe(driving).catch_unwind().await {
             Ok(Ok(()) | Err(Error::LeaseLost)) => return,
             Ok(Err(error)) => pause_after("a run", &error).await,
             Err(_) => tracing::error!("a run panicked"),
         }
         // Our lease on it lives on, so nobody else would take it up.
-        while let Err(error) = release(&runtime, &run).await {
+        while let Err(error) = Box::pin(release(&runtime, &run)).await {
             if matches!(error, Error::LeaseLost) {
                 return;
             }
