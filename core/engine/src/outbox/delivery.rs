@@ -206,7 +206,7 @@ impl Courier<'_> {
     async fn post(&mut self, part: Part) -> Result<PostId, Setback> {
         let unknown_since = self.send.unknown_since;
         let mut work = self.held.begin("sending").await?;
-        // Or it could expire during the look for it and the post, and so arrive behind later ones.
+        // One that expired during the look for it and the post would arrive behind later ones.
         if work.now() + 2 * CALL_TIME > self.send.created_at + super::GIVE_UP_AFTER {
             work.clear_timer(&Alarm::Expiry(self.send.id)).await?;
             super::expire(&mut work, self.send.id).await?;

@@ -37,7 +37,7 @@ pub(crate) struct Link {
 
 /// Where it leads, and the connection once one has been made.
 enum End {
-    Sqlite(SqliteFile, Option<Sqlite>),
+    Sqlite(SqliteFile, Option<Box<Sqlite>>),
     Postgres(Box<PgConnectOptions>, Option<PgConnection>),
 }
 
@@ -94,7 +94,7 @@ impl Link {
         let End::Sqlite(file, connection) = &mut self.end else { return Err(Error::Closed) };
         let result = match connection {
             Some(sqlite) => work(sqlite),
-            None => Sqlite::open(file).and_then(|new| work(connection.insert(new))),
+            None => Sqlite::open(file).and_then(|new| work(connection.insert(Box::new(new)))),
         };
         result.inspect_err(|error| self.health.note(error))
     }
