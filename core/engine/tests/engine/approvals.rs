@@ -207,8 +207,8 @@ async fn a_yes_is_good_for_one_call_even_if_its_id_comes_again() {
 async fn a_rule_added_while_a_call_waits_is_obeyed() {
     let world = asked(REQUIRE).await;
     world.reload(ada("rules: [{ deny: tool == 'deploy' }]")).await;
-    world.until("the run has ended", async || world.states().await == [RunState::Done]).await;
 
+    assert_eq!(world.states().await, [RunState::Done]);
     assert_has(world.model.last().error(), "the rule rule-1 forbids it");
     assert_eq!(world.engine.approvals(false).await.unwrap(), []);
 }

@@ -116,13 +116,6 @@ async fn a_time_that_comes_during_the_last_run_is_skipped_and_recorded() {
 async fn an_edited_schedule_takes_effect_and_the_old_one_ends() {
     let mut world = World::start(ada_with(&["name: r, cron: '0 10 * * *', template: Now"])).await;
     world.reload(ada_with(&["name: r, cron: '0 11 * * *', template: Now"])).await;
-    // A transaction waits for the commit that woke the test, which a reader may miss.
-    let planned = async || {
-        let mut tx = world.store.begin("look", || world.clock.now()).await.unwrap();
-        tx.routine("ada/r").await.unwrap().next_at
-    };
-    let eleven = world.clock.now() + 2 * HOUR;
-    world.until("the edit is adopted", async || planned().await == Some(eleven)).await;
     world.live_through(3 * HOUR).await;
     assert_eq!(only(world.firings("r").await).time, "2027-01-04T11:00:00Z");
 

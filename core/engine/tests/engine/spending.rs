@@ -74,8 +74,8 @@ async fn a_wait_for_money_does_not_cut_a_later_batch_short() {
 async fn raising_the_cap_lets_waiting_work_go_on_at_once() {
     let world = at_its_share(a_dollar_a_day()).await;
     world.reload(ada_with(&[LOOK]).fleet("budget: { per_day: 2 }")).await;
-    world.until("the backlog is taken", async || world.model.count() == 4).await;
 
+    assert_eq!(world.model.count(), 4);
     assert_eq!(world.decided("r").await, [Fired; 7]);
 }
 

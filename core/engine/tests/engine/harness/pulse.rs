@@ -13,8 +13,17 @@ pub struct Vitals {
     pub held: u64,
     /// Held calls that the engine dropped.
     pub cancelled: u64,
+    /// How many versions of the fleet have been put in force, and the last that the store was brought in line with.
+    pub fleets: u64,
+    pub adopted: u64,
     /// The engine survives a panic in a model or an adapter, so they report here instead.
     pub faults: Vec<String>,
+}
+
+impl Vitals {
+    pub fn has_adopted_fleet(&self) -> bool {
+        self.adopted == self.fleets
+    }
 }
 
 /// Keeps calls from returning until it is released.

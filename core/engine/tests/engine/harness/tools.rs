@@ -57,8 +57,13 @@ impl Tools {
         self.script(tool, |script| script.calls.clone())
     }
 
+    /// For a new version of the fleet.
     pub(super) fn all(&self) -> Vec<Arc<dyn Tool>> {
-        TOOLS.map(|(name, effect)| Arc::new(Scripted { name, effect, tools: self.clone() }) as _).into()
+        self.pulse.send_modify(|vitals| vitals.fleets += 1);
+        let fleet = self.pulse.borrow().fleets;
+        TOOLS
+            .map(|(name, effect)| Arc::new(Scripted { name, effect, fleet, tools: self.clone() }) as _)
+            .into()
     }
 
     fn script<T>(&self, tool: &str, change: impl FnOnce(&mut Script) -> T) -> T {
@@ -69,6 +74,7 @@ impl Tools {
 struct Scripted {
     name: &'static str,
     effect: Effect,
+    fleet: u64,
     tools: Tools,
 }
 
@@ -85,6 +91,11 @@ impl Tool for Scripted {
 
     fn worst_case(&self, _arguments: &Value) -> Money {
         self.tools.script(self.name, |script| script.most)
+    }
+
+    /// The engine calls this within the transaction that adopts a fleet.
+    fn start(&self) {
+        self.tools.pulse.send_modify(|vitals| vitals.adopted = self.fleet);
     }
 
     async fn call(&self, arguments: Value, _context: &ToolContext) -> ToolOutput {

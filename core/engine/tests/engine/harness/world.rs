@@ -244,7 +244,8 @@ impl World {
         let (fleet, now) = (self.engine.fleet(), self.clock.now());
         let running = tx.count_open_runs(RunState::Running).await?;
         let has_room = running < fleet.limits.parallel_runs as u64;
-        if running > self.held()
+        if !self.pulse.borrow().has_adopted_fleet()
+            || running > self.held()
             || (has_room && tx.count_open_runs(RunState::Queued).await? > 0)
             || tx.next_timer().await?.is_some_and(|due| due <= now)
         {

@@ -59,13 +59,22 @@ async fn a_new_bot_is_made_on_a_yes_and_not_on_a_no() {
 }
 
 #[tokio::test]
-async fn a_yes_does_not_cover_a_bot_that_has_changed_since() {
-    let world = proposing(terser()).await;
-    world.set_keys("ada", json!({ "instructions": "Edited meanwhile." })).await.unwrap();
-    world.engine.decide(ApprovalId(1), true, "").await.unwrap();
-    world.idle().await;
-    assert_eq!(world.instructions_of("ada").unwrap(), "Edited meanwhile.");
-    assert_has(&world.chat.said(&thread("1")).pop().unwrap(), "-instructions: Edited meanwhile.");
+async fn a_proposal_is_put_again_if_its_bot_changes_before_or_after_the_yes() {
+    for approved in [false, true] {
+        let world = proposing(terser()).await;
+        // Keeps the run from acting on the yes before the edit is in.
+        world.engine.pause_bot("config", true).await.unwrap();
+        if approved {
+            world.engine.decide(ApprovalId(1), true, "").await.unwrap();
+        }
+        world.set_keys("ada", json!({ "instructions": "Edited meanwhile." })).await.unwrap();
+        world.engine.pause_bot("config", false).await.unwrap();
+        world.idle().await;
+
+        assert_eq!(world.instructions_of("ada").unwrap(), "Edited meanwhile.");
+        assert_eq!(only(world.engine.approvals(false).await.unwrap()).id, ApprovalId(2));
+        assert_has(&world.chat.said(&thread("1")).pop().unwrap(), "-instructions: Edited meanwhile.");
+    }
 }
 
 #[tokio::test]

@@ -20,8 +20,7 @@ async fn deleting_shows_and_then_reports_open_tasks_and_the_room_goes_on() {
     assert_has(&preview.stays.concat(), "scout.yaml");
     assert_eq!((world.task_states().await, world.bot_audit().await.len()), (vec![TaskState::Working], 0));
 
-    world.engine.delete_bot("scout", &Removal::default()).await.unwrap();
-    world.idle().await;
+    world.settled(world.engine.delete_bot("scout", &Removal::default())).await.unwrap();
     assert_eq!(world.task_states().await, [TaskState::Stopped]);
     assert_has(&world.last_reply("team").await, "Find the date) was stopped.\nadmin deleted scout.");
     assert!(
@@ -44,7 +43,7 @@ async fn deleting_shows_and_then_reports_open_tasks_and_the_room_goes_on() {
 async fn a_deleted_bots_routines_stop_and_come_back_paused() {
     let routines = ["name: tick, every: 1h, template: Tick", "name: hook, webhook: ci, template: Hook"];
     let world = managed(ada_with(&routines).bot("bo", "")).await;
-    world.engine.delete_bot("ada", &Removal::default()).await.unwrap();
+    world.settled(world.engine.delete_bot("ada", &Removal::default())).await.unwrap();
     world.live_through(2 * HOUR).await;
     world.undo_change("ada").await.unwrap();
     world.event(json!({})).await;

@@ -140,7 +140,7 @@ async fn a_duplicate_has_the_settings_and_paused_routines_but_no_account_or_hist
     world.model.script([calls("routines", made), says("Set."), says("Who?")]);
     world.say("ada", "The password is swordfish").await;
 
-    world.engine.duplicate_bot("ada", "bo").await.unwrap();
+    world.settled(world.engine.duplicate_bot("ada", "bo")).await.unwrap();
     let bo = world.engine.fleet().bots["bo"].clone();
     assert_eq!((bo.max_reply, bo.tools, bo.connections.len()), (99, vec!["routines".to_owned()], 0));
     let mut copies = world.engine.routines().await.unwrap();

@@ -18,23 +18,28 @@ async fn managed(files: Files) -> World {
 
 impl World {
     async fn give(&self, files: &Files) -> Result<(), String> {
-        let loaded = self.engine.load_files(files.recipe()).await.unwrap();
+        self.settled(self.engine.load_files(files.recipe())).await.unwrap().map(drop)
+    }
+
+    /// The engine adopts a change after it has answered for it.
+    async fn settled<T>(&self, change: impl Future<Output = T>) -> T {
+        let changed = change.await;
         self.idle().await;
-        loaded.map(drop)
+        changed
     }
 
     async fn create_bot(&self, yaml: &str) -> Result<BotChange> {
-        self.engine.create_bot(&NewBot { yaml: Some(yaml.to_owned()), ..NewBot::default() }).await
+        let new = NewBot { yaml: Some(yaml.to_owned()), ..NewBot::default() };
+        self.settled(self.engine.create_bot(&new)).await
     }
 
     async fn set_keys(&self, bot: &str, set: Value) -> Result<BotChange> {
-        self.engine
-            .edit_bot(bot, &BotEdit { set: serde_json::from_value(set).unwrap(), ..BotEdit::default() })
-            .await
+        let edit = BotEdit { set: serde_json::from_value(set).unwrap(), ..BotEdit::default() };
+        self.settled(self.engine.edit_bot(bot, &edit)).await
     }
 
     async fn undo_change(&self, bot: &str) -> Result<BotChange> {
-        self.engine.undo_bot(bot, &Reversal::default()).await
+        self.settled(self.engine.undo_bot(bot, &Reversal::default())).await
     }
 
     async fn listed(&self, bot: &str) -> BotView {
