@@ -63,10 +63,12 @@ async fn of_two_edits_to_one_version_the_second_is_a_conflict_and_so_is_one_afte
 
     let version = world.listed("ada").await.version;
     let (one, two) = (edit(&version, "One."), edit(&version, "Two."));
-    let (first, second) =
-        tokio::join!(world.engine.edit_bot("ada", &one), world.engine.edit_bot("ada", &two));
-    assert!(first.is_ok() && matches!(second, Err(Error::Conflict(_))), "{first:?} {second:?}");
-    assert_eq!(world.instructions_of("ada").unwrap(), "One.");
+    let saved = match tokio::join!(world.engine.edit_bot("ada", &one), world.engine.edit_bot("ada", &two)) {
+        (Ok(_), Err(Error::Conflict(_))) => "One.",
+        (Err(Error::Conflict(_)), Ok(_)) => "Two.",
+        neither => panic!("{neither:?}"),
+    };
+    assert_eq!(world.instructions_of("ada").unwrap(), saved);
 }
 
 #[tokio::test]
