@@ -93,6 +93,7 @@ def write(page: Page, text: str) -> None:
     box.fill(text)
     box.press("Enter")
     expect(box).to_have_value("")
+    assert box.text_content() == "", "what was sent is still in the page"
 
 
 def markdown_is_rendered(page: Page) -> None:
@@ -261,13 +262,22 @@ def an_admin_teaches_a_skill_at_a_screen(console: Console) -> None:
     click(page, "Take over")
     expect(page.get_by_role("heading", level=1)).to_contain_text("admin has it")
     click(page, "Hand back")
+    expect(page.get_by_role("button", name="Take over")).to_be_visible()
 
     click(page, "Teach a skill")
-    page.get_by_label("Address").fill(f"{console.site}/changelog")
+    address = page.get_by_label("Address")
+    address.fill(f"{console.site}/changelog")
     click(page, "Go")
     expect(page.get_by_text("1 step recorded")).to_be_visible()
     expect(page.locator("canvas")).to_be_visible()
     look(page, "teaching")
+
+    address.fill("half an addr")
+    address.press("Tab")
+    elsewhere = {"kind": "open", "url": f"{console.site}/changelog?page=2"}
+    console.api("POST", "/v1/screens/scout/input", {"inputs": [elsewhere]})
+    expect(page.get_by_text("2 steps recorded")).to_be_visible()
+    expect(address).to_have_value("half an addr")
     click(page, "Finish teaching")
     submit(page, "Make a draft", {"The skill's name": "read-changes", "Description": "Reads the changelog."})
     expect(page.get_by_role("heading", level=1)).to_have_text("Skills")

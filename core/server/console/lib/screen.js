@@ -188,8 +188,13 @@ function draw(host, send) {
     button("Scroll down", { ...middle, down: HEIGHT / 2 }),
     button("Say yes to the next dialog", { kind: "accept" }),
   );
+  // An address that is being typed stays, also while the focus is on its way to Go.
+  let typing = false;
+  address.oninput = () => (typing = true);
+  canvas.onfocus = () => (typing = false);
   above.onsubmit = (event) => {
     event.preventDefault();
+    typing = false;
     const url = address.value.trim();
     if (url) send({ kind: "open", url: url.includes("://") ? url : `https://${url}` });
     canvas.focus();
@@ -214,7 +219,7 @@ function draw(host, send) {
       for (const part of [above, below]) part.style.display = driving ? "flex" : "none";
       canvas.tabIndex = driving ? 0 : -1;
       canvas.style.touchAction = driving ? "pinch-zoom" : "auto";
-      if (document.activeElement !== address) address.value = url === "about:blank" ? "" : url;
+      if (!typing && document.activeElement !== address) address.value = url === "about:blank" ? "" : url;
     },
     /** @param {string | null} jpeg */
     async paint(jpeg) {

@@ -38,6 +38,8 @@ export function composer(to, thread, onSent, redraw) {
       await post("/v1/messages", { to, thread, id, text, files: await Promise.all(files.map(encoded)) });
       // What was typed in the meantime starts the next message.
       box.value = box.value.startsWith(text) ? box.value.slice(text.length) : box.value;
+      // A redraw has copied the sent text here, and it may hold a secret that the server has masked.
+      box.defaultValue = box.value;
       edit({ text: box.value, files: draft.files.filter((file) => !files.includes(file)) });
       onSent();
     });
