@@ -104,5 +104,5 @@ impl Crew {
 
 /// The embedded model gets no tools, which keeps its prompt short.
 pub(crate) fn takes_tools(model: &ModelConfig) -> bool {
-    model.api != ModelApi::Embedded
+    model.tools && model.api != ModelApi::Embedded
 }

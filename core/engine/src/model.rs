@@ -20,17 +20,28 @@ pub trait Model: Send + Sync {
 
 pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     pub system: String,
     /// Sorted by name.
     pub tools: Arc<Vec<ToolSpec>>,
+    pub choice: ToolChoice,
     /// Starts with a user turn and never ends with the assistant's. User turns may follow one
     /// another. Each call is followed by its result, ahead of any user turn.
     pub turns: Vec<Turn>,
     pub max_output: u32,
     /// The same for every request of one conversation.
     pub cache_key: String,
+}
+
+/// Whether the reply must call a tool. Not every provider can be held to it, so nothing may rest on it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum ToolChoice {
+    #[default]
+    Auto,
+    /// Any of the request's tools.
+    Required,
+    Only(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -136,6 +136,7 @@ pub mod tests {
             turns,
             max_output: 100,
             cache_key: "c1".into(),
+            ..Request::default()
         }
     }
 

@@ -13,6 +13,10 @@ pub struct ModelConfig {
     /// In tokens.
     pub context: u32,
     pub max_output: u32,
+    /// Whether it can call tools.
+    pub tools: bool,
+    /// Code takes more of its steps for it, and shows it less at a time.
+    pub small: bool,
     /// Passed on as the provider's reasoning effort.
     pub effort: Option<String>,
     pub price: Price,

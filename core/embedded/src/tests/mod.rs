@@ -27,6 +27,8 @@ fn config(hub: &str, name: &str) -> ModelConfig {
         key: None,
         context: 4096,
         max_output: 512,
+        tools: true,
+        small: false,
         effort: None,
         price: Price::default(),
         fallback: None,
@@ -56,6 +58,7 @@ fn request(turns: &[Turn]) -> Request {
         turns: turns.to_vec(),
         max_output: 12,
         cache_key: String::new(),
+        ..Request::default()
     }
 }
 

@@ -16,7 +16,7 @@ use super::{note, system};
 use crate::crew::takes_tools;
 use crate::gate::Pass;
 use crate::memory::notes;
-use crate::model::{Image, Request, Turn};
+use crate::model::{Image, Request, ToolChoice, Turn};
 use crate::run::{Halt, Step};
 use crate::text;
 
@@ -114,6 +114,7 @@ pub(crate) async fn view(
     let request = Request {
         system: instructions,
         tools: tools.specs.clone(),
+        choice: ToolChoice::Auto,
         turns,
         max_output: model.max_output,
         cache_key,

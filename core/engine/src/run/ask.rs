@@ -161,10 +161,10 @@ impl ModelCall {
         let size = Size::of_bytes(system.len() + text.len());
         let request = Request {
             system: system.to_owned(),
-            tools: Vec::new().into(),
             turns: vec![crate::model::Turn::User { text, images: Vec::new() }],
             max_output: config.max_output,
             cache_key: format!("baton-{}", step.run.bot),
+            ..Request::default()
         };
         let charge = reserve(step, config, size, request.max_output).await?;
         Ok(Self::cleared(&crew, model, (name, config), request, charge, purpose))

@@ -75,7 +75,7 @@ async fn ask_model(
     let most = budget::worst_case(&config.price, Size::of_bytes(system.len() + text.len()).most, max_output);
     let turns = vec![Turn::User { text, images: Vec::new() }];
     let request =
-        Request { system, tools: Vec::new().into(), turns, max_output, cache_key: "baton-triage".to_owned() };
+        Request { system, turns, max_output, cache_key: "baton-triage".to_owned(), ..Request::default() };
 
     let (item, Payer { tags, priority, .. }) = (format!("triage:{}", config.name), payer);
     let reserved = async {

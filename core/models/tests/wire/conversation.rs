@@ -41,6 +41,7 @@ impl Conversation {
             turns: vec![user("Hello")],
             max_output: 500,
             cache_key: "c1".into(),
+            ..Request::default()
         };
         Self { server, config, request, streamed: Vec::new() }
     }

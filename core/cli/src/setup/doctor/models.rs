@@ -47,6 +47,7 @@ fn request() -> Request {
         turns: vec![Turn::User { text: "Say OK.".to_owned(), images: Vec::new() }],
         max_output: MAX_OUTPUT,
         cache_key: "doctor".to_owned(),
+        ..Request::default()
     }
 }
 

@@ -42,6 +42,10 @@ section! {
         context: Count<256, 100_000_000>,
         /// The most tokens in one reply.
         max_output: Count<1, 10_000_000>,
+        /// Whether it can call tools. Default: true, unless Ollama says otherwise.
+        tools: bool,
+        /// Whether code takes more of its steps for it. Default: true for an embedded model and for Ollama.
+        small: bool,
         /// Passed on as the provider's reasoning effort, such as low or high.
         effort: String,
         /// US dollars per million tokens. Known models have defaults.
@@ -127,6 +131,8 @@ impl ModelEntry {
             price: price(&section.price, usual_price, api, &name, report)?,
             effort: section.effort.get().map(|effort| effort.to_lowercase()),
             context: context.0,
+            tools: section.tools.or(true),
+            small: section.small.or(embedded || ollama),
             fallback: None,
             api,
             url,

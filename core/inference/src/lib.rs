@@ -1,0 +1,1 @@
+//! Runs a quantised language model on the CPU.
