@@ -65,6 +65,7 @@ impl Definition {
         if before.as_ref() == wanted.get(key) {
             return Ok(self.clone());
         }
+        wanted.sort_keys();
         Self::parse(&or_rewritten(self.splice(key, &written), &wanted.into()))
     }
 

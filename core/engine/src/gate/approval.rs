@@ -61,7 +61,9 @@ fn consent_key(call: &str) -> String {
     format!("{call} consent")
 }
 
-pub(super) async fn ask(step: &mut Step<'_>, key: &str, question: Question) -> Result<Answer> {
+pub(super) async fn ask(step: &mut Step<'_>, key: &str, mut question: Question) -> Result<Answer> {
+    // The model does not get to choose what an approver reads first, or what the audit log cuts off.
+    question.arguments.sort_all_objects();
     if let Some(refusal) = refusal(step, key).await? {
         return Ok(Answer::No(refusal));
     }

@@ -106,7 +106,7 @@ impl Draft {
                     notes.push(format!(
                         "It is not in the room {to}, so a routine reports to the admin instead."
                     ));
-                    routine.remove("report_to");
+                    routine.shift_remove("report_to");
                 }
             }
             definition = definition.with("routines", &routines)?;
@@ -176,7 +176,7 @@ fn with_all(definition: Definition, set: &Map<String, Value>, crew: &Crew) -> Re
         return Err(Error::invalid("set", format!("has more than {MAX_KEYS} keys")));
     }
     let mut set: Vec<_> = set.iter().collect();
-    set.sort_by_key(|(key, _)| !FIRST_KEYS.contains(&key.as_str()));
+    set.sort_by_key(|(key, _)| (!FIRST_KEYS.contains(&key.as_str()), *key));
     let edited = set
         .into_iter()
         .try_fold(definition.within_limit()?, |it, (key, value)| it.with(key, value)?.within_limit())?;

@@ -66,7 +66,10 @@ fn roster(fleet: &Fleet) -> String {
                 On::Schedule(schedule) => Some(schedule),
                 _ => None,
             };
-            writeln!(text, "routine {} {}", routine.name, serde_json::json!(schedule)).ok();
+            // Sorted, so that replicas of different releases agree.
+            let mut schedule = serde_json::json!(schedule);
+            schedule.sort_all_objects();
+            writeln!(text, "routine {} {schedule}", routine.name).ok();
         }
     }
     for room in fleet.rooms.values() {

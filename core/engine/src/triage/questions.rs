@@ -42,6 +42,10 @@ pub(crate) fn topic<'a>(earlier: impl Iterator<Item = &'a str>, text: &str) -> Q
 
 /// An event in words: its prose fields, down to the second level, or else its JSON.
 pub(crate) fn gist(event: &Value) -> String {
+    // The same event must get the same advice, in whatever order its sender wrote the keys.
+    let mut event = event.clone();
+    event.sort_all_objects();
+    let event = &event;
     let inner = event
         .as_object()
         .into_iter()
