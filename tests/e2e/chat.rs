@@ -23,6 +23,15 @@ async fn ask_starts_the_fleet_and_prints_only_the_answer() {
 }
 
 #[tokio::test]
+async fn ask_shows_the_rest_of_a_cut_answer_on_standard_error() {
+    let baton = team().await;
+    baton.model.script([says(format!("{}That was all.", "Wait a while. ".repeat(300)))]);
+    let asked = baton.run(&["ask", "lead", "How?"]).await;
+    assert!(asked.stderr.contains("Wait a while. That was all."), "{asked:?}");
+    assert!(asked.success().ends_with("while.\n\n[Cut here. All of it is in reply.md.]\n"));
+}
+
+#[tokio::test]
 async fn each_ask_is_a_fresh_thread_on_the_running_fleet() {
     let baton = running_team().await;
     baton.model.script([says("One."), says("Two.")]);

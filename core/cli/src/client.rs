@@ -77,6 +77,11 @@ impl Client {
         parse(&body(self.send(self.request(Method::GET, path).query(query)).await?).await?)
     }
 
+    pub async fn text(&self, path: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&body(self.send(self.request(Method::GET, path)).await?).await?)
+            .into_owned())
+    }
+
     pub async fn post<T: DeserializeOwned>(&self, path: &str, json: &Value) -> Result<T> {
         self.submit(Method::POST, path, json).await
     }

@@ -5,6 +5,7 @@
 //! All state is in the store: any of these may be killed between two commits.
 
 pub mod api;
+pub mod arguments;
 pub mod computer;
 pub mod json;
 pub mod mention;
@@ -39,6 +40,7 @@ mod skill;
 mod task;
 mod telemetry;
 mod text;
+mod tidy;
 mod token;
 mod upkeep;
 mod webhook;
@@ -46,4 +48,5 @@ mod webhook;
 pub use clock::Clock;
 pub use crew::Wiring;
 pub use engine::{Engine, Setup, WeakEngine};
+pub use outbox::CUT_SIGN;
 pub use telemetry::TRACES;

@@ -127,7 +127,9 @@ pub enum ModelErrorKind {
     Malformed,
     /// The prompt is too long: shrink it and resend.
     Overflow,
-    /// A bad key, no credit, a refused request: never retried on this model.
+    /// The request was refused for no known reason, which may be its length: try it shorter.
+    Rejected,
+    /// A bad key, no credit, a wrong setting: never retried on this model.
     Permanent,
 }
 

@@ -21,6 +21,12 @@ pub trait Tool: Send + Sync {
     /// The most that any of its calls does.
     fn effect(&self) -> Effect;
 
+    /// The arguments with the types that it takes, as the gate and the call then get them, or why
+    /// they are refused. It must not reach outside.
+    fn convert(&self, arguments: Value, _bot: &Bot) -> Result<Value, String> {
+        crate::arguments::convert(&self.spec().parameters, arguments)
+    }
+
     /// What this one call is to the gate. It must not reach outside.
     fn intent(&self, arguments: &Value, _bot: &Bot) -> Intent {
         Intent::new(self.spec().name, arguments.clone(), self.effect())

@@ -85,6 +85,12 @@ impl Server {
         }
     }
 
+    /// Of a tool's arguments, as last listed. `None` while the server is down.
+    pub fn schema(&self, name: &str) -> Option<Value> {
+        let State::Up(_, tools) = &*self.shared.state.borrow() else { return None };
+        tools.iter().find(|tool| tool.name == name).map(|tool| Map::clone(&tool.input_schema).into())
+    }
+
     /// As the server lists them now.
     pub async fn tools(&self) -> Result<Vec<Tool>, String> {
         let (peer, _) = self.ready().await?;

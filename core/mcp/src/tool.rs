@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use baton_config::{Bot, McpGrant};
 use baton_engine::api::Diagnosis;
+use baton_engine::arguments::convert;
 use baton_engine::tool::{Effect, Intent, Offered, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::{Finding, Name};
 use serde_json::{Map, Value, json};
@@ -50,6 +51,16 @@ impl Tool for Mcp {
 
     fn effect(&self) -> Effect {
         Effect::Effectful
+    }
+
+    fn convert(&self, arguments: Value, bot: &Bot) -> Result<Value, String> {
+        let mut arguments = convert(&self.spec().parameters, arguments)?;
+        if let Ok((server, Wish::Call(tool, given))) = self.wish(&arguments, &bot.name)
+            && let Some(schema) = server.schema(&tool)
+        {
+            arguments["arguments"] = convert(&schema, given.into())?;
+        }
+        Ok(arguments)
     }
 
     fn intent(&self, arguments: &Value, bot: &Bot) -> Intent {

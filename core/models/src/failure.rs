@@ -191,7 +191,7 @@ impl Complaint {
             403 => (Permanent, "denied access; check that the model's `key` may use it"),
             404 | 405 => (Permanent, "was not found; check the model's `name`, `url` and `api`"),
             408 | 409 | 500.. => (Transient, "is failing or overloaded"),
-            _ => (Permanent, "refused the request"),
+            _ => (ModelErrorKind::Rejected, "refused the request"),
         };
         Failure { quote: self.message, ..Failure::new(kind, what) }
     }

@@ -1,3 +1,4 @@
+use baton_engine::CUT_SIGN;
 use baton_engine::api::{MessageView, RunId, Speaker};
 use baton_protocol::Name;
 
@@ -32,6 +33,13 @@ impl Streamed {
             return None;
         }
         // An answer over the bot's length limit is stored cut at an earlier point.
+        if message
+            .text
+            .strip_suffix(CUT_SIGN)
+            .is_some_and(|kept| self.text.starts_with(kept.trim_end_matches('…')))
+        {
+            return Some(CUT_SIGN);
+        }
         let cut = || self.text.starts_with(message.text.trim_end_matches('…').trim_end()).then_some("");
         message.text.strip_prefix(self.text.trim_end()).or_else(cut)
     }

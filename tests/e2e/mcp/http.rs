@@ -130,3 +130,21 @@ async fn a_servers_headers_go_with_every_request() {
     up(&baton).await;
     assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "get_issue got {} with");
 }
+
+#[tokio::test]
+async fn arguments_are_converted_by_the_servers_own_schema() {
+    let server = FakeMcp::start(Era::Stateless, Auth::Bearer(TOKEN), &TOOLS).await;
+    let mut baton = Baton::new().await;
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ tracker: {{ url: '{}', token: '${{KEY}}' }} }}", server.url()));
+    baton.set("KEY", TOKEN);
+    baton.bot("ada", "mcp: [tracker]");
+    baton.start().await;
+    up(&baton).await;
+
+    call(&baton, "tracker/get_issue", json!({ "id": "7", "other": "8" })).await;
+    assert_has(
+        &call(&baton, "tracker/get_issue", json!({ "id": "last" })).await,
+        "`id` must be a whole number",
+    );
+    assert_eq!(server.world().calls, [("get_issue".to_owned(), json!({ "id": 7, "other": "8" }))]);
+}

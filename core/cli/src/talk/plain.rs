@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use baton_engine::CUT_SIGN;
 use baton_engine::api::{Activity, MessageView, Outcome, Receipt, Source};
 use baton_protocol::Name;
 use baton_server::{Event, Streamed};
@@ -105,12 +106,27 @@ async fn attempt(session: &Session, message: &Value, printer: &mut Printer) -> R
     loop {
         match events.next().await? {
             Event::Receipt(receipt) => printer.is_command = receipt.trigger.is_none(),
-            Event::Activity(activity) => printer.show(&activity).context("cannot write the answer")?,
+            Event::Activity(activity) => {
+                printer.show(&activity).context("cannot write the answer")?;
+                if let Activity::Message { message, .. } = &activity {
+                    show_rest(session, message).await?;
+                }
+            }
             Event::Lagged { .. } => {}
             Event::Error { message } => return Err(Unavailable(message).into()),
             Event::End { outcome } => return Ok(outcome),
         }
     }
+}
+
+/// The fleet may end with this command, and the file that has all of a cut reply is then out of reach.
+async fn show_rest(session: &Session, message: &MessageView) -> Result<()> {
+    if let (Some(kept), Some(file)) = (message.text.strip_suffix(CUT_SIGN), message.files.first()) {
+        let whole = session.client.text(&format!("/v1/files/{}", file.id)).await?;
+        let rest = whole.strip_prefix(kept.trim_end_matches('…')).unwrap_or(&whole);
+        note(&format!("· The rest of {}:\n{}", file.name, rest.trim_start()));
+    }
+    Ok(())
 }
 
 struct Printer {

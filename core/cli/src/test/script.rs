@@ -209,6 +209,10 @@ impl Tool for ScriptedTool {
         self.real.effect()
     }
 
+    fn convert(&self, arguments: Value, bot: &Bot) -> Result<Value, String> {
+        self.real.convert(arguments, bot)
+    }
+
     fn intent(&self, arguments: &Value, bot: &Bot) -> Intent {
         self.real.intent(arguments, bot)
     }

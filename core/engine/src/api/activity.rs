@@ -92,7 +92,7 @@ pub struct MessageView {
     pub time: String,
     /// The trigger that it answers.
     pub trigger: Option<TriggerId>,
-    /// Given in listings only.
+    /// Given in listings, and to a caller who waits for a reply that was cut.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileView>,
 }
@@ -103,6 +103,12 @@ pub struct FileView {
     pub name: String,
     pub media_type: String,
     pub size: u64,
+}
+
+impl FileView {
+    pub(super) fn of(file: baton_store::FileInfo) -> Self {
+        Self { id: file.id, name: file.name, media_type: file.media_type, size: file.size }
+    }
 }
 
 impl Engine {

@@ -9,11 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::activity::{FileView, OWN_ID};
 use super::following::Following;
 use super::{Activity, Error, MAX_PAGE, MessageView, Place, Receipt, Result, Submission};
-use crate::Engine;
 use crate::runtime::Runtime;
 use crate::upkeep::pause_after;
+use crate::{CUT_SIGN, Engine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -73,6 +74,7 @@ impl Exchange {
     /// Every message is given exactly once, even if some of its streamed text was missed.
     pub async fn next(&mut self) -> Result<Option<Activity>> {
         loop {
+            self.attach_whole_reply().await;
             if let Some(activity) = self.ready.pop_front() {
                 return Ok(Some(activity));
             }
@@ -106,6 +108,18 @@ impl Exchange {
     pub async fn tokens(&self) -> Result<Tokens> {
         let Some(trigger) = self.receipt.trigger else { return Ok(Tokens::default()) };
         Ok(self.runtime.store.read().await?.tokens_of(trigger).await?)
+    }
+
+    /// If the next message was cut, names the file that has all of it. Failing that, a listing does.
+    async fn attach_whole_reply(&mut self) {
+        let Some(Activity::Message { message, .. }) = self.ready.front_mut() else { return };
+        if !message.text.ends_with(CUT_SIGN) {
+            return;
+        }
+        let Some(Ok(row)) = message.id.strip_prefix(OWN_ID).map(str::parse) else { return };
+        let Ok(mut reader) = self.runtime.store.read().await else { return };
+        message.files =
+            reader.files_of(MessageId(row)).await.into_iter().flatten().map(FileView::of).collect();
     }
 
     fn hear(&mut self, activity: Activity) {

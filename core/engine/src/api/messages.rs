@@ -249,9 +249,7 @@ async fn position(
 
 fn with_files(message: Message, files: &[FileInfo]) -> MessageView {
     let own = files.iter().filter(|file| file.message == message.id).cloned();
-    let files =
-        own.map(|FileInfo { id, name, media_type, size, .. }| FileView { id, name, media_type, size });
-    MessageView { files: files.collect(), ..MessageView::of(message) }
+    MessageView { files: own.map(FileView::of).collect(), ..MessageView::of(message) }
 }
 
 pub(super) fn check_id(field: &'static str, id: &str) -> Result<()> {

@@ -20,7 +20,7 @@ mod verdict;
 
 use baton_store::{Grant, ToolCall};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::gate::Pass;
 use crate::run::{Call, Ending, Halt, Step};
@@ -138,6 +138,16 @@ impl Builtin {
             Self::Verdict => verdict::spec(),
         };
         ToolSpec { name: self.name().to_owned(), description: description.to_owned(), parameters }
+    }
+
+    /// The arguments with the types that it takes, which may be more than its schema offers.
+    pub fn convert(self, arguments: Value, grant: &Grant) -> Result<Value, String> {
+        let mut schema = self.spec(grant).parameters;
+        // Every tool takes a file by its name or described, and offers the likelier of the two.
+        if let Some(file) = schema.pointer_mut("/properties/files/items") {
+            *file = json!({ "anyOf": [files::schema()["items"], files::names()["items"]] });
+        }
+        crate::arguments::convert(&schema, arguments)
     }
 
     /// Only a message to another address leaves Baton's own state.

@@ -1,6 +1,7 @@
 //! Everything that the fleet says. A message is logged and queued in the transaction that causes
 //! it, and delivered afterwards: in order per thread, and once.
 
+mod cut;
 mod delivery;
 mod destination;
 mod reply;
@@ -11,6 +12,8 @@ use baton_protocol::{Address, Capabilities, Name};
 use baton_store::{Action, Alarm, ConnectionId, NewSend, Result, SendId, SendState};
 
 use crate::runtime::Work;
+pub use cut::CUT_SIGN;
+pub(crate) use cut::with_ellipsis;
 pub(crate) use delivery::deliver;
 pub(crate) use destination::{awaited_direct, destination, direct, to_admin, to_approver};
 pub(crate) use reply::{ReplyTo, Speech};

@@ -1,7 +1,9 @@
 //! Appends to a conversation what has happened since its model last looked.
 
+use std::collections::BTreeSet;
+
 use baton_config::ModelConfig;
-use baton_store::{Body, Conversation, FileId, FileInfo, Message, Result, Source};
+use baton_store::{Body, Conversation, FileId, FileInfo, Message, MessageId, Result, Source, Unposted};
 
 use super::note;
 use crate::crew::takes_tools;
@@ -16,6 +18,7 @@ const CONTEXT_MESSAGE_BYTES: usize = 16 * 1024;
 const TEXT_FILE_BYTES: usize = 32 * 1024;
 /// The strictest provider takes 5 MB, counted after base64.
 const IMAGE_BYTES: u64 = 3_750_000;
+const MISSED: &str = "An earlier turn ended before you read this:";
 
 pub(crate) async fn catch_up(
     step: &mut Step<'_>,
@@ -33,18 +36,24 @@ pub(crate) async fn catch_up(
         _ => Vec::new(),
     };
     conversation.seen = context.last().map_or(conversation.seen, |last| last.id);
+    let missed = missed(step, pass).await?;
+    let missed_ids: Vec<MessageId> = missed.iter().map(|message| message.id).collect();
+    context.extend(missed);
     // Posts that were read back from a platform are stored after the one that asked for them.
-    context.sort_by_key(|message| message.sent_at);
+    context.sort_by_key(|message| (message.sent_at, message.id));
     let inputs = step.tx.unread_inputs(step.run.id).await?;
     // A request that ends with the assistant's turn is refused, or taken for the start of the reply.
     let closing = context.last().filter(|_| inputs.is_empty()).map(|last| last.id);
     let mut follows_user = false;
     for mut message in context {
-        message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
+        let preface = missed_ids.contains(&message.id).then_some(MISSED);
+        if preface.is_none() {
+            message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
+        }
         let own = message.source == Source::Bot && message.author == step.run.bot.as_str();
         let body = match own && follows_user && closing != Some(message.id) {
             true => Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None },
-            false => spoken(step, &message, None, labelled).await?,
+            false => spoken(step, &message, preface, labelled).await?,
         };
         follows_user = matches!(body, Body::User { .. });
         step.tx.add_entry(&step.run, Some(message.id), &body).await?;
@@ -64,7 +73,25 @@ pub(crate) async fn catch_up(
         }
     }
     step.run.progress.sent.clear();
+    step.run.progress.unposted = Unposted::default();
     step.tx.mark_inputs_read(step.run.id).await
+}
+
+/// What earlier runs were given and never read, because they failed or were stopped first.
+async fn missed(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Vec<Message>> {
+    if pass.job.serves != Serves::Person || step.run.progress.steps > 0 {
+        return Ok(Vec::new());
+    }
+    let inputs = step.tx.missed_inputs(step.run.conversation).await?;
+    for input in &inputs {
+        step.tx.mark_input_read(input).await?;
+    }
+    let ids: BTreeSet<MessageId> = inputs.iter().filter_map(|input| input.message).collect();
+    let mut messages = Vec::new();
+    for id in ids.into_iter().rev().take(CONTEXT_MESSAGES as usize) {
+        messages.push(step.tx.message(id).await?);
+    }
+    Ok(messages)
 }
 
 /// Only the words of the person whom the run works for reach the model unfenced.

@@ -56,6 +56,7 @@ pub(crate) async fn view(
     let mut prefix = Prefix { head: head.clone(), model: model_key, last, ..before.clone() };
     let mut new_prefix = change(conversation, &prefix);
     prefix.compacted = false;
+    leave_out_declined(&mut entries, &prefix);
     if conversation.erased {
         // It may repeat what was erased.
         prefix.summary = None;
@@ -151,6 +152,14 @@ impl View {
             .await?;
         step.tx.save_conversation(&Conversation { prefix, erased: false, ..conversation }).await?;
         Ok(request)
+    }
+}
+
+/// One note stands in for each turn that a model declined.
+fn leave_out_declined(entries: &mut Vec<Entry>, prefix: &Prefix) {
+    entries.dedup_by(|later, earlier| later.run == earlier.run && prefix.declined.contains(&later.run));
+    for entry in entries.iter_mut().filter(|entry| prefix.declined.contains(&entry.run)) {
+        entry.body = Body::User { text: note("A turn is left out here."), images: Vec::new() };
     }
 }
 
@@ -286,7 +295,10 @@ fn feed(digest: &mut Sha256, turn: &Turn) {
     let (text, rest) = match turn {
         Turn::User { text, images } => (text, format!("user {}", images.len())),
         Turn::Assistant { text, calls, opaque } => {
-            (text, format!("assistant {}", serde_json::json!([calls, opaque])))
+            // Stored digests were made with sorted keys.
+            let mut rest = serde_json::json!([calls, opaque]);
+            rest.sort_all_objects();
+            (text, format!("assistant {rest}"))
         }
         Turn::ToolResult { call_id, text, .. } => (text, format!("result {call_id}")),
     };

@@ -7,10 +7,9 @@ use serde_json::json;
 use super::fire::destination;
 use super::{Known, control, events};
 use crate::gate::Pass;
-use crate::outbox::Speech;
 use crate::run::{Ending, Halt, Step};
 use crate::runtime::Work;
-use crate::{mention, prompt, skill, text};
+use crate::{prompt, skill, text};
 
 /// Failures in a row after which a routine pauses.
 const MAX_FAILURES: u32 = 3;
@@ -76,7 +75,7 @@ pub(crate) async fn ended(step: &mut Step<'_>, firing: FiringId, ending: Ending,
                 && !result.is_empty()
                 && !step.run.progress.sent.iter().any(|sent| text::same_words(sent, &result))
             {
-                step.say(Speech::markdown(mention::shorten(&result, limit))).await?;
+                step.say(step.within(&result, limit)).await?;
             }
             let progress = &step.run.progress;
             let spoke = progress.said || step.tx.has_posted_for(step.trigger.id).await?;

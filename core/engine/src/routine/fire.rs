@@ -8,8 +8,8 @@ use super::finish::conclude;
 use super::{Known, check_in};
 use crate::grant::{self, Job, Standing};
 use crate::outbox::{self, ReplyTo, Speech};
+use crate::people;
 use crate::runtime::Work;
-use crate::{mention, people};
 
 pub(super) async fn fire(work: &mut Work, known: &Known, why: &str, mut events: Vec<Decision>) -> Result<()> {
     let crew = work.crew.clone();
@@ -76,7 +76,7 @@ async fn post(
     // One odd event must not cost a batch its other lines.
     let limit = work.crew.fleet.bots.get(&known.id.bot).map_or(0, |bot| bot.max_reply);
     let lines: Vec<String> =
-        rendered.iter().flatten().map(|line| mention::shorten(line.trim(), limit)).collect();
+        rendered.iter().flatten().map(|line| outbox::with_ellipsis(line.trim(), limit)).collect();
     let text = lines.join("\n").trim().to_owned();
     if !text.is_empty() {
         // Plain, since an event's text is in it.

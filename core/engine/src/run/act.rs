@@ -61,9 +61,13 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<
     let judge = Judge::of(step).await?;
     let (mut outside, mut last, mut waits) = (Vec::new(), Vec::new(), None);
     let (mut at_computer, mut put_off) = (false, false);
-    for (index, call) in step.run.progress.calls.clone().into_iter().enumerate() {
+    for (index, mut call) in step.run.progress.calls.clone().into_iter().enumerate() {
         let vetted = vet(step, pass, &call, index, redirected);
-        let found = vetted.and_then(|arguments| Ok((Callee::named(&step.crew, &call.name)?, arguments)));
+        let found = vetted.and_then(|written| {
+            let callee = Callee::named(&step.crew, &call.name)?;
+            let arguments = convert(step, pass, &callee, &mut call, written)?;
+            Ok((callee, arguments))
+        });
         let (callee, arguments) = match found {
             Ok(found) => found,
             Err(reason) => {
@@ -154,6 +158,28 @@ fn vet(
         Err(crate::json::Error::TooWide(why)) => Err(format!("Not run: the call {why}.")),
         Err(error) => Err(format!("Not run: the arguments are not valid JSON ({error}).")),
     }
+}
+
+/// Converts the arguments by the tool's schema. The open call is rewritten too, since reviewers and
+/// approvers read that, while the history keeps what the model wrote.
+fn convert(
+    step: &mut Step<'_>,
+    pass: &Pass<'_>,
+    callee: &Callee,
+    call: &mut ToolCall,
+    written: Value,
+) -> Result<Value, String> {
+    let arguments = match callee {
+        Callee::Builtin(builtin) => builtin.convert(written.clone(), &pass.grant)?,
+        Callee::Outside(tool) => tool.convert(written.clone(), pass.bot)?,
+    };
+    if arguments != written {
+        call.arguments = arguments.to_string();
+        for open in step.run.progress.calls.iter_mut().filter(|open| open.id == call.id) {
+            open.arguments.clone_from(&call.arguments);
+        }
+    }
+    Ok(arguments)
 }
 
 async fn use_builtin(

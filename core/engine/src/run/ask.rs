@@ -1,30 +1,33 @@
 //! A model call: clearing it with the gate, making it, and acting on the reply.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_config::ModelConfig;
+use baton_config::{ModelConfig, Role};
 use baton_protocol::Money;
-use baton_store::{Body, ChargeId, EntryId, Measured, Retry, Tokens, Wait};
+use baton_store::{ChargeId, EntryId, Retry, Tokens, Wait};
 
+use super::reply::{self, Received};
 use super::step::Scene;
 use super::stream::Stream;
-use super::{Call, Ending, Halt, Step, chores, conclude, lookup, retry};
+use super::{Call, Halt, Step, chores, conclude, lookup, refusal, retry};
 use crate::builtin::answer;
 use crate::crew::{Crew, takes_tools};
 use crate::gate::{self, Pass};
 use crate::grant::{Ends, Job, Serves};
-use crate::model::{Model, ModelError, Reply, Request, Stop, Usage};
-use crate::prompt::{self, Size};
+use crate::model::{Model, ModelError, ModelErrorKind, Reply, Request, Stop, Usage};
+use crate::prompt::{self, Size, View};
 use crate::runtime::Runtime;
 use crate::telemetry::spans;
+use crate::tidy::Live;
 use crate::{budget, people};
 
 /// How long a run waits for a thread's earlier posts and files, before it goes on without them.
 const FETCH_WAIT: Duration = Duration::from_secs(60);
 /// Charged for the reply of a call whose usage never came.
 const TYPICAL_REPLY_TOKENS: u32 = 300;
+/// How many times its `max_output` a model gets at most, after it has thought past that.
+const MORE_ROOM: u32 = 4;
 
 pub(crate) struct ModelCall {
     model: Result<Arc<dyn Model>, ModelError>,
@@ -63,7 +66,12 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
     }
     let crew = step.crew.clone();
     let limit = crew.fleet.limits.steps;
-    if step.run.progress.steps >= limit {
+    // A guest's redirects do count, or they would be a way round the limit on guests' answers.
+    let is_member = step.trigger.requester.role > Role::Guest;
+    if is_member && step.run.progress.redirects < step.run.progress.steps && step.is_redirected().await? {
+        step.run.progress.redirects += 1;
+    }
+    if step.run.progress.steps.saturating_sub(step.run.progress.redirects) >= limit {
         return Err(Halt::failed(format!(
             "it reached the limit of {limit} steps without an answer (limits.steps)"
         )));
@@ -90,14 +98,18 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
     {
         return Ok(Call::Lookup(Box::new(lookup)));
     }
-    let view = prompt::view(step, pass, &conversation, config).await?;
+    let mut view = prompt::view(step, pass, &conversation, config).await?;
     if pass.job.serves == Serves::Person {
         step.run.progress.compact_after = chores::compact_after(step, config, view.size.likely);
     }
     // Any other text is unchecked, or is not meant for the thread.
     let delivered = pass.job == Job { serves: Serves::Person, ends: Ends::Text };
     let stream = if delivered { pass.bot.max_reply } else { 0 };
-    let charge = reserve(step, config, view.size, view.request.max_output).await?;
+    let charge = if step.run.progress.retry.more_room {
+        reserve_more_room(step, config, &mut view).await?
+    } else {
+        reserve(step, config, view.size, view.request.max_output).await?
+    };
     let request = view.record(step, conversation, charge).await?;
     Ok(ModelCall::cleared(&crew, &first, (name, config), request, charge, Purpose::Turn { stream }))
 }
@@ -126,6 +138,26 @@ async fn reserve(
     gate::reserve(step, &format!("model:{}", config.name), most, estimate).await
 }
 
+/// Raises the request's `max_output` as far as the context and the budget allow.
+async fn reserve_more_room(
+    step: &mut Step<'_>,
+    config: &ModelConfig,
+    view: &mut View,
+) -> Result<ChargeId, Halt> {
+    let usual = config.max_output;
+    let free = config.context.saturating_sub(view.size.likely.try_into().unwrap_or(u32::MAX));
+    let mut extra = usual.saturating_mul(MORE_ROOM).min(free).saturating_sub(usual);
+    // With hardly more room, it would be paid for and lost again.
+    while extra > usual / 4 {
+        view.request.max_output = usual + extra;
+        match reserve(step, config, view.size, view.request.max_output).await {
+            Err(Halt::End(_)) => extra /= 2,
+            reserved => return reserved,
+        }
+    }
+    Err(Halt::failed(conclude::NO_ROOM))
+}
+
 impl ModelCall {
     fn cleared(
         crew: &Crew,
@@ -135,8 +167,7 @@ impl ModelCall {
         charge: ChargeId,
         purpose: Purpose,
     ) -> Call {
-        let missing =
-            || Err(ModelError::new(crate::model::ModelErrorKind::Permanent, "the model is not set up"));
+        let missing = || Err(ModelError::new(ModelErrorKind::Permanent, "the model is not set up"));
         let model = crew.models.get(name).cloned().unwrap_or_else(missing);
         Call::Model(Box::new(Self {
             model,
@@ -176,9 +207,16 @@ impl ModelCall {
             Purpose::Check | Purpose::Review | Purpose::Chore { .. } => 0,
         };
         let stream = Stream::new(runtime, scene, limit);
+        let tools: Vec<&str> = self.request.tools.iter().map(|tool| tool.name.as_str()).collect();
+        let mut live = Live::new(&[scene.speaker.bot.as_str(), &scene.requester], &tools);
+        let mut show = |text: &str| {
+            if !stream.is_full() {
+                stream.push(live.push(text));
+            }
+        };
         let span = spans::model(&self.config, &self.request);
         let result = match &self.model {
-            Ok(model) => stream.during(scene, model.call(&self.request, &mut |text| stream.push(text))).await,
+            Ok(model) => stream.during(scene, model.call(&self.request, &mut show)).await,
             Err(error) => Err(error.clone()),
         };
         spans::answered(&span, &result);
@@ -196,6 +234,7 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
         _ => (None, Tokens::default()),
     };
     budget::settle(step.tx, call.charge, cost, tokens).await?;
+    let is_turn = matches!(call.purpose, Purpose::Turn { .. });
     let reply = match result {
         Err(error) if matches!(call.purpose, Purpose::Review) => {
             gate::review::record(step, Err(&error.message));
@@ -203,16 +242,27 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
         }
         Ok(reply) => reply,
         Err(error) if chores::is_chore(&step.run.cause) => return Err(Halt::failed(error.message)),
-        Err(error) => return retry::after(step, &call.first, &call.request, error).await,
+        Err(mut error) => {
+            // Only a conversation can be shortened.
+            if error.kind == ModelErrorKind::Rejected && !is_turn {
+                error.kind = ModelErrorKind::Permanent;
+            }
+            return retry::after(step, &call.first, &call.request, error).await;
+        }
     };
+    let is_redirected = step.is_redirected().await?;
+    if is_turn && reply.stop == Stop::Refused && !is_redirected && refusal::try_fallback(step, &call.first) {
+        return Ok(step.retract_draft().await?);
+    }
     // The run stays with a fallback that works, rather than wait for the first model at every step.
     let retry = &mut step.run.progress.retry;
+    let had_more_room = retry.more_room;
     *retry = Retry {
         fallbacks: std::mem::take(&mut retry.fallbacks),
         outage: retry.outage.take(),
         ..Retry::default()
     };
-    if step.is_redirected().await? {
+    if is_redirected {
         // It was written without the person's latest message, so nothing in it is acted on.
         step.run.progress.steps += 1;
         return Ok(step.retract_draft().await?);
@@ -224,51 +274,9 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
             gate::review::record(step, Ok(&reply.text));
             Ok(())
         }
-        Purpose::Turn { .. } => take_turn(step, pass, reply, tokens, stream).await,
-    }
-}
-
-async fn take_turn(
-    step: &mut Step<'_>,
-    pass: &Pass<'_>,
-    reply: Reply,
-    tokens: Tokens,
-    stream: Stream,
-) -> Result<(), Halt> {
-    let Reply { text, mut calls, opaque, stop, .. } = reply;
-    step.run.progress.steps += 1;
-    if tokens.input > 0 {
-        let mut conversation = step.tx.conversation(step.run.conversation).await?;
-        conversation.prefix.measured =
-            Some(Measured { through: conversation.prefix.last, tokens: tokens.input });
-        step.tx.save_conversation(&conversation).await?;
-    }
-    let text = step.crew.scrub(&text);
-    let mut ids = HashSet::new();
-    for call in &mut calls {
-        call.arguments = step.crew.scrub(&call.arguments);
-        // An approval belongs to one id, so two calls must not share it.
-        while !ids.insert(call.id.clone()) {
-            call.id += &format!("_{}", ids.len());
+        Purpose::Turn { .. } => {
+            reply::take(step, pass, Received { request: &call.request, reply, tokens, stream, had_more_room })
+                .await
         }
-    }
-    if !text.trim().is_empty() || !calls.is_empty() {
-        let body = Body::Assistant { text: text.clone(), calls: calls.clone(), opaque };
-        step.tx.add_entry(&step.run, None, &body).await?;
-    }
-    if !calls.is_empty() {
-        step.run.progress.calls = calls;
-        return Ok(step.retract_draft().await?);
-    }
-    match pass.job.ends {
-        Ends::Answer | Ends::Report if !text.trim().is_empty() => {
-            answer::without_tool(step, pass, text.trim()).await
-        }
-        // A routine with nothing to say has done its work.
-        _ if pass.job.serves == Serves::Routine && stop == Stop::Finished => {
-            Err(Halt::End(Ending::Result(text.trim().to_owned())))
-        }
-        Ends::Verdict => Err(Halt::End(Ending::Done)),
-        _ => conclude::with_text(step, pass, text.trim(), stop, stream).await,
     }
 }

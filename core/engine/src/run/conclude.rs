@@ -6,9 +6,11 @@ use super::stream::Stream;
 use super::{Ending, Halt, Step};
 use crate::gate::Pass;
 use crate::grant::Serves;
-use crate::mention;
 use crate::model::Stop;
 use crate::outbox::Speech;
+
+pub(super) const DECLINED: &str = "the model declined to answer";
+pub(super) const NO_ROOM: &str = "the model used up its max_output before it wrote an answer";
 
 /// The model has written a final `text`, which may be empty. `Ok` means that the run goes on.
 pub(super) async fn with_text(
@@ -22,8 +24,8 @@ pub(super) async fn with_text(
     let silent_by_choice = !progress.sent.is_empty() || progress.promised || step.is_telling();
     if text.is_empty() && (!silent_by_choice || stop != Stop::Finished) {
         return Err(Halt::failed(match stop {
-            Stop::Refused => "the model declined to answer",
-            Stop::Length => "the model used up its max_output before it wrote an answer",
+            Stop::Refused => DECLINED,
+            Stop::Length => NO_ROOM,
             Stop::Finished => "the model's reply was empty",
         }));
     }
@@ -32,7 +34,7 @@ pub(super) async fn with_text(
             Stop::Length => {
                 return Err(Halt::failed("the model used up its max_output before it had finished"));
             }
-            Stop::Refused => return Err(Halt::failed("the model declined to answer")),
+            Stop::Refused => return Err(Halt::failed(DECLINED)),
             Stop::Finished => {}
         }
         let last = Some(text).filter(|text| !text.is_empty()).or(progress.sent.last().map(String::as_str));
@@ -46,13 +48,12 @@ pub(super) async fn with_text(
         step.keep_promise(&last).await?;
         return Err(Halt::End(Ending::Done));
     }
-    let mut text = mention::shorten(text, pass.bot.max_reply);
-    if stop == Stop::Length && text.chars().count() < pass.bot.max_reply {
-        text.push('…');
-    }
+    // A provider's filter may stop a reply in the middle of a sentence.
+    let broke_off = stop == Stop::Length || (stop == Stop::Refused && text.ends_with(char::is_alphanumeric));
+    let text = if broke_off { format!("{text}…") } else { text.to_owned() };
     step.keep_promise(&text).await?;
-    step.say(Speech::markdown(text)).await?;
-    stream.delivered();
+    step.say(step.within(&text, pass.bot.max_reply)).await?;
+    stream.delivered(&text);
     Err(Halt::End(Ending::Done))
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use baton_protocol::Name;
 use baton_store::{Alarm, Cause, Result, RunState, TaskEnding, TaskId, Verdict, Wait};
 
-use super::{Step, chores};
+use super::{Step, chores, refusal, trial};
 use crate::task::{self, Telling};
 use crate::{budget, gate, routine};
 
@@ -33,6 +33,8 @@ impl Step<'_> {
     pub async fn end(&mut self, ending: Ending) -> Result<()> {
         budget::abandon(self.tx, self.run.id).await?;
         self.retract_draft().await?;
+        trial::undo(self).await?;
+        refusal::leave_out(self).await?;
         let (state, reason) = match &ending {
             Ending::Done | Ending::Result(_) | Ending::Judged(_) => (RunState::Done, None),
             Ending::Failed(reason) => (RunState::Failed, Some(self.crew.scrub(reason.trim_end_matches('.')))),

@@ -9,10 +9,14 @@ mod conclude;
 mod dispatch;
 mod ending;
 mod lookup;
+mod refusal;
+mod reply;
 mod retry;
 mod screen;
 mod step;
 mod stream;
+mod trial;
+mod unposted;
 mod workspace;
 
 use std::sync::Arc;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use baton_store::{Priority, Wait};
 
-use super::{Halt, Step};
+use super::{Halt, Step, conclude, trial};
 use crate::model::{ModelError, ModelErrorKind, Request, Turn};
 use crate::{people, text};
 
@@ -29,6 +29,10 @@ pub(super) async fn after(
     let (now, models) = (step.tx.now(), step.crew.chain(first).count());
     let retry = &mut step.run.progress.retry;
     match error.kind {
+        // It is the longer reply that this model does not allow.
+        ModelErrorKind::Overflow | ModelErrorKind::Rejected if retry.more_room => {
+            return Err(Halt::failed(conclude::NO_ROOM));
+        }
         ModelErrorKind::Overflow if retry.overflows < MAX_OVERFLOWS => {
             retry.overflows += 1;
             retry.shrink = true;
@@ -39,7 +43,16 @@ pub(super) async fn after(
             retry.without_images = true;
             return Ok(());
         }
-        ModelErrorKind::Overflow | ModelErrorKind::Permanent => {}
+        ModelErrorKind::Rejected if has_images(request) && !retry.without_images => {
+            retry.without_images = true;
+            return Ok(trial::begin(step).await?);
+        }
+        ModelErrorKind::Rejected if retry.overflows < MAX_OVERFLOWS && trial::may_be_too_long(request) => {
+            retry.overflows += 1;
+            retry.shrink = true;
+            return Ok(trial::begin(step).await?);
+        }
+        ModelErrorKind::Overflow | ModelErrorKind::Permanent | ModelErrorKind::Rejected => {}
         ModelErrorKind::Transient | ModelErrorKind::RateLimited(_) | ModelErrorKind::Malformed => {
             let asked = match error.kind {
                 ModelErrorKind::RateLimited(Some(wait)) => wait,
@@ -57,6 +70,8 @@ pub(super) async fn after(
             }
         }
     }
+    trial::undo(step).await?;
+    let retry = &mut step.run.progress.retry;
     retry.failures = 0;
     let fallback = retry.fallbacks.entry(first.to_owned()).or_default();
     if *fallback + 1 < models {

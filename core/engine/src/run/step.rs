@@ -5,12 +5,13 @@ use baton_store::{
     Body, Cause, ConnectionId, Priority, Result, Run, RunId, Tags, Task, Thread, ToolCall, Trigger, Wait,
 };
 
+use super::unposted;
 use crate::api::Speaker;
 use crate::crew::Crew;
 use crate::gate::{Pass, approval};
 use crate::grant::Serves;
 use crate::model::Image;
-use crate::outbox::{ReplyTo, Speech};
+use crate::outbox::{ReplyTo, Speech, with_ellipsis};
 use crate::people;
 use crate::routine::Known;
 use crate::runtime::Work;
@@ -39,6 +40,8 @@ pub(crate) struct Scene {
     pub run: RunId,
     pub fence: i64,
     pub speaker: Speaker,
+    /// The name of the person whom it works for.
+    pub requester: String,
     pub address: Address,
     pub connection: Option<ConnectionId>,
     pub capabilities: Capabilities,
@@ -78,6 +81,7 @@ impl<'w> Step<'w> {
             run: self.run.id,
             fence: self.run.fence,
             speaker: Speaker::new(&self.thread.address, &self.run),
+            requester: self.trigger.requester.name.clone(),
             address: self.thread.address.clone(),
             // Only someone who is waiting is shown that the bot is at work.
             connection: self.run.connection.clone().filter(|_| self.run.priority <= Priority::Guest),
@@ -107,6 +111,16 @@ impl<'w> Step<'w> {
         let speech = Speech { draft: self.run.progress.draft.take(), ..speech };
         self.run.progress.said = true;
         reply_to.say(self.tx, &self.run, speech).await
+    }
+
+    /// The run's last word, cut visibly if it is longer than `limit` or than the platform allows.
+    pub fn within(&self, text: &str, limit: usize) -> Speech {
+        match self.capabilities.max_reply {
+            None => Speech::within(text, limit),
+            // A platform that limits its one post takes no text file either. Its DMs may be longer.
+            Some(_) if self.thread.address.is_direct() => Speech::markdown(with_ellipsis(text, limit)),
+            Some(allowed) => Speech::markdown(with_ellipsis(text, limit.min(allowed))),
+        }
     }
 
     /// Posts in the run's own thread, as the fleet.
@@ -147,7 +161,8 @@ impl<'w> Step<'w> {
         self.run.progress.started.retain(|id| *id != call.id);
         approval::forget(self, &call.id).await?;
         let is_error = result.is_err();
-        let text = self.crew.scrub(&result.unwrap_or_else(|error| error));
+        let mut text = self.crew.scrub(&result.unwrap_or_else(|error| error));
+        unposted::note_in(&mut text, is_error, &mut self.run.progress);
         self.tx
             .add_entry(
                 &self.run,

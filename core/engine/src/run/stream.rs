@@ -38,6 +38,10 @@ impl Stream {
         }
     }
 
+    pub fn is_full(&self) -> bool {
+        self.shown.borrow().1 >= self.limit
+    }
+
     pub fn push(&self, piece: &str) {
         self.shown.send_modify(|(text, chars)| {
             let piece = if text.is_empty() { piece.trim_start() } else { piece };
@@ -84,8 +88,12 @@ impl Stream {
         work.commit().await
     }
 
-    pub fn delivered(self) {
-        self.shown.send_replace(Default::default());
+    /// What was shown stands, if it is how `answer` begins.
+    pub fn delivered(self, answer: &str) {
+        let stands = answer.starts_with(self.shown.borrow().0.trim_end());
+        if stands {
+            self.shown.send_replace(Default::default());
+        }
     }
 }
 

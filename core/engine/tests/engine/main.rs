@@ -25,6 +25,8 @@ mod power;
 mod prompts;
 mod providers;
 mod recall;
+mod recovery;
+mod replies;
 mod research;
 mod retention;
 mod rooms;

@@ -48,14 +48,14 @@ fn images(seen: &Seen) -> Vec<&str> {
 async fn bad_calls_are_not_run_and_each_gets_an_error() {
     let world = World::start(ada()).await;
     let bad =
-        [("search", r#"{"url": "http"#), ("search", "[1]"), ("deploy", "{}"), ("send", r#"{"text": 7}"#)];
+        [("search", r#"{"url": "http"#), ("search", "[1]"), ("deploy", "{}"), ("send", r#"{"text": {}}"#)];
     world.model.script([calls_all(&bad), says("Sorry."), says("Fine.")]);
     world.say("ada", "Go").await;
     world.say("ada", "And now?").await;
 
     let seen = world.model.last();
     assert_eq!(seen.results().len(), 4);
-    let expected = ["not valid JSON", "a JSON object", "You have: search, send.", "Wrong arguments"];
+    let expected = ["not valid JSON", "a JSON object", "You have: search, send.", "Wrong arguments: `text`"];
     for (result, part) in seen.results().into_iter().zip(expected) {
         assert_has(result.unwrap_err(), part);
     }

@@ -211,7 +211,7 @@ async fn a_reply_is_cut_at_the_bots_limit() {
 async fn a_reply_with_no_text_ends_in_a_notice_that_says_why() {
     let world = World::start(ada()).await;
     for stop in [Stop::Finished, Stop::Length, Stop::Refused] {
-        world.model.script([says(" ").with(|reply| reply.stop = stop)]);
+        world.model.answer(move |_| says(" ").with(|reply| reply.stop = stop));
         world.say("ada", "Hi").await;
     }
 

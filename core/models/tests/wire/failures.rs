@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use baton_config::ModelApi;
-use baton_engine::model::ModelErrorKind::{Malformed, Overflow, Permanent, RateLimited, Transient};
+use baton_engine::model::ModelErrorKind::{Malformed, Overflow, Permanent, RateLimited, Rejected, Transient};
 use baton_fakes::model::{
     FakeModel, Format, KEY, fails, out_of_credit, overflows, overloaded, rate_limited, says, sends,
 };
@@ -105,16 +105,16 @@ async fn every_providers_error_body_is_understood() {
         (413, json!(null), Overflow, long),
         (400, error("Function tools with reasoning_effort are not supported"), Permanent, "openai-responses"),
         (500, error("tools param requires --jinja flag"), Permanent, "start llama.cpp with"),
-        (400, error("Bad [{'msg': 'x', 'input': 'prompt is too long'}]"), Permanent, "refused"),
+        (400, error("Bad [{'msg': 'x', 'input': 'prompt is too long'}]"), Rejected, "refused"),
         (403, error("No"), Permanent, "`key`"),
         (404, error("No such model"), Permanent, "`name`"),
-        (422, json!({"detail": "Unprocessable"}), Permanent, "Unprocessable"),
+        (422, json!({"detail": "Unprocessable"}), Rejected, "Unprocessable"),
         (408, json!(null), Transient, "HTTP 408"),
         (409, json!(null), Transient, "HTTP 409"),
         (502, json!("Bad gateway"), Transient, "Bad gateway"),
         (200, json!({"error": {"code": 429, "message": "Slow down"}}), RateLimited(None), "Slow down"),
         (200, json!({"type": "error", "code": "context_length_exceeded"}), Overflow, long),
-        (200, json!({"type": "error", "error": {"type": "invalid_request_error"}}), Permanent, "refused"),
+        (200, json!({"type": "error", "error": {"type": "invalid_request_error"}}), Rejected, "refused"),
     ];
     let mut talk = Conversation::start(Format::Chat).await;
     for (status, body, kind, words) in cases {

@@ -16,7 +16,7 @@ async fn rejection(format: Format, edit: impl FnOnce(&mut Request)) -> String {
     }
     edit(&mut talk.request);
     let outcome = talk.attempt(says("Fine.")).await;
-    assert!(outcome.err().is_none_or(|error| error.kind == ModelErrorKind::Permanent));
+    assert!(outcome.err().is_none_or(|error| error.kind == ModelErrorKind::Rejected));
     talk.server.take_rejections().concat()
 }
 

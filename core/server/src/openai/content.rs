@@ -29,10 +29,15 @@ impl Content {
             }
             Activity::Message { message, .. } => {
                 self.has_message = true;
-                match self.streamed.take().and_then(|streamed| streamed.rest(message)) {
+                let mut text = match self.streamed.take().and_then(|streamed| streamed.rest(message)) {
                     Some(rest) => rest.to_owned(),
                     None => self.open(&message.from) + &message.text,
-                }
+                };
+                // A completion has no attachments.
+                text.extend(
+                    message.files.iter().map(|file| format!("\n{}: /v1/files/{}", file.name, file.id)),
+                );
+                text
             }
             // What was sent cannot be taken back, so it stays as a paragraph of its own.
             Activity::Retract { by } => {
@@ -102,6 +107,12 @@ mod tests {
         assert_eq!(joined(false, &[piece("Grüß "), piece("dich.\n\n"), whole.clone()]), "Grüß dich.");
         assert_eq!(joined(false, &[piece("Grü"), whole]), "Grüß dich.");
         assert_eq!(joined(false, &[piece("One. Two. Thr"), message("lead", "One. Two…")]), "One. Two. Thr");
+    }
+
+    #[test]
+    fn a_streamed_answer_that_was_cut_gets_its_sign() {
+        let cut = message("lead", &format!("One.{}", baton_engine::CUT_SIGN));
+        assert_eq!(joined(false, &[piece("One. Tw"), cut]), format!("One. Tw{}", baton_engine::CUT_SIGN));
     }
 
     #[test]

@@ -43,8 +43,11 @@ pub struct Prefix {
     pub summary: Option<String>,
     /// The core facts as they were when this view began, since the notes that gave them may be left out.
     pub memory: Option<String>,
-    /// The summary is newer than the last request.
+    /// The summary, or the choice of entries, is newer than the last request.
     pub compacted: bool,
+    /// The runs that a model declined, whose entries are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declined: Vec<RunId>,
     pub listed: Listed,
     pub clip: Option<Clip>,
     pub measured: Option<Measured>,

@@ -5,7 +5,7 @@ use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::sql::json_column;
-use crate::{ApprovalId, HoldId, SendId, TaskId, ToolCall};
+use crate::{ApprovalId, Clip, EntryId, HoldId, SendId, TaskId, ToolCall};
 
 /// What a run must remember between steps, beyond its history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,17 @@ pub struct Progress {
     pub begun: bool,
     /// Replies received from the model.
     pub steps: u32,
+    /// How many of them a person's new message overtook. These do not count against the limit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirects: u32,
+    /// How many of them wrote a call as text that could not be made.
+    #[serde(skip_serializing_if = "is_default")]
+    pub broken_calls: u32,
+    /// How many of them a model declined.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refusals: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unposted: Unposted,
     /// The last reply's calls that have no result yet.
     pub calls: Vec<ToolCall>,
     /// The ids of the effectful ones among them that have been started.
@@ -57,6 +68,17 @@ json_column!(Progress);
 /// Most runs never fill these in, and a run's progress is read and written at every step.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// Text that the model wrote beside its calls, and that may be its answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unposted {
+    pub text: String,
+    /// The model has looked something up since.
+    pub outdated: bool,
+    /// The model has yet to hear that it was not delivered.
+    pub untold: bool,
 }
 
 /// How the open calls stand at the gate, by their ids.
@@ -110,6 +132,18 @@ pub struct Retry {
     pub shrink: bool,
     /// A request with images was refused, so they are left out.
     pub without_images: bool,
+    /// What to go back to, if a rejected request fares no better when it is shortened.
+    pub before_trial: Option<Extent>,
+    /// The last reply used up its output before it said anything, so the next may be longer.
+    pub more_room: bool,
+}
+
+/// How much of its history a prompt shows, as in [`Prefix`](crate::Prefix).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extent {
+    pub first: EntryId,
+    pub clip: Option<Clip>,
+    pub images_after: EntryId,
 }
 
 /// Where an answer that needs evidence stands.

@@ -293,6 +293,14 @@ impl Reader {
     pub async fn unread_inputs(&mut self, run: RunId) -> Result<Vec<Input>> {
         self.all("SELECT * FROM inputs WHERE run = $1 AND taken = 0 ORDER BY id", args![run]).await
     }
+
+    /// The messages that a conversation's runs were given and ended without reading, oldest first.
+    pub async fn missed_inputs(&mut self, conversation: ConversationId) -> Result<Vec<Input>> {
+        let sql = "SELECT i.* FROM runs r JOIN inputs i ON i.run = r.id
+                   WHERE r.conversation = $1 AND r.ended_at IS NOT NULL AND i.taken = 0 AND i.message IS NOT NULL
+                   ORDER BY i.id";
+        self.all(sql, args![conversation]).await
+    }
 }
 
 impl Tx {
@@ -397,6 +405,10 @@ impl Tx {
 
     pub async fn mark_inputs_read(&mut self, run: RunId) -> Result<()> {
         self.execute("UPDATE inputs SET taken = 1 WHERE run = $1 AND taken = 0", args![run]).await
+    }
+
+    pub async fn mark_input_read(&mut self, input: &Input) -> Result<()> {
+        self.execute("UPDATE inputs SET taken = 1 WHERE id = $1", args![input.id]).await
     }
 
     fn announce(&mut self, run: Run) -> Run {

@@ -58,6 +58,15 @@ impl Tool for Requests {
         Effect::Effectful
     }
 
+    fn convert(&self, arguments: Value, _bot: &Bot) -> Result<Value, String> {
+        let mut schema = self.spec().parameters;
+        // A body may be any JSON, whichever of the two it is given as.
+        for body in ["json", "body"] {
+            schema["properties"][body] = json!({});
+        }
+        baton_engine::arguments::convert(&schema, arguments)
+    }
+
     fn intent(&self, arguments: &Value, _bot: &Bot) -> Intent {
         // What cannot be read is never sent.
         let Ok(draft) = Draft::read(arguments) else {

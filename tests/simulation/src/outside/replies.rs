@@ -56,7 +56,7 @@ impl Writer<'_> {
         let (name, arguments) = self.dice.pick(&[
             ("shell", r#"{"command": "cut of"#),
             ("shell", "[]"),
-            ("send", r#"{"text": 7}"#),
+            ("send", r#"{"text": {}}"#),
             ("handoff", r#"{"to": "nobody", "note": ""}"#),
             ("delegate", r#"{"goal": "", "deadline": "yesterday"}"#),
             ("board", r#"{"action": "done", "id": -1}"#),
@@ -115,11 +115,15 @@ impl Writer<'_> {
         arguments["text"].as_str().filter(|_| arguments["to"].is_null()).map(str::to_owned)
     }
 
-    /// What it says on its way to a call, which is for nobody.
+    /// What it says on its way to a call. An announcement is for nobody, but a long text may be its answer.
     fn aside(&mut self) -> String {
         let word = self.word();
+        if self.is_long() {
+            self.mean(&word, Meant::Final);
+            return format!("{word}{}", " let me see".repeat(45));
+        }
         self.mean(&word, Meant::Private);
-        format!("{word}{}", " let me see".repeat(if self.is_long() { 45 } else { 0 }))
+        format!("Let me check {word}")
     }
 
     fn is_long(&mut self) -> bool {
