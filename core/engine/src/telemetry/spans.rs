@@ -76,8 +76,7 @@ pub(crate) fn answered(span: &Span, result: &Result<Reply, ModelError>) {
                 ModelErrorKind::RateLimited(_) => "rate_limited",
                 ModelErrorKind::Malformed => "malformed",
                 ModelErrorKind::Overflow => "overflow",
-                ModelErrorKind::Rejected => "rejected",
-                ModelErrorKind::Permanent => "permanent",
+                ModelErrorKind::Permanent | ModelErrorKind::Rejected => "permanent",
             },
         ),
     }
