@@ -82,10 +82,15 @@ impl Delivery<'_> {
         let encoded = self.secret.strip_prefix("whsec_").unwrap_or(self.secret).trim_end_matches('=');
         let key = BASE64_STANDARD_NO_PAD.decode(encoded).ok().filter(|key| !key.is_empty());
         let key = key.ok_or("the webhook's secret is not whsec_ followed by base64")?;
-        let (id, sent) = (self.header("webhook-id")?, self.header("webhook-timestamp")?);
-        let offered = (self.header("webhook-signature")?.split(' '))
+        // Svix, whose scheme became the standard, still sends the headers under its own name.
+        let is_svix =
+            self.headers.contains_key("svix-signature") && !self.headers.contains_key("webhook-signature");
+        let [id, sent, signature] = ["id", "timestamp", "signature"]
+            .map(|part| format!("{}-{part}", if is_svix { "svix" } else { "webhook" }));
+        let (id, sent) = (self.header(&id)?, self.header(&sent)?);
+        let offered = (self.header(&signature)?.split(' '))
             .filter_map(|signature| BASE64_STANDARD.decode(signature.strip_prefix("v1,")?).ok());
-        self.is_signed("webhook-signature", &key, &format!("{id}.{sent}."), offered)?;
+        self.is_signed(&signature, &key, &format!("{id}.{sent}."), offered)?;
         self.is_fresh(seconds(sent)?, TOLERANCE)?;
         Ok(vec![id_key(id.as_bytes())])
     }

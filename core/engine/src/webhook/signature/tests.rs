@@ -141,3 +141,13 @@ fn a_signed_time_must_be_near_ours_either_way() {
     let timeless = case(Verify::Linear, "linear-secret", "{}").with("linear-signature", LINEAR_WITHOUT_TIME);
     assert_eq!(timeless.keys().unwrap_err(), "the body has no webhookTimestamp");
 }
+
+#[test]
+fn the_standard_headers_may_be_spelt_as_svix_spells_them() {
+    let svix = (case(Verify::Standard, WHSEC, INVOICE).with("svix-id", "msg_1"))
+        .with("svix-timestamp", "1800000000")
+        .with("svix-signature", STANDARD);
+    assert_eq!(svix.keys().unwrap(), ["id:msg_1"]);
+    let refusal = svix.with("svix-id", "msg_2").with("webhook-id", "msg_1").keys().unwrap_err();
+    assert_eq!(refusal, "the svix-signature header does not match the body and the secret");
+}
