@@ -11,6 +11,7 @@ use baton_engine::api::Destination;
 use baton_engine::tool::ToolContext;
 use baton_protocol::Secret;
 use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect::{Action, Attempt, Policy};
 use rmcp::model::{ClientCapabilities, ClientConfig, ErrorCode, Implementation, ProtocolVersion, Tool};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt as _,
@@ -30,6 +31,7 @@ use crate::server::Shared;
 /// `npx` and `uvx` may have to download a server first.
 pub(crate) const START_TIME: Duration = Duration::from_secs(60);
 const CONNECT_TIME: Duration = Duration::from_secs(15);
+const MAX_REDIRECTS: usize = 5;
 const MAX_PAGES: usize = 100;
 const MAX_TOOLS: usize = 2000;
 const MAX_NAME: usize = 128;
@@ -197,11 +199,24 @@ async fn fill(engine: &Engine, shared: &Shared, setting: &Secret) -> Result<Secr
     engine.fill_secrets(&ToolContext::default(), setting.expose(), Destination::Server(&shared.name)).await
 }
 
-/// It follows no redirect, which would take credentials along. Building it reads the system's certificates.
+/// Credentials go along, so only within the origin, and only where the request stays a POST.
+fn redirect(attempt: Attempt) -> Action {
+    let is_same_origin =
+        attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+    if !is_same_origin || !matches!(attempt.status().as_u16(), 307 | 308) {
+        attempt.error("it redirects elsewhere; set its `url` to the final address")
+    } else if attempt.previous().len() > MAX_REDIRECTS {
+        attempt.error(format!("it redirects more than {MAX_REDIRECTS} times"))
+    } else {
+        attempt.follow()
+    }
+}
+
+/// Building it reads the system's certificates.
 async fn http_client() -> Result<reqwest::Client, String> {
     let builder = reqwest::Client::builder()
         .user_agent(concat!("Baton/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(Policy::custom(redirect))
         .connect_timeout(CONNECT_TIME);
     let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| error.to_string())?;
     built.map_err(|error| cause(&error))

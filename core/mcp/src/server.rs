@@ -9,7 +9,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, Tool}
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Map, Value};
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -18,6 +18,8 @@ use crate::{Supervisors, supervise};
 
 /// A call waits for a restart that is due this soon, and otherwise fails at once.
 const SOON: Duration = Duration::from_secs(3);
+/// Between the rounds of a call that the server has not finished. It doubles from the first to the second.
+const ROUND_PAUSES: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(2)];
 const READY_TIME: Duration = Duration::from_secs(2 * START_TIME.as_secs() + 10);
 
 /// Dropping it ends the server.
@@ -115,8 +117,7 @@ impl Server {
         let (peer, _) = self.ready().await?;
         let (name, limit) = (self.name(), self.config().timeout);
         // Dropping the request tells the server to cancel it.
-        let request =
-            peer.call_tool_once(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
+        let request = rounds(&peer, CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
         let answer = timeout(limit, request).await;
         if !matches!(answer, Ok(Ok(_))) {
             self.shared.recheck.notify_one();
@@ -192,6 +193,27 @@ impl Server {
             Some(State::Down { why, .. }) => why.clone(),
             _ => "the connection closed".to_owned(),
         }
+    }
+}
+
+/// A server that asks for no input, and only hands back its state, wants to be called again with it.
+async fn rounds(
+    peer: &Peer<RoleClient>,
+    mut call: CallToolRequestParams,
+) -> Result<CallToolResponse, ServiceError> {
+    let [mut pause, longest] = ROUND_PAUSES;
+    loop {
+        match peer.call_tool_once(call.clone()).await? {
+            CallToolResponse::InputRequired(more)
+                if more.request_state.is_some()
+                    && more.input_requests.as_ref().is_none_or(|asked| asked.is_empty()) =>
+            {
+                call.request_state = more.request_state;
+            }
+            response => return Ok(response),
+        }
+        sleep(pause).await;
+        pause = longest.min(pause * 2);
     }
 }
 

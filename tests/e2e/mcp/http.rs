@@ -148,3 +148,38 @@ async fn arguments_are_converted_by_the_servers_own_schema() {
     );
     assert_eq!(server.world().calls, [("get_issue".to_owned(), json!({ "id": 7, "other": "8" }))]);
 }
+
+#[tokio::test]
+async fn a_call_goes_on_with_the_servers_state_and_gives_both_parts_of_its_result() {
+    let server = FakeMcp::start(Era::Stateless, Auth::Open, &TOOLS).await;
+    let mut baton = Baton::new().await;
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ tracker: {{ url: '{}' }} }}", server.url()));
+    baton.bot("ada", "mcp: [tracker]");
+    baton.start().await;
+
+    let unfinished = |state: &str| json!({ "resultType": "input_required", "requestState": state });
+    let mut asking = unfinished("three");
+    asking["inputRequests"] = json!({ "where": { "method": "roots/list" } });
+    let result =
+        json!({ "content": [{ "type": "text", "text": "Found 1." }], "structuredContent": { "id": 7 } });
+    server.world().results.extend([unfinished("one"), unfinished("two"), result, asking]);
+    assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "Found 1.\n{\"id\":7}");
+    assert_has(&call(&baton, "tracker/get_issue", json!({})).await, "needs a person's input");
+    assert_eq!(server.world().calls.len(), 4);
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_within_the_origin_only() {
+    let near = FakeMcp::start(Era::Handshake, Auth::Bearer(TOKEN), &TOOLS).await;
+    let far = FakeMcp::start(Era::Stateless, Auth::Open, &TOOLS).await;
+    let mut baton = Baton::new().await;
+    far.world().moved_to = baton.site.url("/mcp");
+    let entry = |server: &FakeMcp| format!("{{ url: '{}', token: {TOKEN} }}", server.moved_url());
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ near: {}, far: {} }}", entry(&near), entry(&far)));
+    baton.bot("ada", "mcp: [near, far]");
+    baton.start().await;
+
+    assert_has(&call(&baton, "near/get_issue", json!({})).await, "get_issue got {} with Bearer");
+    assert_has(&call(&baton, "far/get_issue", json!({})).await, "set its `url` to the final address");
+    assert_eq!(baton.site.requests(), [""; 0]);
+}

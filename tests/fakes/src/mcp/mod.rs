@@ -2,13 +2,13 @@
 
 mod oauth;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{any, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
@@ -47,7 +47,12 @@ pub struct World {
     pub is_down: bool,
     /// The name and arguments of each call that got through.
     pub calls: Vec<(String, Value)>,
+    /// What the coming calls get in place of the usual result. Each must bring the `requestState` of the last.
+    pub results: VecDeque<Value>,
+    /// Where [`FakeMcp::moved_url`] leads.
+    pub moved_to: String,
     pub grants: Grants,
+    state: Value,
     era: Era,
     auth: Auth,
     base: String,
@@ -61,13 +66,18 @@ impl FakeMcp {
             tools: tools.iter().map(ToString::to_string).collect(),
             is_down: false,
             calls: Vec::new(),
+            results: VecDeque::new(),
+            moved_to: "/mcp".into(),
             grants: Grants::default(),
+            state: Value::Null,
             era,
             auth,
             base: String::new(),
             sessions: HashMap::new(),
         }));
-        let routes = Router::new().route("/mcp", post(answer)).merge(oauth::routes());
+        let moved = async |State(world): State<Shared>| Redirect::temporary(&lock(&world).moved_to);
+        let routes =
+            Router::new().route("/mcp", post(answer)).route("/moved", any(moved)).merge(oauth::routes());
         let (base, server) = crate::site::listen(routes.with_state(world.clone())).await;
         lock(&world).base = base;
         Self { world, _server: server }
@@ -75,6 +85,11 @@ impl FakeMcp {
 
     pub fn url(&self) -> String {
         self.world().resource()
+    }
+
+    /// It answers 307, as Python's servers do for a path that lacks its last slash.
+    pub fn moved_url(&self) -> String {
+        format!("{}/moved", self.world().base)
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -158,7 +173,9 @@ impl World {
             _ => self.result(header, message),
         };
         let result = result.map(|mut result| {
-            result["resultType"] = "complete".into();
+            if result["resultType"].is_null() {
+                result["resultType"] = "complete".into();
+            }
             if method != "tools/call" {
                 (result["ttlMs"], result["cacheScope"]) = (3_600_000.into(), "private".into());
             }
@@ -189,6 +206,13 @@ impl World {
             }
             (Some("tools/call"), Some(name)) if self.tools.iter().any(|tool| tool == name) => {
                 self.calls.push((name.to_owned(), params["arguments"].clone()));
+                if params["requestState"] != std::mem::take(&mut self.state) {
+                    return Err((-32602, "the requestState is not the one that was given"));
+                }
+                if let Some(result) = self.results.pop_front() {
+                    self.state = result["requestState"].clone();
+                    return Ok(result);
+                }
                 let text = format!("{name} got {} with {}", params["arguments"], header("authorization"));
                 Ok(json!({ "content": [{ "type": "text", "text": text }] }))
             }
