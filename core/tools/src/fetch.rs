@@ -10,6 +10,7 @@ use url::Url;
 
 use crate::guard::Guard;
 use crate::http::{self, Cut};
+use crate::pause::retry_after;
 use crate::read::is_pdf;
 
 const MAX_REDIRECTS: usize = 8;
@@ -31,12 +32,24 @@ pub(crate) struct Fetched {
     pub cut: Option<Cut>,
 }
 
+pub(crate) struct Unfetched {
+    pub why: String,
+    /// How long the server asks to be left alone.
+    pub wait: Option<Duration>,
+}
+
+impl From<String> for Unfetched {
+    fn from(why: String) -> Self {
+        Self { why, wait: None }
+    }
+}
+
 impl Fetcher {
     pub(crate) fn new(guard: Guard, time: Duration) -> Self {
         Self { guard, time, client: OnceCell::new() }
     }
 
-    pub(crate) async fn fetch(&self, url: &Url) -> Result<Fetched, String> {
+    pub(crate) async fn fetch(&self, url: &Url) -> Result<Fetched, Unfetched> {
         // A proxy would resolve names itself, out of the guard's sight.
         let build = || http::client(Client::builder().no_proxy().dns_resolver(self.guard.clone()));
         let client = self.client.get_or_try_init(build).await?;
@@ -52,7 +65,7 @@ impl Fetcher {
         Ok(Fetched { url: response.url().clone(), content_type, body, cut })
     }
 
-    async fn follow(&self, client: &Client, mut url: Url) -> Result<Response, String> {
+    async fn follow(&self, client: &Client, mut url: Url) -> Result<Response, Unfetched> {
         for hop in 0..=MAX_REDIRECTS {
             let redirected = if hop == 0 { "" } else { "after a redirect, " };
             self.guard.check(&url).map_err(|refusal| format!("{redirected}{refusal}"))?;
@@ -65,11 +78,11 @@ impl Fetcher {
                 return Ok(response);
             }
             let Some(location) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) else {
-                return Err(format!("HTTP {status}"));
+                return Err(Unfetched { why: format!("HTTP {status}"), wait: retry_after(&response) });
             };
             let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
             url = next.map_err(|error| format!("it redirects to a broken address ({error})"))?;
         }
-        Err(format!("more than {MAX_REDIRECTS} redirects"))
+        Err(format!("more than {MAX_REDIRECTS} redirects").into())
     }
 }

@@ -14,11 +14,16 @@ pub(crate) async fn client(builder: ClientBuilder) -> Result<Client, String> {
     built.map_err(cause)
 }
 
-/// Wikipedia allows twenty times the requests to a client that says how to reach its operator.
+/// In the form that Wikimedia's policy asks for: the client, how to reach its operator, and the library.
 fn user_agent() -> String {
-    let contact =
-        std::env::var("BATON_CONTACT").ok().filter(|contact| HeaderValue::from_str(contact).is_ok());
-    format!("Baton/{} ({})", env!("CARGO_PKG_VERSION"), contact.as_deref().unwrap_or("self-hosted chat bot"))
+    let contact = contact().unwrap_or_else(|| "self-hosted chat bot".to_owned());
+    format!("Baton/{} ({contact}) reqwest", env!("CARGO_PKG_VERSION"))
+}
+
+/// The operator's email or web address. Wikipedia allows twenty times the requests to a client that gives one.
+pub fn contact() -> Option<String> {
+    let contact = std::env::var("BATON_CONTACT").ok()?.trim().to_owned();
+    (!contact.is_empty() && HeaderValue::from_str(&contact).is_ok()).then_some(contact)
 }
 
 /// Why less than the whole of something was read.

@@ -6,6 +6,7 @@ mod fetch;
 mod guard;
 mod http;
 mod pages;
+mod pause;
 mod read;
 mod request;
 mod search;
@@ -19,6 +20,7 @@ use baton_engine::tool::Tool;
 
 pub use arguments::{line, within};
 pub use guard::{Guard, Refusal};
+pub use http::contact;
 pub use read::read_page_if_asked;
 
 /// `search` and `browse`, sharing one cache of pages. Does no I/O.
@@ -33,8 +35,10 @@ pub fn request(fleet: &Fleet, engine: &WeakEngine) -> Arc<dyn Tool> {
 
 /// As [`web`], with deadlines of the caller's choosing.
 pub fn web_with(engines: &[SearchEngine], web: &Web, deadlines: Deadlines) -> Vec<Arc<dyn Tool>> {
+    // Where other engines can answer, their results are not held up for one that asks for a long pause.
+    let patience = if engines.len() == 1 { pause::LONG } else { pause::SHORT };
     let engines: Arc<[_]> =
-        engines.iter().map(|engine| search::Engine::new(engine, deadlines.search)).collect();
+        engines.iter().map(|engine| search::Engine::new(engine, deadlines.search, patience)).collect();
     let fetcher = fetch::Fetcher::new(guard::Guard::new(&web.allow_private), deadlines.fetch);
     let pages = Arc::new(pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
     vec![

@@ -83,13 +83,15 @@ impl Pages {
     }
 
     async fn load(&self, url: &Url) -> Opened {
-        if let Some(api) = self.engines.iter().find_map(|engine| wikipedia::article_api(engine, url))
-            && let Ok(reply) = self.fetcher.fetch(&api).await
+        if let Some((engine, api)) =
+            self.engines.iter().find_map(|it| Some((it, wikipedia::article_api(it, url)?)))
+            && let Ok(Ok(reply)) =
+                engine.pause.around(|| self.fetcher.fetch(&api), |failure| failure.wait).await
             && let Some(article) = wikipedia::article(&reply.body)
         {
             return Ok((url.clone(), Arc::new(article)));
         }
-        let fetched = self.fetcher.fetch(url).await?;
+        let fetched = self.fetcher.fetch(url).await.map_err(|failure| failure.why)?;
         let url = fetched.url.clone();
         Ok((url, Arc::new(self.reader.read(fetched).await?)))
     }

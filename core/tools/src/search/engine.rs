@@ -15,6 +15,7 @@ use super::merge::Hit;
 use super::{web, wikipedia, x};
 use crate::arguments::line;
 use crate::http;
+use crate::pause::{Pause, retry_after};
 
 const MAX_REPLY: usize = 2 << 20;
 /// Brave's limits, which are the tightest.
@@ -24,6 +25,7 @@ const MAX_QUERY_CHARACTERS: usize = 400;
 pub(crate) struct Engine {
     pub(super) config: SearchEngine,
     pub(super) account: x::Account,
+    pub(crate) pause: Pause,
     time: Duration,
     client: OnceCell<Client>,
     turns: Semaphore,
@@ -42,6 +44,8 @@ pub(crate) enum Failure {
     Unreachable(String),
     #[error("HTTP {}{detail}", .status.as_u16())]
     Refused { status: StatusCode, detail: String },
+    #[error("it is limiting the rate of requests, for another {} s", .0.as_secs() + 1)]
+    Limited(Duration),
     #[error("its reply was not in the expected form")]
     Malformed,
     #[error("{0}")]
@@ -56,11 +60,18 @@ impl Failure {
 }
 
 impl Engine {
-    pub(crate) fn new(config: &SearchEngine, time: Duration) -> Self {
+    pub(crate) fn new(config: &SearchEngine, time: Duration, patience: Duration) -> Self {
         let at_once =
             if config.api == SearchApi::Wikipedia { wikipedia::MAX_AT_ONCE } else { Semaphore::MAX_PERMITS };
         let (account, turns) = (x::Account::default(), Semaphore::new(at_once));
-        Self { config: config.clone(), account, time, client: OnceCell::new(), turns }
+        Self {
+            config: config.clone(),
+            account,
+            pause: Pause::new(patience),
+            time,
+            client: OnceCell::new(),
+            turns,
+        }
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -88,17 +99,25 @@ impl Engine {
     pub(super) async fn search(&self, query: &str) -> Result<Found, Failure> {
         let words: Vec<_> = query.split_whitespace().take(MAX_QUERY_WORDS).collect();
         let query: String = words.join(" ").chars().take(MAX_QUERY_CHARACTERS).collect();
-        self.in_time(async {
-            match self.config.api {
-                SearchApi::Searxng => web::searxng(self, &query).await,
-                SearchApi::Brave => web::brave(self, &query).await,
-                SearchApi::Tavily => web::tavily(self, &query).await,
-                SearchApi::Exa => web::exa(self, &query).await,
-                SearchApi::Wikipedia => wikipedia::search(self, &query).await,
-                SearchApi::X => x::search(self, &query).await,
-            }
-        })
-        .await
+        let attempt = || {
+            self.in_time(async {
+                match self.config.api {
+                    SearchApi::Searxng => web::searxng(self, &query).await,
+                    SearchApi::Brave => web::brave(self, &query).await,
+                    SearchApi::Tavily => web::tavily(self, &query).await,
+                    SearchApi::Exa => web::exa(self, &query).await,
+                    SearchApi::Wikipedia => wikipedia::search(self, &query).await,
+                    SearchApi::X => x::search(self, &query).await,
+                }
+            })
+        };
+        let asked = |failure: &Failure| if let Failure::Limited(wait) = failure { Some(*wait) } else { None };
+        self.pause.around(attempt, asked).await.map_err(Failure::Limited)?
+    }
+
+    /// Whether it allows so few requests that none may be made on the off chance.
+    pub(super) fn is_scarce(&self) -> bool {
+        self.config.api == SearchApi::Wikipedia && http::contact().is_none()
     }
 
     pub(super) async fn in_time<T>(
@@ -131,6 +150,9 @@ impl Engine {
         let _turn = self.turns.acquire().await;
         let mut response =
             build(request).send().await.map_err(|error| Failure::Unreachable(http::cause(error)))?;
+        if let Some(wait) = retry_after(&response) {
+            return Err(Failure::Limited(wait));
+        }
         let mut body = Vec::new();
         http::read_body(&mut response, &mut body, |_| MAX_REPLY, Instant::now() + self.time).await;
         let reply = baton_engine::json::parse(&String::from_utf8_lossy(&body)).ok().filter(Value::is_object);

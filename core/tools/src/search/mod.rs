@@ -21,6 +21,8 @@ use crate::arguments::{line, list, within};
 use crate::pages::Pages;
 
 const MAX_QUERIES: usize = 4;
+/// With three pages opened, two questions then fit in the ten requests a minute that Wikipedia allows.
+const SCARCE_QUERIES: usize = 2;
 const MAX_RESULTS: usize = 10;
 const PREFETCHED: usize = 3;
 const NAMES: [&str; 2] = ["queries", "query"];
@@ -58,8 +60,10 @@ impl Tool for Search {
         if queries.is_empty() {
             return ToolOutput::error("Give `queries`, a list of things to search for.");
         }
-        let asked = queries.iter().take(MAX_QUERIES).flat_map(|query| {
-            self.engines.iter().map(move |engine| async move { (engine, engine.search(query).await) })
+        let asked = queries.iter().take(MAX_QUERIES).enumerate().flat_map(|(index, query)| {
+            let engines =
+                self.engines.iter().filter(move |engine| index < SCARCE_QUERIES || !engine.is_scarce());
+            engines.map(move |engine| async move { (engine, engine.search(query).await) })
         });
         let (mut rankings, mut notes, mut cost) = (Vec::new(), Vec::new(), Money::ZERO);
         for (engine, answer) in join_all(asked).await {
@@ -78,8 +82,9 @@ impl Tool for Search {
                 }
             }
         }
-        if queries.len() > MAX_QUERIES {
-            notes.push(format!("Only the first {MAX_QUERIES} queries were run.\n"));
+        let most = if self.engines.iter().all(Engine::is_scarce) { SCARCE_QUERIES } else { MAX_QUERIES };
+        if queries.len() > most {
+            notes.push(format!("Only the first {most} queries were run.\n"));
         }
         let is_error = rankings.is_empty();
         let hits = merge::merge(rankings, MAX_RESULTS);
@@ -94,9 +99,14 @@ impl Tool for Search {
 }
 
 impl Search {
-    /// Leaves out posts on X, since opening one costs money.
+    /// Leaves out posts on X, since opening one costs money, and articles that would use up scarce requests.
     fn prefetch(&self, hits: &[Hit]) {
-        let is_free = |hit: &&Hit| self.engines.iter().all(|engine| x::post_id(engine, &hit.url).is_none());
+        let is_free = |hit: &&Hit| {
+            self.engines.iter().all(|engine| {
+                x::post_id(engine, &hit.url).is_none()
+                    && !(engine.is_scarce() && wikipedia::article_api(engine, &hit.url).is_some())
+            })
+        };
         hits.iter().filter(is_free).take(PREFETCHED).for_each(|hit| self.pages.prefetch(hit.url.clone()));
     }
 }

@@ -141,7 +141,7 @@ mod tests {
     #[test]
     fn a_post_is_known_by_any_of_its_addresses() {
         let config = SearchEngine { api: SearchApi::X, url: "https://api.x.com".parse().unwrap(), key: None };
-        let engine = Engine::new(&config, Duration::ZERO);
+        let engine = Engine::new(&config, Duration::ZERO, Duration::ZERO);
         let id = |url: &str| post_id(&engine, &url.parse().unwrap());
         assert_eq!(link(&engine, 20).as_str(), "https://x.com/i/status/20");
         assert_eq!(id("https://x.com/i/status/20"), Some(20));

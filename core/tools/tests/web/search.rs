@@ -141,3 +141,45 @@ async fn posts_on_x_are_found_and_opened_in_either_spelling_and_paid_for_once() 
         assert_has(&tools.refusal(&format!("{}/i/status/9", fake.url())).await, "deleted");
     }
 }
+
+#[tokio::test]
+async fn two_questions_fit_in_what_wikipedia_allows_in_a_minute() {
+    let (fake, config) = engine(Api::Wikipedia, None).await;
+    let tools = Tools::new(&[config]);
+    for topic in ["bridge", "tower"] {
+        (1..=5).for_each(|n| fake.article(&format!("{topic} {n}"), "Its toll, height and age."));
+        let queries = ["toll", "height", "age", "its"].map(|word| format!("{topic} {word}"));
+        let found = tools.search(&queries.each_ref().map(String::as_str)).await;
+        assert_has(&found.text, "Only the first 2 queries were run.");
+        let opened = tools.browse.call(json!({"urls": found.links[2..]}), &tools.context).await;
+        assert_eq!(opened.pages.len(), 3, "{}", opened.text);
+    }
+    assert_eq!(fake.limited(), 0);
+}
+
+#[tokio::test]
+async fn searches_and_articles_wait_as_long_as_wikipedia_asks() {
+    let (fake, config) = engine(Api::Wikipedia, None).await;
+    fake.shorten_minute(SHORT);
+    let tools = Tools::new(&[config]);
+    while fake.limited() < 1 {
+        assert!(!tools.search(&["anything"]).await.is_error);
+    }
+    for number in (0..).take_while(|_| fake.limited() < 2) {
+        fake.article(&number.to_string(), "A number.");
+        assert_eq!(tools.browse(&format!("{}/wiki/{number}", fake.url())).await.pages[0].text, "A number.");
+    }
+}
+
+#[tokio::test]
+async fn an_engine_that_asks_for_a_long_pause_is_left_alone_while_others_answer() {
+    let (wikipedia, first) = engine(Api::Wikipedia, None).await;
+    let (_other, second) = engine(Api::Searxng, None).await;
+    let tools = Tools::new(&[first, second]);
+    while wikipedia.limited() == 0 {
+        tools.search(&["anything"]).await;
+    }
+    let output = tools.search(&["anything"]).await;
+    assert_has(&output.text, "Wikipedia failed: it is limiting the rate of requests");
+    assert_eq!((output.is_error, wikipedia.limited()), (false, 1));
+}

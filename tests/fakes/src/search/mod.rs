@@ -3,6 +3,7 @@
 mod wire;
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
@@ -17,6 +18,9 @@ use crate::site::listen;
 
 /// The only key that these engines accept.
 pub const KEY: &str = "fake-search-key";
+
+/// What Wikipedia allows in a minute to a client that names no contact.
+const ANONYMOUS_REQUESTS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -51,6 +55,10 @@ struct Index {
     entries: Vec<Entry>,
     fault: Option<Fault>,
     queries: Vec<String>,
+    /// When each request that counts against the limit came.
+    counted: Vec<Instant>,
+    minute: Duration,
+    limited: usize,
 }
 
 struct Entry {
@@ -69,7 +77,15 @@ struct Request {
 
 impl FakeSearch {
     pub async fn start(api: Api) -> Self {
-        let state = watch::Sender::new(Index { api, entries: Vec::new(), fault: None, queries: Vec::new() });
+        let state = watch::Sender::new(Index {
+            api,
+            entries: Vec::new(),
+            fault: None,
+            queries: Vec::new(),
+            counted: Vec::new(),
+            minute: Duration::from_secs(60),
+            limited: 0,
+        });
         let (base, server) = listen(Router::new().fallback(answer).with_state(state.clone())).await;
         Self { base, state, _server: server }
     }
@@ -105,9 +121,36 @@ impl FakeSearch {
         self.state.borrow().queries.clone()
     }
 
+    /// Makes the span over which Wikipedia counts requests this short.
+    pub fn shorten_minute(&self, minute: Duration) {
+        self.state.send_modify(|index| index.minute = minute);
+    }
+
+    /// How many requests got a 429.
+    pub fn limited(&self) -> usize {
+        self.state.borrow().limited
+    }
+
     fn add(&self, source: &str, title: &str, text: &str) {
         let entry = Entry { source: source.into(), title: title.into(), text: text.into() };
         self.state.send_modify(|index| index.entries.push(entry));
+    }
+}
+
+impl Index {
+    /// The seconds to wait, if the request is one too many.
+    fn limit(&mut self, headers: &HeaderMap) -> Option<u64> {
+        let agent = headers.get("user-agent").and_then(|agent| agent.to_str().ok()).unwrap_or_default();
+        if self.api != Api::Wikipedia || agent.contains('@') || agent.contains("://") {
+            return None;
+        }
+        self.counted.retain(|time| time.elapsed() < self.minute);
+        if self.counted.len() < ANONYMOUS_REQUESTS {
+            self.counted.push(Instant::now());
+            return None;
+        }
+        self.limited += 1;
+        Some(self.minute.saturating_sub(self.counted.last()?.elapsed()).as_secs() + 1)
     }
 }
 
@@ -126,6 +169,11 @@ async fn answer(
         Some(Fault::Garbage) => return "<html>Please solve this puzzle".into_response(),
         Some(Fault::Silence) => return std::future::pending().await,
         None => {}
+    }
+    let mut wait = None;
+    state.send_modify(|index| wait = index.limit(&headers));
+    if let Some(seconds) = wait {
+        return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds.to_string())]).into_response();
     }
     let parameters = if headers.get("content-type").is_some_and(|kind| kind == "application/json") {
         serde_json::from_slice(&body).unwrap_or_default()

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use baton_config::{Bot, Fleet, OpenTo, SearchEngine, Web};
+use baton_config::{Bot, Fleet, OpenTo, SearchApi, SearchEngine, Web};
 use baton_engine::tool::ToolContext;
 use baton_protocol::Finding;
 use baton_tools::Deadlines;
@@ -24,7 +24,15 @@ pub async fn search(fleet: &Fleet) -> Vec<Finding> {
     if holders(fleet, "search").next().is_none() && fleet.search.iter().all(is_default) {
         return vec![Finding::ok("no bot has this tool")];
     }
-    join_all(fleet.search.iter().map(engine)).await
+    let mut findings = join_all(fleet.search.iter().map(engine)).await;
+    if fleet.search.iter().any(|engine| engine.api == SearchApi::Wikipedia)
+        && baton_tools::contact().is_none()
+    {
+        findings.push(Finding::warning(
+            "Wikipedia allows few requests until BATON_CONTACT holds your email or web address",
+        ));
+    }
+    findings
 }
 
 async fn engine(engine: &SearchEngine) -> Finding {
