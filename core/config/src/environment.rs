@@ -5,12 +5,18 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fmt, fs};
 
+use url::Url;
+
 /// The default is empty, so that a test depends on nothing outside it.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment {
     pub variables: BTreeMap<String, String>,
     /// `None` when it is not installed.
     pub ollama: Option<Ollama>,
+    /// The models of each Ollama server that answered, newest first. See [`Recipe::ollama_servers`].
+    ///
+    /// [`Recipe::ollama_servers`]: crate::Recipe::ollama_servers
+    pub served: BTreeMap<Url, Vec<OllamaModel>>,
     /// Whether a fleet with no other model may fall back to the embedded one.
     pub allow_embedded: bool,
 }
@@ -21,13 +27,28 @@ pub struct Ollama {
     pub model: Option<String>,
 }
 
+/// A model that can chat, as its server describes it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OllamaModel {
+    /// With its tag.
+    pub name: String,
+    pub tools: bool,
+    pub thinks: bool,
+    /// The server only passes its requests on to a hosted service.
+    pub is_remote: bool,
+    /// The longest that it was trained for.
+    pub most_context: Option<u32>,
+    /// The `num_ctx` of its Modelfile.
+    pub own_context: Option<u32>,
+}
+
 impl Environment {
     /// This process's variables and this machine's Ollama, with no embedded fallback.
     pub fn current() -> Self {
         let variables = env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
-        Self { ollama: Ollama::find(&variables), variables, allow_embedded: false }
+        Self { ollama: Ollama::find(&variables), variables, ..Self::default() }
     }
 
     #[must_use]
@@ -41,6 +62,14 @@ impl Environment {
         Self { allow_embedded: true, ..self }
     }
 
+    pub(crate) fn served_model(&self, server: &Url, name: &str) -> Option<&OllamaModel> {
+        let names = [name.to_owned(), format!("{name}:latest")];
+        self.served
+            .get(server)?
+            .iter()
+            .find(|model| names.iter().any(|it| it.eq_ignore_ascii_case(&model.name)))
+    }
+
     /// An empty variable counts as unset, which is how compose files pass on a missing one.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
@@ -52,13 +81,14 @@ impl fmt::Debug for Environment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Environment")
             .field("ollama", &self.ollama)
+            .field("served", &self.served)
             .field("allow_embedded", &self.allow_embedded)
             .finish_non_exhaustive()
     }
 }
 
 impl Ollama {
-    /// Looks only at the disk, so that checking a fleet needs no running server.
+    /// Looks at the disk, for when the server is not running yet.
     fn find(variables: &BTreeMap<String, String>) -> Option<Self> {
         let path = |name: &str| variables.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let stores = match path("OLLAMA_MODELS") {

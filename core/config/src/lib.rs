@@ -12,6 +12,7 @@ mod environment;
 mod filter;
 mod fleet;
 mod load;
+mod ollama;
 mod placeholder;
 mod problem;
 mod schedule;
@@ -25,7 +26,7 @@ mod units;
 mod view;
 mod yaml;
 
-pub use environment::{Environment, Ollama};
+pub use environment::{Environment, Ollama, OllamaModel};
 pub use filter::{CallFacts, Condition, Filter};
 pub use fleet::*;
 pub use load::{Loaded, load};

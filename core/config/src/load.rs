@@ -86,7 +86,8 @@ impl Files {
         let file = self.fleet.get().unwrap_or(&unwritten);
         let unreadable = self.fleet.written && self.fleet.value.is_none();
 
-        let mut models = Models::resolve(&file.models, unreadable, environment, report);
+        let spendable = sections::spendable(&file.budget);
+        let mut models = Models::resolve(&file.models, unreadable, environment, spendable, report);
         let roster = sections::roster(&self.bots, &self.deleted, report);
         let bots = sections::bots(&self.bots, &roster, &mut models, report);
         let budget = sections::budget(&file.budget, &mut models, report);

@@ -2,16 +2,16 @@
 
 use baton_protocol::Secret;
 
-use crate::{Connection, Fleet, MatrixLogin, SlackDelivery};
+use crate::{Connection, Fleet, MatrixLogin, ModelConfig, SlackDelivery};
 
 impl Fleet {
     /// Each secret once, longest first, so that scrubbing one never leaves part of another showing.
     pub fn secrets(&self) -> Vec<Secret> {
-        let models = self.models.values().filter_map(|model| model.key.as_ref());
+        let models: Vec<_> = self.models.values().flat_map(ModelConfig::credentials).collect();
         let search = self.search.iter().filter_map(|engine| engine.key.as_ref());
         let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
         let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);
-        let mut secrets: Vec<_> = models.chain(search).chain(connections).chain(webhooks).collect();
+        let mut secrets: Vec<_> = models.iter().chain(search).chain(connections).chain(webhooks).collect();
         secrets.extend(self.mcp.values().flat_map(|server| &server.credentials));
         secrets
             .extend(self.computers.values().filter_map(|computer| computer.remote.as_ref()?.token.as_ref()));

@@ -129,8 +129,11 @@ fn model(model: &ModelConfig) -> Value {
         "url": model.url,
         "name": model.name,
         "key": model.key,
+        "headers": Value::from_iter(model.headers.iter().map(|it| (it.name.clone(), json!(it.value)))),
         "context": model.context,
         "max_output": model.max_output,
+        "tools": model.tools,
+        "small": model.small,
         "effort": model.effort,
         "fallback": model.fallback,
         "price": {

@@ -1,10 +1,10 @@
 //! Where a model is, who runs it, and the headers that let us in.
 
-use baton_config::{ModelApi, ModelConfig};
+use baton_config::{ModelApi, ModelConfig, Price, Vendor};
 use baton_engine::model::{ModelError, ModelErrorKind, Request};
 use baton_protocol::Secret;
 use reqwest::Url;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use sha2::{Digest, Sha256};
 
 use crate::format::Format;
@@ -15,17 +15,13 @@ pub struct Endpoint {
     pub vendor: Vendor,
     pub model: String,
     pub effort: Option<String>,
-    pub key: Option<Secret>,
+    pub context: u32,
+    pub price: Price,
+    pub takes_tools: bool,
+    pub is_multi_agent: bool,
+    /// Longest first, so that masking one never leaves part of another showing.
+    pub credentials: Vec<Secret>,
     headers: HeaderMap,
-}
-
-/// Those who depart from a format, or extend it. Anyone else is sent only its common fields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    OpenAi,
-    OpenRouter,
-    Xai,
-    Other,
 }
 
 impl Endpoint {
@@ -36,7 +32,7 @@ impl Endpoint {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(invalid("the model's `url` must start with http:// or https://"));
         }
-        url.set_path(&format!("{}/{}", config.url.path().trim_end_matches('/'), format.path()));
+        url.set_path(&format.path(config.url.path().trim_end_matches('/')));
 
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -54,12 +50,26 @@ impl Endpoint {
             value.set_sensitive(true);
             headers.insert(key_header, value);
         }
+        for header in &config.headers {
+            let unfit = || invalid(&format!("the header {} holds what HTTP cannot carry", header.name));
+            let mut value = HeaderValue::try_from(header.value.expose()).map_err(|_| unfit())?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(&header.name).map_err(|_| unfit())?, value);
+        }
+        let mut credentials =
+            Vec::from_iter(config.credentials().iter().map(|it| Secret::new(it.expose().trim())));
+        credentials.retain(|secret| !secret.expose().is_empty());
+        credentials.sort_by_key(|secret| std::cmp::Reverse(secret.expose().len()));
         Ok(Self {
-            vendor: Vendor::at(&url),
+            vendor: config.vendor,
             url,
             model: config.name.clone(),
             effort: config.effort.clone(),
-            key: key.map(Secret::new),
+            context: config.context,
+            price: config.price,
+            takes_tools: config.tools,
+            is_multi_agent: config.is_multi_agent(),
+            credentials,
             headers,
         })
     }
@@ -81,22 +91,6 @@ impl Endpoint {
     }
 }
 
-impl Vendor {
-    fn at(url: &Url) -> Self {
-        let host = format!(".{}", url.host_str().unwrap_or_default());
-        let domains = [
-            (".openai.com", Self::OpenAi),
-            (".openai.azure.com", Self::OpenAi),
-            (".openrouter.ai", Self::OpenRouter),
-            (".x.ai", Self::Xai),
-        ];
-        domains
-            .into_iter()
-            .find(|(domain, _)| host.ends_with(domain))
-            .map_or(Self::Other, |(_, vendor)| vendor)
-    }
-}
-
 /// Routes a conversation to the server that holds its cache. It fits a header and 64 characters.
 pub fn cache_key(request: &Request) -> String {
     let key = &request.cache_key;
@@ -105,26 +99,22 @@ pub fn cache_key(request: &Request) -> String {
 
 #[cfg(test)]
 pub mod tests {
-    use baton_config::Price;
+    use baton_config::{Environment, Source, load};
     use baton_engine::model::Turn;
     use serde_json::{Value, json};
 
     use super::*;
     use crate::chat::Chat;
+    use crate::manners::Manners;
     use crate::responses::Responses;
 
     pub fn endpoint(url: &str, name: &str, format: &dyn Format) -> Endpoint {
-        let config = ModelConfig {
-            api: ModelApi::OpenaiChat,
-            url: url.parse().unwrap(),
-            name: name.into(),
-            key: Some(format!("{}\n", baton_fakes::model::KEY).as_str().into()),
-            context: 8000,
-            max_output: 100,
-            effort: Some("low".into()),
-            price: Price::default(),
-            fallback: None,
-        };
+        let url: Url = url.parse().unwrap();
+        let (origin, key) = (url.origin().ascii_serialization(), baton_fakes::model::KEY);
+        let entry = json!({"url": origin, "name": name, "key": key, "effort": "low", "price": {"input": 1, "output": 1}});
+        let source = Source::from_files([("fleet.yaml", json!({"models": {"m": entry}}).to_string())]);
+        let config = load(&source, &Environment::default()).unwrap().fleet.models["m"].clone();
+        let config = ModelConfig { url, key: Some(format!("{key}\n").as_str().into()), ..config };
         Endpoint::new(&config, format).unwrap()
     }
 
@@ -142,7 +132,7 @@ pub mod tests {
 
     /// The body less what every vendor is sent.
     fn particulars(url: &str, name: &str, format: &dyn Format) -> Value {
-        let mut body = format.body(&endpoint(url, name, format), &hello());
+        let mut body = format.body(&endpoint(url, name, format), &hello(), Manners::default());
         let common = ["model", "messages", "input", "stream", "stream_options", "store"];
         body.as_object_mut().unwrap().retain(|field, _| !common.contains(&field.as_str()));
         body
@@ -152,7 +142,7 @@ pub mod tests {
     fn each_vendor_of_chat_completions_is_sent_the_fields_that_it_reads() {
         let (router, effort) = ("https://openrouter.ai/api/v1", json!({"effort": "low"}));
         assert_eq!(
-            particulars("http://localhost:11434/v1", "gpt-oss:20b", &Chat),
+            particulars("http://localhost:8000/v1", "gpt-oss:20b", &Chat),
             json!({"max_tokens": 100, "reasoning_effort": "low"})
         );
         assert_eq!(
@@ -172,7 +162,7 @@ pub mod tests {
     #[test]
     fn claude_on_openrouter_is_asked_to_cache() {
         let endpoint = endpoint("https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5-6", &Chat);
-        let (body, mark) = (Chat.body(&endpoint, &hello()), json!({"type": "ephemeral"}));
+        let (body, mark) = (Chat.body(&endpoint, &hello(), Manners::default()), json!({"type": "ephemeral"}));
         assert_eq!(body["cache_control"], mark);
         assert_eq!(
             body["messages"][0]["content"],
@@ -188,8 +178,8 @@ pub mod tests {
             json!({"max_output_tokens": 100, "reasoning": effort, "prompt_cache_key": "c1"})
         );
         assert_eq!(
-            particulars("https://api.x.ai/v1", "grok-4.20-multi-agent", &Responses),
-            json!({"reasoning": effort, "prompt_cache_key": "c1", "include": include})
+            particulars("https://api.x.ai/v1", "grok-4.7", &Responses),
+            json!({"max_output_tokens": 100, "reasoning": effort, "prompt_cache_key": "c1", "include": include})
         );
     }
 

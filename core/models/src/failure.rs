@@ -9,7 +9,8 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::endpoint::Endpoint;
-use crate::format::text;
+use crate::format::{items, text};
+use crate::overflow::is_overflow;
 
 const MAX_QUOTE_CHARS: usize = 240;
 const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -29,22 +30,16 @@ const OUT_OF_MONEY: &[&str] = &[
     "used all available credits",
 ];
 
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size_error",
-    "request_too_large",
-    "exceeds the context window",
-    "prompt is too long",
-    "maximum prompt length is",
-    "maximum context length",
-];
-
 /// Set-up mistakes that no retry mends, though llama.cpp reports its one as a 500.
 const MENDS: &[(&str, &str)] = &[
     ("function tools with reasoning_effort", "set the model's `api` to openai-responses"),
     ("--jinja", "start llama.cpp with --jinja"),
     ("--enable-auto-tool-choice", "start vLLM with --enable-auto-tool-choice and --tool-call-parser"),
-    ("does not support tools", "choose a model that can call tools"),
+    ("does not support tools", "choose a model that can call tools, or set its `tools` to false"),
+    (
+        "anthropic-workspace-id is required",
+        "set ANTHROPIC_WORKSPACE_ID, or give that header in the model's `headers`",
+    ),
 ];
 
 /// The status that an error inside a stream stands for. Any other is the server's fault.
@@ -53,8 +48,18 @@ const STATUS_OF_CODE: &[(&str, u16)] = &[
     ("authentication_error", 401),
     ("invalid_api_key", 401),
     ("permission_error", 403),
+    ("image_file_not_found", 400),
     ("not_found", 404),
     ("invalid_", 400),
+    // OpenAI's verdicts on what it was sent, such as bio_policy and image_too_large.
+    ("_policy", 400),
+    ("content_filter", 400),
+    ("image", 400),
+    ("audio_too", 400),
+    ("unsupported_", 400),
+    ("mismatch", 400),
+    ("not_enabled", 403),
+    ("not_included", 403),
 ];
 
 #[derive(Debug)]
@@ -64,12 +69,14 @@ pub struct Failure {
     what: String,
     /// Words from outside, not yet fit to be shown.
     quote: String,
-    maybe_billed: bool,
+    /// That of the answer, or the one that an error in a stream stands for.
+    status: Option<u16>,
+    pub maybe_billed: bool,
 }
 
 impl Failure {
     pub fn new(kind: ModelErrorKind, what: impl Into<String>) -> Self {
-        Self { kind, what: what.into(), quote: String::new(), maybe_billed: false }
+        Self { kind, what: what.into(), quote: String::new(), status: None, maybe_billed: false }
     }
 
     pub fn malformed(what: impl Into<String>) -> Self {
@@ -104,7 +111,14 @@ impl Failure {
             Err(_) if body.trim_ascii().starts_with(b"<") => Complaint::default(),
             Err(_) => Complaint { message: String::from_utf8_lossy(body).into(), ..Complaint::default() },
         };
-        let mut failure = complaint.classify(status);
+        // OpenRouter's 402 with a time to wait is for money that calls under way have reserved.
+        let is_passing = status == 402 && retry_after(headers).is_some();
+        let mut failure = if is_passing {
+            let what = "has too little credit for the calls under way";
+            Self { quote: complaint.message, ..Self::new(RateLimited(None), what) }
+        } else {
+            complaint.classify(status)
+        };
         let advice = headers.get("x-should-retry").and_then(|value| value.to_str().ok());
         failure.kind = match (failure.kind, retry_after(headers)) {
             (Transient | RateLimited(_), _) if advice == Some("false") => Permanent,
@@ -122,13 +136,26 @@ impl Failure {
         complaint.classify(status)
     }
 
+    /// The server's words in lower case, if they may be about the request's form. A chat template's
+    /// objection comes as a 500, and a router with no upstream that takes a field answers 404.
+    pub fn objection(&self) -> Option<String> {
+        let may_be =
+            matches!(self.kind, Permanent | Transient) && matches!(self.status?, 400 | 404 | 422 | 500 | 501);
+        may_be.then(|| self.quote.to_lowercase())
+    }
+
+    /// Refused outright, for no reason that we know.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(self.status, Some(400 | 422 | 501)) && !self.maybe_billed
+    }
+
     /// The provider had the request. It does not bill for one that it found too long.
     pub fn billed(self) -> Self {
         Self { maybe_billed: self.kind != Overflow, ..self }
     }
 
     pub fn report(self, endpoint: &Endpoint) -> ModelError {
-        let quote = endpoint.key.iter().fold(self.quote, |quote, key| key.scrub(&quote));
+        let quote = endpoint.credentials.iter().fold(self.quote, |quote, secret| secret.scrub(&quote));
         // Providers echo the ends of a wrong key, around asterisks.
         let words =
             quote.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
@@ -162,7 +189,12 @@ impl Complaint {
         let metadata = &error["metadata"];
         let codes =
             [&error["type"], &error["code"], &error["details"]["error_code"], &metadata["error_type"]];
-        let message = messages.into_iter().find_map(Value::as_str).unwrap_or_default();
+        // A validator lists its findings, each with the place and then the input that it refused.
+        let findings = [&error["message"]["detail"], &error["detail"]].into_iter().flat_map(items);
+        let findings: Vec<_> =
+            findings.map(|found| format!("{} {}", found["loc"], text(&found["msg"]))).collect();
+        let message =
+            messages.into_iter().find_map(Value::as_str).map_or_else(|| findings.join("; "), String::from);
         Self {
             // OpenRouter's message may say only that its provider failed, whose own words are in `raw`.
             message: format!("{message} {}", text(&metadata["raw"])),
@@ -180,12 +212,14 @@ impl Complaint {
             let what = format!("refused the request; {mend}");
             return Failure { quote: self.message, ..Failure::new(Permanent, what) };
         }
+        if status == 402 || says(OUT_OF_MONEY) {
+            let what = "is out of credit; add some or raise the spending limit with the provider";
+            return Failure { quote: self.message, ..Failure::new(Permanent, what) };
+        }
+        let is_long = is_overflow(&self.message.to_lowercase(), &self.codes.to_lowercase());
         let (kind, what) = match status {
-            _ if status == 402 || says(OUT_OF_MONEY) => {
-                (Permanent, "is out of credit; add some or raise the spending limit with the provider")
-            }
             429 => (RateLimited(None), "is limiting the rate of requests"),
-            _ if status == 413 || says(OVERFLOW) => (Overflow, "found the prompt too long"),
+            _ if status == 413 || is_long => (Overflow, "found the prompt too long"),
             300..=399 => (Permanent, "redirects elsewhere; set the model's `url` to the final address"),
             401 => (Permanent, "did not accept the key; check the model's `key`"),
             403 => (Permanent, "denied access; check that the model's `key` may use it"),
@@ -193,7 +227,7 @@ impl Complaint {
             408 | 409 | 500.. => (Transient, "is failing or overloaded"),
             _ => (ModelErrorKind::Rejected, "refused the request"),
         };
-        Failure { quote: self.message, ..Failure::new(kind, what) }
+        Failure { quote: self.message, status: Some(status), ..Failure::new(kind, what) }
     }
 }
 

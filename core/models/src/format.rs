@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
+use crate::manners::Manners;
 
 /// The most calls, content blocks or output items in one reply.
 const MAX_ITEMS: usize = 1024;
@@ -14,10 +15,15 @@ const MAX_ITEMS: usize = 1024;
 const TICKS_PER_NANO: u64 = 10;
 
 pub trait Format: Send + Sync {
-    /// Appended to the configured address.
-    fn path(&self) -> &'static str;
+    /// The route, given the configured address's path.
+    fn path(&self, base: &str) -> String;
 
-    fn body(&self, endpoint: &Endpoint, request: &Request) -> Value;
+    fn body(&self, endpoint: &Endpoint, request: &Request, manners: Manners) -> Value;
+
+    /// Whether it streams one JSON document to a line, in place of server-sent events.
+    fn streams_lines(&self) -> bool {
+        false
+    }
 
     fn decoder(&self) -> Box<dyn Decoder>;
 }
@@ -46,6 +52,8 @@ pub enum Progress {
     /// The answer is whole, but its usage may follow.
     Answered,
     Ended,
+    /// We will pay for no more of it.
+    Cut,
 }
 
 /// A string field, where absent, null and empty all mean the same.

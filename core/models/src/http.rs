@@ -16,6 +16,7 @@ use crate::endpoint::Endpoint;
 use crate::failure::Failure;
 use crate::format::{Decoder, Format, Progress, text};
 use crate::sse::Events;
+use crate::xai::Metered;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// For what may trail an answer or a failing status: usage, the body's end, the error's text.
@@ -43,12 +44,16 @@ pub async fn call(
     endpoint: &Endpoint,
     format: &dyn Format,
     request: &Request,
+    body: Value,
     on_text: &mut OnText<'_>,
     limits: Limits,
 ) -> Result<Reply, Failure> {
     let deadline = Instant::now() + limits.total;
     let post = client(&endpoint.url).await?.post(endpoint.url.clone()).headers(endpoint.headers(request));
-    let post = post.json(&format.body(endpoint, request));
+    let sent = body.to_string();
+    drop(body);
+    let mut decoder = Metered::around(format.decoder(), endpoint, request);
+    let post = post.body(sent);
     let response = match timeout(limits.idle, post.send()).await {
         Ok(sent) => sent.map_err(Failure::unsent)?,
         Err(_) => return Err(silent(limits.idle).billed()),
@@ -57,8 +62,11 @@ pub async fn call(
     if !body.response.status().is_success() {
         return Err(body.refusal().await);
     }
-    let mut decoder = format.decoder();
-    body.decode(decoder.as_mut(), on_text).await.map_err(Failure::billed)?;
+    body.decode(format, decoder.as_mut(), on_text).await.map_err(Failure::billed)?;
+    if decoder.progress() == Progress::Cut {
+        // Hanging up is what stops the provider.
+        return Ok(decoder.finish(on_text));
+    }
     // Only a body that is read to its end leaves the connection fit for the next call.
     tokio::spawn(timeout(TRAILER_TIME, async move { while let Ok(Some(_)) = body.chunk().await {} }));
     Ok(decoder.finish(on_text))
@@ -68,19 +76,23 @@ pub async fn call(
 /// clients without them. A proxy cannot reach this machine's loopback.
 async fn client(url: &Url) -> Result<&'static Client, Failure> {
     static CLIENTS: [[OnceCell<Client>; 2]; 2] = [const { [const { OnceCell::const_new() }; 2] }; 2];
+    let slot = &CLIENTS[usize::from(url.scheme() == "https")][usize::from(is_loopback(url))];
+    slot.get_or_try_init(|| async { new_client(url).map_err(Failure::unsent) }).await
+}
+
+pub fn new_client(url: &Url) -> reqwest::Result<Client> {
+    let builder = Client::builder()
+        .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIME)
+        // Following one would hand the key and the prompt to whoever it names.
+        .redirect(redirect::Policy::none());
+    let builder = if url.scheme() == "https" { builder } else { builder.tls_certs_only([]) };
+    (if is_loopback(url) { builder.no_proxy() } else { builder }).build()
+}
+
+fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    let tls = url.scheme() == "https";
-    let build = || async {
-        let builder = Client::builder()
-            .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIME)
-            // Following one would hand the key and the prompt to whoever it names.
-            .redirect(redirect::Policy::none());
-        let builder = if tls { builder } else { builder.tls_certs_only([]) };
-        (if loopback { builder.no_proxy() } else { builder }).build().map_err(Failure::unsent)
-    };
-    CLIENTS[usize::from(tls)][usize::from(loopback)].get_or_try_init(build).await
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 struct Body {
@@ -102,7 +114,12 @@ impl Body {
     }
 
     /// Goes by the first byte, as servers mislabel both streams and documents.
-    async fn decode(&mut self, decoder: &mut dyn Decoder, on_text: &mut OnText<'_>) -> Result<(), Failure> {
+    async fn decode(
+        &mut self,
+        format: &dyn Format,
+        decoder: &mut dyn Decoder,
+        on_text: &mut OnText<'_>,
+    ) -> Result<(), Failure> {
         let first = loop {
             let chunk = self.chunk().await?.ok_or_else(Failure::broke_off)?;
             if !chunk.trim_ascii().is_empty() {
@@ -110,8 +127,9 @@ impl Body {
             }
         };
         match first.trim_ascii().first() {
+            _ if format.streams_lines() => self.stream(Events::of_lines(), first, decoder, on_text).await,
             Some(b'{') => self.document(first, decoder, on_text).await,
-            _ => self.stream(first, decoder, on_text).await,
+            _ => self.stream(Events::default(), first, decoder, on_text).await,
         }
     }
 
@@ -136,11 +154,11 @@ impl Body {
 
     async fn stream(
         &mut self,
+        mut events: Events,
         first: Bytes,
         decoder: &mut dyn Decoder,
         on_text: &mut OnText<'_>,
     ) -> Result<(), Failure> {
-        let mut events = Events::default();
         let mut seen_data = false;
         let mut next = Ok(Some(first));
         while let Ok(Some(chunk)) = &next {
@@ -148,7 +166,7 @@ impl Body {
                 seen_data = true;
                 take(&data, decoder, on_text)?;
                 match decoder.progress() {
-                    Progress::Ended => return Ok(()),
+                    Progress::Ended | Progress::Cut => return Ok(()),
                     Progress::Answered => self.limits.idle = self.limits.idle.min(TRAILER_TIME),
                     Progress::Nothing | Progress::Started => {}
                 }
@@ -163,7 +181,7 @@ impl Body {
         let content_type = self.response.headers().get(CONTENT_TYPE);
         let labelled = content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"));
         match (decoder.progress(), next) {
-            (Progress::Answered | Progress::Ended, _) => Ok(()),
+            (Progress::Answered | Progress::Ended | Progress::Cut, _) => Ok(()),
             (_, Err(failure)) => Err(failure),
             (Progress::Nothing, _) if seen_data || !labelled => Err(Failure::foreign()),
             _ => Err(Failure::broke_off()),
@@ -228,8 +246,9 @@ mod tests {
         let server = FakeModel::start().await;
         server.script([step]);
         let endpoint = endpoint(&server.url(), "m", &Chat);
+        let body = Chat.body(&endpoint, &hello(), crate::manners::Manners::default());
         let error =
-            call(&endpoint, &Chat, &hello(), &mut |_| {}, limits).await.unwrap_err().report(&endpoint);
+            call(&endpoint, &Chat, &hello(), body, &mut |_| {}, limits).await.unwrap_err().report(&endpoint);
         assert!(error.maybe_billed, "{error}");
         error
     }

@@ -1,6 +1,7 @@
-//! Model providers' wire formats: Chat Completions, Responses and Anthropic Messages.
+//! Model providers' wire formats: Chat Completions, Responses, Anthropic Messages and Ollama's own.
 //!
-//! A call is one attempt. Retries, fallback and prices belong to the engine.
+//! A call is one attempt, though a request that is refused for its form is sent again in another.
+//! Retries, fallback and prices belong to the engine.
 
 mod anthropic;
 mod chat;
@@ -9,25 +10,33 @@ mod failure;
 mod format;
 mod history;
 mod http;
+mod manners;
+mod ollama;
+mod overflow;
 #[cfg(test)]
 mod properties;
 mod responses;
 mod schema;
 mod sse;
+mod xai;
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use baton_config::{ModelApi, ModelConfig};
+use baton_config::{ModelApi, ModelConfig, Vendor};
 use baton_engine::model::{Model, ModelError, ModelErrorKind, OnText, Reply, Request};
 
 use crate::endpoint::Endpoint;
 use crate::format::Format;
 use crate::http::Limits;
+use crate::manners::Manners;
+pub use crate::ollama::models as ollama_models;
 
 /// Does no I/O: connections are opened by the first call, and shared by all models.
 pub fn connect(config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
     let format: &dyn Format = match config.api {
+        ModelApi::OpenaiChat if config.vendor == Vendor::Ollama => &ollama::Ollama,
         ModelApi::OpenaiChat => &chat::Chat,
         ModelApi::OpenaiResponses => &responses::Responses,
         ModelApi::Anthropic => &anthropic::Anthropic,
@@ -37,20 +46,56 @@ pub fn connect(config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
             return Err(ModelError::new(ModelErrorKind::Permanent, message));
         }
     };
-    Ok(Arc::new(Remote { endpoint: Endpoint::new(config, format)?, format }))
+    let manners = Mutex::new(Manners::of(config));
+    Ok(Arc::new(Remote { endpoint: Endpoint::new(config, format)?, format, manners }))
 }
 
 struct Remote {
     endpoint: Endpoint,
     format: &'static dyn Format,
+    /// What is known of the server, and what it has taught us since.
+    manners: Mutex<Manners>,
+}
+
+impl Remote {
+    fn manners(&self) -> MutexGuard<'_, Manners> {
+        self.manners.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[async_trait]
 impl Model for Remote {
     async fn call(&self, request: &Request, on_text: &mut OnText<'_>) -> Result<Reply, ModelError> {
-        let outcome = http::call(&self.endpoint, self.format, request, on_text, Limits::STANDARD).await;
-        let mut reply = outcome.map_err(|failure| failure.report(&self.endpoint))?;
-        history::complete_calls(&mut reply, request);
+        let Self { endpoint, format, .. } = self;
+        let request = if endpoint.takes_tools {
+            Cow::Borrowed(request)
+        } else {
+            Cow::Owned(history::without_tools(request))
+        };
+        let known = *self.manners();
+        let mut manners = known;
+        // Each round gives way on one more point, so there are few.
+        let mut reply = loop {
+            let body = format.body(endpoint, &request, manners);
+            let failure = match http::call(endpoint, *format, &request, body, on_text, Limits::STANDARD).await
+            {
+                Ok(reply) => break reply,
+                Err(failure) => failure,
+            };
+            match manners.after(&failure, &request) {
+                Some(next) if !failure.maybe_billed => manners = next,
+                // The engine must book this attempt before it makes the next.
+                Some(next) => {
+                    *self.manners() = next;
+                    return Err(ModelError { kind: ModelErrorKind::Malformed, ..failure.report(endpoint) });
+                }
+                None => return Err(failure.report(endpoint)),
+            }
+        };
+        if manners != known {
+            *self.manners() = manners;
+        }
+        history::complete_calls(&mut reply, &request);
         Ok(reply)
     }
 }

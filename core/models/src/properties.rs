@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::format::Format;
 use crate::sse::Events;
-use crate::{anthropic::Anthropic, chat::Chat, responses::Responses};
+use crate::{anthropic::Anthropic, chat::Chat, ollama::Ollama, responses::Responses};
 
 const KEYS: &str = "arguments content cost function id index input input_tokens name output output_tokens \
                     partial_json prompt_tokens completion_tokens reasoning reasoning_details refusal signature \
@@ -62,6 +62,7 @@ proptest! {
     fn no_event_panics_a_decoder_and_chat_streams_what_it_keeps(events in vec(event(), 0..8)) {
         decode(&Anthropic, events.clone());
         decode(&Responses, events.clone());
+        decode(&Ollama, events.iter().map(|event| json!({ "done": false, "message": event["delta"] })));
         if let Some((reply, streamed)) = decode(&Chat, events) {
             prop_assert_eq!(reply.text, streamed);
         }

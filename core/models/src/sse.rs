@@ -9,9 +9,15 @@ pub struct Events {
     line: Vec<u8>,
     data: Vec<u8>,
     after_return: bool,
+    /// Each line is an event's data, with no field's name before it.
+    bare: bool,
 }
 
 impl Events {
+    pub fn of_lines() -> Self {
+        Self { bare: true, ..Self::default() }
+    }
+
     pub fn feed(&mut self, chunk: &[u8]) -> Vec<String> {
         let mut events = Vec::new();
         for piece in chunk.split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
@@ -34,6 +40,9 @@ impl Events {
     }
 
     fn end_line(&mut self) -> Option<String> {
+        if self.bare {
+            self.data = std::mem::take(&mut self.line);
+        }
         if self.line.is_empty() {
             let data = String::from_utf8_lossy(self.data.trim_ascii()).into_owned();
             self.data.clear();

@@ -24,7 +24,7 @@ pub use connection::{
     XConnection, XSpelling,
 };
 pub use mcp::{McpGrant, McpOauth, McpServer, McpTransport};
-pub use model::{LongPrompt, ModelApi, ModelConfig, Price};
+pub use model::{Header, LongPrompt, ModelApi, ModelConfig, Overrun, Price, Vendor};
 pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
 pub use rule::{Rule, RuleAction};
 pub use skill::Skill;

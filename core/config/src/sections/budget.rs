@@ -9,6 +9,9 @@ use crate::problem::Report;
 use crate::yaml::{Count, Field, Share, section};
 use crate::{Budget, Caps, Limits};
 
+const PER_DAY: f64 = 5.0;
+const PER_TRIGGER: f64 = 0.5;
+
 section! {
     pub(crate) struct BudgetSection {
         /// For the whole fleet. Default: 5.
@@ -65,15 +68,24 @@ section! {
 pub(crate) fn budget(field: &Field<BudgetSection>, models: &mut Models<'_>, report: &mut Report) -> Budget {
     let section = field.or(BudgetSection::default());
     Budget {
-        per_day: section.per_day.or(Money::from_dollars(5.0)),
+        per_day: section.per_day.or(Money::from_dollars(PER_DAY)),
         per_month: section.per_month.value,
-        per_trigger: section.per_trigger.or(Money::from_dollars(0.5)),
+        per_trigger: section.per_trigger.or(Money::from_dollars(PER_TRIGGER)),
         keep_for_people: section.keep_for_people.or(Share(0.2)).0,
         guests_per_day: section.guests_per_day.or(Money::from_dollars(1.0)),
         per_person: caps(&section.per_person),
         cheaper_model: models.refer(&section.cheaper_model, report),
         warm_cache: section.warm_cache.or(false),
     }
+}
+
+/// The most that one trigger can spend.
+pub(crate) fn spendable(field: &Field<BudgetSection>) -> Money {
+    let section = field.or(BudgetSection::default());
+    section
+        .per_trigger
+        .or(Money::from_dollars(PER_TRIGGER))
+        .min(section.per_day.or(Money::from_dollars(PER_DAY)))
 }
 
 pub(super) fn caps(field: &Field<CapsSection>) -> Caps {

@@ -52,9 +52,9 @@ section! {
 
 /// A value for the server, which counts as a credential if it comes from a variable or a file.
 #[derive(Clone)]
-struct Passed {
-    value: Secret,
-    is_credential: bool,
+pub(super) struct Passed {
+    pub value: Secret,
+    pub is_credential: bool,
 }
 
 impl Setting for Passed {

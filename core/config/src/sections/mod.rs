@@ -24,9 +24,10 @@ use std::time::Duration;
 use crate::yaml::{List, Named, section};
 
 pub(crate) use bot::{BotFile, bots};
-pub(crate) use budget::{budget, limits};
+pub(crate) use budget::{budget, limits, spendable};
 pub(crate) use computers::computers;
 pub(crate) use mcp::{check_mcp_grants, mcp};
+pub(crate) use model::ollama_url;
 pub use models::DefaultModel;
 pub(crate) use models::Models;
 pub(crate) use names::roster;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use baton_protocol::Money;
 use serde::Serialize;
 
-use super::model::ModelEntry;
+use super::model::{ModelEntry, ollama_url};
 use crate::catalog::{EMBEDDED_MODEL, PROVIDERS};
 use crate::problem::{Place, Report, excerpt, suggest};
 use crate::yaml::{Field, Named};
@@ -29,6 +30,8 @@ pub enum DefaultModel {
 
 pub(crate) struct Models<'a> {
     environment: &'a Environment,
+    /// By one trigger.
+    spendable: Money,
     /// `None` for a model whose problem has been reported.
     models: BTreeMap<String, Option<ModelConfig>>,
     /// Whether `models` could not be read, so that any name might be in it.
@@ -41,15 +44,19 @@ impl<'a> Models<'a> {
         field: &Field<Named<ModelEntry>>,
         file_unreadable: bool,
         environment: &'a Environment,
+        spendable: Money,
         report: &mut Report,
     ) -> Self {
         let mut models = BTreeMap::new();
         for (name, entry) in field.value.iter().flatten() {
-            models.insert(name.clone(), entry.get().and_then(|entry| entry.resolve(environment, report)));
+            models.insert(
+                name.clone(),
+                entry.get().and_then(|entry| entry.resolve(environment, spendable, report)),
+            );
         }
         let default = if models.contains_key(DEFAULT) { DefaultModel::Written } else { DefaultModel::Unused };
         let unreadable = file_unreadable || (field.written && field.value.is_none());
-        let mut this = Self { environment, models, unreadable, default };
+        let mut this = Self { environment, spendable, models, unreadable, default };
 
         for (name, entry, _) in field.entries() {
             let fallback = this.refer(&entry.0.fallback, report);
@@ -82,7 +89,7 @@ impl<'a> Models<'a> {
             let model = self.detect(report);
             self.models.insert(name.to_owned(), model);
         } else if name.contains('/') {
-            let model = ModelEntry::short(name, place).resolve(self.environment, report);
+            let model = ModelEntry::short(name, place).resolve(self.environment, self.spendable, report);
             self.models.insert(name.to_owned(), model);
         } else {
             let others = self.models.keys().map(String::as_str).filter(|other| *other != DEFAULT);
@@ -97,7 +104,7 @@ impl<'a> Models<'a> {
         let Some((origin, name)) = available(self.environment) else {
             let variables: Vec<_> = PROVIDERS.iter().filter_map(|provider| provider.key_variable).collect();
             let ollama = match self.environment.ollama {
-                Some(_) => "pull a chat model with `ollama pull`",
+                Some(_) => "start Ollama, and pull a chat model with `ollama pull`",
                 None => "install Ollama and pull a model",
             };
             let hint = format!(
@@ -108,7 +115,7 @@ impl<'a> Models<'a> {
             return None;
         };
         self.default = origin;
-        ModelEntry::short(&name, &place).resolve(self.environment, report)
+        ModelEntry::short(&name, &place).resolve(self.environment, self.spendable, report)
     }
 
     /// Called as each link is added, so a loop is reported once, at the link that closes it.
@@ -134,9 +141,17 @@ fn available(environment: &Environment) -> Option<(DefaultModel, String)> {
             format!("{}/{}", provider.prefix, provider.default_model?),
         ))
     });
-    let ollama = environment.ollama.as_ref().and_then(|ollama| ollama.model.as_ref());
+    let ollama = ollama_model(environment);
     let embedded = environment.get("BATON_EMBEDDED_MODEL").unwrap_or(EMBEDDED_MODEL).trim();
     by_key
         .or(ollama.map(|model| (DefaultModel::Ollama, format!("ollama/{model}"))))
         .or(environment.allow_embedded.then(|| (DefaultModel::Embedded, format!("embedded/{embedded}"))))
+}
+
+/// The newest that can call tools, else the newest. One that is hosted is neither local nor free.
+fn ollama_model(environment: &Environment) -> Option<&String> {
+    let Some(served) = ollama_url(environment).and_then(|url| environment.served.get(&url)) else {
+        return environment.ollama.as_ref()?.model.as_ref();
+    };
+    served.iter().filter(|model| !model.is_remote).min_by_key(|model| !model.tools).map(|model| &model.name)
 }

@@ -13,6 +13,7 @@ fn every_key_is_understood_as_written_and_every_secret_is_masked_and_listed() {
             "a": {
                 "api": "anthropic", "url": "https://example.org/v1", "name": "m", "key": "hush-1",
                 "context": 9000, "max_output": 900, "effort": "low", "fallback": "b",
+                "headers": { "x-api-key": "hush-0" }, "tools": true, "small": false,
                 "price": {
                     "input": 1.25, "cached": 0.2, "cache_write": 1.5, "output": 2.5,
                     "long_prompt": { "above_tokens": 5000, "input_factor": 2.0, "output_factor": 1.5 },
@@ -20,7 +21,7 @@ fn every_key_is_understood_as_written_and_every_secret_is_masked_and_listed() {
             },
             "b": {
                 "api": "openai-responses", "url": "https://example.org/v2", "name": "n",
-                "context": 8000, "max_output": 800,
+                "context": 8000, "max_output": 800, "headers": {}, "tools": false, "small": true,
                 "price": { "input": 1.0, "cached": 0.5, "cache_write": 1.0, "output": 3.0 },
             },
         },
@@ -96,7 +97,7 @@ fn every_key_is_understood_as_written_and_every_secret_is_masked_and_listed() {
     let [a, b, c] = [&shared, &scout, &writer].map(Value::to_string);
     let fleet = fleet(&[("fleet.yaml", &a), ("scout.yaml", &b), ("writer.yaml", &c)], &environment());
 
-    let secrets: Vec<_> = "123456789abcdef".chars().map(|n| Secret::new(format!("hush-{n}"))).collect();
+    let secrets: Vec<_> = "0123456789abcdef".chars().map(|n| Secret::new(format!("hush-{n}"))).collect();
     assert_eq!(fleet.secrets(), secrets);
     shared["bots"] = json!({ "scout": scout, "writer": writer });
     let masked = secrets.iter().fold(shared.to_string(), |text, secret| secret.scrub(&text));

@@ -6,6 +6,18 @@ use baton_store::Tokens;
 
 use crate::model::Usage;
 
+impl Usage {
+    /// The provider's own figure, or else what the tokens cost at `price`.
+    pub fn cost_at(&self, price: &Price) -> Money {
+        cost(price, self)
+    }
+
+    /// What is reserved for a call with a prompt of `input` tokens.
+    pub fn dearest(price: &Price, input: u64, max_output: u32) -> Money {
+        worst_case(price, input, max_output)
+    }
+}
+
 pub(crate) fn cost(price: &Price, usage: &Usage) -> Money {
     if let Some(cost) = usage.cost {
         return cost;
@@ -20,10 +32,11 @@ pub(crate) fn cost(price: &Price, usage: &Usage) -> Money {
     Money::from_nanos((input * input_factor + at(price.output, usage.output) * output_factor).ceil() as i64)
 }
 
-/// No cache hit, all of the prompt at the dearer rate, and the longest reply.
+/// No cache hit, all of the prompt at the dearer rate, the longest reply, and what may overrun it.
 pub(crate) fn worst_case(price: &Price, input: u64, output: u32) -> Money {
-    let reply = Usage { output: output.into(), ..Usage::default() };
+    let reply = Usage { output: price.overrun.output(output), ..Usage::default() };
     cost(price, &Usage { input, ..reply }).max(cost(price, &Usage { cache_write: input, ..reply }))
+        + price.overrun.searches
 }
 
 pub(crate) fn tokens(usage: &Usage) -> Tokens {
@@ -33,14 +46,14 @@ pub(crate) fn tokens(usage: &Usage) -> Tokens {
 
 #[cfg(test)]
 mod tests {
-    use baton_config::LongPrompt;
+    use baton_config::{LongPrompt, Overrun};
 
     use super::*;
 
     fn price() -> Price {
         let [input, cached, cache_write, output] = [2.0, 0.1, 2.5, 10.0].map(Money::from_dollars);
         let long_prompt = Some(LongPrompt { above_tokens: 272_000, input_factor: 2.0, output_factor: 1.5 });
-        Price { input, cached, cache_write, output, long_prompt }
+        Price { input, cached, cache_write, output, long_prompt, ..Price::default() }
     }
 
     #[test]
@@ -58,5 +71,11 @@ mod tests {
     #[test]
     fn the_worst_case_writes_the_whole_prompt_to_the_cache() {
         assert_eq!(worst_case(&price(), 1000, 100), Money::from_dollars(0.0035));
+    }
+
+    #[test]
+    fn the_worst_case_covers_what_the_output_cap_does_not() {
+        let overrun = Overrun { reasoning: true, searches: Money::from_dollars(0.25) };
+        assert_eq!(worst_case(&Price { overrun, ..price() }, 1000, 100), Money::from_dollars(0.2545));
     }
 }

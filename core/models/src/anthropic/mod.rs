@@ -3,13 +3,14 @@
 mod reply;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use baton_engine::model::{Image, Request};
+use baton_engine::model::{Image, Request, ToolChoice};
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
 use crate::format::{Decoder, Format, items, object, text};
 use crate::history::{self, Call, Message, Said};
-use crate::schema;
+use crate::manners::Manners;
+use crate::schema::{self, Bounds};
 
 /// Holds the reply's content blocks.
 const OPAQUE: &str = "anthropic";
@@ -19,12 +20,12 @@ const LOOK_BACK: usize = 20;
 pub struct Anthropic;
 
 impl Format for Anthropic {
-    fn path(&self) -> &'static str {
-        "messages"
+    fn path(&self, base: &str) -> String {
+        format!("{base}/messages")
     }
 
     /// One mark caches what all of a bot's conversations share; the top-level one follows the tail.
-    fn body(&self, endpoint: &Endpoint, request: &Request) -> Value {
+    fn body(&self, endpoint: &Endpoint, request: &Request, manners: Manners) -> Value {
         let mut body = json!({"model": endpoint.model, "max_tokens": request.max_output, "stream": true, "cache_control": mark()});
         if !request.system.trim().is_empty() {
             body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark()}]);
@@ -34,9 +35,19 @@ impl Format for Anthropic {
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
-                json!({"name": tool.name, "description": tool.description, "input_schema": schema::parameters(tool)})
+                let mut offered = json!({"name": tool.name, "description": tool.description});
+                offered["input_schema"] = schema::parameters(tool);
+                if !manners.no_strict && schema::is_strict(tool, Bounds::Refused) {
+                    offered["strict"] = true.into();
+                }
+                offered
             });
             body["tools"] = tools.collect();
+        }
+        match manners.choice(request) {
+            ToolChoice::Auto => {}
+            ToolChoice::Required => body["tool_choice"] = json!({"type": "any"}),
+            ToolChoice::Only(name) => body["tool_choice"] = json!({"type": "tool", "name": name}),
         }
         let mut messages = messages(request);
         mark_previous_tail(&mut messages);

@@ -1,30 +1,42 @@
 //! OpenAI Chat Completions, and the many servers that imitate it.
 
+mod order;
 mod reply;
 mod think;
 
-use baton_engine::model::{Image, Request};
+use baton_config::Vendor;
+use baton_engine::model::{Image, Request, ToolChoice};
 use serde_json::{Map, Value, json};
 
-use crate::endpoint::{Endpoint, Vendor, cache_key};
-use crate::format::{Decoder, Format, data_url, object};
+pub use self::reply::ChatDecoder;
+use crate::endpoint::{Endpoint, cache_key};
+use crate::format::{Decoder, Format, data_url, object, text};
 use crate::history::{self, Message, Said};
-use crate::schema;
+use crate::manners::Manners;
+use crate::schema::{self, Bounds};
 
 /// Holds the fields of the assistant's message that carried reasoning.
-const OPAQUE: &str = "chat";
+pub const OPAQUE: &str = "chat";
+/// Holds each call's `extra_content`, where Gemini puts its thought signature.
+const OPAQUE_CALLS: &str = "chat_calls";
+/// What Google says to send with a call that Gemini did not make.
+const STAND_IN_SIGNATURE: &str = "skip_thought_signature_validator";
+/// Some of DeepSeek's models take an empty string for none.
+const STAND_IN_REASONING: &str = " ";
 
 pub struct Chat;
 
 impl Format for Chat {
-    fn path(&self) -> &'static str {
-        "chat/completions"
+    fn path(&self, base: &str) -> String {
+        format!("{base}/chat/completions")
     }
 
-    fn body(&self, endpoint: &Endpoint, request: &Request) -> Value {
+    fn body(&self, endpoint: &Endpoint, request: &Request, manners: Manners) -> Value {
         let vendor = endpoint.vendor;
-        let mut body =
-            json!({"model": endpoint.model, "stream": true, "stream_options": {"include_usage": true}});
+        let mut body = json!({"model": endpoint.model, "stream": true});
+        if !manners.no_stream_options {
+            body["stream_options"] = json!({"include_usage": true});
+        }
         body[output_cap(endpoint)] = request.max_output.into();
         match &endpoint.effort {
             Some(effort) if vendor == Vendor::OpenRouter => body["reasoning"] = json!({"effort": effort}),
@@ -38,9 +50,19 @@ impl Format for Chat {
             let tools = request.tools.iter().map(|tool| {
                 let mut function = json!({"name": tool.name, "description": tool.description});
                 function["parameters"] = schema::parameters(tool);
+                if !manners.no_strict && schema::is_strict(tool, Bounds::Taken) {
+                    function["strict"] = true.into();
+                }
                 object([("type", "function".into()), ("function", function)])
             });
             body["tools"] = tools.collect();
+        }
+        match manners.choice(request) {
+            ToolChoice::Auto => {}
+            ToolChoice::Required => body["tool_choice"] = "required".into(),
+            ToolChoice::Only(name) => {
+                body["tool_choice"] = json!({"type": "function", "function": {"name": name}})
+            }
         }
 
         let mut system = json!(request.system);
@@ -50,21 +72,33 @@ impl Format for Chat {
             system = json!([{"type": "text", "text": system, "cache_control": mark}]);
             body["cache_control"] = mark;
         }
-        let system = (!request.system.trim().is_empty())
-            .then(|| object([("role", "system".into()), ("content", system)]));
-        body["messages"] = system
-            .into_iter()
-            .chain(history::messages_with_images_apart(&request.turns).iter().map(message))
-            .collect();
+        let role = if manners.no_system_role { "user" } else { "system" };
+        let system =
+            (!request.system.trim().is_empty()).then(|| object([("role", role.into()), ("content", system)]));
+        let turns = history::messages_with_images_apart(&request.turns);
+        let mut messages =
+            Vec::from_iter(system.into_iter().chain(turns.iter().map(|it| message(it, manners))));
+        if manners.alternating || manners.no_system_role {
+            messages = order::alternate(messages);
+        }
+        let is_bare = |message: &&mut Value| {
+            manners.reasoning_always
+                && message["role"] == "assistant"
+                && text(&message["reasoning_content"]).is_empty()
+        };
+        for message in messages.iter_mut().filter(is_bare) {
+            message["reasoning_content"] = STAND_IN_REASONING.into();
+        }
+        body["messages"] = messages.into();
         body
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
-        Box::<reply::ChatDecoder>::default()
+        Box::<ChatDecoder>::default()
     }
 }
 
-/// OpenAI's models refuse the older field, behind a gateway too. Ollama ignores the newer one.
+/// OpenAI's models refuse the older field, behind a gateway too. Other servers may not know the newer one.
 fn output_cap(endpoint: &Endpoint) -> &'static str {
     let version = endpoint.model.strip_prefix("gpt-").or_else(|| endpoint.model.strip_prefix('o'));
     let named_like_openai = version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()));
@@ -75,14 +109,14 @@ fn output_cap(endpoint: &Endpoint) -> &'static str {
     }
 }
 
-fn message(message: &Message) -> Value {
+fn message(message: &Message, manners: Manners) -> Value {
     match message {
         Message::User { text, images } => {
             object([("role", "user".into()), ("content", content(text, images))])
         }
-        Message::Assistant(said) => assistant(said),
+        Message::Assistant(said) => assistant(said, manners),
         Message::ToolResult { call_id, text, .. } => {
-            json!({"role": "tool", "tool_call_id": call_id, "content": text})
+            json!({"role": "tool", "tool_call_id": call_id_for(call_id, manners), "content": text})
         }
     }
 }
@@ -98,15 +132,33 @@ fn content(text: &str, images: &[Image]) -> Value {
     text.into_iter().chain(images).collect()
 }
 
-fn assistant(said: &Said) -> Value {
+fn call_id_for(id: &str, manners: Manners) -> String {
+    if manners.short_ids { order::short_id(id) } else { id.to_owned() }
+}
+
+fn assistant(said: &Said, manners: Manners) -> Value {
     let reasoning: Option<&Map<_, _>> = said.opaque(OPAQUE).and_then(Value::as_object);
     let mut message = Value::Object(reasoning.cloned().unwrap_or_default());
     message["role"] = json!("assistant");
     message["content"] = json!(Some(said.text).filter(|text| !text.is_empty()));
     if !said.calls.is_empty() {
-        let calls = said.calls.iter().map(|call| {
+        let calls = said.calls.iter().enumerate().map(|(index, call)| {
             let function = json!({"name": call.name, "arguments": call.arguments});
-            json!({"id": call.id, "type": "function", "function": function})
+            let mut call =
+                json!({"id": call_id_for(&call.id, manners), "type": "function", "function": function});
+            match said
+                .opaque(OPAQUE_CALLS)
+                .and_then(|extras| extras.get(index))
+                .filter(|extra| !extra.is_null())
+            {
+                Some(extra) => call["extra_content"] = extra.clone(),
+                // Of calls that are made together, only the first is signed.
+                None if manners.signed_calls && index == 0 => {
+                    call["extra_content"] = json!({"google": {"thought_signature": STAND_IN_SIGNATURE}});
+                }
+                None => {}
+            }
+            call
         });
         message["tool_calls"] = calls.collect();
     }

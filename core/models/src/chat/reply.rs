@@ -3,8 +3,8 @@
 use baton_engine::model::{OnText, Reply, Stop, ToolCall};
 use serde_json::{Value, json};
 
-use super::OPAQUE;
 use super::think::ThinkFilter;
+use super::{OPAQUE, OPAQUE_CALLS};
 use crate::failure::Failure;
 use crate::format::{Decoder, Progress, append, arguments, items, openai_usage, push_bounded, say, text};
 
@@ -13,12 +13,19 @@ pub struct ChatDecoder {
     progress: Progress,
     reply: Reply,
     think: ThinkFilter,
-    /// Each with the index that its fragments carry.
-    calls: Vec<(Option<u64>, ToolCall)>,
+    calls: Vec<Streamed>,
     /// The field that this server puts reasoning in, and its text.
     reasoning: Option<(&'static str, String)>,
     /// OpenRouter's signed form of the same.
     reasoning_details: Vec<Value>,
+}
+
+struct Streamed {
+    /// What its fragments carry.
+    index: Option<u64>,
+    call: ToolCall,
+    /// Its `extra_content`, or null.
+    extra: Value,
 }
 
 impl Decoder for ChatDecoder {
@@ -37,8 +44,8 @@ impl Decoder for ChatDecoder {
         }
         match text(&choice["finish_reason"]) {
             "" => return Ok(()),
-            "error" | "abort" => return Err(Failure::broke_off()),
-            "length" => self.reply.stop = Stop::Length,
+            "error" | "abort" | "insufficient_system_resource" => return Err(Failure::broke_off()),
+            "length" | "model_length" => self.reply.stop = Stop::Length,
             "content_filter" => self.reply.stop = Stop::Refused,
             _ => {}
         }
@@ -67,12 +74,17 @@ impl Decoder for ChatDecoder {
     fn finish(self: Box<Self>, on_text: &mut OnText<'_>) -> Reply {
         let mut reply = self.reply;
         say(&mut reply.text, &self.think.finish(), on_text);
-        reply.calls = self.calls.into_iter().map(|(_, call)| call).collect();
+        let extras: Vec<Value>;
+        (reply.calls, extras) =
+            self.calls.into_iter().map(|streamed| (streamed.call, streamed.extra)).unzip();
         reply.opaque = if self.reasoning_details.is_empty() {
             self.reasoning.map(|(field, thought)| json!({OPAQUE: {field: thought}}))
         } else {
             Some(json!({OPAQUE: {"reasoning_details": self.reasoning_details}}))
         };
+        if !extras.iter().all(Value::is_null) {
+            reply.opaque.get_or_insert_default()[OPAQUE_CALLS] = extras.into();
+        }
         reply
     }
 }
@@ -134,13 +146,16 @@ impl ChatDecoder {
             let restarts = || (!same_id || !more.is_empty()) && is_whole(&call.arguments);
             both_named && (other_id || name != call.name || restarts())
         };
-        let latest = self.calls.iter_mut().rev().find(|(at, _)| index.is_none() || *at == index);
-        let Some((_, call)) = latest.filter(|(_, call)| !is_another(call)) else {
-            return push_bounded(
-                &mut self.calls,
-                (index, ToolCall { id: id.into(), name: name.into(), arguments: more }),
-            );
+        let extra = &fragment["extra_content"];
+        let latest = self.calls.iter_mut().rev().find(|streamed| index.is_none() || streamed.index == index);
+        let Some(Streamed { call, extra: kept, .. }) = latest.filter(|streamed| !is_another(&streamed.call))
+        else {
+            let call = ToolCall { id: id.into(), name: name.into(), arguments: more };
+            return push_bounded(&mut self.calls, Streamed { index, call, extra: extra.clone() });
         };
+        if !extra.is_null() {
+            *kept = extra.clone();
+        }
         for (known, sent) in [(&mut call.id, id), (&mut call.name, name)] {
             if known.is_empty() {
                 known.push_str(sent);

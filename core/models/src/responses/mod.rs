@@ -2,13 +2,15 @@
 
 mod reply;
 
-use baton_engine::model::Request;
+use baton_config::Vendor;
+use baton_engine::model::{Request, ToolChoice};
 use serde_json::{Value, json};
 
-use crate::endpoint::{Endpoint, Vendor, cache_key};
+use crate::endpoint::{Endpoint, cache_key};
 use crate::format::{Decoder, Format, data_url, items};
 use crate::history::{self, Message, Said};
-use crate::schema;
+use crate::manners::Manners;
+use crate::schema::{self, Bounds};
 
 /// Holds the reply's output items.
 const OPAQUE: &str = "responses";
@@ -18,14 +20,16 @@ const MIN_OUTPUT: u32 = 16;
 pub struct Responses;
 
 impl Format for Responses {
-    fn path(&self) -> &'static str {
-        "responses"
+    fn path(&self, base: &str) -> String {
+        format!("{base}/responses")
     }
 
-    fn body(&self, endpoint: &Endpoint, request: &Request) -> Value {
+    fn body(&self, endpoint: &Endpoint, request: &Request, manners: Manners) -> Value {
         let mut body = json!({"model": endpoint.model, "stream": true, "store": false, "prompt_cache_key": cache_key(request)});
-        // xAI's multi-agent models refuse any cap.
-        if !endpoint.model.contains("multi-agent") {
+        if endpoint.is_multi_agent {
+            // It refuses any cap, and any tool that xAI does not run itself.
+            body["tools"] = json!([{"type": "web_search"}, {"type": "x_search"}]);
+        } else {
             body["max_output_tokens"] = request.max_output.max(MIN_OUTPUT).into();
         }
         // OpenAI includes it unasked.
@@ -36,14 +40,20 @@ impl Format for Responses {
             body["reasoning"] = json!({"effort": effort});
         }
         if !request.tools.is_empty() {
-            // Strict mode would make every optional argument required.
+            // Left out, `strict` would count as true.
             let tools = request.tools.iter().map(|tool| {
                 json!({
                     "type": "function", "name": tool.name, "description": tool.description,
-                    "parameters": schema::parameters(tool), "strict": false,
+                    "parameters": schema::parameters(tool),
+                    "strict": !manners.no_strict && schema::is_strict(tool, Bounds::Taken),
                 })
             });
             body["tools"] = tools.collect();
+        }
+        match manners.choice(request) {
+            ToolChoice::Auto => {}
+            ToolChoice::Required => body["tool_choice"] = "required".into(),
+            ToolChoice::Only(name) => body["tool_choice"] = json!({"type": "function", "name": name}),
         }
         body["input"] = input(request).into();
         body

@@ -1,6 +1,6 @@
 //! Keeps a history as the engine does.
 
-use baton_config::{ModelApi, ModelConfig, Price};
+use baton_config::{ModelApi, ModelConfig, Price, Vendor};
 use baton_engine::model::{ModelError, Reply, Request, ToolCall, Turn};
 use baton_engine::tool::ToolSpec;
 use baton_fakes::model::{self as fake, FakeModel, Format, KEY, NAME, Step, sends};
@@ -26,7 +26,11 @@ impl Conversation {
             },
             url: server.url().parse().expect("the server has an address"),
             name: NAME.into(),
+            vendor: Vendor::Other,
             key: Some(KEY.into()),
+            headers: Vec::new(),
+            tools: true,
+            small: false,
             context: 8000,
             max_output: 500,
             effort: Some("low".into()),

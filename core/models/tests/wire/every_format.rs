@@ -225,8 +225,9 @@ async fn a_schema_with_alternatives_at_its_root_is_offered_as_one_object() {
         let mut talk = Conversation::start(format).await;
         Arc::make_mut(&mut talk.request.tools)[0].parameters =
             json!({"anyOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]});
-        let tools = talk.next_request().await.body["tools"].to_string();
-        assert!(tools.contains(r#"{"properties":{"a":{},"b":{}},"type":"object"}"#), "{tools}");
+        let tool = talk.next_request().await.body["tools"][0].take();
+        let places = [&tool["function"]["parameters"], &tool["parameters"], &tool["input_schema"]];
+        assert!(places.contains(&&json!({"type": "object", "properties": {"a": {}, "b": {}}})), "{tool}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use baton_config::ModelApi;
+use baton_config::{Header, ModelApi};
 use baton_engine::model::ModelErrorKind::{Malformed, Overflow, Permanent, RateLimited, Rejected, Transient};
 use baton_fakes::model::{
     FakeModel, Format, KEY, fails, out_of_credit, overflows, overloaded, rate_limited, says, sends,
@@ -103,6 +103,19 @@ async fn every_providers_error_body_is_understood() {
         (400, json!({"error": {"type": "exceed_context_size_error", "n_ctx": 4096}}), Overflow, long),
         (400, json!({"error": {"metadata": {"raw": "prompt is too long"}}}), Overflow, long),
         (413, json!(null), Overflow, long),
+        (
+            400,
+            json!([error("The input token count (4500) exceeds the maximum number of tokens")]),
+            Overflow,
+            long,
+        ),
+        (400, error("max_tokens: 64000 > 8192, which is the maximum"), Rejected, "refused"),
+        (
+            422,
+            json!({"detail": [{"loc": ["body", "x"], "msg": "Not permitted"}]}),
+            Rejected,
+            "Not permitted",
+        ),
         (400, error("Function tools with reasoning_effort are not supported"), Permanent, "openai-responses"),
         (500, error("tools param requires --jinja flag"), Permanent, "start llama.cpp with"),
         (400, error("Bad [{'msg': 'x', 'input': 'prompt is too long'}]"), Rejected, "refused"),
@@ -137,6 +150,10 @@ async fn the_providers_advice_on_retrying_is_kept() {
         (overloaded().header("retry-after", "2"), RateLimited(Some(TWO_SECONDS))),
         (overloaded().header("x-should-retry", "false"), Permanent),
         (out_of_credit().header("retry-after", "2"), Permanent),
+        (
+            fails(402, json!({"error": {"code": 402}})).header("retry-after", "2"),
+            RateLimited(Some(TWO_SECONDS)),
+        ),
     ];
     for (step, kind) in cases {
         assert_eq!(talk.failure(step).await.kind, kind);
@@ -210,4 +227,29 @@ async fn an_https_address_never_falls_back_to_plain_http() {
     let error = talk.failure(says("Unreached")).await;
     assert!(error.message.contains("cannot be") && !error.maybe_billed, "{error:?}");
     assert!(talk.server.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_verdict_on_the_request_is_final_even_inside_a_stream() {
+    let mut talk = Conversation::start(Format::Responses).await;
+    let verdicts =
+        ["bio_policy", "image_too_large", "failed_to_download_image", "unsupported_image_media_type"];
+    let outages = ["server_error", "vector_store_timeout", "never_seen_before"];
+    for (code, kind) in
+        verdicts.map(|code| (code, Permanent)).into_iter().chain(outages.map(|code| (code, Transient)))
+    {
+        let failed =
+            json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No."}}});
+        assert_eq!(talk.failure(stream([failed])).await.kind, kind, "{code}");
+    }
+}
+
+#[tokio::test]
+async fn a_header_is_sent_and_its_credential_is_never_quoted() {
+    let mut talk = Conversation::start(Format::Chat).await;
+    let value = "Bearer gate-7f2c";
+    talk.config.headers.push(Header { name: "x-gateway".into(), value: value.into(), is_credential: true });
+    let message = talk.failure(fails(403, error("The token gate-7f2c has lapsed"))).await.message;
+    assert!(message.ends_with("The token *** has lapsed"), "{message}");
+    assert_eq!(talk.server.next_request().await.headers["x-gateway"], value);
 }

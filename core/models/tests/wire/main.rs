@@ -3,9 +3,12 @@
 
 mod anthropic;
 mod chat;
+mod choice;
 mod conversation;
+mod dialects;
 mod every_format;
 mod failures;
 mod responses;
 mod scripting;
 mod strictness;
+mod xai;

@@ -20,11 +20,10 @@ pub fn read(body: &Value, request: &mut Request) -> Checked {
     only_fields(body, FIELDS)?;
     request.max_output = body["max_tokens"].as_u64();
     require(request.max_output.is_some_and(|cap| cap > 0), "max_tokens: Field required")?;
-    let forced = matches!(body["tool_choice"]["type"].as_str(), Some("any" | "tool"));
-    require(!forced, "tool_choice: forced tool use is not supported for this model")?;
     for tool in list(body, "tools")? {
         wire::offer_tool(request, tool, "input_schema")?;
     }
+    wire::choose(request, &body["tool_choice"])?;
 
     let mut marks = usize::from(body.get("cache_control").is_some());
     let mut call_ids = HashSet::new();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::step::{Answer, Stop};
 use super::wire::{self, Checked, Rendered, identifier, list, only_fields, pieces, require, string};
-use super::{Request, Tokens, Turn};
+use super::{Dialect, Request, Tokens, Turn};
 
 const FIELDS: &str = "model messages tools tool_choice parallel_tool_calls stream stream_options max_tokens \
     max_completion_tokens reasoning_effort prompt_cache_key response_format user";
@@ -18,6 +18,7 @@ pub fn read(body: &Value, request: &mut Request) -> Checked {
         require(tool["type"] == "function", "Invalid tool type")?;
         wire::offer_tool(request, &tool["function"], "parameters")?;
     }
+    wire::choose(request, &body["tool_choice"])?;
     for (position, message) in list(body, "messages")?.iter().enumerate() {
         request.prompt.push(message.clone());
         let role = string(message, "role")?;
@@ -33,6 +34,11 @@ pub fn read(body: &Value, request: &mut Request) -> Checked {
                 request.push_assistant(content.text(), None, message["reasoning_content"].as_str());
                 for call in calls {
                     require(call["type"] == "function", "Invalid tool call type")?;
+                    let is_signed = request.dialect == Some(Dialect::Gemini);
+                    only_fields(
+                        call,
+                        if is_signed { "id type function extra_content" } else { "id type function" },
+                    )?;
                     let call = wire::function_call(identifier(call, "id")?, &call["function"])?;
                     request.push_assistant("", Some(call), None);
                 }
@@ -67,9 +73,15 @@ pub fn render(request: &Request, answer: &Answer, tokens: Tokens, serial: usize)
     let mut calls = Vec::new();
     for (index, (name, arguments)) in answer.calls.iter().enumerate() {
         let id = format!("call_{serial}_{index}");
-        calls.push(json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}));
+        let mut whole =
+            json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
         let function = json!({"name": name, "arguments": ""});
-        let first = json!({"index": index, "id": id, "type": "function", "function": function});
+        let mut first = json!({"index": index, "id": id, "type": "function", "function": function});
+        if request.dialect == Some(Dialect::Gemini) && index == 0 {
+            let extra = json!({"google": {"thought_signature": wire::digest(&id)}});
+            (whole["extra_content"], first["extra_content"]) = (extra.clone(), extra);
+        }
+        calls.push(whole);
         let rest =
             pieces(arguments).into_iter().map(|p| json!({"index": index, "function": {"arguments": p}}));
         events.extend([first].into_iter().chain(rest).map(|call| delta(json!({"tool_calls": [call]}))));
@@ -91,7 +103,7 @@ pub fn render(request: &Request, answer: &Answer, tokens: Tokens, serial: usize)
         "completion_tokens_details": {"reasoning_tokens": tokens.output / 2},
     });
     let mut ending = vec![chunk(json!([{"index": 0, "delta": {}, "finish_reason": finish}]), &Value::Null)];
-    if request.body["stream_options"]["include_usage"] == true {
+    if request.body["stream_options"]["include_usage"] == true || request.dialect == Some(Dialect::Mistral) {
         ending.push(chunk(json!([]), &usage));
     }
     ending.push("data: [DONE]\n\n".into());

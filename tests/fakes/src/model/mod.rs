@@ -14,6 +14,7 @@
 
 mod anthropic;
 mod chat;
+mod dialect;
 mod request;
 mod responses;
 mod server;
@@ -29,7 +30,8 @@ use tokio::net::TcpListener;
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
-pub use request::{Call, Request, ToolResult, Turn};
+pub use dialect::Dialect;
+pub use request::{Call, Choice, Request, ToolResult, Turn};
 use server::{Provider, lock};
 pub use step::{
     Latch, Step, Tokens, calls, calls_raw, fails, hangs, out_of_credit, overflows, overloaded, rate_limited,
@@ -97,6 +99,11 @@ impl FakeModel {
     /// From now on a request whose [`Request::tokens`] exceed this overflows, and uses up no step.
     pub fn limit_context(&self, tokens: u64) {
         *lock(&self.provider.context) = Some(tokens);
+    }
+
+    /// From now on it also refuses what this kind of server does.
+    pub fn imitate(&self, dialect: Dialect) {
+        *lock(&self.provider.dialect) = Some(dialect);
     }
 
     pub fn url(&self) -> String {

@@ -3,7 +3,7 @@
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-use super::{DEADLINE, Format, Latch};
+use super::{DEADLINE, Dialect, Format, Latch};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -12,6 +12,10 @@ pub struct Request {
     pub system: String,
     /// The names of the tools on offer, in the order sent.
     pub tools: Vec<String>,
+    /// Those of them with `strict: true`.
+    pub strict: Vec<String>,
+    /// The scripted reply is not held to it.
+    pub choice: Choice,
     pub turns: Vec<Turn>,
     pub max_output: Option<u64>,
     pub headers: HeaderMap,
@@ -21,6 +25,14 @@ pub struct Request {
     /// What a provider's cache compares, in order and without cache marks.
     pub(super) prompt: Vec<Value>,
     pub(super) hang_up: Latch,
+    pub(super) dialect: Option<Dialect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Auto,
+    Required,
+    Only(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

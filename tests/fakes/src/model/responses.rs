@@ -14,13 +14,24 @@ pub fn read(body: &Value, request: &mut Request) -> Checked {
     only_fields(body, FIELDS)?;
     request.max_output = body["max_output_tokens"].as_u64();
     require(request.max_output.is_none_or(|cap| cap >= 16), "'max_output_tokens' is below 16")?;
+    let is_multi_agent = request.model.contains("multi-agent");
+    require(
+        !is_multi_agent || request.max_output.is_none(),
+        "Multi-agent models do not support an output cap",
+    )?;
     for tool in list(body, "tools")? {
+        if is_multi_agent {
+            let is_hosted = tool["type"] == "web_search" || tool["type"] == "x_search";
+            require(is_hosted, "Client-side tools are not supported for multi-agent models")?;
+            continue;
+        }
         require(
             tool["type"] == "function" && tool["strict"].is_boolean(),
             "A tool needs 'type' and 'strict'",
         )?;
         wire::offer_tool(request, tool, "parameters")?;
     }
+    wire::choose(request, &body["tool_choice"])?;
     let input = list(body, "input")?;
     check_reasoning(input)?;
     for item in input {
@@ -169,6 +180,8 @@ fn item_events(item: &Value) -> Vec<Value> {
         events.extend(deltas("response.function_call_arguments.delta", &item["arguments"]));
     } else {
         added["encrypted_content"] = json!("cut short");
+        events.extend(deltas("response.reasoning_summary_text.delta", &item["summary"][0]["text"]));
+        events.iter_mut().for_each(|event| event["summary_index"] = json!(0));
     }
     events.insert(0, json!({"type": "response.output_item.added", "item": added}));
     events.push(json!({"type": "response.output_item.done", "item": item}));

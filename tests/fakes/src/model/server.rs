@@ -16,7 +16,7 @@ use tokio::sync::watch;
 
 use super::step::{Failure, Midway};
 use super::wire::{Checked, Rendered, require, string};
-use super::{Format, KEY, Latch, Request, Step, Tokens, anthropic, chat, responses};
+use super::{Choice, Dialect, Format, KEY, Latch, Request, Step, Tokens, anthropic, chat, responses};
 
 /// Anthropic's limit, the lowest of the three.
 const MAX_REQUEST: usize = 32_000_000;
@@ -29,6 +29,7 @@ pub struct Provider {
     pub script: Mutex<VecDeque<Step>>,
     pub responder: Mutex<Option<Responder>>,
     pub context: Mutex<Option<u64>>,
+    pub dialect: Mutex<Option<Dialect>>,
     pub requests: watch::Sender<Vec<Request>>,
     pub rejections: Mutex<Vec<String>>,
 }
@@ -51,7 +52,8 @@ async fn answer(provider: Arc<Provider>, format: Format, headers: HeaderMap, bod
     {
         return fail(format, &Failure::BadKey, &Step::default(), Watch(None));
     }
-    let request = match read(format, headers, &body) {
+    let dialect = *lock(&provider.dialect);
+    let request = match read(format, dialect, headers, &body) {
         Ok(request) => request,
         Err(reason) => {
             lock(&provider.rejections).push(reason.clone());
@@ -92,7 +94,7 @@ async fn answer(provider: Arc<Provider>, format: Format, headers: HeaderMap, bod
     deliver(200, "text/event-stream", pieces, &step, watch)
 }
 
-fn read(format: Format, headers: HeaderMap, bytes: &[u8]) -> Checked<Request> {
+fn read(format: Format, dialect: Option<Dialect>, headers: HeaderMap, bytes: &[u8]) -> Checked<Request> {
     require(headers.get("content-type").is_some_and(|sent| sent == JSON), "Unsupported content type")?;
     let body: Value = serde_json::from_slice(bytes).map_err(|error| format!("Invalid JSON: {error}"))?;
     let mut request = Request {
@@ -100,6 +102,8 @@ fn read(format: Format, headers: HeaderMap, bytes: &[u8]) -> Checked<Request> {
         model: string(&body, "model")?.into(),
         system: String::new(),
         tools: Vec::new(),
+        strict: Vec::new(),
+        choice: Choice::Auto,
         turns: Vec::new(),
         max_output: None,
         headers,
@@ -107,6 +111,7 @@ fn read(format: Format, headers: HeaderMap, bytes: &[u8]) -> Checked<Request> {
         size: bytes.len(),
         prompt: vec![body["model"].clone(), body["tools"].clone()],
         hang_up: Latch::new(),
+        dialect,
     };
     match format {
         Format::Chat => chat::read(&body, &mut request),
@@ -114,7 +119,9 @@ fn read(format: Format, headers: HeaderMap, bytes: &[u8]) -> Checked<Request> {
         Format::Anthropic => anthropic::read(&body, &mut request),
     }?;
     require(!request.turns.is_empty(), "At least one message is required")?;
-    Ok(Request { body, ..request })
+    let request = Request { body, ..request };
+    dialect.map_or(Ok(()), |dialect| dialect.check(&request))?;
+    Ok(request)
 }
 
 impl Provider {

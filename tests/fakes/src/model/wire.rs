@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Call, Request, Turn};
+use super::{Call, Choice, Format, Request, Turn};
 
 /// The error is the message of a 400.
 pub type Checked<T = ()> = Result<T, String>;
@@ -57,8 +57,60 @@ pub fn offer_tool(request: &mut Request, tool: &Value, schema_field: &str) -> Ch
     require(schema["type"] == "object", "A tool's schema must have type 'object'")?;
     let plain = ["oneOf", "anyOf", "allOf"].iter().all(|word| schema.get(word).is_none());
     require(plain, "A tool's schema does not support oneOf, allOf, or anyOf at the top level")?;
+    if tool["strict"] == true {
+        check_strict(schema, request.format)?;
+        request.strict.push(name.into());
+    }
     request.tools.push(name.into());
     Ok(())
+}
+
+fn check_strict(schema: &Value, format: Format) -> Checked {
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    if schema["type"] == "object" {
+        require(
+            schema["additionalProperties"] == false,
+            "Invalid schema: 'additionalProperties' must be false",
+        )?;
+        let is_required = |name| schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+        let is_whole = properties.clone().all(|(name, _)| is_required(name));
+        require(
+            is_whole || format == Format::Anthropic,
+            "Invalid schema: 'required' must include every property",
+        )?;
+    }
+    let is_bounded = ["minimum", "maximum", "minLength", "maxLength", "maxItems"]
+        .iter()
+        .any(|it| schema.get(it).is_some());
+    require(!is_bounded || format != Format::Anthropic, "Invalid schema: bounds are not supported")?;
+    let branches = schema["anyOf"].as_array().into_iter().flatten();
+    let mut inner = properties.map(|(_, property)| property).chain(schema.get("items")).chain(branches);
+    inner.try_for_each(|schema| check_strict(schema, format))
+}
+
+/// Reads `tool_choice` in the request's format, once its tools are known.
+pub fn choose(request: &mut Request, choice: &Value) -> Checked {
+    let kind = if request.format == Format::Anthropic { choice["type"].as_str() } else { choice.as_str() };
+    let is_function = choice["type"] == "function";
+    request.choice = match (request.format, kind) {
+        _ if choice.is_null() => return Ok(()),
+        (_, Some("auto")) => Choice::Auto,
+        (Format::Anthropic, Some("any")) | (Format::Chat | Format::Responses, Some("required")) => {
+            Choice::Required
+        }
+        (Format::Anthropic, Some("tool")) => Choice::Only(string(choice, "name")?.into()),
+        (Format::Responses, None) if is_function => Choice::Only(string(choice, "name")?.into()),
+        (Format::Chat, None) if is_function => Choice::Only(string(&choice["function"], "name")?.into()),
+        _ => return Err("Invalid value for 'tool_choice'".into()),
+    };
+    require(!request.tools.is_empty(), "'tool_choice' is only allowed when 'tools' are specified")?;
+    let is_offered = !matches!(&request.choice, Choice::Only(name) if !request.offers(name));
+    require(is_offered, "'tool_choice' names a tool that is not in 'tools'")?;
+    let thinks = ["opus-5", "sonnet-5", "fable-5"].iter().any(|name| request.model.contains(name));
+    require(
+        !thinks || request.choice == Choice::Auto,
+        "tool_choice: forced tool use is not supported for this model",
+    )
 }
 
 /// Servers that apply a chat template parse the arguments of earlier calls.

@@ -4,12 +4,12 @@ use baton_protocol::Secret;
 use url::{Host, Url};
 
 use super::ModelSection;
-use crate::catalog::{OLLAMA, PROVIDERS, Provider};
+use crate::catalog::{self, OLLAMA, PROVIDERS, Provider};
 use crate::problem::{Place, Problem, Report};
 use crate::yaml::base_url;
-use crate::{Environment, ModelApi};
+use crate::{Environment, ModelApi, Vendor};
 
-pub(super) const OLLAMA_PORT: u16 = 11434;
+const OLLAMA_PORT: u16 = 11434;
 
 pub(crate) fn provider_url(
     provider: &Provider,
@@ -25,6 +25,15 @@ pub(crate) fn provider_url(
         url.set_path(&format!("{}/v1", url.path().trim_end_matches('/')));
     }
     Ok(url)
+}
+
+pub(crate) fn ollama_url(environment: &Environment) -> Option<Url> {
+    provider_url(&OLLAMA, environment, &Place::default()).ok()
+}
+
+pub(super) fn vendor(provider: &Provider, url: &Url) -> Vendor {
+    let by_port = (url.port() == Some(OLLAMA_PORT)).then_some(Vendor::Ollama);
+    catalog::vendor_at(url.host_str().unwrap_or_default()).or(by_port).unwrap_or(provider.vendor)
 }
 
 /// `OLLAMA_HOST` also tells the server where to listen, so it may be as bare as `0.0.0.0` or `:8000`.

@@ -1,27 +1,31 @@
 //! One entry of `models`.
 
 mod endpoint;
+mod headers;
 mod price;
+mod size;
 
-use baton_protocol::Secret;
+use baton_protocol::{Money, Secret};
 use schemars::{Schema, json_schema};
 use url::Url;
 
-use self::endpoint::{OLLAMA_PORT, is_private, key};
+use self::endpoint::{is_private, key, vendor};
+use self::headers::headers;
 use self::price::{PriceSection, price};
-use crate::catalog::{self, ANTHROPIC, EMBEDDED, OLLAMA, OPENAI, PROVIDERS, Provider};
+use self::size::MAX_OUTPUT;
+use super::mcp::Passed;
+use crate::catalog::{self, ANTHROPIC, EMBEDDED, OPENAI, PROVIDERS, Provider};
 use crate::problem::{Place, Report, excerpt, nearest};
-use crate::yaml::{Count, Field, Node, Reader, Setting, Value, choice, section};
-use crate::{Environment, ModelApi, ModelConfig, Price};
+use crate::yaml::{Count, Field, Named, Node, Reader, Setting, Value, choice, section};
+use crate::{Environment, ModelApi, ModelConfig, Price, Vendor};
 
+pub(crate) use endpoint::ollama_url;
 pub(super) use endpoint::provider_url;
 
-/// Ollama's default, past which it cuts a prompt silently. The embedded model gets the same.
+/// The embedded model's.
 const SMALL_CONTEXT: u32 = 4096;
 const PRIVATE_CONTEXT: u32 = 8192;
 const HOSTED_CONTEXT: u32 = 32_768;
-/// Every call reserves the cost of this much output, so more would crowd out `per_trigger`.
-const MAX_OUTPUT: u32 = 4096;
 const EMBEDDED_MAX_OUTPUT: u32 = 400;
 
 choice!(ModelApi {
@@ -38,11 +42,13 @@ section! {
         name: String,
         /// Default, at the provider's own address only: its usual variable.
         key: Secret,
+        /// Sent with every request.
+        headers: Named<Passed>,
         /// The context window, in tokens.
         context: Count<256, 100_000_000>,
-        /// The most tokens in one reply.
+        /// The most tokens in one reply, reasoning included.
         max_output: Count<1, 10_000_000>,
-        /// Whether it can call tools. Default: true, unless Ollama says otherwise.
+        /// Whether it can call tools. Default: true, unless Ollama says otherwise or it is a multi-agent model.
         tools: bool,
         /// Whether code takes more of its steps for it. Default: true for an embedded model and for Ollama.
         small: bool,
@@ -86,7 +92,12 @@ impl ModelEntry {
     }
 
     /// Leaves `fallback` to the caller, who knows the other models.
-    pub fn resolve(&self, environment: &Environment, report: &mut Report) -> Option<ModelConfig> {
+    pub fn resolve(
+        &self,
+        environment: &Environment,
+        spendable: Money,
+        report: &mut Report,
+    ) -> Option<ModelConfig> {
         let section = &self.0;
         let (provider, api, name) = identify(section, report)?;
         let url = if section.url.written {
@@ -105,41 +116,68 @@ impl ModelEntry {
         let key = key(section, &url, provider, environment, report);
 
         let embedded = api == ModelApi::Embedded;
-        let ollama = provider.prefix == OLLAMA.prefix || url.port() == Some(OLLAMA_PORT);
+        let vendor = vendor(provider, &url);
+        let ollama = vendor == Vendor::Ollama;
+        let served = environment.served_model(&url, &name).filter(|_| ollama);
         // A key that was refused still shows that the host wants one.
         let private = embedded || ollama || is_private(&url, section.key.written || key.is_some());
         let known = catalog::known_model(&name).filter(|_| !embedded && !ollama);
         let context = section.context.or(Count(match known {
             Some(known) => known.context,
             None if embedded => SMALL_CONTEXT,
-            None if ollama => ollama_context(environment),
+            None if ollama => size::ollama_context(served, environment),
             None if private => PRIVATE_CONTEXT.max(section.max_output.or(Count(0)).0 * 2),
             None => HOSTED_CONTEXT.max(section.max_output.or(Count(0)).0 * 2),
         }));
+        let most = size::most_context(served);
+        if context.0 > most {
+            let message = format!("is more than the {most} tokens that Ollama gives this model");
+            report.warn(&section.context.place, message, "lower it, or leave it out");
+        }
+        let context = context.0.min(most);
         let usual_output = if embedded { EMBEDDED_MAX_OUTPUT } else { MAX_OUTPUT };
-        let max_output = section.max_output.or(Count(usual_output.min(context.0 / 4))).0;
-        if max_output >= context.0 {
-            let message = format!("leaves no room for a prompt in a context of {} tokens", context.0);
+        let max_output = section.max_output.or(Count(usual_output.min(context / 4))).0;
+        if max_output >= context {
+            let message = format!("leaves no room for a prompt in a context of {context} tokens");
             report.refuse(&section.max_output.place, message, "lower it, or raise `context`");
         }
         if embedded {
             section.effort.forbid(report, "for an embedded model");
+            section.headers.forbid(report, "for an embedded model");
         }
 
+        let is_anthropic = !section.url.written || url.as_str() == ANTHROPIC.url;
         let usual_price = known.map(|known| known.price).or(private.then(Price::default));
-        Some(ModelConfig {
+        let mut model = ModelConfig {
+            headers: headers(section, api, is_anthropic, environment, report),
             price: price(&section.price, usual_price, api, &name, report)?,
             effort: section.effort.get().map(|effort| effort.to_lowercase()),
-            context: context.0,
-            tools: section.tools.or(true),
+            tools: section.tools.or(served.is_none_or(|served| served.tools)),
             small: section.small.or(embedded || ollama),
             fallback: None,
             api,
+            vendor,
             url,
             name,
             key,
+            context,
             max_output,
-        })
+        };
+        if model.is_multi_agent() {
+            if section.tools.value == Some(true) {
+                report.refuse(&section.tools.place, "cannot be true for a multi-agent model", "leave it out");
+            }
+            model.tools = false;
+        }
+        model.price.overrun =
+            size::overrun(vendor == Vendor::Xai, model.is_multi_agent(), model.effort.as_deref());
+        let reasons_unasked = known.is_some_and(|known| known.reasons) || served.is_some_and(|it| it.thinks);
+        if !section.max_output.written
+            && model.effort.as_ref().map_or(reasons_unasked, |effort| effort != "none")
+        {
+            model.max_output = size::room_to_think(&model.price, context, spendable);
+        }
+        Some(model)
     }
 }
 
@@ -170,9 +208,4 @@ fn identify(section: &ModelSection, report: &mut Report) -> Option<(&'static Pro
             None
         }
     }
-}
-
-fn ollama_context(environment: &Environment) -> u32 {
-    let tokens = environment.get("OLLAMA_CONTEXT_LENGTH").and_then(|text| text.trim().parse().ok());
-    tokens.filter(|tokens| *tokens >= 256).unwrap_or(SMALL_CONTEXT)
 }

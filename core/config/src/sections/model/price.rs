@@ -80,5 +80,6 @@ pub(super) fn price(
         cache_write: section.cache_write.or(usual.cache_write),
         output: section.output.or(usual.output),
         long_prompt: long_prompt.or(usual.long_prompt),
+        ..usual
     })
 }
