@@ -177,3 +177,18 @@ need_kubernetes() {
     conda_install "$tools/kubernetes-$version" "kubernetes-server=$version" etcd=3.4.16 kubernetes-helm=4.2.0
   has openssl || apt_install OpenSSL openssl
 }
+
+# Ollama's own registry may be out of reach, so the test makes its model from these files.
+need_ollama() {
+  local version=0.24.0 model=HuggingFaceTB/SmolLM2-135M-Instruct file
+  export BATON_TEST_OLLAMA=$tools/ollama-$version/bin/ollama BATON_TEST_OLLAMA_MODEL=$tools/${model#*/}
+  [[ -x $BATON_TEST_OLLAMA ]] || conda_install "$tools/ollama-$version" "ollama=$version=cpu*"
+  mkdir -p "$BATON_TEST_OLLAMA_MODEL"
+  for file in config.json tokenizer.json tokenizer_config.json special_tokens_map.json model.safetensors; do
+    [[ ! -e $BATON_TEST_OLLAMA_MODEL/$file ]] || continue
+    say "downloading $file of $model"
+    curl --fail --silent --show-error --location --retry 3 --output "$tools/download.part" \
+      "${HF_ENDPOINT:-https://huggingface.co}/$model/resolve/main/$file"
+    mv "$tools/download.part" "$BATON_TEST_OLLAMA_MODEL/$file"
+  done
+}

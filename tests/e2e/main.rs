@@ -24,8 +24,11 @@ mod limits;
 mod links;
 mod mcp;
 mod memory;
+#[cfg(unix)]
+mod ollama;
 mod platforms;
 mod prefix;
+mod providers;
 #[cfg(target_os = "linux")]
 mod replicas;
 mod routines;

@@ -61,7 +61,9 @@ impl FleetFlag {
     }
 
     pub fn recipe(&self, environment: &Environment) -> Result<Recipe, Problems> {
-        Ok(Recipe { source: self.source()?, environment: environment.clone() })
+        let mut recipe = Recipe { source: self.source()?, environment: environment.clone() };
+        crate::ollama::survey(&mut recipe, &BotRevision::stored(&self.revisions));
+        Ok(recipe)
     }
 
     /// For a command that calls no model and no platform, and so should not need their keys.

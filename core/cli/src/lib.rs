@@ -19,6 +19,7 @@ mod logging;
 mod mcp;
 mod memory;
 mod notify;
+mod ollama;
 mod output;
 mod routines;
 mod runs;

@@ -82,6 +82,8 @@ impl Baton {
             ("PATH", "/usr/bin:/bin".to_owned()),
             ("HOME", text(self.path("home"))),
             ("OLLAMA_MODELS", text(self.path("home/no-ollama"))),
+            // Nothing can listen on this port.
+            ("OLLAMA_HOST", "127.0.0.1:0".to_owned()),
             ("HF_ENDPOINT", self.site.url("/no-hub")),
             // A client that was left on its public default gets a 404 from here.
             ("HTTPS_PROXY", self.site.url("")),

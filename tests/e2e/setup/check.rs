@@ -89,3 +89,21 @@ async fn json_shows_what_was_understood_without_secrets_or_warnings() {
     assert_eq!(fleet["models"]["default"]["key"], "********");
     assert!(!printed.contains(KEY));
 }
+
+#[tokio::test]
+async fn a_model_whose_every_call_is_over_the_budget_is_a_problem() {
+    let baton = Baton::new().await;
+    let model = "    price: { input: 2, output: 10 }\n    max_output: 64000\n";
+    baton.fleet(model);
+    baton.bot("lead", "");
+    let told = refusal(baton.run(&["check"]).await);
+    assert_says(
+        &told,
+        &["models.default: no call fits", "$0.64", "budget.per_trigger is $0.50", "`max_output`"],
+    );
+
+    baton.fleet(&format!("{model}budget: {{ per_trigger: 2 }}"));
+    baton.run(&["check"]).await.success();
+    baton.bot("scout", "budget: { per_day: 0.25 }");
+    assert_says(&refusal(baton.run(&["check"]).await), &["scout's budget.per_day is $0.25"]);
+}

@@ -292,7 +292,7 @@ async fn a_matrix_password_is_tried_and_leaves_no_device_behind() {
 
     baton.start().await;
     baton.connected().await;
-    baton.model.script([says("OK")]);
+    baton.model.respond(|_| says("OK"));
     assert_says(&baton.run(&["doctor"]).await.success(), &["matrix/scout", "rooms joined: 1", "connected"]);
 }
 

@@ -1,7 +1,7 @@
 //! `baton doctor`, with the fleet stopped and running.
 
 use baton_fakes::discord::FakeDiscord;
-use baton_fakes::model::{Format, KEY, out_of_credit, says};
+use baton_fakes::model::{Format, KEY, calls, fails, out_of_credit, says};
 use baton_fakes::search::Fault;
 use baton_fakes::slack::{FakeSlack, Mode};
 use baton_fakes::stage::{Bot, Stage};
@@ -29,7 +29,7 @@ async fn findings(baton: &Baton, severity: &str) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn each_model_in_use_and_each_engine_gets_one_call() {
+async fn each_model_in_use_gets_two_calls_and_each_engine_one() {
     let baton = Baton::new().await;
     let entries = [("spare", Format::Anthropic), ("judge", Format::Responses), ("idle", Format::Chat)];
     let entries = entries.map(|(name, format)| baton.model.yaml_entry(name, format)).concat();
@@ -46,7 +46,36 @@ async fn each_model_in_use_and_each_engine_gets_one_call() {
         &told,
         &["model/default", "model/judge", "model/spare", "gave 1 result", "SQLite", "0 problems"],
     );
-    assert_eq!((baton.model.requests().len(), baton.search.queries().len()), (3, 1));
+    assert_eq!((baton.model.requests().len(), baton.search.queries().len()), (6, 1));
+}
+
+#[tokio::test]
+async fn a_model_is_tried_with_a_tool_call_and_its_result() {
+    let baton = Baton::new().await;
+    baton.bot("lead", "");
+    let note = || calls("note", json!({ "text": "OK" })).thinking("hm");
+    baton.model.script([note(), says("OK")]);
+    assert_says(&findings(&baton, "ok").await.concat(), &["called a tool and took its result"]);
+    assert_eq!(baton.model.requests()[1].new_results()[0].tool, "note");
+
+    baton.model.script([
+        note(),
+        fails(400, json!({ "error": { "message": "No such role" } })),
+        fails(400, json!(null)),
+    ]);
+    assert_says(
+        &findings(&baton, "problem").await.concat(),
+        &["given a tool's result", "refused the request"],
+    );
+
+    baton.model.script([says("No."), says("OK")]);
+    assert_says(&findings(&baton, "warning").await.concat(), &["called no tool when told to"]);
+    assert_eq!(baton.model.requests().last().unwrap().new_results().len(), 1);
+
+    baton.fleet("    tools: false");
+    baton.model.script([says("OK")]);
+    assert_says(&findings(&baton, "ok").await.concat(), &["is given no tools"]);
+    assert!(baton.model.requests().last().unwrap().tools.is_empty());
 }
 
 #[tokio::test]
@@ -56,7 +85,7 @@ async fn every_fault_is_named_in_one_go() {
         tokio::join!(FakeSlack::start(Mode::Socket), FakeDiscord::start(), FakeX::start());
     let stages: [&dyn Stage; 3] = [&slack, &discord, &x];
     baton.bot("scout", &format!("connections: {}", json!(stages.map(|stage| stage.connection(Bot::First)))));
-    baton.model.script([says("OK"), out_of_credit()]);
+    baton.model.script([says("OK"), says("OK"), out_of_credit()]);
     assert_eq!(findings(&baton, "problem").await, [""; 0]);
 
     slack.withhold_scope(Bot::First, "im:history");
@@ -128,7 +157,7 @@ async fn what_works_but_is_probably_not_meant_is_a_warning() {
 async fn a_store_that_cannot_be_opened_does_not_stop_the_other_tests() {
     let baton = Baton::new().await;
     baton.bot("lead", "");
-    baton.model.script([says("OK")]);
+    baton.model.respond(|_| says("OK"));
     std::fs::write(baton.data_folder(), "not a folder").unwrap();
     assert_says(
         &refusal(baton.run(&["doctor"]).await),

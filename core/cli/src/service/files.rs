@@ -37,10 +37,11 @@ impl Files {
     }
 
     pub(super) async fn watch(self, engine: Engine) {
-        let Self { flag, recipe: Recipe { source, environment }, .. } = self;
+        let Self { flag, recipe: Recipe { source, mut environment }, .. } = self;
         if flag.given.is_none() {
             return tracing::info!("this is the built-in starter fleet; `baton init` writes one to edit");
         }
+        let stored = BotRevision::stored(&flag.revisions);
         let mut edits = Edits { seen: Ok(source), settled: true };
         loop {
             tokio::time::sleep(POLL).await;
@@ -54,7 +55,15 @@ impl Files {
                 }
                 None => continue,
             };
-            match engine.load_files(Recipe { source, environment: environment.clone() }).await {
+            // The edit may name a model that was pulled since.
+            let (mut recipe, stored) = (Recipe { source, environment }, stored.clone());
+            let surveyed = tokio::task::spawn_blocking(move || {
+                crate::ollama::survey(&mut recipe, &stored);
+                recipe
+            });
+            let Ok(recipe) = surveyed.await else { return };
+            environment = recipe.environment.clone();
+            match engine.load_files(recipe).await {
                 Ok(warnings) => warn_of(&warnings.unwrap_or_default()),
                 // The store is out of reach, so the edit is tried again.
                 Err(_) => edits.settled = false,

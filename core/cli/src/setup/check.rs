@@ -1,10 +1,11 @@
-//! `baton check`. It reads the fleet's files and the bots in its store, and contacts nothing else.
+//! `baton check`. It reads the fleet's files and the bots in its store, and asks Ollama, if
+//! the fleet may use it, what it has. It contacts nothing else.
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, On, OpenTo, Problems};
+use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, On, OpenTo, Problem};
 use baton_engine::api::definition_notes;
 use clap::Args;
 use clap::builder::FalseyValueParser;
@@ -34,6 +35,10 @@ impl Check {
             Ok(loaded) => loaded,
             Err(problems) => return self.refuse(&problems),
         };
+        let unaffordable = super::budget::unaffordable(&loaded.fleet);
+        if !unaffordable.is_empty() {
+            return self.refuse(&unaffordable);
+        }
         for warning in &loaded.warnings {
             note(&format!("warning: {}", locate(warning, folder)));
         }
@@ -59,7 +64,7 @@ impl Check {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn refuse(&self, problems: &Problems) -> Result<ExitCode> {
+    fn refuse(&self, problems: &[Problem]) -> Result<ExitCode> {
         let folder = self.flags.fleet.folder();
         if self.json {
             terminal::out(&format!("{:#}\n", json!({ "problems": problems })))?;

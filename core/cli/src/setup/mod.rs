@@ -8,6 +8,7 @@ macro_rules! say {
     }};
 }
 
+mod budget;
 mod check;
 #[cfg_attr(
     not(all(feature = "slack", feature = "matrix", feature = "discord", feature = "x")),

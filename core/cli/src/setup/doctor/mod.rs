@@ -18,7 +18,7 @@ use futures::future::join_all;
 use serde_json::json;
 
 use super::report::{self, count, locate};
-use super::{check, git};
+use super::{budget, check, git};
 use crate::flags::{Flags, FleetFlag};
 use crate::terminal::{self, note};
 
@@ -70,6 +70,8 @@ fn files(flag: &FleetFlag, loaded: &Result<Loaded, Problems>) -> Vec<Finding> {
             let bots = count(loaded.fleet.bots.len(), "bot", "bots");
             findings.push(Finding::ok(format!("{} has {bots}", report::fleet_name(folder))));
             findings.extend(loaded.warnings.iter().map(|warning| Finding::warning(locate(warning, folder))));
+            let unaffordable = budget::unaffordable(&loaded.fleet);
+            findings.extend(unaffordable.iter().map(|problem| Finding::problem(locate(problem, folder))));
             findings.extend(check::serve_needs(flag, loaded).map(Finding::warning));
         }
         Err(problems) => {
@@ -98,7 +100,7 @@ async fn services(fleet: Option<&Fleet>) -> Vec<Diagnosis> {
     let Some(fleet) = fleet else { return Vec::new() };
     if report::models_in_use(fleet).any(|(_, config)| config.api != ModelApi::Embedded) {
         note(
-            "Making one small call to each model and search engine. That may cost a little, outside the budget.\n",
+            "Making two small calls to each model, and one to each search engine. That may cost a little, outside the budget.\n",
         );
     }
     let models = report::models_in_use(fleet).map(|(name, config)| async move {

@@ -1,10 +1,10 @@
-//! One small call to a model.
+//! A tool call and its result, on a model. One plain call would hide most of what servers refuse.
 
 use std::time::Duration;
 
 use baton_config::{ModelApi, ModelConfig};
 use baton_embedded::Status;
-use baton_engine::model::{ModelErrorKind, Request, Turn};
+use baton_engine::model::{ModelError, ModelErrorKind, Request, ToolCall, ToolChoice, Turn};
 use baton_engine::tool::ToolSpec;
 use baton_protocol::Finding;
 use serde_json::json;
@@ -14,8 +14,9 @@ use crate::setup::report;
 
 /// A local server may have to load the model first.
 const TIME: Duration = Duration::from_secs(120);
-/// The least that OpenAI's Responses API accepts. An answer that is cut off still passes.
-const MAX_OUTPUT: u32 = 16;
+/// Room to think before so plain a call. An answer that is cut off still passes.
+const MAX_OUTPUT: u32 = 1024;
+const TOOL: &str = "note";
 
 pub async fn test(config: &ModelConfig) -> Finding {
     let name = report::model(config);
@@ -23,9 +24,17 @@ pub async fn test(config: &ModelConfig) -> Finding {
         return embedded(config, &name);
     }
     let started = Instant::now();
-    let call = async { baton_models::connect(config)?.call(&request(), &mut |_| {}).await };
-    match timeout(TIME, call).await {
-        Ok(Ok(_)) => Finding::ok(format!("{name} answered in {:.1} s", started.elapsed().as_secs_f64())),
+    match timeout(TIME, exchange(config)).await {
+        Ok(Ok(called)) => {
+            let answered = format!("{name} answered in {:.1} s", started.elapsed().as_secs_f64());
+            match called {
+                true => Finding::ok(format!("{answered}, called a tool and took its result")),
+                false if config.tools => {
+                    Finding::warning(format!("{answered}, but called no tool when told to"))
+                }
+                false => Finding::ok(format!("{answered}, and is given no tools")),
+            }
+        }
         Ok(Err(error)) if matches!(error.kind, ModelErrorKind::RateLimited(_)) => {
             Finding::warning(error.message)
         }
@@ -34,20 +43,59 @@ pub async fn test(config: &ModelConfig) -> Finding {
     }
 }
 
-/// It offers a tool, since every bot does and some servers refuse them.
-fn request() -> Request {
-    let tool = ToolSpec {
-        name: "note".to_owned(),
-        description: "Not needed here.".to_owned(),
-        parameters: json!({ "type": "object", "properties": { "text": { "type": "string" } } }),
+/// Whether the model called the tool.
+async fn exchange(config: &ModelConfig) -> Result<bool, ModelError> {
+    let (model, mut request) = (baton_models::connect(config)?, request(config));
+    let reply = model.call(&request, &mut |_| {}).await?;
+    if !config.tools {
+        return Ok(false);
+    }
+    let called = !reply.calls.is_empty();
+    let (text, calls, opaque) = if called {
+        (reply.text, reply.calls, reply.opaque)
+    } else {
+        // The engine also makes calls on a model's behalf, which its server must take.
+        let call = ToolCall {
+            id: "doctor".into(),
+            name: TOOL.into(),
+            arguments: json!({ "text": "OK" }).to_string(),
+        };
+        (String::new(), vec![call], None)
     };
+    let results = Vec::from_iter(calls.iter().map(|call| Turn::ToolResult {
+        call_id: call.id.clone(),
+        text: "Noted.".to_owned(),
+        is_error: false,
+        images: Vec::new(),
+    }));
+    request.turns.push(Turn::Assistant { text, calls, opaque });
+    request.turns.extend(results);
+    request.choice = ToolChoice::Auto;
+    model.call(&request, &mut |_| {}).await.map_err(|error| ModelError {
+        message: format!("given a tool's result, {}", error.message),
+        ..error
+    })?;
+    Ok(called)
+}
+
+/// Two of the user's turns in a row, as most conversations have.
+fn request(config: &ModelConfig) -> Request {
+    let tool = ToolSpec {
+        name: TOOL.to_owned(),
+        description: "Writes a note.".to_owned(),
+        parameters: json!({
+            "type": "object", "properties": { "text": { "type": "string" } },
+            "required": ["text"], "additionalProperties": false,
+        }),
+    };
+    let order = if config.tools { "Call the tool `note` with the text OK. Then say OK." } else { "Say OK." };
     Request {
         system: "This is a connection test.".to_owned(),
-        tools: vec![tool].into(),
-        turns: vec![Turn::User { text: "Say OK.".to_owned(), images: Vec::new() }],
-        max_output: MAX_OUTPUT,
+        tools: Vec::from_iter(config.tools.then_some(tool)).into(),
+        choice: ToolChoice::Required,
+        turns: ["Hello.", order].map(|text| Turn::User { text: text.to_owned(), images: Vec::new() }).into(),
+        max_output: config.max_output.min(MAX_OUTPUT),
         cache_key: "doctor".to_owned(),
-        ..Request::default()
     }
 }
 
