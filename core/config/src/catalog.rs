@@ -108,7 +108,7 @@ pub(crate) const EMBEDDED: Provider = Provider {
     default_model: None,
 };
 
-pub(crate) const EMBEDDED_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+pub(crate) const EMBEDDED_MODEL: &str = "HuggingFaceTB/SmolLM3-3B";
 pub(crate) const TRIAGE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// In the order in which their keys are looked for.

@@ -36,6 +36,7 @@ pub struct OllamaModel {
     pub thinks: bool,
     /// The server only passes its requests on to a hosted service.
     pub is_remote: bool,
+    pub parameters: Option<u64>,
     /// The longest that it was trained for.
     pub most_context: Option<u32>,
     /// The `num_ctx` of its Modelfile.

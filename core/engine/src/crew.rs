@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baton_config::{Connection, Fleet, ModelApi, ModelConfig, Room, TriageBackend};
+use baton_config::{Bot, Connection, Fleet, ModelConfig, Room, TriageBackend};
 use baton_protocol::{Address, Connector, Secret};
 use url::Url;
 
@@ -87,6 +87,11 @@ impl Crew {
         self.fleet.rooms.values().find(binds).filter(|_| !address.is_direct())
     }
 
+    /// Whether code takes more of its steps for this bot.
+    pub fn is_small(&self, bot: &Bot) -> bool {
+        self.fleet.models.get(&bot.model).is_some_and(|model| model.small && model.tools)
+    }
+
     /// A model and then its fallbacks, by name.
     pub fn chain<'a>(&'a self, model: &str) -> impl Iterator<Item = (&'a String, &'a ModelConfig)> + use<'a> {
         let models = &self.fleet.models;
@@ -100,9 +105,4 @@ impl Crew {
     pub fn scrub(&self, text: &str) -> String {
         self.secrets.iter().fold(self.masks.scrub(text), |text, secret| secret.scrub(&text))
     }
-}
-
-/// The embedded model gets no tools, which keeps its prompt short.
-pub(crate) fn takes_tools(model: &ModelConfig) -> bool {
-    model.tools && model.api != ModelApi::Embedded
 }

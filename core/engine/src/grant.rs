@@ -83,7 +83,14 @@ pub(crate) fn grant(crew: &Crew, bot: &Bot, standing: &Standing) -> Grant {
     // Work that ends later needs someone who can be told later.
     let may_promise = member && !one_reply && job.ends == Ends::Text;
     let builtin = Builtin::ALL.iter().filter(|builtin| match builtin {
-        Builtin::Answer => matches!(job.ends, Ends::Answer | Ends::Report),
+        Builtin::Answer => match job.ends {
+            Ends::Answer | Ends::Report => true,
+            // What a small model reports of a page is checked too.
+            Ends::Text => {
+                crew.is_small(bot) && listed("browse") && matches!(job.serves, Serves::Person | Serves::Task)
+            }
+            Ends::Verdict => false,
+        },
         Builtin::AskSecret => member && listed(builtin.name()),
         Builtin::Panel => job.ends == Ends::Report,
         Builtin::Verdict => job.ends == Ends::Verdict,

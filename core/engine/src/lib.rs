@@ -14,6 +14,7 @@ pub mod screen;
 pub mod tool;
 pub mod triage;
 
+mod answers;
 mod budget;
 mod builtin;
 mod clock;

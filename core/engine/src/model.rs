@@ -8,6 +8,7 @@ use baton_protocol::Money;
 pub use baton_store::ToolCall;
 use bytes::Bytes;
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::tool::ToolSpec;
 
@@ -16,6 +17,11 @@ pub trait Model: Send + Sync {
     /// Makes one attempt, since the engine owns retries and passes the gate before each. The
     /// answer's text goes to `on_text` as it arrives. Dropping the future cancels the call.
     async fn call(&self, request: &Request, on_text: &mut OnText<'_>) -> Result<Reply, ModelError>;
+
+    /// From a model that is slow to begin, a few words on what it is doing, such as "reading, 40%".
+    fn status(&self) -> Option<watch::Receiver<String>> {
+        None
+    }
 }
 
 pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
@@ -42,6 +48,7 @@ pub enum ToolChoice {
     /// Any of the request's tools.
     Required,
     Only(String),
+    None,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -42,20 +42,18 @@ const MENDS: &[(&str, &str)] = &[
     ),
 ];
 
+/// In the codes of verdicts on what was sent, such as bio_policy and image_too_large. They are final
+/// whatever the status, and a shorter prompt would get the same.
+const VERDICTS: &[&str] = &["_policy", "content_filter", "image", "audio_too"];
+
 /// The status that an error inside a stream stands for. Any other is the server's fault.
 const STATUS_OF_CODE: &[(&str, u16)] = &[
     ("rate_limit", 429),
     ("authentication_error", 401),
     ("invalid_api_key", 401),
     ("permission_error", 403),
-    ("image_file_not_found", 400),
     ("not_found", 404),
     ("invalid_", 400),
-    // OpenAI's verdicts on what it was sent, such as bio_policy and image_too_large.
-    ("_policy", 400),
-    ("content_filter", 400),
-    ("image", 400),
-    ("audio_too", 400),
     ("unsupported_", 400),
     ("mismatch", 400),
     ("not_enabled", 403),
@@ -139,8 +137,8 @@ impl Failure {
     /// The server's words in lower case, if they may be about the request's form. A chat template's
     /// objection comes as a 500, and a router with no upstream that takes a field answers 404.
     pub fn objection(&self) -> Option<String> {
-        let may_be =
-            matches!(self.kind, Permanent | Transient) && matches!(self.status?, 400 | 404 | 422 | 500 | 501);
+        let may_be = matches!(self.kind, Permanent | Transient | ModelErrorKind::Rejected)
+            && matches!(self.status?, 400 | 404 | 422 | 500 | 501);
         may_be.then(|| self.quote.to_lowercase())
     }
 
@@ -215,6 +213,9 @@ impl Complaint {
         if status == 402 || says(OUT_OF_MONEY) {
             let what = "is out of credit; add some or raise the spending limit with the provider";
             return Failure { quote: self.message, ..Failure::new(Permanent, what) };
+        }
+        if status != 429 && VERDICTS.iter().any(|verdict| self.codes.contains(verdict)) {
+            return Failure { quote: self.message, ..Failure::new(Permanent, "refused the request") };
         }
         let is_long = is_overflow(&self.message.to_lowercase(), &self.codes.to_lowercase());
         let (kind, what) = match status {

@@ -45,7 +45,7 @@ impl Manners {
     pub fn choice(self, request: &Request) -> &ToolChoice {
         let is_offered = match &request.choice {
             ToolChoice::Only(name) => request.tools.iter().any(|tool| tool.name == *name),
-            ToolChoice::Auto | ToolChoice::Required => !request.tools.is_empty(),
+            ToolChoice::Auto | ToolChoice::Required | ToolChoice::None => !request.tools.is_empty(),
         };
         if is_offered && !self.no_tool_choice { &request.choice } else { &ToolChoice::Auto }
     }

@@ -167,6 +167,10 @@ impl Printer {
                 write(self.streamed.get_or_insert_with(|| Streamed::new(by)).push(text))
             }
             Activity::Retract { .. } => self.end_stream(),
+            Activity::Status { by, text } if self.streamed.is_none() => {
+                terminal::status(&format!("{} is {text}…", by.bot));
+                Ok(())
+            }
             Activity::Tool { by, name, arguments } => {
                 self.end_stream()?;
                 tool_line(by.bot.as_str(), name, arguments).inspect(|line| note(line));

@@ -65,6 +65,9 @@ pub enum OpenTo {
 /// When the mention agent must quote a page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Evidence {
+    /// For all but small talk and a retelling of the thread.
+    Claims,
+    /// Only once the model has chosen to search.
     AfterSearch,
     Always,
 }

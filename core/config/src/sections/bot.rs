@@ -23,7 +23,7 @@ const MENTION_MAX_REPLY: u32 = 550;
 choice!(BotKind { "assistant" => Assistant, "mention" => Mention, "research" => Research });
 choice!(Effort { "low" => Low, "medium" => Medium, "high" => High });
 choice!(OpenTo { "members" => Members, "anyone" => Anyone });
-choice!(Evidence { "after_search" => AfterSearch, "always" => Always });
+choice!(Evidence { "claims" => Claims, "after_search" => AfterSearch, "always" => Always });
 
 section! {
     /// One bot. Only `name` and `instructions` are needed.
@@ -56,7 +56,7 @@ section! {
         accepts_from: List<String>,
         /// The size of its research panels. Default: medium.
         effort: Effort,
-        /// When the mention agent must quote a page. Default: after_search.
+        /// When the mention agent must quote a page. Default: claims.
         evidence: Evidence,
         /// A model that checks whether the quotes in an answer or a report support its text.
         checker: String,
@@ -140,7 +140,7 @@ fn bot(
         budget: caps(&file.budget),
         accepts_from: file.accepts_from.written.then_some(accepts_from),
         effort: file.effort.or(Effort::Medium),
-        evidence: file.evidence.or(Evidence::AfterSearch),
+        evidence: file.evidence.or(Evidence::Claims),
         checker,
         connections,
         routines,

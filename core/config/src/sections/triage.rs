@@ -60,13 +60,13 @@ pub(super) fn examples(field: &Field<List<Prose>>, report: &mut Report) -> Vec<S
     field.items().map(|(text, _)| text.0.clone()).collect()
 }
 
-/// Refuses examples that no triage would read.
+/// Refuses examples that no triage would read. A bot's own also guide a small model.
 pub(crate) fn refuse_idle_examples(fleet: &FleetFile, bots: &[Field<BotFile>], report: &mut Report) {
     if fleet.triage.written {
         return;
     }
     let bots = || bots.iter().filter_map(Field::get);
-    let lists = bots().map(|bot| &bot.examples).chain(fleet.rooms.entries().map(|(_, room, _)| &room.ignore));
+    let lists = fleet.rooms.entries().map(|(_, room, _)| &room.ignore);
     let lists = lists.filter(|list| list.items().next().is_some()).map(|list| &list.place);
     let routines = bots().flat_map(|bot| bot.routines.items()).map(|(routine, _)| &routine.triage);
     for place in lists.chain(routines.filter(|triage| triage.written).map(|triage| &triage.place)) {

@@ -26,7 +26,7 @@ fn the_default_is_a_provider_key_then_ollama_then_the_embedded_model() {
     assert!(problems.len() == 1 && problems[0].hint.contains("ANTHROPIC_API_KEY"), "{problems}");
 
     let mut environment = environment().with("ANTHROPIC_API_KEY", "");
-    let embedded = "https://huggingface.co/ HuggingFaceTB/SmolLM2-1.7B-Instruct 4096 400";
+    let embedded = "https://huggingface.co/ HuggingFaceTB/SmolLM3-3B 6144 400";
     assert_eq!(chosen(&environment), (DefaultModel::Embedded, embedded.into()));
     environment = environment.with("BATON_EMBEDDED_MODEL", "/models/tiny").with("HF_ENDPOINT", "http://hub");
     assert_eq!(chosen(&environment).1, "http://hub/ /models/tiny 4096 400");
@@ -189,8 +189,7 @@ fn tools_and_small_have_defaults_that_a_fleet_can_override() {
     for (entry, expected) in [
         ("openai/gpt-6-luna", (true, false)),
         ("openai/gpt-6-luna, tools: false, small: true", (false, true)),
-        ("ollama/m", (true, true)),
-        ("ollama/m, small: false", (true, false)),
+        ("ollama/m", (true, false)),
         ("xai/grok-4.20-multi-agent", (false, false)),
     ] {
         let model = model(&format!("{{ key: k, name: {entry} }}"), &environment());
@@ -223,8 +222,18 @@ fn what_ollama_says_of_its_models_beats_the_disk_and_the_defaults() {
         |name: &str| OllamaModel { name: format!("{name}:latest"), tools: true, ..OllamaModel::default() };
     let models = vec![
         OllamaModel { is_remote: true, ..served("hosted") },
-        OllamaModel { tools: false, most_context: Some(2048), ..served("plain") },
-        OllamaModel { thinks: true, own_context: Some(30_000), ..served("able") },
+        OllamaModel {
+            tools: false,
+            parameters: Some(3_000_000_000),
+            most_context: Some(2048),
+            ..served("plain")
+        },
+        OllamaModel {
+            thinks: true,
+            parameters: Some(8_000_000_000),
+            own_context: Some(30_000),
+            ..served("able")
+        },
     ];
     let mut environment = environment();
     environment.ollama = Some(Ollama { model: Some("on-disk".into()) });
@@ -234,6 +243,8 @@ fn what_ollama_says_of_its_models_beats_the_disk_and_the_defaults() {
         facts(&fleet(&[], &environment).models["default"]),
         ("able:latest".into(), true, 30_000, 10_000)
     );
+    let entries = ["ollama/plain", "ollama/able", "{ name: ollama/plain, small: false }", "embedded/a/b"];
+    assert_eq!(entries.map(|entry| model(entry, &environment).small), [true, false, false, true]);
     for entry in ["ollama/plain", "{ name: ollama/plain, context: 9000 }"] {
         assert_eq!(facts(&model(entry, &environment)), ("plain".into(), false, 2048, 512));
     }

@@ -114,7 +114,6 @@ fn faults_in_the_sections_around_routines_are_refused() {
             ("effort: high", "3: effort", "kind: research"),
             ("tools: [reserch]\neffort: high", "3: tools[0]", "did you mean `research`?"),
             ("accepts_from: [writr]", "3: accepts_from[0]", "did you mean `writer`?"),
-            ("examples: [Hi.]", "3: examples", "`triage`"),
             (
                 "routines: [{ name: a, every: 1h, prompt: Go. }, { name: a, every: 2h, prompt: Go. }]",
                 "3: routines[1].name",

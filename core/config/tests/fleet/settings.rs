@@ -142,7 +142,7 @@ fn what_is_left_out_gets_its_default() {
         ),
         ("/bots/scout/tools", json!(["browse", "search"])),
         ("/bots/scout/max_reply", json!(550)),
-        ("/bots/scout/evidence", json!("after_search")),
+        ("/bots/scout/evidence", json!("claims")),
         (
             "/bots/scout/connections/0",
             json!({

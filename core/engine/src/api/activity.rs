@@ -36,6 +36,12 @@ pub enum Activity {
         #[serde(flatten)]
         by: Speaker,
     },
+    /// What a model that runs in the process is doing.
+    Status {
+        #[serde(flatten)]
+        by: Speaker,
+        text: String,
+    },
     /// A call to a tool has begun.
     Tool {
         #[serde(flatten)]

@@ -33,9 +33,10 @@ impl Followers {
             }
         };
         let trigger = match activity {
-            Activity::Text { by, .. } | Activity::Retract { by } | Activity::Tool { by, .. } => {
-                Some(by.trigger)
-            }
+            Activity::Text { by, .. }
+            | Activity::Retract { by }
+            | Activity::Status { by, .. }
+            | Activity::Tool { by, .. } => Some(by.trigger),
             Activity::Message { message, .. } => message.trigger,
             Activity::Run { state: RunState::Queued | RunState::Running, .. } => None,
             Activity::Run { trigger, .. } => Some(*trigger),

@@ -87,9 +87,10 @@ impl Feed {
                 Some(trigger) => self.answered_at(trigger).await? == Some(place),
                 None => false,
             },
-            Activity::Text { by, .. } | Activity::Retract { by } | Activity::Tool { by, .. } => {
-                self.answered_at(by.trigger).await?.is_some()
-            }
+            Activity::Text { by, .. }
+            | Activity::Retract { by }
+            | Activity::Status { by, .. }
+            | Activity::Tool { by, .. } => self.answered_at(by.trigger).await?.is_some(),
             Activity::Run { trigger, .. } => self.answered_at(*trigger).await?.is_some(),
             Activity::Task { task, .. } => {
                 self.engine.seen_task(&mut self.engine.runtime.store.read().await?, *task).await?;

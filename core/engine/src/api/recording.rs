@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 
 use baton_config::Role;
-use baton_store::{Body, Cause, Decided, Reader, Run, RunId, RunState, Source, ToolCall, Trigger};
+use baton_store::{Body, Cause, Decided, Page, Reader, Run, RunId, RunState, Source, ToolCall, Trigger};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Error, Result};
+use crate::answers;
 use crate::builtin::Builtin;
 use crate::crew::Crew;
 use crate::memory::Sight;
@@ -220,15 +221,25 @@ async fn replies(
     run: &Run,
     results: &mut Vec<RecordedResult>,
 ) -> Result<Vec<RecordedReply>> {
-    let pages = reader.pages_of(run.id).await?.into_iter();
-    let mut pages: Vec<_> =
-        pages.map(|page| RecordedPage { url: page.url, title: page.title, text: page.text }).collect();
+    let opened = reader.pages_of(run.id).await?;
+    let recorded = |page: Page| RecordedPage { url: page.url, title: page.title, text: page.text };
+    let mut pages: Vec<_> = opened.iter().cloned().map(recorded).collect();
     let mut replies: Vec<RecordedReply> = Vec::new();
     let mut last_reply = Default::default();
     for entry in reader.entries_of(run).await? {
         match entry.body {
             // With a message, it is one of the thread's earlier posts.
-            Body::Assistant { text, calls, .. } if entry.message.is_none() => {
+            Body::Assistant { text, mut calls, .. } if entry.message.is_none() => {
+                let is_answer = |call: &ToolCall| call.name == Builtin::Answer.name();
+                // Code's calls are played as the model's, in place of the answer that led to them.
+                if calls.iter().any(answers::lookup::is_own) {
+                    replies.pop_if(|reply| reply.calls.iter().all(is_answer));
+                }
+                for call in calls.iter_mut().filter(|call| is_answer(call)) {
+                    let quoting =
+                        answers::passages::as_quotes(&call.arguments, &run.progress.checks.passages, &opened);
+                    call.arguments = quoting.unwrap_or(std::mem::take(&mut call.arguments));
+                }
                 replies.push(RecordedReply { text, calls, failure: None });
                 last_reply = entry.id;
             }

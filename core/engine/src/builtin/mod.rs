@@ -1,7 +1,7 @@
 //! The tools that change Baton's own state. Each acts within the step's transaction, so its effect
 //! and its result commit together, and a crash can neither lose nor repeat it.
 
-pub(crate) mod answer;
+mod answer;
 mod ask_secret;
 mod board;
 mod configure;
@@ -119,7 +119,7 @@ impl Builtin {
 
     pub fn spec(self, grant: &Grant) -> ToolSpec {
         let (description, parameters) = match self {
-            Self::Answer => answer::spec(),
+            Self::Answer => answer::spec(grant),
             Self::AskSecret => ask_secret::spec(),
             Self::Board => board::spec(grant),
             Self::Configure => configure::spec(),

@@ -1,10 +1,11 @@
 //! Finds the numbers in an answer that its sources do not give.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::arithmetic;
 use super::fold::typography;
 use super::plain::plain;
 
@@ -20,7 +21,7 @@ static LIST_NUMBER: LazyLock<Regex> =
 /// The figures in `text` that occur in none of `sources`, each once. Links and list numbers are not figures.
 pub fn unsupported_figures(text: &str, sources: &[&str]) -> Vec<String> {
     let known: HashSet<_> = sources.iter().flat_map(|source| values_in(&typography(source))).collect();
-    let is_known = |figure: &str| known.contains(&value(figure));
+    let is_known = |figure: &str| readings(figure).any(|value| known.contains(&value));
     let text = typography(&plain(text));
     let text = LIST_NUMBER.replace_all(&text, "");
     let text = SPACED.replace_all(&text, |found: &regex::Captures| {
@@ -34,9 +35,15 @@ pub fn unsupported_figures(text: &str, sources: &[&str]) -> Vec<String> {
         .collect()
 }
 
+/// Whether `figure` is a rounding, a conversion or a sum of those in `sources`.
+pub fn follows_from(figure: &str, sources: &[&str]) -> bool {
+    let known: BTreeSet<_> = sources.iter().flat_map(|source| values_in(&typography(source))).collect();
+    arithmetic::follows(&value(figure), &known.iter().flat_map(|value| value.parse()).collect::<Vec<_>>())
+}
+
 /// Every value that a source can be read to give.
 fn values_in(source: &str) -> Vec<String> {
-    let mut values: Vec<_> = figures(source).map(value).collect();
+    let mut values: Vec<_> = figures(source).flat_map(readings).collect();
     values.extend(SPACED.find_iter(source).map(|spaced| value(&spaced.as_str().replace(' ', ""))));
     for word in source.split(|c: char| !c.is_alphabetic() && c != '-') {
         let number = NUMBER_WORDS.split(' ').position(|name| name.eq_ignore_ascii_case(word));
@@ -59,6 +66,12 @@ fn is_grouped(figure: &str, mark: char) -> bool {
     let groups: Vec<_> = whole.split(mark).map(|group| group.chars().count()).collect();
     !whole.starts_with('0')
         && matches!(groups.as_slice(), [1..=3, middle @ .., 3] if middle.iter().all(|size| (2..=3).contains(size)))
+}
+
+/// 1.340 has decimals in English, and thousands in German.
+fn readings(figure: &str) -> impl Iterator<Item = String> {
+    let thousands = is_grouped(figure, '.').then(|| value(&figure.replace('.', "")));
+    std::iter::once(value(figure)).chain(thousands)
 }
 
 /// One spelling for a value. 3.10 stays apart from 3.1, since versions are figures too.
@@ -86,6 +99,7 @@ mod tests {
             ("1000000", "1\u{202f}000\u{202f}000"),
             ("1 000 000", "1.000.000"),
             ("$5.00 on May 7", "5 dollars, 2020-05-07"),
+            ("1.340 Meter", "1,340 metres"),
             ("5.2%", "5,2 Prozent"),
             ("3 of 12", "Three of １２"),
             ("2 or 3", "[1,2,3]"),

@@ -1,22 +1,31 @@
 //! The mention agent's checks and the shape of its reply. Pure functions: no I/O, no model.
 
+mod arithmetic;
 mod compose;
 mod cut;
 mod figures;
 mod fold;
+mod names;
+mod numbering;
 mod passages;
+mod phrases;
 mod plain;
 #[cfg(test)]
 mod properties;
 mod quotes;
+mod talk;
 mod terms;
 
 pub use compose::{Composed, Shape, compose};
 pub use cut::shorten;
-pub use figures::unsupported_figures;
-pub use passages::{best_passage, excerpt};
+pub use figures::{follows_from, unsupported_figures};
+pub use names::unsupported_names;
+pub use numbering::number;
+pub use passages::{best_passage, excerpt, relevance};
+pub use plain::links;
 pub use quotes::{Evidence, address_key, check_quotes};
-pub use terms::{is_small_talk, search_terms};
+pub use talk::{asks_for_summary, denies, doubts, friendly_line, is_small_talk};
+pub use terms::{keywords, retells, search_terms};
 
 #[cfg(test)]
 fn page(url: &str, title: &str, text: &str) -> crate::tool::Page {

@@ -59,6 +59,11 @@ pub fn excerpt(text: &str, question: &str, max: usize) -> String {
     shown.trim().to_owned()
 }
 
+/// How much each of `texts` bears on `question`. It is 0 for one that has none of its words.
+pub fn relevance<'a>(question: &str, texts: impl Iterator<Item = &'a str>) -> Vec<f64> {
+    score(&wanted(question), texts).into_iter().map(|found| found.score).collect()
+}
+
 /// One to three sentences, verbatim, that come nearest to answering `question`.
 pub fn best_passage<'a>(question: &str, pages: &'a [Page]) -> Option<(&'a Page, String)> {
     let wanted = wanted(&search_terms(question));

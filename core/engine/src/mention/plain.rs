@@ -29,6 +29,16 @@ pub(super) fn plain(markdown: &str) -> String {
     lines.join("\n").trim().to_owned()
 }
 
+/// The web addresses in `text`.
+pub fn links(text: &str) -> Vec<String> {
+    let address = |found: &str| {
+        let from = found.get(found.find("http")?..)?;
+        let is_wrapped = found.trim_start().starts_with(['(', '<']);
+        Some(if is_wrapped { from.get(..from.len() - 1)? } else { from }.to_owned())
+    };
+    LINK.find_iter(text).filter_map(|found| address(found.as_str())).collect()
+}
+
 /// Addresses are removed. A bare host may be the subject of the sentence, so it stays, as `example[.]com`.
 pub(super) fn without_links(text: &str) -> String {
     // Whatever the pattern missed, or its removals joined up, is no address without its scheme.

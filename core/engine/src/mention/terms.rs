@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use unicode_normalization::char::is_combining_mark;
 
+use super::cut::sentences;
 use super::fold::{is_unspaced, typography};
 use super::plain::without_links;
 
@@ -24,17 +25,24 @@ static FILLER: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 
 /// A few keywords, for an engine that wants every word to match.
 pub fn search_terms(question: &str) -> String {
+    let keywords = keywords(question);
+    if keywords.is_empty() {
+        typography(&without_links(question)).trim().to_owned()
+    } else {
+        keywords.join(" ")
+    }
+}
+
+/// Whether each sentence of `text` that says anything has a word from `sources`.
+pub fn retells(text: &str, sources: &[&str]) -> bool {
+    let known: HashSet<String> = sources.iter().flat_map(|source| terms(source)).collect();
+    let said = sentences(text).filter_map(|range| text.get(range)).map(terms);
+    said.filter(|terms| terms.len() > 1).all(|terms| terms.iter().any(|term| known.contains(term)))
+}
+
+/// The words of a question that are worth a search.
+pub fn keywords(question: &str) -> Vec<String> {
     let question = typography(&without_links(question));
-    let keywords = keywords(&question);
-    if keywords.is_empty() { question.trim().to_owned() } else { keywords.join(" ") }
-}
-
-/// Whether it has no word that is worth a search.
-pub fn is_small_talk(text: &str) -> bool {
-    keywords(&typography(&without_links(text))).is_empty()
-}
-
-fn keywords(question: &str) -> Vec<&str> {
     let mut seen = HashSet::new();
     let mut words: Vec<_> = question
         .split_whitespace()
@@ -49,7 +57,7 @@ fn keywords(question: &str) -> Vec<&str> {
     words.sort_by_key(|(_, word)| !word.contains(|c: char| c.is_uppercase() || c.is_numeric()));
     words.truncate(MAX_KEYWORDS);
     words.sort_unstable();
-    words.into_iter().map(|(_, word)| word).collect()
+    words.into_iter().map(|(_, word)| word.to_owned()).collect()
 }
 
 /// "WHO" and "IT" are names.

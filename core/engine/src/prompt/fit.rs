@@ -16,6 +16,8 @@ const IMAGE: Size = Size { likely: 1600, most: 5000 };
 /// However small the budget, a conversation keeps this many tokens.
 const SHORTEST_PROMPT: u64 = 8_000;
 const MOST_RESULT_BYTES: u64 = 24 * 1024;
+/// A small model reads slowly, and does better with less.
+const SMALL_RESULT_BYTES: u64 = 3000;
 const SHORTEST_CLIP: usize = 200;
 
 /// In tokens.
@@ -85,7 +87,8 @@ pub(crate) fn room(fleet: &Fleet, model: &ModelConfig) -> u64 {
 /// The bytes that the results of one reply's calls may have between them: a third of the prompt.
 pub(crate) fn room_for_results(crew: &Crew, bot: &Bot) -> usize {
     let room = crew.fleet.models.get(&bot.model).map_or(0, |model| room(&crew.fleet, model));
-    (room * BYTES_PER_TOKEN / 3).min(MOST_RESULT_BYTES) as usize
+    let most = if crew.is_small(bot) { SMALL_RESULT_BYTES } else { MOST_RESULT_BYTES };
+    (room * BYTES_PER_TOKEN / 3).min(most) as usize
 }
 
 /// Narrows `prefix` until `entries` take well under `room` tokens, so that many more turns can

@@ -20,19 +20,24 @@ pub(super) struct Toolset {
     pub text: String,
 }
 
+/// For most models, and for small ones.
 #[derive(Default)]
-pub(crate) struct Toolsets(Mutex<HashMap<Grant, Arc<Toolset>>>);
+pub(crate) struct Toolsets(Mutex<[HashMap<Grant, Arc<Toolset>>; 2]>);
 
 impl Toolset {
-    pub fn of(crew: &Crew, grant: &Grant) -> Arc<Self> {
-        let mut kept = crew.toolsets.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn of(crew: &Crew, grant: &Grant, is_small: bool) -> Arc<Self> {
+        let [usual, simple] = &mut *crew.toolsets.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = if is_small { simple } else { usual };
         if let Some(known) = kept.get(grant) {
             return known.clone();
         }
         if kept.len() == MAX_KEPT {
             kept.clear();
         }
-        let specs = grant::specs(crew, grant);
+        let mut specs = grant::specs(crew, grant);
+        if is_small {
+            specs.iter_mut().for_each(super::small::simplify);
+        }
         let json = serde_json::to_value(&specs).unwrap_or_default();
         let new = Arc::new(Self { specs: specs.into(), text: json.to_string(), json });
         kept.entry(grant.clone()).or_insert(new).clone()

@@ -6,7 +6,6 @@ use baton_config::ModelConfig;
 use baton_store::{Body, Conversation, FileId, FileInfo, Message, MessageId, Result, Source, Unposted};
 
 use super::note;
-use crate::crew::takes_tools;
 use crate::gate::Pass;
 use crate::grant::Serves;
 use crate::run::Step;
@@ -26,9 +25,7 @@ pub(crate) async fn catch_up(
     conversation: &mut Conversation,
     model: &ModelConfig,
 ) -> Result<()> {
-    // A small model tends to answer a name and a time with more names and times.
-    let labelled = takes_tools(model);
-    if takes_tools(model) {
+    if model.tools {
         super::listing::catch_up(step, pass, conversation).await?;
     }
     let mut context = match pass.job.serves {
@@ -53,7 +50,7 @@ pub(crate) async fn catch_up(
         let own = message.source == Source::Bot && message.author == step.run.bot.as_str();
         let body = match own && follows_user && closing != Some(message.id) {
             true => Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None },
-            false => spoken(step, &message, preface, labelled).await?,
+            false => spoken(step, &message, preface).await?,
         };
         follows_user = matches!(body, Body::User { .. });
         step.tx.add_entry(&step.run, Some(message.id), &body).await?;
@@ -66,13 +63,14 @@ pub(crate) async fn catch_up(
         match input.message {
             Some(message) => {
                 let message = step.tx.message(message).await?;
-                let body = spoken(step, &message, input.note.as_deref(), labelled).await?;
+                let body = spoken(step, &message, input.note.as_deref()).await?;
                 step.tx.add_entry(&step.run, Some(message.id), &body).await?;
             }
             None => step.tell(&input.note.unwrap_or_default()).await?,
         }
     }
     step.run.progress.sent.clear();
+    step.run.progress.checks.forget_question();
     step.run.progress.unposted = Unposted::default();
     step.tx.mark_inputs_read(step.run.id).await
 }
@@ -95,12 +93,7 @@ async fn missed(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Vec<Message>> {
 }
 
 /// Only the words of the person whom the run works for reach the model unfenced.
-async fn spoken(
-    step: &mut Step<'_>,
-    message: &Message,
-    preface: Option<&str>,
-    labelled: bool,
-) -> Result<Body> {
+async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<&str>) -> Result<Body> {
     let Message { author, sent_at, text, source, person, .. } = message;
     let mut parts: Vec<String> = preface.map(note).into_iter().collect();
     parts.push(match source {
@@ -108,8 +101,7 @@ async fn spoken(
         Source::Person if person.as_ref() != Some(&step.trigger.requester.person) => {
             text::fence(&format!("{author}, {sent_at}"), text)
         }
-        Source::Person if labelled => format!("{author} ({sent_at}): {text}"),
-        Source::Person => text.clone(),
+        Source::Person => format!("{author} ({sent_at}): {text}"),
         _ => text::fence(&format!("the bot {author}, {sent_at}"), text),
     });
     let mut images: Vec<FileId> = Vec::new();

@@ -13,7 +13,6 @@ use super::fit::{self, Size};
 use super::toolset::Toolset;
 use super::transcript::image_type;
 use super::{note, system};
-use crate::crew::takes_tools;
 use crate::gate::Pass;
 use crate::memory::notes;
 use crate::model::{Image, Request, ToolChoice, Turn};
@@ -42,10 +41,10 @@ pub(crate) async fn view(
 ) -> Result<View, Halt> {
     let crew = step.crew.clone();
     let mut instructions = system::instructions(step, pass, model);
-    if takes_tools(model) && !conversation.prefix.listed.first.is_empty() {
+    if model.tools && !conversation.prefix.listed.first.is_empty() {
         instructions.extend(["\n\n", &conversation.prefix.listed.first]);
     }
-    let tools = Toolset::of(&crew, if takes_tools(model) { &pass.grant } else { &NO_TOOLS });
+    let tools = Toolset::of(&crew, if model.tools { &pass.grant } else { &NO_TOOLS }, model.small);
     let head_text = [instructions.as_str(), "\n", &tools.text].concat();
     let head = hex::encode(Sha256::digest(&head_text));
 

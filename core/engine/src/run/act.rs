@@ -16,7 +16,7 @@ use crate::gate::{self, Clearance, Judge, Pass};
 use crate::runtime::Runtime;
 use crate::telemetry::spans;
 use crate::tool::{Effect, Intent, Tool, ToolContext, ToolOutput};
-use crate::{budget, prompt, screen, text};
+use crate::{answers, budget, prompt, screen, text};
 
 /// More calls than this in one reply are refused.
 const MAX_CALLS: usize = 16;
@@ -53,7 +53,7 @@ pub(super) struct Used {
 }
 
 /// Works through the open calls. `None` once each has its result.
-pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<Call>, Halt> {
+pub(crate) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Option<Call>, Halt> {
     if step.run.progress.calls.is_empty() {
         return Ok(None);
     }
@@ -234,7 +234,7 @@ async fn clear(
 }
 
 /// A free call leaves nothing in the ledger.
-pub(super) async fn reserve(
+async fn reserve(
     step: &mut Step<'_>,
     tool: &dyn Tool,
     name: &str,
@@ -246,11 +246,7 @@ pub(super) async fn reserve(
     }
 }
 
-pub(super) async fn settle(
-    step: &mut Step<'_>,
-    charge: Option<ChargeId>,
-    cost: Money,
-) -> baton_store::Result<()> {
+async fn settle(step: &mut Step<'_>, charge: Option<ChargeId>, cost: Money) -> baton_store::Result<()> {
     match charge {
         Some(charge) => budget::settle(step.tx, charge, Some(cost), Tokens::default()).await,
         None => Ok(()),
@@ -268,7 +264,7 @@ pub(super) async fn make(runtime: &Runtime, scene: &Scene, uses: Vec<ToolUse>) -
     futures::future::join_all(calls).await
 }
 
-pub(super) async fn invoke(
+async fn invoke(
     runtime: &Runtime,
     scene: &Scene,
     tool: &dyn Tool,
@@ -291,33 +287,31 @@ pub(super) async fn invoke(
     })
 }
 
-pub(super) async fn record(step: &mut Step<'_>, used: Vec<Used>) -> Result<(), Halt> {
-    for Used { tool_use: ToolUse { call, context, charge, .. }, output } in used {
+pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, used: Vec<Used>) -> Result<(), Halt> {
+    for Used { tool_use: ToolUse { call, arguments, context, charge, .. }, mut output } in used {
         settle(step, charge, output.cost).await?;
         if crate::computer::record(step, &call, &output.trace).await? {
             continue;
         }
-        step.run.progress.checks.searched |= ["search", "browse"].contains(&call.name.as_str());
-        for mut page in output.pages {
-            page.text = step.crew.scrub(&page.text);
-            step.tx.add_page(step.run.id, &page).await?;
-        }
         // Scrubbed before the cut, which could otherwise leave half of a secret behind.
-        let whole = step.crew.scrub(&output.text);
-        let text =
-            match whole.len() > context.max_text && step.run.granted.tools.contains(Builtin::ReadOn.name()) {
-                true => {
-                    let kept = text::clip(&whole, KEPT_OUTPUT_BYTES);
-                    history::page(
-                        &call.name,
-                        step.tx.add_output(&step.run, &kept).await?,
-                        &kept,
-                        0,
-                        context.max_text,
-                    )
-                }
-                false => text::fence(&call.name, &text::clip(&whole, context.max_text)),
-            };
+        output.text = step.crew.scrub(&output.text);
+        for page in &mut output.pages {
+            page.text = step.crew.scrub(&page.text);
+        }
+        let unnumbered = output.text.len();
+        answers::lookup::record(step, pass, &call.name, &arguments, &mut output).await?;
+        for page in &output.pages {
+            step.tx.add_page(step.run.id, page).await?;
+        }
+        let (whole, max_text) =
+            (&output.text, context.max_text + output.text.len().saturating_sub(unnumbered));
+        let text = match whole.len() > max_text && step.run.granted.tools.contains(Builtin::ReadOn.name()) {
+            true => {
+                let kept = text::clip(whole, KEPT_OUTPUT_BYTES);
+                history::page(&call.name, step.tx.add_output(&step.run, &kept).await?, &kept, 0, max_text)
+            }
+            false => text::fence(&call.name, &text::clip(whole, max_text)),
+        };
         step.resolve_showing(&call, if output.is_error { Err(text) } else { Ok(text) }, &output.images)
             .await?;
     }

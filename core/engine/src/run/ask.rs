@@ -10,17 +10,16 @@ use baton_store::{ChargeId, EntryId, Retry, Tokens, Wait};
 use super::reply::{self, Received};
 use super::step::Scene;
 use super::stream::Stream;
-use super::{Call, Halt, Step, chores, conclude, lookup, refusal, retry};
-use crate::builtin::answer;
-use crate::crew::{Crew, takes_tools};
+use super::{Call, Halt, Step, chores, conclude, refusal, retry};
+use crate::crew::Crew;
 use crate::gate::{self, Pass};
 use crate::grant::{Ends, Job, Serves};
-use crate::model::{Model, ModelError, ModelErrorKind, Reply, Request, Stop, Usage};
+use crate::model::{Model, ModelError, ModelErrorKind, Reply, Request, Stop, ToolChoice, Usage};
 use crate::prompt::{self, Size, View};
 use crate::runtime::Runtime;
 use crate::telemetry::spans;
 use crate::tidy::Live;
-use crate::{budget, people};
+use crate::{answers, budget, people};
 
 /// How long a run waits for a thread's earlier posts and files, before it goes on without them.
 const FETCH_WAIT: Duration = Duration::from_secs(60);
@@ -45,6 +44,8 @@ pub(crate) enum Purpose {
     Turn { stream: usize },
     /// A second opinion on the answer that the run is about to give.
     Check,
+    /// Which kind of question the run was asked.
+    Sort,
     /// The reviewing model's reading of a shell command.
     Review,
     /// A summary, after which the entries from `keep_from` stay; or a call that only warms the cache.
@@ -65,16 +66,14 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         return Err(Halt::Wait(Wait::Platform, since + FETCH_WAIT));
     }
     let crew = step.crew.clone();
-    let limit = crew.fleet.limits.steps;
     // A guest's redirects do count, or they would be a way round the limit on guests' answers.
     let is_member = step.trigger.requester.role > Role::Guest;
     if is_member && step.run.progress.redirects < step.run.progress.steps && step.is_redirected().await? {
         step.run.progress.redirects += 1;
     }
-    if step.run.progress.steps.saturating_sub(step.run.progress.redirects) >= limit {
-        return Err(Halt::failed(format!(
-            "it reached the limit of {limit} steps without an answer (limits.steps)"
-        )));
+    // A reply that is still to be judged may be the answer.
+    if step.run.progress.checks.held.is_none() {
+        within_steps(step)?;
     }
     let first = budget::model_for(step.tx, pass.bot, people::priority(&step.trigger)).await?;
     let (name, config) = current_model(&crew, step, &first)?;
@@ -92,18 +91,23 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
         // What it was shown stays shown, even if the call is not cleared.
         step.tx.save_conversation(&conversation).await?;
     }
-    if matches!(pass.job.ends, Ends::Answer | Ends::Report)
-        && !takes_tools(config)
-        && let Some(lookup) = lookup::plan(step, pass).await?
-    {
-        return Ok(Call::Lookup(Box::new(lookup)));
+    if let Some(call) = Box::pin(answers::prepare(step, pass, config)).await? {
+        return Ok(call);
     }
+    within_steps(step)?;
+    let choice = match answers::choice(step, pass, config) {
+        Some(choice) => choice,
+        None if config.small && config.tools => prompt::steer(step).await?,
+        None => ToolChoice::Auto,
+    };
     let mut view = prompt::view(step, pass, &conversation, config).await?;
+    view.request.choice = choice;
     if pass.job.serves == Serves::Person {
         step.run.progress.compact_after = chores::compact_after(step, config, view.size.likely);
     }
     // Any other text is unchecked, or is not meant for the thread.
-    let delivered = pass.job == Job { serves: Serves::Person, ends: Ends::Text };
+    let delivered =
+        pass.job == Job { serves: Serves::Person, ends: Ends::Text } && !answers::is_checked(step, pass);
     let stream = if delivered { pass.bot.max_reply } else { 0 };
     let charge = if step.run.progress.retry.more_room {
         reserve_more_room(step, config, &mut view).await?
@@ -112,6 +116,14 @@ pub(super) async fn plan(step: &mut Step<'_>, pass: &Pass<'_>) -> Result<Call, H
     };
     let request = view.record(step, conversation, charge).await?;
     Ok(ModelCall::cleared(&crew, &first, (name, config), request, charge, Purpose::Turn { stream }))
+}
+
+fn within_steps(step: &Step<'_>) -> Result<(), Halt> {
+    let (progress, limit) = (&step.run.progress, step.crew.fleet.limits.steps);
+    if progress.steps.saturating_sub(progress.redirects) < limit {
+        return Ok(());
+    }
+    Err(Halt::failed(format!("it reached the limit of {limit} steps without an answer (limits.steps)")))
 }
 
 /// `first`, or the fallback that the run has come to.
@@ -204,7 +216,7 @@ impl ModelCall {
     pub(super) async fn make(self, runtime: &Arc<Runtime>, scene: &Scene) -> Answered {
         let limit = match self.purpose {
             Purpose::Turn { stream } => stream,
-            Purpose::Check | Purpose::Review | Purpose::Chore { .. } => 0,
+            Purpose::Check | Purpose::Sort | Purpose::Review | Purpose::Chore { .. } => 0,
         };
         let stream = Stream::new(runtime, scene, limit);
         let tools: Vec<&str> = self.request.tools.iter().map(|tool| tool.name.as_str()).collect();
@@ -216,7 +228,7 @@ impl ModelCall {
         };
         let span = spans::model(&self.config, &self.request);
         let result = match &self.model {
-            Ok(model) => stream.during(scene, model.call(&self.request, &mut show)).await,
+            Ok(model) => stream.during(scene, model.status(), model.call(&self.request, &mut show)).await,
             Err(error) => Err(error.clone()),
         };
         spans::answered(&span, &result);
@@ -269,7 +281,11 @@ pub(super) async fn record(step: &mut Step<'_>, pass: &Pass<'_>, answered: Answe
     }
     match call.purpose {
         Purpose::Chore { keep_from } => chores::record(step, &reply, keep_from).await,
-        Purpose::Check => answer::judged(step, pass, &reply.text).await,
+        Purpose::Check => {
+            answers::verdict::record_judgement(step, &reply.text);
+            Ok(())
+        }
+        Purpose::Sort => Ok(answers::need::record(step, &reply.text).await?),
         Purpose::Review => {
             gate::review::record(step, Ok(&reply.text));
             Ok(())

@@ -11,8 +11,8 @@ use super::begin::chat_scope;
 use super::{Ending, Halt, Step};
 use crate::model::{Reply, Stop, Turn};
 use crate::prompt::{self, View};
+use crate::route;
 use crate::runtime::Work;
-use crate::{crew, route};
 
 /// Inside the shortest-lived cache, which lasts five minutes.
 const QUIET: Duration = Duration::from_secs(4 * 60);
@@ -36,11 +36,7 @@ pub(super) fn compact_after(step: &Step<'_>, model: &ModelConfig, tokens: u64) -
     let threshold = step.crew.fleet.limits.compact_above.min(room * 7 / 10);
     // One that never goes quiet is compacted between two turns, before it has to be cut.
     let urgent = (threshold * 3 / 2).min(room * 85 / 100);
-    (tokens > threshold && crew::takes_tools(model)).then_some(if tokens > urgent {
-        Duration::ZERO
-    } else {
-        QUIET
-    })
+    (tokens > threshold).then_some(if tokens > urgent { Duration::ZERO } else { QUIET })
 }
 
 pub(super) async fn after_turn(step: &mut Step<'_>) -> Result<()> {

@@ -8,7 +8,6 @@ pub(crate) mod chores;
 mod conclude;
 mod dispatch;
 mod ending;
-mod lookup;
 mod refusal;
 mod reply;
 mod retry;
@@ -27,6 +26,7 @@ use baton_store::{Error, Rank, Result, Run, Wait};
 use crate::runtime::Runtime;
 use crate::telemetry::spans;
 use crate::{gate, routine};
+pub(crate) use act::plan as make_calls;
 pub(crate) use ask::{ModelCall, Purpose};
 pub(crate) use begin::{enqueue, holds_baton, is_turn, may_keep_baton};
 pub(crate) use chores::is_chore;
@@ -42,7 +42,6 @@ pub(crate) use workspace::WorkspaceSearch;
 pub(crate) enum Call {
     Model(Box<ModelCall>),
     Tools(Vec<act::ToolUse>),
-    Lookup(Box<lookup::Lookup>),
     Triage(Box<screen::Screening>),
     Workspace(Box<WorkspaceSearch>),
 }
@@ -50,7 +49,6 @@ pub(crate) enum Call {
 enum Outcome {
     Model(Box<ask::Answered>),
     Tools(Vec<act::Used>),
-    Lookup(Box<lookup::Found>),
     Triage(Box<screen::Screened>),
     Workspace(Box<WorkspaceSearch>),
 }
@@ -113,9 +111,6 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
             Call::Workspace(search) => {
                 Outcome::Workspace(while_working(runtime, &scene, search.make(runtime)).await)
             }
-            Call::Lookup(lookup) => {
-                Outcome::Lookup(Box::new(while_working(runtime, &scene, lookup.make(runtime, &scene)).await))
-            }
         });
     }
 }
@@ -130,8 +125,7 @@ async fn advance(step: &mut Step<'_>, outcome: Option<Outcome>) -> Result<Call, 
         step.run.interruptions = 0;
         match outcome {
             Outcome::Model(answered) => ask::record(step, &pass, *answered).await?,
-            Outcome::Tools(used) => act::record(step, used).await?,
-            Outcome::Lookup(found) => lookup::record(step, &pass, *found).await?,
+            Outcome::Tools(used) => act::record(step, &pass, used).await?,
             Outcome::Workspace(search) => crate::builtin::recall::searched(step, &pass, *search).await?,
             Outcome::Triage(screened) => {
                 screen::record(step, *screened).await?;

@@ -7,11 +7,10 @@ use serde::de::IgnoredAny;
 
 use super::stream::Stream;
 use super::{Ending, Halt, Step, conclude, unposted};
-use crate::builtin::answer;
 use crate::gate::Pass;
 use crate::grant::{Ends, Serves};
 use crate::model::{Reply, Request, Stop};
-use crate::tidy;
+use crate::{answers, tidy};
 
 /// In one run. A model that gets it wrong this often will not get it right.
 const MAX_BROKEN_CALLS: u32 = 3;
@@ -52,15 +51,18 @@ pub(super) async fn take(step: &mut Step<'_>, pass: &Pass<'_>, received: Receive
     }
     if !calls.is_empty() {
         // Any other run's text is unchecked.
-        if pass.job.ends == Ends::Text {
+        if pass.job.ends == Ends::Text && !answers::is_checked(step, pass) {
             unposted::keep(&mut step.run.progress, &text, &calls);
         }
         step.run.progress.calls = calls;
         return Ok(step.retract_draft().await?);
     }
+    if answers::is_checked(step, pass) && !text.is_empty() {
+        answers::hold(step, text);
+        return Ok(());
+    }
     let text = if stop == Stop::Finished { unposted::answer(&mut step.run.progress, text) } else { text };
     match pass.job.ends {
-        Ends::Answer | Ends::Report if !text.is_empty() => answer::without_tool(step, pass, &text).await,
         // A routine with nothing to say has done its work.
         _ if pass.job.serves == Serves::Routine && stop == Stop::Finished => {
             Err(Halt::End(Ending::Result(text)))

@@ -54,8 +54,22 @@ impl Stream {
         });
     }
 
-    /// Awaits the call, and meanwhile keeps a draft up to date where the platform has edits.
-    pub async fn during<T>(&self, scene: &Scene, call: impl Future<Output = T>) -> T {
+    /// Awaits the call. Meanwhile it passes the model's `status` on, and keeps a draft up to date where the
+    /// platform has edits.
+    pub async fn during<T>(
+        &self,
+        scene: &Scene,
+        status: Option<watch::Receiver<String>>,
+        call: impl Future<Output = T>,
+    ) -> T {
+        let reporting = async {
+            let Some(mut status) = status else { return pending().await };
+            while status.changed().await.is_ok() {
+                let text = status.borrow_and_update().clone();
+                self.runtime.announce(Activity::Status { by: self.speaker.clone(), text });
+            }
+            pending().await
+        };
         let drafting = async {
             let Some(pause) = scene.capabilities.edit_every else { return pending().await };
             let (mut shown, mut drafted) = (self.shown.subscribe(), MIN_DRAFT_CHARS);
@@ -72,6 +86,7 @@ impl Stream {
         tokio::select! {
             result = call => result,
             never = drafting => never,
+            never = reporting => never,
         }
     }
 

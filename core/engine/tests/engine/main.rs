@@ -42,6 +42,7 @@ mod thousand_jobs;
 mod tokens;
 mod triage;
 mod turns;
+mod verification;
 mod verifiers;
 mod wakes;
 mod webhooks;

@@ -21,10 +21,6 @@ fn checked() -> Files {
     agent("checker: judge").model("judge", "")
 }
 
-fn without_tools() -> Files {
-    agent("").bare_model("default", "{ api: embedded, name: small }")
-}
-
 async fn start(files: Files) -> World {
     let world = World::start(files).await;
     let text = format!("It was built for a fair.\n\n{QUOTE}\n\nMany people visit.");
@@ -81,10 +77,14 @@ async fn after_two_failed_checks_the_text_is_withheld() {
 async fn a_page_that_an_earlier_run_opened_is_not_evidence() {
     let world = start(agent("")).await;
     researched(&world, [answers("Tall.", QUOTE)]).await;
-    world.model.script([answers("Still tall.", QUOTE), answers("Still tall.", QUOTE)]);
+    world.tools.answer("search", ToolOutput::text("No results."));
+    world.model.script([answers("Still tall.", QUOTE)]);
     world.say("ask", "Sure?").await;
 
-    assert_eq!(world.replies("ask").await[1], UNVERIFIED);
+    assert_eq!(
+        world.replies("ask").await[1],
+        "ask: I could not verify an answer: I found no page that gives one."
+    );
 }
 
 #[tokio::test]
@@ -104,12 +104,15 @@ async fn the_opened_pages_and_the_failed_checks_outlive_a_restart() {
 }
 
 #[tokio::test]
-async fn a_stray_figure_is_queried_once() {
+async fn a_stray_figure_is_queried_once_and_then_stands_only_if_it_follows_from_the_quotes() {
     let world = start(agent("")).await;
     let reply = researched(&world, vec![answers("It is 1083 feet.", QUOTE); 2]).await;
 
-    assert_has(world.model.last().error(), "neither your quotes nor the thread: 1083");
+    assert_has(world.model.last().error(), "not in what you cite: 1083");
     assert_eq!(reply, format!("ask: It is 1083 feet.\n{URL}"));
+
+    let world = start(agent("")).await;
+    assert_eq!(researched(&world, vec![answers("It is 412 metres.", QUOTE); 3]).await, UNVERIFIED);
 }
 
 #[tokio::test]
@@ -130,7 +133,7 @@ async fn small_talk_carries_no_source_unless_every_answer_needs_evidence() {
     assert_eq!(world.replies("ask").await, ["ask: Hello!"]);
 
     let world = start(agent("evidence: always")).await;
-    world.model.script([says("Hello!"), calls("answer", json!({ "text": "Hello!" }))]);
+    world.model.script([says("Hello!"), says("Hello!"), calls("answer", json!({ "text": "Hello!" }))]);
     world.say("ask", "Hi").await;
     assert_eq!(world.replies("ask").await, [UNVERIFIED]);
 }
@@ -169,32 +172,6 @@ async fn a_checker_has_its_own_chain_of_fallbacks() {
     researched(&world, [answers("It is tall.", QUOTE), says("SUPPORTED")]).await;
 
     assert_eq!(world.model.last().model, "judge");
-}
-
-#[tokio::test]
-async fn on_a_model_without_tools_code_searches_and_quotes_the_best_passage() {
-    let world = start(without_tools()).await;
-    world.say("ask", "How tall is the tower?").await;
-
-    assert_eq!(world.tools.calls("browse"), [json!({ "urls": [URL] })]);
-    let reply = only(world.replies("ask").await);
-    assert!(reply.contains(QUOTE) && reply.ends_with(URL), "{reply}");
-
-    world.model.script([says("Hello!")]);
-    world.say("ask", "Hi").await;
-    assert_eq!(only(world.model.seen()).tools(), [""; 0]);
-}
-
-#[tokio::test]
-async fn on_a_model_without_tools_a_failed_or_empty_search_is_told() {
-    let world = start(without_tools()).await;
-    for output in [ToolOutput::error("the engine is down"), ToolOutput::text("No results.")] {
-        world.tools.answer("search", output);
-        world.say("ask", "How tall is the tower?").await;
-    }
-
-    let failed = "baton: ask could not finish: the engine is down.";
-    assert_eq!(world.replies("ask").await, [failed, "ask: I searched, but found no page that answers this."]);
 }
 
 #[tokio::test]

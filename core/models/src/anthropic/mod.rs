@@ -46,6 +46,7 @@ impl Format for Anthropic {
         }
         match manners.choice(request) {
             ToolChoice::Auto => {}
+            ToolChoice::None => body["tool_choice"] = json!({"type": "none"}),
             ToolChoice::Required => body["tool_choice"] = json!({"type": "any"}),
             ToolChoice::Only(name) => body["tool_choice"] = json!({"type": "tool", "name": name}),
         }

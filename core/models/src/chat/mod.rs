@@ -59,6 +59,7 @@ impl Format for Chat {
         }
         match manners.choice(request) {
             ToolChoice::Auto => {}
+            ToolChoice::None => body["tool_choice"] = "none".into(),
             ToolChoice::Required => body["tool_choice"] = "required".into(),
             ToolChoice::Only(name) => {
                 body["tool_choice"] = json!({"type": "function", "function": {"name": name}})

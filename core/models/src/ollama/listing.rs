@@ -62,6 +62,7 @@ fn described(listed: &Value, shown: &Value) -> Option<OllamaModel> {
         tools: can("tools").unwrap_or(true),
         thinks: can("thinking").unwrap_or(false),
         is_remote: !text(&listed["remote_host"]).is_empty(),
+        parameters: info["general.parameter_count"].as_u64(),
         most_context: trained.as_u64().and_then(|tokens| tokens.try_into().ok()),
         own_context: own.and_then(|tokens| tokens.trim().parse().ok()),
     })

@@ -7,7 +7,7 @@ mod reply;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use baton_engine::model::Request;
+use baton_engine::model::{Request, ToolChoice};
 use serde_json::{Value, json};
 
 pub use self::listing::models;
@@ -44,6 +44,14 @@ impl Format for Ollama {
                 json!({"type": "function", "function": function})
             });
             body["tools"] = tools.collect();
+        }
+        // It has no `tool_choice`, but holds a reply to a schema. The engine reads such a reply as the call.
+        if let ToolChoice::Only(name) = &request.choice
+            && let Some(tool) = request.tools.iter().find(|tool| tool.name == *name)
+        {
+            let properties = json!({"name": {"enum": [name]}, "arguments": schema::parameters(tool)});
+            body["format"] =
+                json!({"type": "object", "properties": properties, "required": ["name", "arguments"]});
         }
         body["messages"] = messages(request).into();
         body
@@ -89,6 +97,7 @@ fn messages(request: &Request) -> Vec<Value> {
 #[cfg(test)]
 mod tests {
     use baton_engine::model::{Stop, Turn};
+    use baton_engine::tool::ToolSpec;
 
     use super::*;
     use crate::endpoint::tests::{endpoint, hello};
@@ -124,6 +133,11 @@ mod tests {
         let endpoint = endpoint("http://localhost:11434/v1", "qwen3", &Ollama);
         let body = Ollama.body(&endpoint, &request, Manners::default());
         assert_eq!((endpoint.url.path(), &body["think"]), ("/api/chat", &json!("low")));
+        let tools =
+            vec![ToolSpec { name: "answer".into(), description: String::new(), parameters: json!({}) }];
+        let forced = Request { tools: tools.into(), choice: ToolChoice::Only("answer".into()), ..hello() };
+        let format = Ollama.body(&endpoint, &forced, Manners::default())["format"].take();
+        assert_eq!((&format["properties"]["name"]["enum"], body.get("format")), (&json!(["answer"]), None));
         assert_eq!(body["options"], json!({"num_ctx": 16_384, "num_predict": 100}));
         assert_eq!(
             body["messages"].as_array().unwrap()[2..],

@@ -26,6 +26,7 @@ async fn a_choice_is_sent_if_it_names_what_is_offered() {
         for (choice, sent) in [
             (ToolChoice::Only("search".into()), Choice::Only("search".into())),
             (ToolChoice::Only("absent".into()), Choice::Auto),
+            (ToolChoice::None, Choice::None),
             (ToolChoice::Required, Choice::Required),
         ] {
             talk.request.choice = choice;

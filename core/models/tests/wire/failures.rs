@@ -110,12 +110,7 @@ async fn every_providers_error_body_is_understood() {
             long,
         ),
         (400, error("max_tokens: 64000 > 8192, which is the maximum"), Rejected, "refused"),
-        (
-            422,
-            json!({"detail": [{"loc": ["body", "x"], "msg": "Not permitted"}]}),
-            Rejected,
-            "Not permitted",
-        ),
+        (422, json!({"detail": [{"loc": ["body", "x"], "msg": "Not permitted"}]}), Rejected, "Not permitted"),
         (400, error("Function tools with reasoning_effort are not supported"), Permanent, "openai-responses"),
         (500, error("tools param requires --jinja flag"), Permanent, "start llama.cpp with"),
         (400, error("Bad [{'msg': 'x', 'input': 'prompt is too long'}]"), Rejected, "refused"),

@@ -48,6 +48,8 @@ pub struct Prefix {
     /// The runs that a model declined, whose entries are left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub declined: Vec<RunId>,
+    /// The last number that a passage of a page was given.
+    pub passages: u32,
     pub listed: Listed,
     pub clip: Option<Clip>,
     pub measured: Option<Measured>,

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use baton_protocol::Time;
@@ -154,4 +155,57 @@ pub struct Checks {
     pub failed: u32,
     pub asked_about_figures: bool,
     pub asked_for_shorter: bool,
+    /// The last search or page failed.
+    pub tool_failed: bool,
+    /// Pages were opened since the last request.
+    pub has_new_pages: bool,
+    pub need: Option<Need>,
+    /// A final text that has yet to be judged.
+    pub held: Option<String>,
+    /// What the second reader said of the answer that is waiting.
+    pub judgement: Option<String>,
+    pub lookup: Lookup,
+    /// The last search's queries, and its best results that are yet to be opened.
+    pub queries: String,
+    pub links: Vec<String>,
+    pub passages: Vec<Passage>,
+}
+
+impl Checks {
+    /// A new message may ask something else.
+    pub fn forget_question(&mut self) {
+        (self.need, self.held, self.judgement, self.lookup) = (None, None, None, Lookup::NotOrdered);
+        self.links.clear();
+    }
+}
+
+/// What an answer must rest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    Evidence,
+    /// It only retells what was said.
+    Thread,
+    /// It is small talk.
+    Nothing,
+}
+
+/// The next of the calls that code makes for the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lookup {
+    #[default]
+    NotOrdered,
+    Search,
+    Browse,
+    Done,
+}
+
+/// A stretch of a page that the model was shown under a number.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passage {
+    pub number: u32,
+    /// Its place among the run's pages.
+    pub page: usize,
+    pub range: Range<usize>,
 }

@@ -33,6 +33,7 @@ pub enum Choice {
     Auto,
     Required,
     Only(String),
+    None,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -95,6 +95,7 @@ pub fn choose(request: &mut Request, choice: &Value) -> Checked {
     request.choice = match (request.format, kind) {
         _ if choice.is_null() => return Ok(()),
         (_, Some("auto")) => Choice::Auto,
+        (_, Some("none")) => Choice::None,
         (Format::Anthropic, Some("any")) | (Format::Chat | Format::Responses, Some("required")) => {
             Choice::Required
         }
@@ -108,7 +109,7 @@ pub fn choose(request: &mut Request, choice: &Value) -> Checked {
     require(is_offered, "'tool_choice' names a tool that is not in 'tools'")?;
     let thinks = ["opus-5", "sonnet-5", "fable-5"].iter().any(|name| request.model.contains(name));
     require(
-        !thinks || request.choice == Choice::Auto,
+        !thinks || matches!(request.choice, Choice::Auto | Choice::None),
         "tool_choice: forced tool use is not supported for this model",
     )
 }

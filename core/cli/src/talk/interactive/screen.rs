@@ -67,7 +67,7 @@ impl Screen {
                 self.end();
                 self.closed.extend(printable(&text).lines().map(|line| format!("{}\n", style(line).dim())));
             }
-            Stroke::Working(bot) => self.working = bot,
+            Stroke::Working(line) => self.working = line,
             Stroke::Tasks(counts) => self.tasks = counts,
         }
         self.is_drawn = false;
@@ -76,7 +76,7 @@ impl Screen {
     /// What to print in place of the prompt, which is then drawn again below it.
     pub fn frame(&mut self, width: usize) -> String {
         let mut frame = "\x1b[A\x1b[2K".repeat(self.open_rows) + std::mem::take(&mut self.closed).as_str();
-        let working = self.working.iter().map(|bot| format!("{bot} is working…"));
+        let working = self.working.iter().cloned();
         let status: Vec<_> =
             working.chain(self.tasks.iter().map(|counts| format!("Tasks: {counts}"))).collect();
         let open = match self.line.is_empty() && !status.is_empty() {

@@ -71,9 +71,10 @@ impl View {
     pub fn concerns(&self, activity: &Activity) -> bool {
         match activity {
             Activity::Message { place, .. } => *place == self.place,
-            Activity::Text { by, .. } | Activity::Retract { by } | Activity::Tool { by, .. } => {
-                by.place == self.place
-            }
+            Activity::Text { by, .. }
+            | Activity::Retract { by }
+            | Activity::Status { by, .. }
+            | Activity::Tool { by, .. } => by.place == self.place,
             Activity::Run { trigger, .. } => self.triggers.contains(trigger),
             _ => false,
         }
@@ -97,7 +98,10 @@ impl View {
                 tool_line(by.bot.as_str(), name, arguments).inspect(|line| self.aside(line));
             }
             Activity::Run { bot, state: RunState::Running, .. } => {
-                self.canvas.draw(Stroke::Working(Some(bot.to_string())));
+                self.canvas.draw(Stroke::Working(Some(format!("{bot} is working…"))));
+            }
+            Activity::Status { by, text } => {
+                self.canvas.draw(Stroke::Working(Some(format!("{} is {text}…", by.bot))))
             }
             Activity::Run { .. } => self.canvas.draw(Stroke::Working(None)),
             _ => {}

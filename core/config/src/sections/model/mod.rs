@@ -22,8 +22,10 @@ use crate::{Environment, ModelApi, ModelConfig, Price, Vendor};
 pub(crate) use endpoint::ollama_url;
 pub(super) use endpoint::provider_url;
 
-/// The embedded model's.
-const SMALL_CONTEXT: u32 = 4096;
+/// In parameters.
+const SMALL: u64 = 5_000_000_000;
+/// With this the default model stays well under 4 GB.
+const EMBEDDED_CONTEXT: u32 = 6144;
 const PRIVATE_CONTEXT: u32 = 8192;
 const HOSTED_CONTEXT: u32 = 32_768;
 const EMBEDDED_MAX_OUTPUT: u32 = 400;
@@ -50,7 +52,7 @@ section! {
         max_output: Count<1, 10_000_000>,
         /// Whether it can call tools. Default: true, unless Ollama says otherwise or it is a multi-agent model.
         tools: bool,
-        /// Whether code takes more of its steps for it. Default: true for an embedded model and for Ollama.
+        /// Whether code takes more of its steps for it. Default: true for an embedded model, and for one of Ollama's under 5 billion parameters.
         small: bool,
         /// Passed on as the provider's reasoning effort, such as low or high.
         effort: String,
@@ -124,7 +126,7 @@ impl ModelEntry {
         let known = catalog::known_model(&name).filter(|_| !embedded && !ollama);
         let context = section.context.or(Count(match known {
             Some(known) => known.context,
-            None if embedded => SMALL_CONTEXT,
+            None if embedded => EMBEDDED_CONTEXT,
             None if ollama => size::ollama_context(served, environment),
             None if private => PRIVATE_CONTEXT.max(section.max_output.or(Count(0)).0 * 2),
             None => HOSTED_CONTEXT.max(section.max_output.or(Count(0)).0 * 2),
@@ -153,7 +155,9 @@ impl ModelEntry {
             price: price(&section.price, usual_price, api, &name, report)?,
             effort: section.effort.get().map(|effort| effort.to_lowercase()),
             tools: section.tools.or(served.is_none_or(|served| served.tools)),
-            small: section.small.or(embedded || ollama),
+            small: section
+                .small
+                .or(embedded || served.and_then(|it| it.parameters).is_some_and(|count| count < SMALL)),
             fallback: None,
             api,
             vendor,

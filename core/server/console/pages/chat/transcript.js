@@ -41,6 +41,7 @@ export class Transcript {
     const draft = this.#drafts.get(run) ?? { run, bot, text: "", doing: "working" };
     if (type === "run" && event.state === "done") this.#ended.add(run);
     if (type === "text") this.#drafts.set(run, { ...draft, text: draft.text + event.text });
+    else if (type === "status") this.#drafts.set(run, { ...draft, doing: event.text ?? draft.doing });
     else if (type === "tool") this.#drafts.set(run, { ...draft, doing: `using ${event.name}` });
     else if (type === "retract" || (type === "run" && event.state !== "running"))
       return this.#drafts.delete(run);
