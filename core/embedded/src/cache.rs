@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use baton_config::ModelConfig;
+use baton_inference::Architecture;
 use tokio_util::sync::CancellationToken;
 
-use crate::source::{CONFIG, Source, TOKENIZER, WEIGHTS};
-use crate::{Error, download, llama, progress, quantise, seal};
+use crate::source::{CONFIG, INDEX, Repository, Source, TOKENIZER, WEIGHTS};
+use crate::{Error, download, progress, quantise, safetensors, seal};
 
 /// The number changes whenever the file's contents would.
 const QUANTISED: &str = "quantised-1.gguf";
@@ -53,7 +54,10 @@ impl Entry {
     }
 
     pub fn file(&self) -> PathBuf {
-        self.folder.join(QUANTISED)
+        match &self.source {
+            Source::File(path) => path.clone(),
+            Source::Hub(_) | Source::Folder(_) => self.folder.join(QUANTISED),
+        }
     }
 
     fn downloads(&self) -> PathBuf {
@@ -63,6 +67,7 @@ impl Entry {
     pub fn status(&self) -> Status {
         match &self.source {
             _ if seal::is_whole(&self.file()) => Status::Ready,
+            Source::File(_) => Status::Ready,
             Source::Folder(_) => Status::Local,
             Source::Hub(repository) => {
                 let files = fs::read_dir(self.downloads()).into_iter().flatten().flatten();
@@ -86,8 +91,8 @@ impl Entry {
             let file = self.file();
             tokio::task::spawn_blocking(move || is_good(&file))
         };
-        // A good cache needs no lock, so it may be read-only.
-        if check().await? {
+        // A good cache needs no lock, so it may be read-only. A person's own file is never touched.
+        if matches!(self.source, Source::File(_)) || check().await? {
             return Ok(());
         }
         let lock = self.lock().await?;
@@ -97,7 +102,7 @@ impl Entry {
         if fs::remove_file(self.file()).is_ok() {
             progress::say(&format!("{} was damaged and will be made again.", self.file().display()));
         }
-        let originals = self.fetch(|config| llama::Config::parse(config).map(drop)).await;
+        let originals = self.fetch(|config| Ok(Architecture::parse(config).map(drop)?)).await;
 
         let stop = CancellationToken::new();
         let _stop_on_drop = stop.clone().drop_guard();
@@ -174,21 +179,31 @@ impl Entry {
     async fn fetch(&self, can_run: ConfigCheck) -> Result<PathBuf, Error> {
         let repository = match &self.source {
             Source::Folder(folder) => return Ok(folder.clone()),
+            Source::File(path) => return Err(Error::Setup(format!("{} is not a folder", path.display()))),
             Source::Hub(repository) => repository,
         };
         let folder = self.downloads();
         fs::create_dir_all(&folder).map_err(Error::disk("create", &folder))?;
+        if let Some(gguf) = &repository.gguf {
+            return download::fetch(repository, gguf, WEIGHTS_LIMIT, &folder).await.map(|()| folder);
+        }
         download::fetch(repository, CONFIG, JSON_LIMIT, &folder).await?;
         // A model that cannot run is refused before its gigabytes are fetched.
         can_run(&quantise::read_text(&folder.join(CONFIG))?)?;
         download::fetch(repository, TOKENIZER, JSON_LIMIT, &folder).await?;
-        download::fetch(repository, WEIGHTS, WEIGHTS_LIMIT, &folder).await?;
+        fetch_weights(repository, &folder).await?;
         Ok(folder)
     }
 
     fn build(&self, originals: &Path, stop: &CancellationToken) -> Result<(), Error> {
         let draft = self.folder.join("draft");
-        let result = quantise::quantise(originals, &draft, stop)
+        let drafted = match &self.source {
+            Source::Hub(Repository { gguf: Some(gguf), .. }) => {
+                fs::rename(originals.join(gguf), &draft).map_err(Error::disk("create", &draft))
+            }
+            _ => quantise::quantise(originals, &draft, stop),
+        };
+        let result = drafted
             .and_then(|()| seal::append(&draft).map_err(Error::disk("write", &draft)))
             .and_then(|()| fs::rename(&draft, self.file()).map_err(Error::disk("rename", &draft)));
         if result.is_err() {
@@ -196,4 +211,20 @@ impl Entry {
         }
         result
     }
+}
+
+/// A repository has one file of weights, or else an index of several.
+async fn fetch_weights(repository: &Repository, folder: &Path) -> Result<(), Error> {
+    let missing = match download::fetch(repository, WEIGHTS, WEIGHTS_LIMIT, folder).await {
+        Err(missing @ Error::Missing(_)) => missing,
+        fetched => return fetched,
+    };
+    match download::fetch(repository, INDEX, JSON_LIMIT, folder).await {
+        Err(Error::Missing(_)) => return Err(missing),
+        fetched => fetched?,
+    }
+    for shard in safetensors::shards(folder)? {
+        download::fetch(repository, &shard, WEIGHTS_LIMIT, folder).await?;
+    }
+    Ok(())
 }

@@ -126,7 +126,7 @@ impl Download<'_> {
     }
 
     async fn get(&self, client: &Client, from: u64) -> Result<Response, Error> {
-        let Repository { hub, name, token } = self.repository;
+        let Repository { hub, name, token, .. } = self.repository;
         let mut request = client.get(format!("{hub}/{name}/resolve/main/{}", self.file));
         if let Some(token) = token {
             request = request.bearer_auth(token.expose());
@@ -142,7 +142,7 @@ impl Download<'_> {
             408 | 429 | 500.. => Err(Error::Network(answered(""))),
             // Hugging Face also answers so for a repository that does not exist.
             401 | 403 => Err(Error::Setup(answered("; check the name, and HF_TOKEN or the model's key"))),
-            404 => Err(Error::Setup(answered("; check the name, and that the repository has this file"))),
+            404 => Err(Error::Missing(answered("; check the name, and that the repository has this file"))),
             _ => Err(Error::Setup(answered(""))),
         }
     }

@@ -10,6 +10,9 @@ pub enum Error {
     /// A setting is wrong, or the hub refuses it.
     #[error("{0}")]
     Setup(String),
+    /// The hub has no such file.
+    #[error("{0}")]
+    Missing(String),
     /// Another try may get further.
     #[error("{0}")]
     Network(String),
@@ -42,6 +45,15 @@ impl From<candle_core::Error> for Error {
     }
 }
 
+impl From<baton_inference::Error> for Error {
+    fn from(cause: baton_inference::Error) -> Self {
+        match cause {
+            baton_inference::Error::Unusable(why) => Self::Unusable(why),
+            baton_inference::Error::Stopped => Self::Stopped,
+        }
+    }
+}
+
 impl From<tokio::task::JoinError> for Error {
     fn from(cause: tokio::task::JoinError) -> Self {
         if cause.is_cancelled() { Self::Stopped } else { Self::unusable(cause) }
@@ -53,7 +65,9 @@ impl From<Error> for ModelError {
         let kind = match error {
             Error::Network(_) | Error::Stopped => ModelErrorKind::Transient,
             Error::Overflow(_) => ModelErrorKind::Overflow,
-            Error::Setup(_) | Error::Disk(_) | Error::Unusable(_) => ModelErrorKind::Permanent,
+            Error::Setup(_) | Error::Missing(_) | Error::Disk(_) | Error::Unusable(_) => {
+                ModelErrorKind::Permanent
+            }
         };
         Self::new(kind, error.to_string())
     }

@@ -3,17 +3,16 @@
 //! A chat model is downloaded and quantised once ([`prepare`]), then answers on the CPU ([`connect`]).
 //! A sentence encoder sorts messages by their likeness to examples ([`triage()`]).
 
+mod answer;
 mod cache;
+mod calls;
 mod download;
 mod error;
-mod generate;
-mod llama;
 mod model;
 mod progress;
 mod prompt;
 mod quantise;
 mod safetensors;
-mod sample;
 mod seal;
 mod source;
 #[cfg(test)]
@@ -43,7 +42,7 @@ pub async fn prepare(config: &ModelConfig) -> Result<(), Error> {
 
 /// Costs nothing until the first call, which prepares the model if need be and loads it.
 pub fn connect(config: &ModelConfig) -> Arc<dyn Model> {
-    Arc::new(model::Embedded::new(cache::root(), config))
+    Arc::new(model::Embedded::new(cache::root(), config).shared())
 }
 
 /// Triage by a BERT sentence encoder such as `sentence-transformers/all-MiniLM-L6-v2`: a repository on

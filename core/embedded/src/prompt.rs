@@ -1,81 +1,56 @@
-//! Between text and tokens, in the ChatML layout that SmolLM2 was trained on.
-
-use std::borrow::Cow;
+//! Lays a request out in ChatML.
 
 use baton_engine::model::{Request, Turn};
-use tokenizers::Tokenizer;
+use baton_inference::Vocabulary;
 
-use crate::Error;
+use crate::{Error, calls};
 
 /// Text with more bytes than this for each token of room is refused without being tokenised.
 const MAX_BYTES_PER_TOKEN: usize = 32;
+/// A model that can think answers at once when its turn opens with this.
+const NO_THOUGHTS: &str = "<think>\n\n</think>\n";
 
-pub struct Vocabulary {
-    tokenizer: Tokenizer,
-    start: u32,
-    end: u32,
-    special: Vec<u32>,
-}
-
-impl Vocabulary {
-    pub fn parse(json: &str) -> Result<Self, Error> {
-        let wrong = |why: String| Error::unusable(format!("tokenizer.json: {why}"));
-        let mut tokenizer = Tokenizer::from_bytes(json).map_err(|cause| wrong(cause.to_string()))?;
-        // A marker that someone types is then spelt out like any other text, so it cannot end a turn.
-        tokenizer.set_encode_special_tokens(true);
-        tokenizer.with_padding(None).with_truncation(None).map_err(|cause| wrong(cause.to_string()))?;
-        let mut special = tokenizer.get_added_tokens_decoder();
-        special.retain(|_, token| token.special);
-        let marker = |name: &str| {
-            let found = special.iter().find(|(_, token)| token.content == name).map(|(&id, _)| id);
-            found.ok_or_else(|| wrong(format!("{name} is not a special token, so this is no ChatML model")))
-        };
-        let (start, end) = (marker("<|im_start|>")?, marker("<|im_end|>")?);
-        Ok(Self { tokenizer, start, end, special: special.into_keys().collect() })
-    }
-
-    /// The tokens of `request`, up to where the answer begins. `None` if there are more than `room`.
-    pub fn prompt(&self, request: &Request, room: usize) -> Result<Option<Vec<u32>>, Error> {
-        let newline = self.encode("\n")?;
-        let mut tokens = Vec::new();
-        for (role, text) in messages(request) {
-            if text.len() > room.saturating_sub(tokens.len()) * MAX_BYTES_PER_TOKEN {
-                return Ok(None);
-            }
-            tokens.push(self.start);
-            tokens.extend(self.encode(&format!("{role}\n{text}"))?);
-            tokens.push(self.end);
-            tokens.extend(&newline);
+/// The tokens of `request`, up to where the answer begins. `None` if there are more than `room`.
+pub fn tokens(vocabulary: &Vocabulary, request: &Request, room: usize) -> Result<Option<Vec<u32>>, Error> {
+    let opening = if vocabulary.has_token("<think>") { NO_THOUGHTS } else { "" };
+    // Encoded apart from what follows, so that an answer has the same tokens when it is read back.
+    let (assistant, newline) =
+        (vocabulary.encode(&format!("assistant\n{opening}"))?, vocabulary.encode("\n")?);
+    let mut tokens = Vec::new();
+    for (role, text) in messages(request) {
+        if text.len() > room.saturating_sub(tokens.len()) * MAX_BYTES_PER_TOKEN {
+            return Ok(None);
         }
-        tokens.push(self.start);
-        tokens.extend(self.encode("assistant\n")?);
-        Ok((tokens.len() <= room).then_some(tokens))
+        tokens.push(vocabulary.start_of_turn);
+        if role == "assistant" {
+            tokens.extend(&assistant);
+            tokens.extend(vocabulary.encode(&text)?);
+        } else {
+            tokens.extend(vocabulary.encode(&format!("{role}\n{text}"))?);
+        }
+        tokens.push(vocabulary.end_of_turn);
+        tokens.extend(&newline);
     }
-
-    fn encode(&self, text: &str) -> Result<Vec<u32>, Error> {
-        Ok(self.tokenizer.encode_fast(text, false).map_err(Error::unusable)?.get_ids().to_vec())
-    }
-
-    /// Any special token ends an answer, so that the model cannot go on to speak for the user.
-    pub fn ends_answer(&self, token: u32) -> bool {
-        self.special.contains(&token)
-    }
-
-    /// Turns tokens into text one at a time, holding back a character until its last byte comes.
-    pub fn decoder(&self) -> impl FnMut(u32) -> Result<Option<String>, Error> {
-        let mut stream = self.tokenizer.decode_stream(true);
-        move |token| stream.step(token).map_err(Error::unusable)
-    }
+    tokens.push(vocabulary.start_of_turn);
+    tokens.extend(assistant);
+    Ok((tokens.len() <= room).then_some(tokens))
 }
 
-/// Roles and their texts. Tools are left out, but results of another model's calls are kept as text.
-fn messages(request: &Request) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
+/// Roles and their texts.
+fn messages(request: &Request) -> impl Iterator<Item = (&'static str, String)> {
     let turns = request.turns.iter().map(|turn| match turn {
-        Turn::User { text, images } if images.is_empty() => ("user", text.into()),
-        Turn::User { text, .. } => ("user", format!("{text}\n[An image that you cannot see.]").into()),
-        Turn::Assistant { text, .. } => ("assistant", text.into()),
-        Turn::ToolResult { text, .. } => ("user", format!("[A tool returned:]\n{text}").into()),
+        Turn::User { text, images } if images.is_empty() => ("user", text.clone()),
+        Turn::User { text, .. } => ("user", format!("{text}\n[An image that you cannot see.]")),
+        // It would copy calls that it cannot make.
+        Turn::Assistant { text, .. } if request.tools.is_empty() => ("assistant", text.clone()),
+        Turn::Assistant { text, calls, .. } => {
+            let text = if text.is_empty() { String::new() } else { format!("{} {text}", calls::REPLY) };
+            let lines = Some(text).into_iter().chain(calls.iter().map(calls::written));
+            ("assistant", lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
+        }
+        Turn::ToolResult { text, is_error: false, .. } => ("user", format!("Result: {text}")),
+        Turn::ToolResult { text, .. } => ("user", format!("Error: {text}")),
     });
-    let system = ("system", Cow::from(&request.system));
+    let system = ("system", calls::introduce(&request.tools) + &request.system);
     std::iter::once(system).chain(turns).filter(|(role, text)| *role == "user" || !text.is_empty())
 }

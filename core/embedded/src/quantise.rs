@@ -7,25 +7,25 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use baton_inference::{Architecture, Vocabulary, is_vocabulary_tensor};
 use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
 use tokio_util::sync::CancellationToken;
 
+use crate::Error;
 use crate::progress::Progress;
-use crate::prompt::Vocabulary;
 use crate::safetensors::{self, Stored};
-use crate::source::{CONFIG, TOKENIZER, WEIGHTS};
-use crate::{Error, llama};
+use crate::source::{CONFIG, TOKENIZER};
 
 /// Each holds one tensor at full precision.
 const MAX_THREADS: usize = 8;
 
 pub fn quantise(originals: &Path, target: &Path, stop: &CancellationToken) -> Result<(), Error> {
     let config_json = read_text(&originals.join(CONFIG))?;
-    let config = llama::Config::parse(&config_json)?;
+    let config = Architecture::parse(&config_json)?;
     let tokenizer_json = read_text(&originals.join(TOKENIZER))?;
     Vocabulary::parse(&tokenizer_json)?;
-    let stored = safetensors::locate(&originals.join(WEIGHTS), config.tensors())?;
+    let stored = safetensors::locate(originals, config.tensors())?;
 
     let tensors = quantise_all(&stored, config.hidden_size, stop)?;
     let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (*name, tensor)).collect();
@@ -82,8 +82,7 @@ fn format(tensor: &Stored, width: usize) -> GgmlDType {
     let &[_, row] = tensor.shape.as_slice() else { return GgmlDType::F32 };
     if row.is_multiple_of(256) && width.is_multiple_of(256) {
         // These two choose the next token directly, so their errors cost the most.
-        let is_vocabulary = [llama::EMBEDDING, llama::OUTPUT].contains(&tensor.name.as_str());
-        if is_vocabulary { GgmlDType::Q6K } else { GgmlDType::Q4K }
+        if is_vocabulary_tensor(&tensor.name) { GgmlDType::Q6K } else { GgmlDType::Q4K }
     } else if row.is_multiple_of(32) {
         GgmlDType::Q8_0
     } else {

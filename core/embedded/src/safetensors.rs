@@ -1,9 +1,10 @@
-//! Reads a safetensors file a tensor at a time. candle's readers either hold all of it in memory
+//! Reads safetensors files a tensor at a time. candle's readers either hold all of a file in memory
 //! or map it, which is unsafe.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use candle_core::{DType, Device, Tensor};
@@ -11,8 +12,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Error;
+use crate::quantise::read_text;
+use crate::source::{INDEX, WEIGHTS, is_plain_name};
 
 const HEADER_LIMIT: u64 = 16 << 20;
+const MAX_SHARDS: usize = 16;
 
 /// A tensor that is known to lie within its file.
 pub struct Stored {
@@ -31,18 +35,61 @@ struct Described {
     data_offsets: (u64, u64),
 }
 
-/// Finds each of the `wanted` tensors, and checks its shape.
-pub fn locate(path: &Path, wanted: Vec<(String, Vec<usize>)>) -> Result<Vec<Stored>, Error> {
-    let broken = |why: &str| Error::Unusable(format!("{} {why}", path.display()));
-    let size = path.metadata().map_err(Error::disk("read", path))?.len();
-    let length = read(path, 0, 8)?.try_into().map_or(u64::MAX, u64::from_le_bytes);
-    let header = if length <= HEADER_LIMIT { read(path, 8, length)? } else { Vec::new() };
-    let header: HashMap<String, Value> =
-        serde_json::from_slice(&header).map_err(|_| broken("is not a safetensors file"))?;
+#[derive(Deserialize)]
+struct Index {
+    weight_map: HashMap<String, String>,
+}
 
+/// The header of one file.
+struct Shard {
+    path: PathBuf,
+    tensors: HashMap<String, Value>,
+    /// Where its data lies.
+    data: Range<u64>,
+}
+
+/// The names of the files in `folder` that hold its weights.
+pub fn shards(folder: &Path) -> Result<Vec<String>, Error> {
+    let path = folder.join(INDEX);
+    if folder.join(WEIGHTS).exists() || !path.exists() {
+        return Ok(vec![WEIGHTS.to_owned()]);
+    }
+    let broken = |why: &str| Error::Unusable(format!("{} {why}", path.display()));
+    let index: Index = serde_json::from_str(&read_text(&path)?).map_err(|_| broken("has no weight_map"))?;
+    let names = BTreeSet::from_iter(index.weight_map.into_values());
+    if !(1..=MAX_SHARDS).contains(&names.len()) || !names.iter().all(|name| is_plain_name(name)) {
+        return Err(broken(&format!("must name 1 to {MAX_SHARDS} files that lie beside it")));
+    }
+    Ok(names.into_iter().collect())
+}
+
+/// Finds each of the `wanted` tensors among the weights in `folder`, and checks its shape.
+pub fn locate(folder: &Path, wanted: Vec<(String, Vec<usize>)>) -> Result<Vec<Stored>, Error> {
+    let shards = shards(folder)?.into_iter().map(|name| Shard::open(folder.join(name)));
+    let shards = shards.collect::<Result<Vec<_>, _>>()?;
     let find = |(name, shape): (String, Vec<usize>)| {
-        let found = header.get(&name).and_then(|found| Described::deserialize(found).ok());
-        let found = found.ok_or_else(|| broken(&format!("lacks {name}")))?;
+        let found = shards
+            .iter()
+            .find_map(|shard| Some((shard, Described::deserialize(shard.tensors.get(&name)?).ok()?)));
+        let (shard, found) =
+            found.ok_or_else(|| Error::Unusable(format!("{} lacks {name}", folder.display())))?;
+        shard.check(name, shape, &found)
+    };
+    wanted.into_iter().map(find).collect()
+}
+
+impl Shard {
+    fn open(path: PathBuf) -> Result<Self, Error> {
+        let size = path.metadata().map_err(Error::disk("read", &path))?.len();
+        let length = read(&path, 0, 8)?.try_into().map_or(u64::MAX, u64::from_le_bytes);
+        let header = if length <= HEADER_LIMIT { read(&path, 8, length)? } else { Vec::new() };
+        let tensors = serde_json::from_slice(&header)
+            .map_err(|_| Error::Unusable(format!("{} is not a safetensors file", path.display())))?;
+        Ok(Self { path, tensors, data: 8 + length..size })
+    }
+
+    fn check(&self, name: String, shape: Vec<usize>, found: &Described) -> Result<Stored, Error> {
+        let broken = |why: &str| Error::Unusable(format!("{} {why}", self.path.display()));
         let dtype = match found.dtype.as_str() {
             "BF16" => DType::BF16,
             "F16" => DType::F16,
@@ -54,12 +101,11 @@ pub fn locate(path: &Path, wanted: Vec<(String, Vec<usize>)>) -> Result<Vec<Stor
         if found.shape != shape || end.checked_sub(start) != Some(bytes) {
             return Err(broken(&format!("does not hold {name} in the shape {shape:?} of config.json")));
         }
-        if end > size.saturating_sub(8 + length) {
+        if end > self.data.end.saturating_sub(self.data.start) {
             return Err(broken("is cut short"));
         }
-        Ok(Stored { name, shape, bytes, dtype, path: path.to_owned(), offset: 8 + length + start })
-    };
-    wanted.into_iter().map(find).collect()
+        Ok(Stored { name, shape, bytes, dtype, path: self.path.clone(), offset: self.data.start + start })
+    }
 }
 
 impl Stored {

@@ -7,11 +7,13 @@ use baton_config::ModelConfig;
 use baton_protocol::Secret;
 use reqwest::Url;
 
-use crate::Error;
+use crate::{Error, safetensors};
 
-pub const CONFIG: &str = "config.json";
-pub const TOKENIZER: &str = "tokenizer.json";
+pub use baton_inference::{CONFIG, TOKENIZER};
+
 pub const WEIGHTS: &str = "model.safetensors";
+/// Stands in for [`WEIGHTS`] where they are in several files.
+pub const INDEX: &str = "model.safetensors.index.json";
 
 const HUGGING_FACE: &str = "https://huggingface.co";
 
@@ -19,6 +21,8 @@ const HUGGING_FACE: &str = "https://huggingface.co";
 pub enum Source {
     Hub(Repository),
     Folder(PathBuf),
+    /// A GGUF file on this machine, which is used as it is.
+    File(PathBuf),
 }
 
 #[derive(Clone)]
@@ -26,6 +30,8 @@ pub struct Repository {
     /// With no slash at the end.
     pub hub: String,
     pub name: String,
+    /// The one file that is wanted of it, in place of its original files.
+    pub gguf: Option<String>,
     pub token: Option<Secret>,
 }
 
@@ -36,27 +42,37 @@ impl Source {
 
     pub fn named(name: &str, hub: &Url, key: Option<Secret>) -> Result<Self, Error> {
         let path = Path::new(name);
-        if path.is_dir() {
-            return Ok(Self::Folder(path.canonicalize().map_err(Error::disk("open", path))?));
+        if path.exists() {
+            let path = path.canonicalize().map_err(Error::disk("open", path))?;
+            return Ok(if path.is_dir() { Self::Folder(path) } else { Self::File(path) });
         }
-        if !is_repository(name) {
+        let (repository, gguf) = match name.rsplit_once('/') {
+            Some((repository, file)) if file.ends_with(".gguf") => (repository, Some(file)),
+            _ => (name, None),
+        };
+        if !is_repository(repository) || !gguf.is_none_or(is_plain_name) {
             return Err(Error::Setup(format!(
-                "the embedded model {name:?} is neither a folder nor a repository such as \
-                 HuggingFaceTB/SmolLM2-1.7B-Instruct"
+                "the embedded model {name:?} is neither a folder or GGUF file on this machine, nor a \
+                 repository such as HuggingFaceTB/SmolLM3-3B, nor OWNER/REPOSITORY/FILE.gguf"
             )));
         }
         let hub = hub.as_str().trim_end_matches('/').to_owned();
         let token = key.or_else(|| ambient_token(&hub, std::env::var("HF_TOKEN").ok()));
-        Ok(Self::Hub(Repository { hub, name: name.to_owned(), token }))
+        Ok(Self::Hub(Repository { hub, name: repository.to_owned(), gguf: gguf.map(str::to_owned), token }))
     }
 
     /// A file name that differs between hubs, and changes when a folder's files do.
     pub fn cache_name(&self) -> Result<String, Error> {
         let (label, identity) = match self {
-            Self::Hub(repository) => (repository.name.replace('/', "--"), repository.hub.clone()),
+            Self::Hub(Repository { hub, name, gguf, .. }) => {
+                (name.replace('/', "--"), format!("{hub}{}", gguf.as_deref().unwrap_or_default()))
+            }
+            Self::File(path) => ("file".to_owned(), path.display().to_string()),
             Self::Folder(folder) => {
                 let mut identity = folder.display().to_string();
-                for file in [CONFIG, TOKENIZER, WEIGHTS] {
+                for file in
+                    [CONFIG, TOKENIZER].map(String::from).into_iter().chain(safetensors::shards(folder)?)
+                {
                     let path = folder.join(file);
                     let facts = path.metadata().map_err(Error::disk("read", &path))?;
                     let changed =
@@ -74,6 +90,8 @@ impl Repository {
     /// In bytes and roughly, for the models whose size we know without asking.
     pub fn size(&self) -> Option<u64> {
         match self.name.as_str() {
+            _ if self.gguf.is_some() => None,
+            "HuggingFaceTB/SmolLM3-3B" => Some(6_168_000_000),
             "HuggingFaceTB/SmolLM2-1.7B-Instruct" => Some(3_425_000_000),
             "HuggingFaceTB/SmolLM2-135M-Instruct" => Some(271_000_000),
             _ => None,
@@ -82,12 +100,14 @@ impl Repository {
 }
 
 fn is_repository(name: &str) -> bool {
-    let is_part = |part: &str| {
-        part.len() <= 96
-            && part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+    name.split_once('/').is_some_and(|(owner, model)| is_plain_name(owner) && is_plain_name(model))
+}
+
+/// Whether it can stand as one part of a path or a URL.
+pub fn is_plain_name(name: &str) -> bool {
+    name.len() <= 128
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// A fleet file may name any hub, so the user's own token goes to Hugging Face alone.

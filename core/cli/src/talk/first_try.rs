@@ -10,24 +10,29 @@ use baton_server::Member;
 use crate::terminal::note;
 
 const FIRST_TRY: &str = "\
-No model is set up, so Baton uses a small one on this machine's CPU. It is for a first try: it is
-slow, often wrong, and can use no tools. For a better one, set ANTHROPIC_API_KEY, OPENAI_API_KEY or
-XAI_API_KEY, install Ollama, or name a model in fleet.yaml (`baton init` writes one).";
+No model is set up, so Baton uses a small one on this machine's CPU. It can search, hand work on and
+remember, but it is slow and makes mistakes. For a better one, set a key such as ANTHROPIC_API_KEY or
+OPENAI_API_KEY, install Ollama, or name a model in fleet.yaml (`baton init` writes one).";
 
 pub async fn prepare(loaded: &Loaded, to: &Member) -> Result<()> {
     for (name, model) in embedded(loaded, to) {
         if name == "default" && loaded.default_model == DefaultModel::Embedded {
             note(FIRST_TRY);
         }
-        if let Status::Download { bytes } = baton_embedded::status(model)? {
-            let size = bytes.map(|bytes| format!(" ({:.1} GB)", bytes as f64 / 1e9)).unwrap_or_default();
-            let host = model.url.host_str().unwrap_or_default();
-            note(&format!("{} is downloaded once{size}, from {host}.", model.name));
-            ensure!(consent()?, "nothing was downloaded");
-        }
-        baton_embedded::prepare(model).await?;
+        download(model).await?;
     }
     Ok(())
+}
+
+/// Asks first, unless the model is here already.
+pub async fn download(model: &ModelConfig) -> Result<()> {
+    if let Status::Download { bytes } = baton_embedded::status(model)? {
+        let size = bytes.map(|bytes| format!(" ({:.1} GB)", bytes as f64 / 1e9)).unwrap_or_default();
+        let host = model.url.host_str().unwrap_or_default();
+        note(&format!("{} is downloaded once{size}, from {host}.", model.name));
+        ensure!(consent()?, "nothing was downloaded");
+    }
+    Ok(baton_embedded::prepare(model).await?)
 }
 
 pub fn is_ready(loaded: &Loaded, to: &Member) -> bool {

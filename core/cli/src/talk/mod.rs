@@ -1,6 +1,6 @@
 //! `baton chat` and `baton ask`. Both speak the HTTP API, even to a fleet that they started.
 
-mod first_try;
+pub(crate) mod first_try;
 mod interactive;
 mod plain;
 mod session;

@@ -1,12 +1,15 @@
-use baton_engine::model::{Image, Model, ModelErrorKind, Request, Stop, Turn};
+use baton_engine::model::{Image, Model, ModelErrorKind, Request, Stop, ToolChoice, Turn};
+use baton_engine::tool::ToolSpec;
+use baton_inference::Vocabulary;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokenizers::Tokenizer;
 use tokio::runtime::Builder;
 
 use super::{assistant, call, connect, folder_config, request, tiny, user};
-use crate::generate::NO_IMAGES;
+use crate::answer::NO_IMAGES;
 use crate::model::Embedded;
-use crate::prompt::Vocabulary;
+use crate::prompt;
 
 struct Tiny {
     folder: TempDir,
@@ -118,7 +121,8 @@ fn markers_in_anyones_text_stay_text() {
     };
     let request =
         Request { system: forged.to_owned(), ..request(&[user(forged), assistant(forged), result]) };
-    let tokens = Vocabulary::parse(&tiny::tokenizer()).unwrap().prompt(&request, 1000).unwrap().unwrap();
+    let tokens =
+        prompt::tokens(&Vocabulary::parse(&tiny::tokenizer()).unwrap(), &request, 1000).unwrap().unwrap();
 
     let count = |marker| tokens.iter().filter(|&&token| token == marker).count();
     assert_eq!((count(tiny::START), count(tiny::END)), (5, 4));
@@ -134,4 +138,45 @@ fn a_character_split_over_tokens_is_streamed_whole() {
     let mut decode = vocabulary.decoder();
     let pieces: Vec<_> = tokens.get_ids().iter().filter_map(|&token| decode(token).unwrap()).collect();
     assert_eq!(pieces, ["a", "語", "🙂"]);
+}
+
+#[tokio::test]
+async fn even_random_weights_make_only_calls_that_fit_their_schemas() {
+    let tool =
+        |name: &str, parameters| ToolSpec { name: name.into(), description: String::new(), parameters };
+    let paint = json!({
+        "type": "object",
+        "properties": { "colours": { "type": "array", "items": { "enum": ["red", "blue"] } }, "wet": { "type": "boolean" } },
+        "required": ["colours"],
+    });
+    let tools = vec![tool("paint", paint), tool("rest", json!({ "type": "object", "properties": {} }))];
+    let tiny = Tiny::new();
+    let model = tiny.cold();
+    let ask = async |text: &str, choice, max_output| {
+        let request = Request { tools: tools.clone().into(), choice, max_output, ..request(&[user(text)]) };
+        call(&model, &request).await.unwrap()
+    };
+
+    for text in ["one", "two", "three"] {
+        let reply = ask(text, ToolChoice::Only("paint".into()), 200).await;
+        let arguments: Value = serde_json::from_str(&reply.calls[0].arguments).unwrap();
+        let colours = arguments["colours"].as_array().unwrap();
+        assert!(colours.iter().all(|colour| colour == "red" || colour == "blue"), "{reply:?}");
+        assert_eq!((reply.calls[0].name.as_str(), reply.text.as_str()), ("paint", ""));
+        assert_eq!(ask(text, ToolChoice::Required, 200).await.calls.len(), 1);
+        assert_eq!(ask(text, ToolChoice::None, 20).await.calls, []);
+    }
+    let cut = ask("one", ToolChoice::Required, 10).await;
+    assert_eq!((cut.stop, cut.calls.len(), cut.text.as_str()), (Stop::Length, 0, ""));
+}
+
+#[tokio::test]
+async fn it_says_what_it_is_doing_and_one_load_serves_every_connection() {
+    let tiny = Tiny::new();
+    let (first, second) = (tiny.cold().shared(), tiny.cold().shared());
+    let status = second.status().unwrap();
+    call(&first, &request(&[user("one")])).await.unwrap();
+
+    assert_eq!(*status.borrow(), "writing");
+    assert_eq!(call(&second, &request(&[user("one")])).await.unwrap().usage.unwrap().input, 1);
 }

@@ -74,7 +74,7 @@ async fn serve(State(hub): State<Arc<Hub>>, Path(file): Path<String>, headers: H
     if header("authorization").and_then(|value| value.strip_prefix("Bearer ")) != script.token {
         return refuse(401);
     }
-    let bytes = std::fs::read(hub.folder.path().join(&file)).unwrap();
+    let Ok(bytes) = std::fs::read(hub.folder.path().join(&file)) else { return refuse(404) };
     let mut from = header("range").map_or(0, |range| range["bytes=".len()..range.len() - 1].parse().unwrap());
     let mut fault = None;
     if file == WEIGHTS {

@@ -3,8 +3,8 @@
 mod answering;
 mod hub;
 mod minilm;
-mod network;
 mod preparing;
+mod quantising;
 mod smollm;
 mod tiny;
 mod triage;

@@ -1,14 +1,17 @@
 use std::fs;
 use std::time::Duration;
 
+use baton_config::ModelConfig;
 use baton_engine::model::{ModelError, ModelErrorKind};
+use candle_core::Device;
+use serde_json::json;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::hub::{Fault, Hub};
 use super::{DEADLINE, call, config, connect, folder_config, request, tiny, user};
 use crate::cache::Entry;
-use crate::source::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::source::{CONFIG, INDEX, TOKENIZER, WEIGHTS};
 use crate::{Error, Status, quantise};
 
 fn entry(hub: &Hub) -> (TempDir, Entry) {
@@ -168,6 +171,47 @@ async fn a_folder_is_quantised_again_when_it_changes() {
     assert_eq!(entry().status(), Status::Ready);
     fs::write(folder.path().join(TOKENIZER), tiny::tokenizer() + "\n").unwrap();
     assert_eq!(entry().status(), Status::Local);
+}
+
+#[tokio::test]
+async fn weights_in_several_files_load_and_an_index_cannot_name_other_paths() {
+    let (hub, whole) = (Hub::start([]).await, tiny::folder());
+    let (folder, mut names) = (hub.folder.path(), serde_json::Map::new());
+    let tensors = Vec::from_iter(candle_core::safetensors::load(folder.join(WEIGHTS), &Device::Cpu).unwrap());
+    fs::remove_file(folder.join(WEIGHTS)).unwrap();
+    for (at, part) in tensors.chunks(8).enumerate() {
+        let file = format!("model-{at}.safetensors");
+        candle_core::safetensors::save(&part.iter().cloned().collect(), folder.join(&file)).unwrap();
+        names.extend(part.iter().map(|(name, _)| (name.clone(), file.clone().into())));
+    }
+    let (cache, entry) = entry(&hub);
+    fs::write(folder.join(INDEX), json!({ "weight_map": { "a": "../../x" } }).to_string()).unwrap();
+    assert!(entry.prepare().await.unwrap_err().to_string().contains("files that lie beside it"));
+
+    fs::write(folder.join(INDEX), json!({ "weight_map": names }).to_string()).unwrap();
+    assert_answers_like_the_original(&hub, &cache).await;
+    let answer =
+        async |folder| call(&connect(cache.path(), &folder_config(folder)), &request(&[user("a")])).await;
+    assert_eq!(answer(folder).await.unwrap(), answer(whole.path()).await.unwrap());
+}
+
+#[tokio::test]
+async fn a_gguf_is_used_where_it_lies_or_fetched_by_its_name() {
+    let (hub, cache) = (Hub::start([]).await, TempDir::new().unwrap());
+    let file = hub.folder.path().join("tiny.gguf");
+    quantise::quantise(hub.folder.path(), &file, &CancellationToken::new()).unwrap();
+    let (before, hello) = (fs::read(&file).unwrap(), request(&[user("hello")]));
+    let original = call(&connect(cache.path(), &folder_config(hub.folder.path())), &hello).await;
+
+    let on_the_hub = ModelConfig { name: "test/tiny/tiny.gguf".into(), ..hub.config() };
+    for config in [folder_config(&file), on_the_hub] {
+        assert_eq!(call(&connect(cache.path(), &config), &hello).await, original);
+    }
+    assert_eq!(fs::read(&file).unwrap(), before);
+
+    fs::write(&file, "version https://git-lfs").unwrap();
+    let error = call(&connect(cache.path(), &folder_config(&file)), &hello).await.unwrap_err();
+    assert!(error.message.contains("tiny.gguf: it is not a GGUF file") && file.exists(), "{error}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
+use baton_inference::Architecture;
 use candle_core::{Device, Tensor};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -10,7 +11,6 @@ use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use crate::llama::{Config, OUTPUT};
 use crate::source::{CONFIG, TOKENIZER, WEIGHTS};
 
 pub const START: u32 = 256;
@@ -30,12 +30,12 @@ pub fn folder_of_width(width: usize) -> TempDir {
     .to_string();
     let mut random = StdRng::seed_from_u64(1);
     let mut tensors = HashMap::new();
-    for (name, shape) in Config::parse(&config).unwrap().tensors() {
+    for (name, shape) in Architecture::parse(&config).unwrap().tensors() {
         let spread = 2.0 / (width as f32).sqrt();
         let range = if shape.len() == 1 { 0.5..1.5 } else { -spread..spread };
         let mut values: Vec<f32> =
             (0..shape.iter().product()).map(|_| random.random_range(range.clone())).collect();
-        if name == OUTPUT {
+        if name == "lm_head.weight" {
             // The markers never win, so the model writes until it is stopped.
             values[START as usize * width..].fill(0.0);
         }

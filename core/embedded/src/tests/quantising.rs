@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use baton_inference::{Generator, Sequence};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::llama::{Cache, Llama as Reference, LlamaConfig};
@@ -9,15 +10,19 @@ use tempfile::TempDir;
 
 use super::{folder_config, tiny};
 use crate::cache::Entry;
-use crate::generate::Generator;
-use crate::llama::Llama;
+use crate::model::load;
 use crate::source::{CONFIG, WEIGHTS};
 
-async fn ours(folder: &Path) -> Llama {
+async fn ours(folder: &Path) -> Generator {
     let cache = TempDir::new().unwrap();
     let entry = Entry::new(cache.path(), &folder_config(folder)).unwrap();
     entry.prepare().await.unwrap();
-    Generator::load(&entry.file()).unwrap().llama
+    load(&entry.file()).unwrap()
+}
+
+fn read(generator: &Generator, sequence: &mut Sequence, tokens: &[u32]) -> Vec<f32> {
+    let network = generator.network();
+    network.scores(&network.read(sequence, tokens).unwrap()).unwrap()
 }
 
 fn reference(folder: &Path, tokens: &[u32]) -> Vec<f32> {
@@ -43,18 +48,19 @@ fn tokens(count: u32) -> Vec<u32> {
 #[tokio::test]
 async fn scores_match_the_reference_however_the_tokens_were_read() {
     let folder = tiny::folder();
-    let mut llama = ours(folder.path()).await;
+    let (generator, sequence) = (ours(folder.path()).await, &mut Sequence::default());
     // Long enough for the KV cache to grow.
     let tokens = tokens(300);
     let expected = reference(folder.path(), &tokens);
 
     for (kept, batch) in [(0, 300), (0, 32), (250, 1), (7, 50)] {
-        llama.rewind(&tokens[..kept]);
-        llama.read(&[255; 40]).unwrap();
-        assert_eq!(llama.rewind(&tokens), kept);
+        sequence.truncate(kept);
+        read(&generator, sequence, &[255; 40]);
+        assert_eq!(sequence.shares(&tokens), kept);
+        sequence.truncate(kept);
         let mut scores = Vec::new();
         for batch in tokens[kept..].chunks(batch) {
-            scores = llama.read(batch).unwrap();
+            scores = read(&generator, sequence, batch);
         }
         let error = relative_error(&scores, &expected);
         assert!(error < 1e-3, "{error} after keeping {kept}, in batches of {batch}");
@@ -66,7 +72,7 @@ async fn each_quantised_format_stays_close_to_the_reference() {
     // Q8_0, then Q4K with Q6K. Unrelated scores would be off by about 1.4.
     for (width, tolerance) in [(64, 0.05), (256, 0.35)] {
         let folder = tiny::folder_of_width(width);
-        let scores = ours(folder.path()).await.read(&tokens(20)).unwrap();
+        let scores = read(&ours(folder.path()).await, &mut Sequence::default(), &tokens(20));
         let error = relative_error(&scores, &reference(folder.path(), &tokens(20)));
         assert!(error < tolerance, "{error} at width {width}");
     }

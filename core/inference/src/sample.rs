@@ -7,17 +7,22 @@ const PENALTY: f32 = 1.1;
 const LOOP_REPEATS: usize = 3;
 const LOOP_TOKENS: usize = 32;
 
-/// `None` if the scores are not numbers.
-pub fn choose(mut scores: Vec<f32>, written: &[u32]) -> Option<u32> {
+/// Not for a call, whose arguments must often repeat an address or a figure.
+pub fn discourage_repeats(scores: &mut [f32], written: &[u32]) {
     let mut recent: Vec<_> = written.iter().rev().take(RECENT).collect();
     recent.sort_unstable();
     recent.dedup();
     for &token in recent {
-        let score = scores.get_mut(token as usize)?;
-        *score = if *score > 0.0 { *score / PENALTY } else { *score * PENALTY };
+        if let Some(score) = scores.get_mut(token as usize) {
+            *score = if *score > 0.0 { *score / PENALTY } else { *score * PENALTY };
+        }
     }
+}
+
+/// `None` if the scores are not numbers.
+pub fn likeliest(scores: &[f32]) -> Option<u32> {
     let (mut best, mut highest) = (None, f32::NEG_INFINITY);
-    for (token, score) in (0..).zip(scores) {
+    for (token, &score) in (0..).zip(scores) {
         if score > highest {
             (best, highest) = (Some(token), score);
         }
@@ -36,6 +41,11 @@ pub fn is_looping(written: &[u32]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn choose(mut scores: Vec<f32>, written: &[u32]) -> Option<u32> {
+        discourage_repeats(&mut scores, written);
+        likeliest(&scores)
+    }
 
     #[test]
     fn a_recent_token_loses_a_close_race_but_not_a_clear_one() {
