@@ -94,6 +94,14 @@ async fn ollama_names_its_models_and_cuts_no_prompt_unseen() {
     let loaded = client.get(format!("http://{}/api/ps", baton.variable("OLLAMA_HOST"))).send().await.unwrap();
     assert_eq!(loaded.json::<Value>().await.unwrap()["models"][0]["context_length"], 8192);
 
+    // Ollama has written a GGUF of its own, which the embedded model reads too.
+    let blobs = std::fs::read_dir(baton.path("ollama/store/blobs")).unwrap().map(|blob| blob.unwrap().path());
+    let gguf = blobs.max_by_key(|blob| blob.metadata().unwrap().len()).unwrap();
+    baton.bot("eve", &format!("model: embedded/{}", gguf.display()));
+    baton.set("RAYON_NUM_THREADS", "1");
+    let said = baton.run(&["ask", "eve", "What is the capital of France?"]).await.success();
+    assert!(said.contains("Paris"), "{said}");
+
     create(&baton, "able", &format!("FROM plain\n{WITH_TOOLS}")).await;
     assert_eq!(default_model(&baton).await, json!(["able:latest", true, 1024]));
     let entry = "{ name: ollama/able, max_output: 16 }";

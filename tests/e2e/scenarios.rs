@@ -235,3 +235,64 @@ async fn a_file_that_a_command_is_given_may_be_saved_as_a_fleets_may() {
         assert!(told.contains(cause), "{told}");
     }
 }
+
+#[tokio::test]
+async fn a_scenario_brings_pages_and_a_workspace_for_the_real_tools() {
+    let baton = Baton::new().await;
+    baton.bot("ask", "kind: mention");
+    baton.bot("notes", "tools: [files]");
+    baton.bot("scout", "tools: [browse]");
+    baton.write("site/bridge.html", "<title>Bridge</title><p>Crossing the bridge has been free since 2019.");
+    let elsewhere = baton.site.url("/page");
+    let scenario = format!(
+        r#"
+web: ../site
+workspace: {{ notes/old.md: The door is green. }}
+steps:
+  - to: ask
+    say: Does the bridge cost 5 euros?
+    model: [{{ says: It does. }}, {{ calls: {{ answer: {{ text: It is free., passages: [1] }} }} }}]
+    expect: {{ tools: [search, browse, answer], matches: '^it is free\. http://127.*/bridge\.html$' }}
+  - {{ to: scout, say: Go., model: [{{ calls: {{ browse: {{ urls: ["{elsewhere}"] }} }} }}, {{ says: No. }}], expect: {{ refused: browse }} }}
+  - to: notes
+    say: Note it.
+    model:
+      - calls: [{{ files: {{ action: read, path: notes/old.md }} }}, {{ files: {{ action: write, path: new.md, text: It is free. }} }}]
+      - says: Done.
+    expect: {{ prompt: door is green, files: [it is free] }}
+"#
+    );
+    baton.write("tests/real.yaml", &scenario);
+    baton.run(&["test"]).await.success();
+    assert_eq!(baton.site.requests(), [""; 0]);
+
+    for (from, to, failure) in [
+        ("files: [it is free]", "files: [it is dear]", "expected a file with \"it is dear\""),
+        ("^it is free", "^it is dear", "expected a post that matches"),
+        ("^it is free", "(it", "is not a regular expression"),
+        ("../site", "../nowhere", "cannot serve the pages"),
+        ("notes/old.md:", "../old.md:", "cannot put ../old.md in the workspace"),
+    ] {
+        baton.write("tests/real.yaml", &scenario.replace(from, to));
+        let failed = baton.run(&["test"]).await;
+        assert!(failed.code == Some(1) && failed.stdout.contains(failure), "{failed:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_run_in_which_code_searched_is_saved_and_plays_the_same() {
+    let mut baton = Baton::new().await;
+    baton.bot("ask", "kind: mention");
+    let url =
+        baton.site.page("/bridge", "<title>Bridge</title><p>Crossing the bridge has been free since 2019.");
+    baton.search.result(&url, "Bridge", "Free.");
+    baton
+        .model
+        .script([says("It does."), calls("answer", json!({ "text": "It is free.", "passages": [1] }))]);
+    baton.start().await;
+    baton.ask("ask", "t", "Does the bridge cost 5 euros?").await;
+
+    assert_eq!(baton.run(&["test", "--save", "1"]).await.stderr, "");
+    let saved = std::fs::read_to_string(baton.fleet_folder().join("tests/run-1.yaml")).unwrap();
+    assert!(saved.contains("quote: Crossing the bridge") && !saved.contains("It does."), "{saved}");
+}

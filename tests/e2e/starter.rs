@@ -24,9 +24,8 @@ async fn a_plain_turn_is_one_model_call_and_the_leads_first_request_is_under_4_k
     assert!(sizes.iter().all(|size| *size < 4000), "{sizes:?}");
 }
 
-#[tokio::test]
-#[ignore = "downloads a model; run tests/run"]
-async fn with_no_key_and_no_fleet_the_embedded_model_answers() {
+/// With no key and no fleet, and a tiny real model as the embedded one.
+async fn keyless() -> Baton {
     let mut baton = Baton::new().await;
     for name in ["BATON_FLEET", "HF_ENDPOINT", "HTTPS_PROXY"] {
         baton.unset(name);
@@ -35,7 +34,26 @@ async fn with_no_key_and_no_fleet_the_embedded_model_answers() {
     baton.set("BATON_EMBEDDED_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct");
     baton.set("BATON_CACHE", std::env::var("BATON_CACHE").expect("BATON_CACHE is not set; run tests/run"));
     baton.set("RAYON_NUM_THREADS", "1");
+    baton
+}
 
-    let said = baton.run_with_input(&[], "What is the capital of France?\n").await.success();
-    assert!(said.contains("Paris"), "{said}");
+#[tokio::test]
+#[ignore = "downloads a model; run tests/run"]
+async fn with_no_key_and_no_fleet_the_embedded_model_answers() {
+    let said = keyless().await.run_with_input(&["ask", "writer"], "What is the capital of France?\n").await;
+    assert!(said.success().contains("Paris"));
+}
+
+/// Too small to answer well, which is the point: what it posts is checked all the same.
+#[tokio::test]
+#[ignore = "downloads a model; run tests/run"]
+async fn a_tiny_real_model_makes_valid_calls_and_posts_nothing_unchecked() {
+    let baton = keyless().await;
+    let scenario = format!(
+        "web: {}/tests/evals/site\nsteps:\n  - to: ask\n    say: Does it cost 5 euros to cross the Velmora Harbour Bridge?\n    \
+         expect: {{ tools: [search, browse], matches: '^I could not verify|http://127', not_text: '\"arguments\"' }}",
+        env!("CARGO_MANIFEST_DIR")
+    );
+    std::fs::write(baton.path("bridge.yaml"), scenario).unwrap();
+    baton.run(&["test", "--real", baton.path("bridge.yaml").to_str().unwrap()]).await.success();
 }

@@ -3,7 +3,7 @@
 use serde_saphyr::Spanned;
 
 use super::report::Failure;
-use super::scenario::{Expect, Many, Step};
+use super::scenario::{Expect, Many, Step, pattern};
 use super::stage::Seen;
 use crate::output::line;
 
@@ -83,6 +83,18 @@ fn words(expect: &Expect, seen: &Seen) -> Vec<Failure> {
     }
     for (part, at) in each(&expect.not_text).filter(|(part, _)| posted(part)) {
         failures.push(Failure::at(at, format!("expected no post with {part:?}, but {posts}")));
+    }
+    let is_matched = |written: &str| {
+        let posts = || seen.posts.iter().map(|post| line(&post.text, usize::MAX));
+        pattern(written).is_ok_and(|pattern| posts().any(|post| pattern.is_match(&post)))
+    };
+    for (written, at) in each(&expect.matches).filter(|(written, _)| !is_matched(written)) {
+        failures.push(Failure::at(at, format!("expected a post that matches `{written}`, but {posts}")));
+    }
+    for (part, at) in each(&expect.files).filter(|(part, _)| !seen.files.iter().any(|text| has(text, part))) {
+        let count = seen.files.len();
+        failures
+            .push(Failure::at(at, format!("expected a file with {part:?}, but none of the {count} had it")));
     }
     if let Some(silent) = expect.silent.as_ref().filter(|silent| silent.value != seen.posts.is_empty()) {
         failures.push(Failure::at(

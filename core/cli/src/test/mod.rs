@@ -8,7 +8,9 @@ mod report;
 mod save;
 pub(crate) mod scenario;
 mod script;
+mod site;
 mod stage;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -21,6 +23,7 @@ use clap::builder::FalseyValueParser;
 
 use crate::flags::{Flags, STAND_IN};
 use crate::output::Output;
+use crate::talk::first_try;
 use crate::terminal;
 use report::{Failure, Outcome, Report};
 use scenario::Scenario;
@@ -83,9 +86,18 @@ impl Test {
                 "found no scenario. Write one in {FOLDER}/ in the fleet's folder, or save a run with --save RUN"
             );
         }
+        let embedded = fleet.models.iter().filter(|(name, model)| {
+            model.api == ModelApi::Embedded && fleet.bots.values().any(|bot| bot.model == **name)
+        });
+        // These stay loaded from one scenario to the next.
+        let mut loaded = Vec::new();
+        for (_, model) in embedded {
+            first_try::download(model).await?;
+            loaded.push(baton_embedded::connect(model));
+        }
         let mut outcomes = Vec::new();
         for file in files {
-            let outcome = self.outcome(&fleet, &file).await?;
+            let outcome = self.outcome(&fleet, &file).await;
             if !self.output.json {
                 terminal::out(&terminal::printable(&outcome.to_string())).ok();
             }
@@ -103,9 +115,12 @@ impl Test {
     fn fleet(&self) -> Result<Fleet> {
         let (mut fleet, scripted) =
             (self.flags.fleet.load_without_keys()?, !self.real || self.save.is_some());
-        // With no key at all the default is the embedded model, which is given no tools and little room.
-        for model in fleet.models.values_mut().filter(|model| scripted && model.api == ModelApi::Embedded) {
-            (model.api, model.context) = (ModelApi::OpenaiChat, SCRIPTED_CONTEXT);
+        // A script must play the same whichever model the machine happens to offer.
+        for model in fleet.models.values_mut().filter(|_| scripted) {
+            if model.api == ModelApi::Embedded {
+                (model.api, model.context) = (ModelApi::OpenaiChat, SCRIPTED_CONTEXT);
+            }
+            (model.tools, model.small) = (true, false);
         }
         let lacks_key = |name: &&String| {
             fleet
@@ -123,34 +138,54 @@ impl Test {
     }
 
     /// A file that cannot be read is one failed scenario, and the others are still played.
-    async fn outcome(&self, fleet: &Fleet, file: &Path) -> Result<Outcome> {
+    async fn outcome(&self, fleet: &Fleet, file: &Path) -> Outcome {
         let (began, stem) =
             (Instant::now(), file.file_stem().unwrap_or_default().to_string_lossy().into_owned());
         let mode = if self.real { Mode::Real } else { Mode::Scripted };
-        let (name, (failures, cost)) = match Scenario::read(file) {
+        let (name, Played { failures, posts, cost }) = match Scenario::read(file) {
             Ok(scenario) => {
-                (scenario.name.clone().unwrap_or(stem), play(&self.flags, fleet, &scenario, mode).await?)
+                let played = play(&self.flags, fleet, &scenario, mode).await;
+                let played =
+                    played.unwrap_or_else(|error| Played::failed(Failure::new(1, format!("{error:#}"))));
+                (scenario.name.unwrap_or(stem), played)
             }
-            Err(failure) => (stem, (vec![failure], 0.0)),
+            Err(failure) => (stem, Played::failed(failure)),
         };
         let (file, seconds) = (file.display().to_string(), began.elapsed().as_secs_f64());
-        Ok(Outcome { file, name, passed: failures.is_empty(), failures, seconds, cost })
+        Outcome { file, name, passed: failures.is_empty(), failures, posts, seconds, cost }
     }
 }
 
-/// Gives the failures of the first step that has any, since the later ones build on it, and the cost.
-async fn play(flags: &Flags, fleet: &Fleet, scenario: &Scenario, mode: Mode) -> Result<(Vec<Failure>, f64)> {
+#[derive(Default)]
+struct Played {
+    /// Of the first step that has any, since the later ones build on it.
+    failures: Vec<Failure>,
+    posts: Vec<String>,
+    cost: f64,
+}
+
+impl Played {
+    fn failed(failure: Failure) -> Self {
+        Self { failures: vec![failure], ..Self::default() }
+    }
+}
+
+async fn play(flags: &Flags, fleet: &Fleet, scenario: &Scenario, mode: Mode) -> Result<Played> {
     let mut stage = Stage::open(flags, fleet, scenario, mode).await?;
-    let mut failures = Vec::from_iter(stage.remember(scenario).await.err());
+    let (mut failures, mut posts) = (Vec::from_iter(stage.remember(scenario).await.err()), Vec::new());
     for step in &scenario.steps {
-        if failures.is_empty() {
-            failures = match stage.play(step).await {
-                Ok(seen) => check::step(step, &seen),
-                Err(error) => vec![Failure::at(step, format!("{error:#}"))],
-            };
+        if !failures.is_empty() {
+            break;
+        }
+        match stage.play(step).await {
+            Ok(seen) => {
+                failures = check::step(step, &seen);
+                posts.extend(seen.posts.into_iter().map(|post| post.text));
+            }
+            Err(error) => failures.push(Failure::at(step, format!("{error:#}"))),
         }
     }
-    Ok((failures, stage.close().await?))
+    Ok(Played { failures, posts, cost: stage.close().await? })
 }
 
 /// In the order of their names. A path that is no folder is taken as it is.

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub name: String,
     pub passed: bool,
     pub failures: Vec<Failure>,
+    /// What the fleet posted, in order.
+    pub posts: Vec<String>,
     pub seconds: f64,
     /// In dollars.
     pub cost: f64,

@@ -58,7 +58,7 @@ pub async fn save(flags: &Flags, fleet: &Fleet, run: i64, file: &Path) -> Result
     let text = format!("{warning}{}", serde_saphyr::to_string(&scenario)?);
     let written = Scenario::parse(&text)
         .map_err(|failure| anyhow!("the scenario cannot be read back: {}", failure.message))?;
-    if let Some(failure) = super::play(flags, fleet, &written, Mode::Scripted).await?.0.first() {
+    if let Some(failure) = super::play(flags, fleet, &written, Mode::Scripted).await?.failures.first() {
         bail!("run {run} does not play the same way twice: {}", failure.message);
     }
     let write = || {

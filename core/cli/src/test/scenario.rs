@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use baton_config::{Definition, Problem};
 use baton_engine::api::RecordedPage;
 use baton_protocol::Time;
+use regex::{Regex, RegexBuilder};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor, value};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,6 +31,12 @@ pub struct Scenario {
     /// Core facts, by bot.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub memory: BTreeMap<String, Vec<Spanned<String>>>,
+    /// A folder of pages, which the real `search` and `browse` then work on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub web: Option<PathBuf>,
+    /// The text of each path in a workspace, which the real `files` then works on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<BTreeMap<String, String>>,
     pub steps: Vec<Spanned<Step>>,
 }
 
@@ -85,6 +92,8 @@ optional_keys! {
         never: Spanned<Many<String>>,
         text: Spanned<Many<String>>,
         not_text: Spanned<Many<String>>,
+        matches: Spanned<Many<String>>,
+        files: Spanned<Many<String>>,
         prompt: Spanned<Many<String>>,
         silent: Spanned<bool>,
         fails: Spanned<Many<String>>,
@@ -116,9 +125,10 @@ pub enum ToolResult {
 pub struct Many<T>(pub Vec<T>);
 
 impl Scenario {
-    pub fn read(file: &Path) -> Result<Self, Failure> {
-        let file = File::open(file).map_err(|error| Failure::new(1, format!("cannot be read: {error}")))?;
-        Self::parse(&baton_config::read_text(file, MAX_MIB).map_err(failure)?)
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let file = File::open(path).map_err(|error| Failure::new(1, format!("cannot be read: {error}")))?;
+        let scenario = Self::parse(&baton_config::read_text(file, MAX_MIB).map_err(failure)?)?;
+        Ok(Self { web: scenario.web.as_ref().map(|folder| path.with_file_name(folder)), ..scenario })
     }
 
     pub fn parse(text: &str) -> Result<Self, Failure> {
@@ -143,6 +153,11 @@ impl Scenario {
         }
         for step in &scenario.steps {
             step.value.vet().map_err(|problem| Failure::at(step, problem))?;
+            if let Some(patterns) = step.value.expect.as_ref().and_then(|expect| expect.matches.as_ref()) {
+                for written in &patterns.value.0 {
+                    pattern(written).map_err(|problem| Failure::at(patterns, problem))?;
+                }
+            }
             for reply in step.value.model.iter().flatten() {
                 reply.value.vet().map_err(|problem| Failure::at(reply, problem))?;
             }
@@ -199,6 +214,14 @@ impl Reply {
             false => Err("a call is one tool's name with its arguments; write several as a list"),
         }
     }
+}
+
+/// One of an expectation's `matches`.
+pub fn pattern(written: &str) -> Result<Regex, String> {
+    RegexBuilder::new(written).case_insensitive(true).build().map_err(|error| {
+        let why = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        format!("{written:?} is not a regular expression: {why}")
+    })
 }
 
 fn failure(Problem { line, message, hint, .. }: Problem) -> Failure {

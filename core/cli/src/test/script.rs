@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use baton_config::{Bot, Connection, Fleet, ModelConfig};
+use baton_engine::computer::Computers;
 use baton_engine::model::{self, Model, ModelError, ModelErrorKind, OnText, Request, ToolCall, Turn, Usage};
 use baton_engine::tool::{Effect, Intent, Page, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_engine::triage::Triage;
@@ -15,6 +16,7 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::scenario::{Reply, Step, ToolResult};
+use super::site::Site;
 use crate::wiring::Parts;
 
 /// Who answers the model's requests.
@@ -45,10 +47,18 @@ pub struct Asked {
     pub gaps: Vec<String>,
 }
 
+/// The tools that really run where a step gives them no result, on what the scenario brings.
+pub struct RealTools {
+    /// For `search` and `browse`.
+    pub site: Option<Site>,
+    pub files: bool,
+}
+
 #[derive(Clone)]
 pub struct Script {
     state: Arc<Mutex<State>>,
     parts: Arc<Parts>,
+    real: Arc<RealTools>,
 }
 
 struct State {
@@ -60,10 +70,10 @@ struct State {
 }
 
 impl Script {
-    pub fn new(parts: Parts, fleet: &Fleet, mode: Mode) -> Self {
+    pub fn new(parts: Parts, fleet: &Fleet, mode: Mode, real: RealTools) -> Self {
         let bots = fleet.bots.keys().map(ToString::to_string).collect();
         let state = State { mode, bots, results: BTreeMap::new(), calls_made: 0, asked: Asked::default() };
-        Self { state: Arc::new(Mutex::new(state)), parts: Arc::new(parts) }
+        Self { state: Arc::new(Mutex::new(state)), parts: Arc::new(parts), real: Arc::new(real) }
     }
 
     /// A tool's results hold until a later step gives others.
@@ -99,6 +109,10 @@ impl Wiring for Script {
     fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
         let scripted = |real| Arc::new(ScriptedTool { script: self.clone(), real }) as Arc<dyn Tool>;
         self.parts.tools(fleet, engine).into_iter().map(scripted).collect()
+    }
+
+    fn computers(&self, engine: &WeakEngine) -> Option<Arc<dyn Computers>> {
+        if self.real.files { self.parts.computers(engine) } else { None }
     }
 
     fn triage(&self, name: &str, hub: &url::Url) -> Option<Arc<dyn Triage>> {
@@ -193,7 +207,8 @@ fn stored_reply(stored: &mut [StoredConversation], bot: &str, key: &str) -> Repl
     reply.unwrap_or_else(|| Reply { says: Some(String::new()), ..Reply::default() })
 }
 
-/// To the model and the gate it is the real tool. Only the call is not made.
+/// To the model and the gate it is the real tool. Only the call is not made, unless it is
+/// one of the [`RealTools`].
 struct ScriptedTool {
     script: Script,
     real: Arc<dyn Tool>,
@@ -217,13 +232,29 @@ impl Tool for ScriptedTool {
         self.real.intent(arguments, bot)
     }
 
-    async fn call(&self, _arguments: Value, context: &ToolContext) -> ToolOutput {
-        let (name, mut state) = (self.real.spec().name, self.script.state());
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
+        let name = self.real.spec().name;
+        let is_scripted = self.script.state().results.contains_key(&name);
+        match (name.as_str(), &*self.script.real) {
+            _ if is_scripted => self.scripted(&name, context),
+            ("browse", RealTools { site: Some(site), .. }) if !site.holds(&arguments) => {
+                ToolOutput::error("Only the pages that `search` finds can be opened here.")
+            }
+            ("search" | "browse", RealTools { site: Some(_), .. })
+            | ("files", RealTools { files: true, .. }) => self.real.call(arguments, context).await,
+            _ => self.scripted(&name, context),
+        }
+    }
+}
+
+impl ScriptedTool {
+    fn scripted(&self, name: &str, context: &ToolContext) -> ToolOutput {
+        let mut state = self.script.state();
         // The last result stands for all that follow.
         let next = |results: &mut VecDeque<ToolResult>| {
             if results.len() > 1 { results.pop_front() } else { results.front().cloned() }
         };
-        match state.results.get_mut(&name).and_then(next) {
+        match state.results.get_mut(name).and_then(next) {
             Some(ToolResult::Text(text)) => ToolOutput::text(text),
             Some(ToolResult::Error { error }) => ToolOutput::error(error),
             Some(ToolResult::Pages { text, pages }) => {

@@ -19,7 +19,9 @@ use tokio::time::timeout;
 
 use super::report::Failure;
 use super::scenario::{Earlier, Scenario, Step};
-use super::script::{Asked, Mode, Script};
+use super::script::{Asked, Mode, RealTools, Script};
+use super::site::Site;
+use super::workspace::Workspace;
 use crate::flags::Flags;
 use crate::wiring::Parts;
 
@@ -42,6 +44,7 @@ pub struct Stage {
     to: Option<String>,
     /// How far the earlier steps have been read.
     read: (MessageId, EntryId, Vec<Run>),
+    workspace: Option<Workspace>,
     _folder: TempDir,
 }
 
@@ -55,6 +58,8 @@ pub struct Seen {
     pub calls: Vec<Call>,
     /// Why each run that failed did.
     pub failures: Vec<String>,
+    /// The text of each file in the scenario's workspace.
+    pub files: Vec<String>,
     pub asked: Asked,
 }
 
@@ -79,6 +84,14 @@ impl Stage {
             // One run at a time, so that the replies are always asked for in the same order.
             (fleet.limits.parallel_runs, fleet.triage) = (1, None);
         }
+        let mut real = RealTools { files: scenario.workspace.is_some(), site: None };
+        if let Some(pages) = &scenario.web {
+            real.site.insert(Site::serve(pages).await?).stand_in(&mut fleet);
+        }
+        let workspace = scenario.workspace.as_ref().map(Workspace::holding).transpose()?;
+        if let Some(workspace) = &workspace {
+            workspace.stand_in(&mut fleet);
+        }
         let folder = tempfile::Builder::new()
             .prefix("baton-test.")
             .tempdir()
@@ -86,8 +99,8 @@ impl Stage {
         let store = Store::open(&Options::sqlite(folder.path())).await?;
         let clock =
             Clock::manual(scenario.time.as_ref().and_then(|time| time.value.parse().ok()).unwrap_or(START));
-        let script =
-            Script::new(Parts::new(&Flags { data: folder.path().to_owned(), ..flags.clone() }), &fleet, mode);
+        let parts = Parts::new(&Flags { data: folder.path().to_owned(), ..flags.clone() });
+        let script = Script::new(parts, &fleet, mode, real);
         let engine = Engine::new(Setup {
             store: store.clone(),
             fleet,
@@ -102,7 +115,16 @@ impl Stage {
             }
             tx.commit().await?;
         }
-        Ok(Self { script, engine, store, clock, to: None, read: Default::default(), _folder: folder })
+        Ok(Self {
+            script,
+            engine,
+            store,
+            clock,
+            to: None,
+            read: Default::default(),
+            workspace,
+            _folder: folder,
+        })
     }
 
     pub async fn remember(&self, scenario: &Scenario) -> Result<(), Failure> {
@@ -245,7 +267,8 @@ impl Stage {
     async fn observe(&mut self, step: &Step) -> Result<Seen> {
         let (fleet, mut reader) = (self.engine.fleet(), self.store.read().await?);
         let (last_message, last_entry, before) = &mut self.read;
-        let mut seen = Seen { asked: self.script.end(), ..Seen::default() };
+        let files = self.workspace.as_ref().map(Workspace::texts).transpose()?.unwrap_or_default();
+        let mut seen = Seen { asked: self.script.end(), files, ..Seen::default() };
 
         let mut messages = Vec::new();
         for name in fleet.bots.keys().chain(fleet.rooms.keys()) {
