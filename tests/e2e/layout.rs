@@ -1,4 +1,6 @@
-//! The crates depend on each other only as `docs/architecture.md` says.
+//! The crates depend on each other only as `docs/architecture.md` says, and no crate's modules form a circle.
+
+mod modules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -42,8 +44,33 @@ fn the_engine_builds_without_the_heavy_crates() {
         let tree = cargo(&["tree", "--package", package, "--edges=normal,build,dev", "--prefix=none"]);
         HEAVY.into_iter().filter(|heavy| tree.lines().any(|line| line.starts_with(heavy))).collect()
     };
-    assert_eq!(heavy_in("baton-engine"), [""; 0]);
+    assert_eq!(heavy_in("baton-service"), [""; 0]);
     assert_eq!(heavy_in("baton-embedded"), ["candle"], "the search can find one");
+}
+
+#[test]
+fn no_core_crate_has_a_circle_among_its_top_level_modules() {
+    let crates = dependencies().into_keys().filter(|path| path.starts_with("core/"));
+    let circles = crates
+        .map(|path| (modules::circles(modules::imports(&Path::new(ROOT).join(&path).join("src"))), path));
+    assert_eq!(Vec::from_iter(circles.filter(|(circle, _)| !circle.is_empty())), []);
+}
+
+#[test]
+fn a_circle_is_found_through_lists_parents_and_the_roots_exports() {
+    let src = tempfile::tempdir().unwrap();
+    std::fs::create_dir(src.path().join("b")).unwrap();
+    for (file, code) in [
+        ("lib.rs", "mod a;\nmod b;\nmod c;\nmod d;\npub use a::Thing;"),
+        ("a.rs", "use crate::{d::{x, y}, b};"),
+        ("b/mod.rs", "mod inner;"),
+        ("b/inner.rs", "fn f() { super::super::c::g() }"),
+        ("c.rs", "use crate::Thing;"),
+        ("d.rs", "// crate::a\nmod tests {\nuse crate::a;\n}"),
+    ] {
+        std::fs::write(src.path().join(file), code).unwrap();
+    }
+    assert_eq!(Vec::from_iter(modules::circles(modules::imports(src.path())).into_keys()), ["a", "b", "c"]);
 }
 
 #[test]

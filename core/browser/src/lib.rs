@@ -9,10 +9,10 @@ mod cookies;
 mod element;
 mod input;
 mod messages;
-mod person;
 mod proxy;
 mod screen;
 mod secrets;
+mod skill;
 mod tab;
 mod teach;
 pub mod tool;
@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use baton_engine::screen::{Input, SCREEN, Sight};
+use baton_ports::screen::{Input, SCREEN, Sight};
 use tokio::time::Instant;
 
 use chromium::Chromium;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use baton_engine::screen::{Input, Sight};
+use baton_ports::screen::{Input, Sight};
 use serde::{Deserialize, Serialize};
 
 use crate::Demonstration;

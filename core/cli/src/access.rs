@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use baton_config::{Environment, Source};
-use baton_engine::{Engine, api};
+use baton_service::{Engine, api};
 use baton_store::{BotRevision, SQLITE_FILE, Store};
 use reqwest::Method;
 use serde::de::DeserializeOwned;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{ApprovalId, ApprovalView};
+use baton_service::api::{ApprovalId, ApprovalView};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use reqwest::Method;

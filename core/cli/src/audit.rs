@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{AuditId, AuditListing, AuditView};
+use baton_service::api::{AuditId, AuditListing, AuditView};
 use clap::Args;
 use reqwest::Method;
 

@@ -10,7 +10,7 @@ use baton_protocol::Secret;
 use baton_store::make_private_folder;
 use tempfile::NamedTempFile;
 
-use crate::flags::{DEFAULT_DATA, variable};
+use crate::flags::{DEFAULT_DATA, Flags, variable};
 
 const TOKEN: &str = "token";
 const ADDRESS: &str = "address";
@@ -113,6 +113,12 @@ pub fn reachable(address: SocketAddr) -> SocketAddr {
         _ if !address.ip().is_unspecified() => address,
         SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
         SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    }
+}
+
+impl Flags {
+    pub fn data_folder(&self) -> DataFolder {
+        DataFolder::new(&self.data)
     }
 }
 

@@ -9,8 +9,6 @@ use baton_store::archive::Snapshot;
 use baton_store::{BotRevision, Options, Store};
 use clap::Args;
 
-use crate::data::DataFolder;
-
 pub const DEFAULT_FLEET: &str = "bots";
 pub const DEFAULT_DATA: &str = ".baton";
 /// The value of an unset variable in [`FleetFlag::load_without_keys`]. It passes for base64.
@@ -124,10 +122,6 @@ impl Flags {
             Vec::new()
         });
         Self { fleet: FleetFlag { revisions, ..self.fleet.clone() }, ..self.clone() }
-    }
-
-    pub fn data_folder(&self) -> DataFolder {
-        DataFolder::new(&self.data)
     }
 
     pub async fn open_store(&self) -> Result<Store, baton_store::Error> {

@@ -58,8 +58,9 @@ pub fn start(default: &str, format: Format) -> Logging {
         let layer =
             layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
         // No events: a library's log line may quote a request.
-        layer
-            .with_filter(filter::filter_fn(|about| about.is_span() && about.target() == baton_engine::TRACES))
+        layer.with_filter(filter::filter_fn(|about| {
+            about.is_span() && about.target() == baton_service::TRACES
+        }))
     });
     tracing_subscriber::registry().with(lines).with(traces).init();
     Logging(provider.unwrap_or_else(|error| {

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
 use baton_config::Environment;
-use baton_engine::api::McpServerView;
 use baton_mcp::Login;
+use baton_service::api::McpServerView;
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;

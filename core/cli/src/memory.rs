@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{
+use baton_service::api::{
     Hit, Layer, MemoryChange, MemoryDetail, MemoryId, MemoryListing, MemoryView, NewMemory, RevisionView,
 };
 use clap::builder::FalseyValueParser;

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use baton_config::{Fleet, On, Routine};
-use baton_engine::Clock;
-use baton_engine::api::{DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutineView};
 use baton_protocol::{Name, Time};
+use baton_service::Clock;
+use baton_service::api::{DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutineView};
 use clap::{Args, Subcommand};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;

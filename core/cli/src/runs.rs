@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{ChargeState, RunDetail, RunId, RunStep, RunView};
+use baton_service::api::{ChargeState, RunDetail, RunId, RunStep, RunView};
 use clap::Args;
 use reqwest::Method;
 

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal as _, Read as _};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
-use baton_engine::api::{self, MAX_SECRET_BYTES, SecretAskView, SecretChange, SecretView};
 use baton_protocol::Secret;
+use baton_service::api::{self, MAX_SECRET_BYTES, SecretAskView, SecretChange, SecretView};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use console::Term;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
 use baton_config::{Environment, parse_duration};
-use baton_engine::api::SignInLink;
+use baton_service::api::SignInLink;
 use baton_store::Store;
 use clap::Args;
 

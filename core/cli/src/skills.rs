@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use baton_config::Skill;
-use baton_engine::api::{DraftId, DraftView, SkillDetail};
+use baton_service::api::{DraftId, DraftView, SkillDetail};
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{NewTask, TaskChange, TaskEnding, TaskId, TaskState, TaskView, Urgency};
 use baton_server::TaskFilter;
+use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskId, TaskState, TaskView, Urgency};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use reqwest::Method;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use baton_engine::api::{Issued, NewToken, Scope, SignInLink, TokenId, TokenView};
+use baton_service::api::{Issued, NewToken, Scope, SignInLink, TokenId, TokenView};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use reqwest::Method;

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{AdviceView, TriageScore};
 use baton_server::TriageModes;
+use baton_service::api::{AdviceView, TriageScore};
 use clap::Args;
 use reqwest::Method;
 use serde::Serialize;

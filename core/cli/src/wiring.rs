@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use baton_computer::{Hub, Locals};
 use baton_config::{Connection, Fleet, ModelApi, ModelConfig};
-use baton_engine::computer::Computers;
-use baton_engine::model::{Model, ModelError};
-use baton_engine::tool::Tool;
-use baton_engine::triage::Triage;
-use baton_engine::{Clock, Engine, Setup, WeakEngine, Wiring};
+use baton_ports::classifier::Classifier;
+use baton_ports::computer::Computers;
+use baton_ports::host::WeakHost;
+use baton_ports::model::{Model, ModelError};
+use baton_ports::tool::Tool;
 use baton_protocol::Connector;
+use baton_service::{Clock, Engine, Setup, Wiring};
 use baton_store::Store;
 use url::Url;
 
@@ -35,7 +36,7 @@ impl Parts {
         Self { locals: locals(flags), mcp: baton_mcp::Servers::default() }
     }
 
-    fn hub(&self, engine: &WeakEngine) -> Hub {
+    fn hub(&self, engine: &WeakHost) -> Hub {
         Hub::new(self.locals.clone(), engine.clone())
     }
 }
@@ -48,18 +49,18 @@ impl Wiring for Parts {
         }
     }
 
-    fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
+    fn tools(&self, fleet: &Fleet, engine: &WeakHost) -> Vec<Arc<dyn Tool>> {
         let mut tools = baton_tools::web(fleet);
         tools.extend(self.hub(engine).tools());
         tools.extend([baton_tools::request(fleet, engine), self.mcp.tool(fleet, engine)]);
         tools
     }
 
-    fn computers(&self, engine: &WeakEngine) -> Option<Arc<dyn Computers>> {
+    fn computers(&self, engine: &WeakHost) -> Option<Arc<dyn Computers>> {
         Some(Arc::new(self.hub(engine)))
     }
 
-    fn triage(&self, name: &str, hub: &Url) -> Option<Arc<dyn Triage>> {
+    fn triage(&self, name: &str, hub: &Url) -> Option<Arc<dyn Classifier>> {
         Some(baton_embedded::triage(name, hub))
     }
 

@@ -2,26 +2,17 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use baton_browser::{Action, BoundSecret, Browser, Response as Answer};
 use cap_std::fs::OpenOptions;
 
+use crate::BrowserSettings;
 use crate::workspace::Workspace;
 use crate::{Ability, Browse, Released, Response, Settings};
 
 /// In the workspace.
 const DOWNLOADS: &str = "downloads";
-
-/// Set by the machine's owner. No request can change them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct BrowserSettings {
-    /// Without one, Chromium is looked for on `PATH`.
-    pub executable: Option<PathBuf>,
-    pub allow_private: Vec<String>,
-    /// Pages reach only what `allow_private` lists.
-    pub offline: bool,
-}
 
 pub(crate) fn new(settings: &Settings) -> Browser {
     let BrowserSettings { executable, allow_private, offline } = settings.browser.clone();

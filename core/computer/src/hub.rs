@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_config::{Bot, Computer, Fleet};
-use baton_engine::computer::{Computers, FileHit, Touch, TouchKind, Trace, Unreached};
-use baton_engine::tool::{Effect, Intent, Tool, ToolOutput};
-use baton_engine::{Engine, WeakEngine};
+use baton_ports::computer::{Computers, FileHit, Touch, TouchKind, Trace, Unreached};
+use baton_ports::host::{ToolHost, WeakHost};
+use baton_ports::tool::{Effect, Intent, ToolOutput};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::{BrowserSettings, FileAction, Machine, Query, Request, Response, Settings, tools};
+use crate::{BrowserSettings, FileAction, Machine, Query, Request, Response, Settings};
 
 /// For the requests that no run's gate has given a time limit.
 const ERRAND_TIME: Duration = Duration::from_secs(30);
@@ -61,7 +61,7 @@ impl Locals {
 #[derive(Clone)]
 pub struct Hub {
     locals: Arc<Locals>,
-    engine: WeakEngine,
+    engine: WeakHost,
 }
 
 /// Why a request had no answer, in words for a model.
@@ -79,16 +79,8 @@ pub enum Failure {
 }
 
 impl Hub {
-    pub fn new(locals: Arc<Locals>, engine: WeakEngine) -> Self {
+    pub fn new(locals: Arc<Locals>, engine: WeakHost) -> Self {
         Self { locals, engine }
-    }
-
-    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![
-            Arc::new(tools::Browser(self.clone())),
-            Arc::new(tools::Files(self.clone())),
-            Arc::new(tools::Shell(self.clone())),
-        ]
     }
 
     /// Dropping the future cancels the request. The caller sets the time limit.
@@ -112,7 +104,7 @@ impl Hub {
             .map_err(|_| Failure::misunderstood())??)
     }
 
-    pub(crate) fn engine(&self) -> Result<Engine, Failure> {
+    pub(crate) fn engine(&self) -> Result<Arc<dyn ToolHost>, Failure> {
         self.engine.upgrade().ok_or_else(|| "The fleet is shutting down.".to_owned().into())
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_engine::computer::{ABOUT_HEADER, Answer, JOIN_PATH, MAX_MESSAGE_BYTES, Order, SILENCE};
+use baton_ports::computer::{ABOUT_HEADER, Answer, JOIN_PATH, MAX_MESSAGE_BYTES, Order, SILENCE};
 use baton_protocol::Secret;
 use futures::{SinkExt as _, StreamExt as _};
 use serde_json::Value;

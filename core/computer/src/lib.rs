@@ -9,13 +9,14 @@ mod hub;
 mod join;
 mod machine;
 mod request;
+mod settings;
 mod shell;
 mod tools;
 mod workspace;
 
 pub use allowed::{Ability, Allowed};
-pub use browser::BrowserSettings;
 pub use hub::{Failure, Hub, Locals};
 pub use join::{Parted, join};
-pub use machine::{Machine, Settings};
+pub use machine::Machine;
 pub use request::*;
+pub use settings::{BrowserSettings, Settings};

@@ -6,39 +6,9 @@ use std::{fs, io};
 
 use baton_config::Computer;
 
+use crate::Settings;
 use crate::workspace::Workspace;
-use crate::{Allowed, BrowserSettings, Caps, Command, Request, Response, Secrets, browser, shell};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settings {
-    /// Holds the browser's profile, and the workspace unless that is given.
-    pub folder: PathBuf,
-    pub workspace: Option<PathBuf>,
-    /// Whether the shell runs under bubblewrap.
-    pub sandbox: bool,
-    /// Folders that the sandbox may read, besides the system's programs.
-    pub programs: Vec<PathBuf>,
-    /// Folders that must stay out of reach, wherever they lie.
-    pub hidden: Vec<PathBuf>,
-    pub allowed: Allowed,
-    pub browser: BrowserSettings,
-}
-
-impl Settings {
-    /// In a sandbox, and with nothing else held back.
-    pub fn new(folder: impl Into<PathBuf>) -> Self {
-        let (programs, hidden, allowed) = (Vec::new(), Vec::new(), Allowed::everything());
-        Self {
-            folder: folder.into(),
-            workspace: None,
-            sandbox: true,
-            programs,
-            hidden,
-            allowed,
-            browser: BrowserSettings::default(),
-        }
-    }
-}
+use crate::{Caps, Command, Request, Response, Secrets, browser, shell};
 
 pub struct Machine {
     pub(crate) settings: Settings,

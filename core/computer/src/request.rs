@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use baton_config::Computer;
-use baton_engine::computer::FileHit;
+use baton_ports::computer::FileHit;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -97,7 +97,7 @@ impl Place {
 pub(crate) struct Report {
     problems: Vec<Problem>,
     warnings: Vec<Problem>,
-    pub sightings: Vec<crate::yaml::Sighting>,
+    pub sightings: Vec<Sighting>,
 }
 
 impl Report {
@@ -161,4 +161,21 @@ pub(crate) fn excerpt(text: &str) -> String {
         _ => c.to_string(),
     });
     shown.chain(text.chars().nth(LENGTH).map(|_| "…".to_owned())).collect()
+}
+
+/// A value that is a credential, or that refers to the environment.
+pub(crate) struct Sighting {
+    pub place: Place,
+    /// As it stands in the file.
+    pub written: String,
+    pub is_credential: bool,
+}
+
+impl Sighting {
+    /// Each `NAME` and `file:PATH`.
+    pub fn references(&self) -> impl Iterator<Item = &str> {
+        let parts = || self.written.split("${");
+        let opened = parts().zip(parts().skip(1)).filter(|(before, _)| !before.ends_with('$'));
+        opened.map(|(_, rest)| rest.split('}').next().unwrap_or_default().trim())
+    }
 }

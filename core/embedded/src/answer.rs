@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use baton_engine::model::{Reply, Request, Stop, Turn, Usage};
 use baton_inference::{Event, Generator, Prompt};
+use baton_ports::model::{Reply, Request, Stop, Turn, Usage};
 use tokio::sync::{mpsc, watch};
 
 use crate::{Error, calls, prompt};

@@ -9,7 +9,8 @@ use baton_config::ModelConfig;
 use baton_inference::Architecture;
 use tokio_util::sync::CancellationToken;
 
-use crate::source::{CONFIG, INDEX, Repository, Source, TOKENIZER, WEIGHTS};
+use crate::safetensors::{INDEX, WEIGHTS};
+use crate::source::{CONFIG, Repository, Source, TOKENIZER};
 use crate::{Error, download, progress, quantise, safetensors, seal};
 
 /// The number changes whenever the file's contents would.
@@ -189,7 +190,7 @@ impl Entry {
         }
         download::fetch(repository, CONFIG, JSON_LIMIT, &folder).await?;
         // A model that cannot run is refused before its gigabytes are fetched.
-        can_run(&quantise::read_text(&folder.join(CONFIG))?)?;
+        can_run(&safetensors::read_text(&folder.join(CONFIG))?)?;
         download::fetch(repository, TOKENIZER, JSON_LIMIT, &folder).await?;
         fetch_weights(repository, &folder).await?;
         Ok(folder)

@@ -1,7 +1,7 @@
 //! Tool calls as the embedded model reads and writes them: one JSON object, held to its tool's schema.
 
-use baton_engine::model::{ToolCall, ToolChoice};
-use baton_engine::tool::ToolSpec;
+use baton_ports::model::{ToolCall, ToolChoice};
+use baton_ports::tool::ToolSpec;
 use serde_json::{Value, json};
 
 /// Opens a reply that is no call. Without it, the first word of each possible answer would stand alone

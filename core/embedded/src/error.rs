@@ -2,7 +2,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use baton_engine::model::{ModelError, ModelErrorKind};
+use baton_ports::model::{ModelError, ModelErrorKind};
 
 /// Every message is one line that names the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

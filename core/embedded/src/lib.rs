@@ -22,8 +22,8 @@ mod triage;
 use std::sync::Arc;
 
 use baton_config::ModelConfig;
-use baton_engine::model::Model;
-use baton_engine::triage::Triage;
+use baton_ports::classifier::Classifier;
+use baton_ports::model::Model;
 use reqwest::Url;
 
 pub use crate::cache::Status;
@@ -47,6 +47,6 @@ pub fn connect(config: &ModelConfig) -> Arc<dyn Model> {
 
 /// Triage by a BERT sentence encoder such as `sentence-transformers/all-MiniLM-L6-v2`: a repository on
 /// `hub`, or a folder. Costs nothing until the first question, which downloads it if need be and loads it.
-pub fn triage(name: &str, hub: &Url) -> Arc<dyn Triage> {
+pub fn triage(name: &str, hub: &Url) -> Arc<dyn Classifier> {
     Arc::new(triage::Embedded::new(cache::root(), name, hub))
 }

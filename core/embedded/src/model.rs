@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock, PoisonError, Weak};
 
 use async_trait::async_trait;
 use baton_config::ModelConfig;
-use baton_engine::model::{Model, ModelError, OnText, Reply, Request};
 use baton_inference::Generator;
+use baton_ports::model::{Model, ModelError, OnText, Reply, Request};
 use tokio::sync::{Mutex, mpsc, watch};
 
 use crate::Error;

@@ -1,7 +1,7 @@
 //! Lays a request out in ChatML.
 
-use baton_engine::model::{Request, Turn};
 use baton_inference::Vocabulary;
+use baton_ports::model::{Request, Turn};
 
 use crate::{Error, calls};
 

@@ -1,8 +1,8 @@
 //! Turns a model's original files into one GGUF file that holds all that is needed to run it.
 //! Tensors keep their names and layout, so the file is not one for llama.cpp.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind, Write};
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Error;
 use crate::progress::Progress;
+use crate::safetensors::read_text;
 use crate::safetensors::{self, Stored};
 use crate::source::{CONFIG, TOKENIZER};
 
@@ -37,13 +38,6 @@ pub fn quantise(originals: &Path, target: &Path, stop: &CancellationToken) -> Re
         other => other.into(),
     })?;
     file.flush().map_err(&failed)
-}
-
-pub fn read_text(path: &Path) -> Result<String, Error> {
-    fs::read_to_string(path).map_err(|cause| match cause.kind() {
-        ErrorKind::InvalidData => Error::Unusable(format!("{} is not text", path.display())),
-        _ => Error::disk("read", path)(cause),
-    })
 }
 
 fn quantise_all<'a>(

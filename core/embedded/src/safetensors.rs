@@ -2,6 +2,7 @@
 //! or map it, which is unsafe.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -12,8 +13,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Error;
-use crate::quantise::read_text;
-use crate::source::{INDEX, WEIGHTS, is_plain_name};
+
+pub const WEIGHTS: &str = "model.safetensors";
+
+/// Stands in for [`WEIGHTS`] where they are in several files.
+pub const INDEX: &str = "model.safetensors.index.json";
 
 const HEADER_LIMIT: u64 = 16 << 20;
 const MAX_SHARDS: usize = 16;
@@ -128,4 +132,18 @@ fn read(path: &Path, offset: u64, bytes: u64) -> Result<Vec<u8>, Error> {
         }
         Err(cause) => Err(Error::disk("read", path)(cause)),
     }
+}
+
+/// Whether it can stand as one part of a path or a URL.
+pub fn is_plain_name(name: &str) -> bool {
+    name.len() <= 128
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    fs::read_to_string(path).map_err(|cause| match cause.kind() {
+        ErrorKind::InvalidData => Error::Unusable(format!("{} is not text", path.display())),
+        _ => Error::disk("read", path)(cause),
+    })
 }

@@ -7,13 +7,10 @@ use baton_config::ModelConfig;
 use baton_protocol::Secret;
 use reqwest::Url;
 
+use crate::safetensors::is_plain_name;
 use crate::{Error, safetensors};
 
 pub use baton_inference::{CONFIG, TOKENIZER};
-
-pub const WEIGHTS: &str = "model.safetensors";
-/// Stands in for [`WEIGHTS`] where they are in several files.
-pub const INDEX: &str = "model.safetensors.index.json";
 
 const HUGGING_FACE: &str = "https://huggingface.co";
 
@@ -101,13 +98,6 @@ impl Repository {
 
 fn is_repository(name: &str) -> bool {
     name.split_once('/').is_some_and(|(owner, model)| is_plain_name(owner) && is_plain_name(model))
-}
-
-/// Whether it can stand as one part of a path or a URL.
-pub fn is_plain_name(name: &str) -> bool {
-    name.len() <= 128
-        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// A fleet file may name any hub, so the user's own token goes to Hugging Face alone.

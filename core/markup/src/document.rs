@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::{Dialect, Emphasis, Piece, links, parse, split};
+use crate::{Emphasis, links};
 
 /// A message, free of any platform's markup.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,12 +13,6 @@ pub struct Document {
 }
 
 impl Document {
-    /// Reads CommonMark with tables and strikethrough, as chat does: single line breaks are kept,
-    /// bare URLs are links, and raw HTML is text. Nesting beyond 8 levels is flattened.
-    pub fn markdown(source: &str) -> Self {
-        parse::parse(source)
-    }
-
     /// Takes every character literally. Bare URLs are still links.
     pub fn plain(text: &str) -> Self {
         let mut builder = Builder::default();
@@ -63,24 +57,6 @@ impl Document {
 
     pub fn is_empty(&self) -> bool {
         self.text.trim().is_empty()
-    }
-
-    /// The whole document, however long.
-    pub fn render(&self, dialect: &dyn Dialect) -> String {
-        Piece::new(self, 0..self.text.len()).render(dialect)
-    }
-
-    /// Cuts the document into pieces that `fits` accepts: between blocks where it can, else between
-    /// lines, sentences, words or graphemes. Only white space at a cut is dropped, and an empty
-    /// document has no pieces. `fits` must accept any single character.
-    pub fn split(&self, fits: impl Fn(&Piece<'_>) -> bool) -> Vec<Piece<'_>> {
-        split::split(self, &fits)
-    }
-
-    /// [`Self::split`] for a platform that takes one rendering: `fits` is shown the rendered text.
-    pub fn render_split(&self, dialect: &dyn Dialect, fits: impl Fn(&str) -> bool) -> Vec<String> {
-        let pieces = self.split(|piece| fits(&piece.render(dialect)));
-        pieces.iter().map(|piece| piece.render(dialect)).collect()
     }
 
     pub(crate) fn words(&self, range: Range<usize>) -> &str {

@@ -225,3 +225,11 @@ fn language(kind: &CodeBlockKind<'_>) -> String {
     let allowed = |c: &char| c.is_ascii_alphanumeric() || "+-#._".contains(*c);
     info.chars().take_while(allowed).take(MAX_LANGUAGE).collect()
 }
+
+impl Document {
+    /// Reads CommonMark with tables and strikethrough, as chat does: single line breaks are kept,
+    /// bare URLs are links, and raw HTML is text. Nesting beyond 8 levels is flattened.
+    pub fn markdown(source: &str) -> Self {
+        parse(source)
+    }
+}

@@ -127,3 +127,10 @@ fn wrap(text: &str, mark: impl Fn(&str) -> String) -> String {
     let (before, inner) = body.split_at(body.len() - body.trim_start().len());
     if inner.is_empty() { text.to_owned() } else { format!("{before}{}{after}", mark(inner)) }
 }
+
+impl Document {
+    /// The whole document, however long.
+    pub fn render(&self, dialect: &dyn Dialect) -> String {
+        Piece::new(self, 0..self.text.len()).render(dialect)
+    }
+}

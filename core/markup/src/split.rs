@@ -7,7 +7,7 @@ use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::document::{Kind, Node, within};
-use crate::{Document, Piece};
+use crate::{Dialect, Document, Piece};
 
 /// Bytes tried first. Most messages are shorter, and so are measured once.
 const FIRST_TRY: usize = 1024;
@@ -118,4 +118,19 @@ fn block_at(nodes: &[Node], at: usize) -> Option<&Node> {
 
 fn is_in_url(nodes: &[Node], at: usize) -> bool {
     within(nodes, &(at..at)).iter().any(|node| node.kind == Kind::Url || is_in_url(&node.children, at))
+}
+
+impl Document {
+    /// Cuts the document into pieces that `fits` accepts: between blocks where it can, else between
+    /// lines, sentences, words or graphemes. Only white space at a cut is dropped, and an empty
+    /// document has no pieces. `fits` must accept any single character.
+    pub fn split(&self, fits: impl Fn(&Piece<'_>) -> bool) -> Vec<Piece<'_>> {
+        split(self, &fits)
+    }
+
+    /// [`Self::split`] for a platform that takes one rendering: `fits` is shown the rendered text.
+    pub fn render_split(&self, dialect: &dyn Dialect, fits: impl Fn(&str) -> bool) -> Vec<String> {
+        let pieces = self.split(|piece| fits(&piece.render(dialect)));
+        pieces.iter().map(|piece| piece.render(dialect)).collect()
+    }
 }

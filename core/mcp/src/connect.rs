@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::McpTransport;
-use baton_engine::Engine;
-use baton_engine::api::Destination;
-use baton_engine::tool::ToolContext;
+use baton_ports::host::Destination;
+use baton_ports::host::ToolHost;
+use baton_ports::tool::ToolContext;
 use baton_protocol::Secret;
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
@@ -18,7 +18,7 @@ use rmcp::service::{
     NotificationContext, RunningService,
 };
 use rmcp::transport::auth::AuthClient;
-use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{ClientHandler, Peer, RoleClient};
 use tokio::sync::Notify;
@@ -26,7 +26,8 @@ use tokio::time::timeout;
 
 use crate::oauth;
 use crate::process::Process;
-use crate::server::Shared;
+use crate::shared::Shared;
+use crate::shared::cause;
 
 /// `npx` and `uvx` may have to download a server first.
 pub(crate) const START_TIME: Duration = Duration::from_secs(60);
@@ -102,14 +103,14 @@ async fn open(
     let engine = shared.engine.upgrade().ok_or("Baton is stopping")?;
     match &shared.config.transport {
         McpTransport::Stdio { command, args, env, dir } => {
-            let env = filled(&engine, shared, env).await?;
+            let env = filled(&*engine, shared, env).await?;
             let (started, pipes) = Process::start(command, args, &env, dir.as_deref())?;
             *process = Some(started);
             Ok(greet(shared, pipes, mode).await)
         }
         McpTransport::Http { url, token, headers, oauth } => {
             let mut custom = HashMap::new();
-            for (name, value) in filled(&engine, shared, headers).await? {
+            for (name, value) in filled(&*engine, shared, headers).await? {
                 let unfit = || format!("the header {name} holds what HTTP cannot carry");
                 let mut value = HeaderValue::from_str(value.expose()).map_err(|_| unfit())?;
                 value.set_sensitive(true);
@@ -119,9 +120,9 @@ async fn open(
                 StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(custom);
             let http = http_client().await?;
             if let Some(token) = token {
-                let token = fill(&engine, shared, token).await?;
+                let token = fill(&*engine, shared, token).await?;
                 config = config.auth_header(token.expose().trim_start_matches("Bearer "));
-            } else if let Some(manager) = oauth::resume(&engine, &shared.name, url, oauth).await? {
+            } else if let Some(manager) = oauth::resume(&shared.engine, &shared.name, url, oauth).await? {
                 let http = AuthClient::new(http, manager);
                 return Ok(
                     greet(shared, StreamableHttpClientTransport::with_client(http, config), mode).await
@@ -172,19 +173,8 @@ pub(crate) fn unauthorised(shared: &Shared) -> String {
     }
 }
 
-/// The innermost reason, such as "connection refused". The outer ones name types and addresses.
-pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| (*error).source());
-    let innermost = chain.last().unwrap_or(error);
-    match innermost.downcast_ref() {
-        // It does not give its source.
-        Some(StreamableHttpError::<reqwest::Error>::Client(error)) => cause(error),
-        _ => innermost.to_string(),
-    }
-}
-
 async fn filled(
-    engine: &Engine,
+    engine: &dyn ToolHost,
     shared: &Shared,
     settings: &BTreeMap<String, Secret>,
 ) -> Result<BTreeMap<String, Secret>, String> {
@@ -195,7 +185,7 @@ async fn filled(
     Ok(filled)
 }
 
-async fn fill(engine: &Engine, shared: &Shared, setting: &Secret) -> Result<Secret, String> {
+async fn fill(engine: &dyn ToolHost, shared: &Shared, setting: &Secret) -> Result<Secret, String> {
     engine.fill_secrets(&ToolContext::default(), setting.expose(), Destination::Server(&shared.name)).await
 }
 

@@ -2,8 +2,8 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use baton_engine::model::Image;
-use baton_engine::tool::ToolOutput;
+use baton_ports::tool::Image;
+use baton_ports::tool::ToolOutput;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub(crate) fn output(result: &CallToolResult) -> ToolOutput {
 /// The usual libraries wrap a result that is no object in one with a single field.
 fn repeats(text: &str, data: &Value) -> bool {
     let inner = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
-    let parsed = baton_engine::json::parse::<Value>(text).ok();
+    let parsed = baton_ports::json::parse::<Value>(text).ok();
     [Some(data), inner].into_iter().flatten().any(|data| data == text || parsed.as_ref() == Some(data))
 }
 

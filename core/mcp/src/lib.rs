@@ -10,6 +10,7 @@ mod login;
 mod oauth;
 mod process;
 mod server;
+mod shared;
 mod supervise;
 mod tool;
 
@@ -17,8 +18,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use baton_config::Fleet;
-use baton_engine::WeakEngine;
-use baton_engine::tool::Tool;
+use baton_ports::host::WeakHost;
+use baton_ports::tool::Tool;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -41,7 +42,7 @@ struct Supervisors {
 impl Servers {
     /// The `mcp` tool for one version of the fleet. Does no I/O. A server whose settings are the same
     /// runs on, and any other ends once the calls under way have.
-    pub fn tool(&self, fleet: &Fleet, engine: &WeakEngine) -> Arc<dyn Tool> {
+    pub fn tool(&self, fleet: &Fleet, engine: &WeakHost) -> Arc<dyn Tool> {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         let servers = fleet.mcp.iter().map(|(name, config)| {
             let kept = current.get(name).filter(|server| server.config() == config).cloned();

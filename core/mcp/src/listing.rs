@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use baton_config::McpGrant;
-use baton_engine::tool::Offered;
+use baton_ports::tool::Offered;
 use rmcp::model::Tool;
 
 /// With the tool's own description, this keeps MCP under 6 kB of any prompt.

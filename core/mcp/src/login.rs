@@ -8,7 +8,7 @@ use axum::Router;
 use axum::http::{StatusCode, Uri};
 use axum::routing::get;
 use baton_config::{Fleet, McpTransport};
-use baton_engine::api::McpLogin;
+use baton_ports::host::McpLogin;
 use rmcp::transport::auth::{
     AuthorizationManager, CredentialStore as _, InMemoryCredentialStore, OAuthClientConfig,
 };
@@ -16,8 +16,8 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;
 
-use crate::connect::cause;
 use crate::oauth::{self, Session};
+use crate::shared::cause;
 
 const CALLBACK: &str = "/callback";
 const SIGN_IN_TIME: Duration = Duration::from_secs(10 * 60);

@@ -1,11 +1,12 @@
 //! A stored login in use: rmcp refreshes its tokens, and the engine keeps them sealed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_config::{McpOauth, Web};
-use baton_engine::api::McpLogin;
-use baton_engine::{Engine, WeakEngine};
+use baton_ports::host::McpLogin;
+use baton_ports::host::{ToolHost, WeakHost};
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,
     StoredCredentials,
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
-use crate::connect::cause;
+use crate::shared::cause;
 
 /// Between attempts at the turn to refresh, which another replica holds for one request.
 const TURN_PAUSE: Duration = Duration::from_millis(250);
@@ -65,14 +66,15 @@ pub(crate) async fn discover(url: &Url, web: &Web) -> Result<AuthorizationManage
 
 /// `None` if nobody has signed in to this server.
 pub(crate) async fn resume(
-    engine: &Engine,
+    engine: &WeakHost,
     server: &str,
     url: &Url,
     config: &McpOauth,
 ) -> Result<Option<AuthorizationManager>, String> {
-    let store = Kept { engine: engine.downgrade(), server: server.to_owned(), url: url.clone() };
+    let store = Kept { engine: engine.clone(), server: server.to_owned(), url: url.clone() };
     let Some(session) = store.session().await.map_err(|error| error.to_string())? else { return Ok(None) };
-    let mut manager = discover(url, &engine.fleet().web).await?;
+    let fleet = store.engine().map_err(|error| error.to_string())?.fleet();
+    let mut manager = discover(url, &fleet.web).await?;
     let mut client = OAuthClientConfig::new(session.credentials.client_id, session.redirect_uri);
     let given = config.client_secret.as_ref().map(|secret| secret.expose().to_owned());
     client.client_secret = session.client_secret.or(given);
@@ -83,13 +85,13 @@ pub(crate) async fn resume(
 
 /// Reads the store each time, since another replica may have refreshed the tokens.
 struct Kept {
-    engine: WeakEngine,
+    engine: WeakHost,
     server: String,
     url: Url,
 }
 
 impl Kept {
-    fn engine(&self) -> Result<Engine, AuthError> {
+    fn engine(&self) -> Result<Arc<dyn ToolHost>, AuthError> {
         self.engine.upgrade().ok_or_else(|| failed("Baton is stopping"))
     }
 
@@ -147,7 +149,7 @@ impl CredentialStore for Kept {
 }
 
 /// The turn to refresh a server's tokens.
-struct Turn(WeakEngine, String);
+struct Turn(WeakHost, String);
 
 impl Drop for Turn {
     fn drop(&mut self) {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use baton_engine::api::MAX_SECRET_BYTES;
+use baton_ports::host::MAX_SECRET_BYTES;
 use baton_protocol::Secret;
 use tokio::io::AsyncReadExt as _;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};

@@ -4,16 +4,17 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use baton_config::McpServer;
-use baton_engine::WeakEngine;
+use baton_ports::host::WeakHost;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, Tool};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Map, Value};
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::connect::{self, START_TIME};
+use crate::shared::{self, Shared, State};
 use crate::{Supervisors, supervise};
 
 /// A call waits for a restart that is due this soon, and otherwise fails at once.
@@ -30,25 +31,8 @@ pub(crate) struct Server {
     stopping: CancellationToken,
 }
 
-/// Between a server's callers and its supervisor.
-pub(crate) struct Shared {
-    pub name: String,
-    pub config: McpServer,
-    pub engine: WeakEngine,
-    pub state: watch::Sender<State>,
-    /// Has the supervisor list the tools again, which also shows whether the server still answers.
-    pub recheck: Arc<Notify>,
-}
-
-#[derive(Clone)]
-pub(crate) enum State {
-    Starting,
-    Up(Peer<RoleClient>, Arc<[Tool]>),
-    Down { why: String, retry_at: Instant },
-}
-
 impl Server {
-    pub fn new(name: &str, config: &McpServer, engine: &WeakEngine, supervisors: &Supervisors) -> Self {
+    pub fn new(name: &str, config: &McpServer, engine: &WeakHost, supervisors: &Supervisors) -> Self {
         let shared = Shared {
             name: name.to_owned(),
             config: config.clone(),
@@ -137,7 +121,7 @@ impl Server {
             Ok(Err(ServiceError::TransportClosed)) => {
                 format!("{}. It is being restarted", self.cause_of_death().await)
             }
-            Ok(Err(error)) => connect::cause(&error),
+            Ok(Err(error)) => shared::cause(&error),
             Err(_) => format!("there was no answer within {}s", limit.as_secs()),
         };
         Err(format!(

@@ -4,15 +4,14 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_engine::api::{Activity, Topic};
+use futures::StreamExt as _;
 use rmcp::model::Tool;
 use rmcp::{Peer, RoleClient};
-use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::process::Process;
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 use crate::{connect, oauth};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -109,7 +108,7 @@ async fn follow(shared: &Shared, peer: Peer<RoleClient>) -> String {
 
 /// Returns once the server's stored secrets or its login are no longer those `given`.
 async fn changed(shared: &Shared, given: Option<&Credentials>) {
-    let Some(mut activity) = shared.engine.upgrade().map(|engine| engine.subscribe()) else {
+    let Some(mut changes) = shared.engine.upgrade().map(|engine| engine.secret_changes()) else {
         return pending().await;
     };
     loop {
@@ -118,12 +117,8 @@ async fn changed(shared: &Shared, given: Option<&Credentials>) {
         {
             return;
         }
-        loop {
-            match activity.recv().await {
-                Ok(Activity::Changed { topic: Topic::Secrets }) | Err(RecvError::Lagged(_)) => break,
-                Ok(_) => {}
-                Err(RecvError::Closed) => return pending().await,
-            }
+        if changes.next().await.is_none() {
+            return pending().await;
         }
     }
 }
@@ -131,9 +126,9 @@ async fn changed(shared: &Shared, given: Option<&Credentials>) {
 /// `None` while the store cannot be read.
 async fn credentials(shared: &Shared) -> Option<Credentials> {
     let engine = shared.engine.upgrade()?;
-    let own = engine.secrets().await.ok()?.secrets.into_iter().filter(|it| it.servers.contains(&shared.name));
+
     Some(Credentials {
-        secrets: own.map(|secret| (secret.name, secret.version, secret.hosts)).collect(),
+        secrets: engine.secrets_of_server(&shared.name).await.ok()?,
         login: engine.mcp_login(&shared.name).await.ok().flatten().and_then(oauth::id_of),
     })
 }

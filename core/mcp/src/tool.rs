@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use baton_config::{Bot, McpGrant};
-use baton_engine::api::Diagnosis;
-use baton_engine::arguments::convert;
-use baton_engine::tool::{Effect, Intent, Offered, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_ports::arguments::convert;
+use baton_ports::tool::Diagnosis;
+use baton_ports::tool::{Effect, Intent, Offered, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::{Finding, Name};
 use serde_json::{Map, Value, json};
 

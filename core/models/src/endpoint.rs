@@ -1,13 +1,12 @@
 //! Where a model is, who runs it, and the headers that let us in.
 
 use baton_config::{ModelApi, ModelConfig, Price, Vendor};
-use baton_engine::model::{ModelError, ModelErrorKind, Request};
+use baton_ports::model::{ModelError, ModelErrorKind, Request};
 use baton_protocol::Secret;
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use sha2::{Digest, Sha256};
 
-use crate::format::Format;
 use crate::history::is_identifier;
 
 pub struct Endpoint {
@@ -25,14 +24,15 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(config: &ModelConfig, format: &dyn Format) -> Result<Self, ModelError> {
+    /// `path` gives the route, from the configured address's path.
+    pub fn new(config: &ModelConfig, path: impl FnOnce(&str) -> String) -> Result<Self, ModelError> {
         let invalid =
             |what: &str| ModelError::new(ModelErrorKind::Permanent, format!("{}: {what}", config.name));
         let mut url = config.url.clone();
         if !matches!(url.scheme(), "http" | "https") {
             return Err(invalid("the model's `url` must start with http:// or https://"));
         }
-        url.set_path(&format.path(config.url.path().trim_end_matches('/')));
+        url.set_path(&path(config.url.path().trim_end_matches('/')));
 
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -100,11 +100,12 @@ pub fn cache_key(request: &Request) -> String {
 #[cfg(test)]
 pub mod tests {
     use baton_config::{Environment, Source, load};
-    use baton_engine::model::Turn;
+    use baton_ports::model::Turn;
     use serde_json::{Value, json};
 
     use super::*;
     use crate::chat::Chat;
+    use crate::format::Format;
     use crate::manners::Manners;
     use crate::responses::Responses;
 
@@ -115,7 +116,7 @@ pub mod tests {
         let source = Source::from_files([("fleet.yaml", json!({"models": {"m": entry}}).to_string())]);
         let config = load(&source, &Environment::default()).unwrap().fleet.models["m"].clone();
         let config = ModelConfig { url, key: Some(format!("{key}\n").as_str().into()), ..config };
-        Endpoint::new(&config, format).unwrap()
+        Endpoint::new(&config, |base| format.path(base)).unwrap()
     }
 
     pub fn hello() -> Request {

@@ -3,14 +3,14 @@
 use std::error::Error;
 use std::time::{Duration, SystemTime};
 
-use baton_engine::model::ModelError;
-use baton_engine::model::ModelErrorKind::{self, Malformed, Overflow, Permanent, RateLimited, Transient};
+use baton_ports::model::ModelError;
+use baton_ports::model::ModelErrorKind::{self, Malformed, Overflow, Permanent, RateLimited, Transient};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::endpoint::Endpoint;
-use crate::format::{items, text};
 use crate::overflow::is_overflow;
+use crate::value::{items, text};
 
 const MAX_QUOTE_CHARS: usize = 240;
 const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);

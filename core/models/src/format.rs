@@ -1,13 +1,15 @@
 //! What a wire format provides. Formats do no I/O.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use baton_engine::model::{Image, OnText, Reply, Request, Usage};
+use baton_ports::model::{OnText, Reply, Request, Usage};
+use baton_ports::tool::Image;
 use baton_protocol::Money;
 use serde_json::Value;
 
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
 use crate::manners::Manners;
+use crate::value::text;
 
 /// The most calls, content blocks or output items in one reply.
 const MAX_ITEMS: usize = 1024;
@@ -54,15 +56,6 @@ pub enum Progress {
     Ended,
     /// We will pay for no more of it.
     Cut,
-}
-
-/// A string field, where absent, null and empty all mean the same.
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
 }
 
 /// Some servers send arguments as an object, where the format asks for JSON in a string.

@@ -4,7 +4,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use baton_engine::model::{Image, Reply, Request, Stop, ToolCall, Turn};
+use baton_ports::model::{Reply, Request, Stop, ToolCall, Turn};
+use baton_ports::tool::Image;
 use serde_json::{Map, Value};
 
 const MAX_IDENTIFIER: usize = 64;
@@ -130,7 +131,7 @@ impl<'a> Said<'a> {
 
 impl<'a> Call<'a> {
     fn new(call: &'a ToolCall, id: String) -> Self {
-        let (arguments, input) = match baton_engine::json::parse::<Map<String, Value>>(&call.arguments) {
+        let (arguments, input) = match baton_ports::json::parse::<Map<String, Value>>(&call.arguments) {
             Ok(input) => (call.arguments.as_str(), input),
             Err(_) => ("{}", Map::new()),
         };

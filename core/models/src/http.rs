@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use baton_engine::json;
-use baton_engine::model::{ModelErrorKind, OnText, Reply, Request};
+use baton_ports::json;
+use baton_ports::model::{ModelErrorKind, OnText, Reply, Request};
 use bytes::Bytes;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Response, Url, redirect};
@@ -14,8 +14,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
-use crate::format::{Decoder, Format, Progress, text};
+use crate::format::{Decoder, Format, Progress};
 use crate::sse::Events;
+use crate::value::text;
 use crate::xai::Metered;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -233,8 +234,8 @@ fn silent(idle: Duration) -> Failure {
 
 #[cfg(test)]
 mod tests {
-    use baton_engine::model::ModelError;
     use baton_fakes::model::{FakeModel, Latch, Step, hangs, says};
+    use baton_ports::model::ModelError;
 
     use super::*;
     use crate::chat::Chat;

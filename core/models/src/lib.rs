@@ -18,6 +18,7 @@ mod properties;
 mod responses;
 mod schema;
 mod sse;
+mod value;
 mod xai;
 
 use std::borrow::Cow;
@@ -25,7 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use baton_config::{ModelApi, ModelConfig, Vendor};
-use baton_engine::model::{Model, ModelError, ModelErrorKind, OnText, Reply, Request};
+use baton_ports::model::{Model, ModelError, ModelErrorKind, OnText, Reply, Request};
 
 use crate::endpoint::Endpoint;
 use crate::format::Format;
@@ -47,7 +48,7 @@ pub fn connect(config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
         }
     };
     let manners = Mutex::new(Manners::of(config));
-    Ok(Arc::new(Remote { endpoint: Endpoint::new(config, format)?, format, manners }))
+    Ok(Arc::new(Remote { endpoint: Endpoint::new(config, |base| format.path(base))?, format, manners }))
 }
 
 struct Remote {

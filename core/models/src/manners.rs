@@ -4,7 +4,7 @@
 //! demands are learnt from its refusals.
 
 use baton_config::{ModelConfig, Vendor};
-use baton_engine::model::{Request, ToolChoice};
+use baton_ports::model::{Request, ToolChoice};
 
 use crate::failure::Failure;
 use crate::schema::{self, Bounds};

@@ -1,6 +1,6 @@
 //! The stream decoders, on generated streams.
 
-use baton_engine::model::Reply;
+use baton_ports::model::Reply;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::select;

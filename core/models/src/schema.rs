@@ -1,9 +1,9 @@
 //! Tool schemas in the form that every provider takes. One bad schema fails the whole request.
 
-use baton_engine::tool::ToolSpec;
+use baton_ports::tool::ToolSpec;
 use serde_json::{Map, Value, json};
 
-use crate::format::items;
+use crate::value::items;
 
 /// A plain object at the root. Alternatives there are refused, so their properties are offered
 /// side by side instead, and the tool is left to check how they are combined.

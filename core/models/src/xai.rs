@@ -1,13 +1,14 @@
 //! What xAI bills beyond the output cap: reasoning, and the searches that it makes itself.
 
 use baton_config::Price;
-use baton_engine::model::{OnText, Reply, Request, Stop, Turn, Usage};
+use baton_ports::model::{OnText, Reply, Request, Stop, Turn, Usage};
 use baton_protocol::Money;
 use serde_json::Value;
 
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
-use crate::format::{Decoder, Progress, items, text};
+use crate::format::{Decoder, Progress};
+use crate::value::{items, text};
 
 /// That of English prose. Counting fewer would cut off replies that are within their allowance.
 const BYTES_PER_TOKEN: u64 = 4;

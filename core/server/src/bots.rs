@@ -1,6 +1,6 @@
 //! `/v1/bots`: managing bots.
 
-use baton_engine::api::{
+use baton_service::api::{
     BotChange, BotDetail, BotEdit, BotRevisionId, BotRevisionView, BotView, Deletion, NewBot, Removal,
     Reversal,
 };

@@ -1,7 +1,7 @@
 //! `GET /v1/events`, and the events that it shares with a streamed `POST /v1/messages`.
 
 use axum::response::Response;
-use baton_engine::api::{Activity, Outcome, Receipt};
+use baton_service::api::{Activity, Outcome, Receipt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::error::RecvError;

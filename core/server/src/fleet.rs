@@ -3,8 +3,8 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use baton_config::Fleet;
-use baton_engine::api::{Diagnosis, Spend, Status};
 use baton_protocol::Name;
+use baton_service::api::{Diagnosis, Spend, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

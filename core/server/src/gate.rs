@@ -1,6 +1,6 @@
 //! `/v1/approvals`, `/v1/holds` and `/v1/audit`: what people tell the gate, and its record.
 
-use baton_engine::api::{ApprovalId, ApprovalView, AuditListing, AuditView, Halted, HoldView, NewHold};
+use baton_service::api::{ApprovalId, ApprovalView, AuditListing, AuditView, Halted, HoldView, NewHold};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

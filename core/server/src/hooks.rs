@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::header::RETRY_AFTER;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse as _, Response};
-use baton_engine::api::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
+use baton_service::api::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 use serde_json::Value;
 
 use crate::route::{Access, Json, Path, Refusal, Result, Route};

@@ -32,7 +32,7 @@ mod tokens;
 mod triage;
 
 use axum::{Router, middleware};
-use baton_engine::Engine;
+use baton_service::Engine;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 

@@ -1,7 +1,7 @@
 //! `/v1/mcp`: the MCP servers that the fleet's bots use.
 
 use axum::response::NoContent;
-use baton_engine::api::{McpLogin, McpServerView};
+use baton_service::api::{McpLogin, McpServerView};
 use schemars::JsonSchema;
 use serde::Serialize;
 

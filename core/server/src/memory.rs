@@ -1,6 +1,6 @@
 //! `/v1/memory`.
 
-use baton_engine::api::{
+use baton_service::api::{
     Hit, MemoryChange, MemoryDetail, MemoryId, MemoryListing, MemoryView, NewMemory, RevisionId, RevisionView,
 };
 use schemars::JsonSchema;

@@ -2,8 +2,8 @@
 
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
-use baton_engine::api::{FileId, Listing, MAIN_THREAD, Page, Receipt, Submission};
 use baton_protocol::File;
+use baton_service::api::{FileId, Listing, MAIN_THREAD, Page, Receipt, Submission};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::Deserialize;

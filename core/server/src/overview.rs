@@ -1,6 +1,6 @@
 //! `/v1/threads`, `/v1/spend/days` and `/v1/funnel`.
 
-use baton_engine::api::{DaySpend, Funnel, ThreadView};
+use baton_service::api::{DaySpend, Funnel, ThreadView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use baton_engine::api;
+use baton_service::api;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -46,7 +46,7 @@ pub fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 }
 
 pub fn check_width(body: &[u8]) -> Result<()> {
-    baton_engine::json::check_width(body)
+    baton_ports::json::check_width(body)
         .map_err(|why| Refusal::invalid("body", why).with_status(StatusCode::PAYLOAD_TOO_LARGE))
 }
 

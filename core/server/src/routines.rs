@@ -2,7 +2,7 @@
 
 use axum::extract::Request;
 use axum::http::Method;
-use baton_engine::api::{DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutineView};
+use baton_service::api::{DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutineView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

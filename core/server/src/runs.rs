@@ -1,6 +1,6 @@
 //! `/v1/runs`.
 
-use baton_engine::api::{Recording, RunDetail, RunId, RunView};
+use baton_service::api::{Recording, RunDetail, RunId, RunView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,8 +2,8 @@
 
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
-use baton_engine::api::{DraftView, LiveScreen, ScreenView, Seat};
-use baton_engine::screen::Input;
+use baton_ports::screen::Input;
+use baton_service::api::{DraftView, LiveScreen, ScreenView, Seat};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

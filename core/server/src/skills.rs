@@ -1,6 +1,6 @@
 //! `/v1/skills` and `/v1/skill-drafts`.
 
-use baton_engine::api::{DraftId, DraftView, SkillDetail, Skills};
+use baton_service::api::{DraftId, DraftView, SkillDetail, Skills};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,6 +1,6 @@
-use baton_engine::CUT_SIGN;
-use baton_engine::api::{MessageView, RunId, Speaker};
 use baton_protocol::Name;
+use baton_service::CUT_SIGN;
+use baton_service::api::{MessageView, RunId, Speaker};
 
 /// An answer on its way to a reader who cannot take text back, and must not be shown it twice.
 pub struct Streamed {

@@ -1,7 +1,7 @@
 //! `/v1/tasks`: the board.
 
-use baton_engine::Engine;
-use baton_engine::api::{
+use baton_service::Engine;
+use baton_service::api::{
     self, MAX_PAGE, NewTask, PLATFORM, TaskChange, TaskEnding, TaskId, TaskListing, TaskState, TaskView,
     Urgency,
 };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::NoContent;
-use baton_engine::api::{Issued, Me, NewToken, SESSION_LASTS, SignInLink, TokenId, TokenKind, TokenView};
+use baton_service::api::{Issued, Me, NewToken, SESSION_LASTS, SignInLink, TokenId, TokenKind, TokenView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

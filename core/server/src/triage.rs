@@ -1,7 +1,7 @@
 //! `/v1/triage`.
 
 use baton_config::{Fleet, Mode};
-use baton_engine::api::{AdviceView, TriageScore};
+use baton_service::api::{AdviceView, TriageScore};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -53,10 +53,6 @@ impl Error {
         matches!(self, Self::Unreachable(_) | Self::Full | Self::Newer { .. } | Self::Closed)
     }
 
-    pub(crate) fn newer(found: i64) -> Self {
-        Self::Newer { found, known: crate::migrate::KNOWN }
-    }
-
     pub(crate) fn silent(waited: Duration) -> Self {
         Self::Unreachable(format!("no answer within {} s", waited.as_secs()))
     }

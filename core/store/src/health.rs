@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use crate::{Error, Result, Store};
+use crate::{Error, Result};
 
 const COMPLAIN_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default, PartialEq)]
-enum State {
+pub(crate) enum State {
     #[default]
     Well,
     Unreachable(String),
@@ -23,31 +23,10 @@ enum State {
 
 #[derive(Default)]
 pub(crate) struct Health {
-    state: watch::Sender<State>,
+    pub state: watch::Sender<State>,
     outages: AtomicU64,
     full: AtomicBool,
     complained: Mutex<Option<Instant>>,
-}
-
-impl Store {
-    /// Fails with the reason if new work would be refused now. It waits for no database that is away.
-    pub async fn check(&self) -> Result<()> {
-        self.admit()?;
-        if let State::Outdated { found } = *self.0.health.state.borrow() {
-            return Err(Error::newer(found));
-        }
-        self.term()?;
-        self.find_room().await
-    }
-
-    /// Ends, with the reason to stop, once a newer version has changed the tables.
-    pub async fn outdated(&self) -> Error {
-        let outdated = |state: &State| match state {
-            State::Outdated { found } => Some(Error::newer(*found)),
-            _ => None,
-        };
-        self.0.health.until(outdated).await
-    }
 }
 
 impl Health {
@@ -125,7 +104,7 @@ impl Health {
         })
     }
 
-    async fn until<T>(&self, pick: impl Fn(&State) -> Option<T>) -> T {
+    pub async fn until<T>(&self, pick: impl Fn(&State) -> Option<T>) -> T {
         let mut state = self.state.subscribe();
         loop {
             let picked = pick(&state.borrow_and_update());

@@ -6,29 +6,21 @@
 
 pub mod archive;
 
-mod change;
+mod db;
 mod error;
-mod group;
 mod health;
-mod migrate;
-mod news;
 mod queue;
-mod seal;
 mod sql;
-mod store;
-mod tables;
-mod term;
 mod turn;
-mod tx;
 mod words;
 
-pub use change::{Change, Topic};
+pub use db::change::{Change, Topic};
+pub use db::news::{Heard, Listener};
+pub use db::tables::*;
+pub use db::term::Term;
+pub use db::tx::{Crash, Tx};
+pub use db::{Options, SQLITE_FILE, Store, make_private_folder};
 pub use error::{Error, Result};
-pub use news::{Heard, Listener};
 pub use queue::Rank;
 pub use sql::Reader;
-pub use store::{Options, SQLITE_FILE, Store, make_private_folder};
-pub use tables::*;
-pub use term::Term;
-pub use tx::{Crash, Tx};
 pub use words::{Query, keywords};

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use baton_engine::mention::excerpt;
-use baton_engine::tool::{Effect, Page, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_language::evidence::excerpt;
+use baton_ports::tool::{Effect, Page, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Money;
 use futures::future::join_all;
 use serde_json::{Value, json};
 use url::Url;
 
 use crate::arguments::{line, list, within};
-use crate::pages::{Opened, Pages};
+use crate::search::pages::{Opened, Pages};
 use crate::search::{Engine, x};
 
 const MAX_URLS: usize = 5;

@@ -11,7 +11,6 @@ use url::Url;
 use crate::guard::Guard;
 use crate::http::{self, Cut};
 use crate::pause::retry_after;
-use crate::read::is_pdf;
 
 const MAX_REDIRECTS: usize = 8;
 const MAX_BYTES: usize = 4 << 20;
@@ -85,4 +84,8 @@ impl Fetcher {
         }
         Err(format!("more than {MAX_REDIRECTS} redirects").into())
     }
+}
+
+pub(crate) fn is_pdf(body: &[u8]) -> bool {
+    body.trim_ascii_start().starts_with(b"%PDF-")
 }

@@ -5,7 +5,6 @@ mod browse;
 mod fetch;
 mod guard;
 mod http;
-mod pages;
 mod pause;
 mod read;
 mod request;
@@ -15,8 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::{Fleet, SearchEngine, Web};
-use baton_engine::WeakEngine;
-use baton_engine::tool::Tool;
+use baton_ports::host::WeakHost;
+use baton_ports::tool::Tool;
 
 pub use arguments::{line, within};
 pub use guard::{Guard, Refusal};
@@ -29,8 +28,8 @@ pub fn web(fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
 }
 
 /// `request`, which asks `engine` for the secrets that it fills in. Does no I/O.
-pub fn request(fleet: &Fleet, engine: &WeakEngine) -> Arc<dyn Tool> {
-    Arc::new(request::Requests::new(&fleet.web, engine))
+pub fn request(fleet: &Fleet, host: &WeakHost) -> Arc<dyn Tool> {
+    Arc::new(request::Requests::new(&fleet.web, host))
 }
 
 /// As [`web`], with deadlines of the caller's choosing.
@@ -40,7 +39,8 @@ pub fn web_with(engines: &[SearchEngine], web: &Web, deadlines: Deadlines) -> Ve
     let engines: Arc<[_]> =
         engines.iter().map(|engine| search::Engine::new(engine, deadlines.search, patience)).collect();
     let fetcher = fetch::Fetcher::new(guard::Guard::new(&web.allow_private), deadlines.fetch);
-    let pages = Arc::new(pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
+    let pages =
+        Arc::new(search::pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
     vec![
         Arc::new(search::Search { engines: engines.clone(), pages: pages.clone() }),
         Arc::new(browse::Browse { engines, pages }),

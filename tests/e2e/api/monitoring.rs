@@ -45,7 +45,7 @@ async fn scrape(baton: &Baton) -> BTreeMap<String, f64> {
     samples.map(|(series, value)| (series.replace('"', ""), value.parse().unwrap())).collect()
 }
 
-/// A log line's target, such as `baton_engine::run`, is none.
+/// A log line's target, such as `baton_service::run`, is none.
 fn names(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
     words.filter(|word| word.starts_with("baton_") && !word.contains("::"))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::Fleet;
-use baton_engine::{Engine, Setup};
+use baton_service::{Engine, Setup};
 use baton_store::{Options, Rank, RunState, Store};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::yield_now;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use baton_config::Fleet;
-use baton_engine::api::{self, Rejected, RoutineOrder, Submission};
 use baton_protocol::{Choice, Event};
+use baton_service::api::{self, Rejected, RoutineOrder, Submission};
 use baton_store::{Crash, Options, Store};
 use http::{HeaderMap, HeaderName};
 use serde_json::json;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use baton_engine::Clock;
 use baton_protocol::Time;
+use baton_service::Clock;
 use baton_store::{Crash, RunId};
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;

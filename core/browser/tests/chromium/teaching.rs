@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use baton_browser::Demonstration;
-use baton_engine::screen::{Input, Sight};
 use baton_fakes::shop::{BUTTON, FIRST_FIELD, SECOND_FIELD, Shop, USER};
+use baton_ports::screen::{Input, Sight};
 
 use super::*;
 

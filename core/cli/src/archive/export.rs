@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use baton_config::{Fleet, Source};
-use baton_engine::Clock;
 use baton_protocol::Secret;
+use baton_service::Clock;
 use baton_store::BotRevision;
 use baton_store::archive::{Datum, Snapshot, Table};
 use sha2::{Digest as _, Sha256};

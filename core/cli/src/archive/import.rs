@@ -87,7 +87,7 @@ impl Archive {
         let finished = async {
             staged.into_iter().try_for_each(Staged::put_in_place)?;
             let store = flags.open_store().await?;
-            let mut tx = store.begin("import", || baton_engine::Clock::system().now()).await?;
+            let mut tx = store.begin("import", || baton_service::Clock::system().now()).await?;
             tx.rebuild_index().await?;
             tx.give_up_leases().await?;
             tx.commit().await?;

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use baton_config::Definition;
-use baton_engine::api::{BotChange, BotEdit, Deletion, NewBot, Removal};
+use baton_service::api::{BotChange, BotEdit, Deletion, NewBot, Removal};
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 use reqwest::Method;

@@ -6,7 +6,7 @@ mod text;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{BotDetail, BotRevisionId, BotRevisionView, BotView, Reversal};
+use baton_service::api::{BotDetail, BotRevisionId, BotRevisionView, BotView, Reversal};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -96,20 +96,20 @@ impl Bots {
             Some(Action::Edit(edit)) => edit.run(&flags).await?,
             Some(Action::Duplicate { name, to }) => {
                 let (path, body) = (path(&name, "/duplicate"), json!({ "to": to }));
-                let call = async |engine: &baton_engine::Engine| engine.duplicate_bot(&name, &to).await;
+                let call = async |engine: &baton_service::Engine| engine.duplicate_bot(&name, &to).await;
                 with(&flags, async |access| access.send(Method::POST, &path, body, call).await).await?
             }
             Some(Action::Undo { name, revision, trial }) => {
                 let undo =
                     Reversal { to: revision.map(BotRevisionId), version: None, dry_run: trial.dry_run };
-                let (path, call) = (path(&name, "/undo"), async |engine: &baton_engine::Engine| {
+                let (path, call) = (path(&name, "/undo"), async |engine: &baton_service::Engine| {
                     engine.undo_bot(&name, &undo).await
                 });
                 with(&flags, async |access| access.send(Method::POST, &path, json!(undo), call).await).await?
             }
             Some(Action::Reset { name, trial }) => {
                 let reset = Reversal { dry_run: trial.dry_run, ..Reversal::default() };
-                let (path, call) = (path(&name, "/reset"), async |engine: &baton_engine::Engine| {
+                let (path, call) = (path(&name, "/reset"), async |engine: &baton_service::Engine| {
                     engine.reset_bot(&name, &reset).await
                 });
                 with(&flags, async |access| access.send(Method::POST, &path, json!(reset), call).await)

@@ -1,6 +1,6 @@
 //! What `baton bots` prints.
 
-use baton_engine::api::{BotChange, BotDetail, BotRevisionView, BotView, Deletion, InForce};
+use baton_service::api::{BotChange, BotDetail, BotRevisionView, BotView, Deletion, InForce};
 
 use crate::output::{line, or_dash, table};
 

@@ -5,7 +5,7 @@ mod offer;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_engine::api::{ComputerState, ComputerToken, ComputerView};
+use baton_service::api::{ComputerState, ComputerToken, ComputerView};
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use baton_config::Webhook;
-use baton_engine::Clock;
-use baton_engine::api::Accepted;
+use baton_service::Clock;
+use baton_service::api::Accepted;
 use reqwest::StatusCode;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;

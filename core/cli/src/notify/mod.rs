@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use baton_config::{Verify, Webhook};
-use baton_engine::Engine;
-use baton_engine::api::MAX_WEBHOOK_BYTES;
 use baton_protocol::Secret;
+use baton_service::Engine;
+use baton_service::api::MAX_WEBHOOK_BYTES;
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};

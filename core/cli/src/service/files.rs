@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use baton_config::{Environment, Loaded, Problem, Recipe};
-use baton_engine::Engine;
+use baton_service::Engine;
 use baton_store::BotRevision;
 
 use crate::flags::{Flags, FleetFlag};

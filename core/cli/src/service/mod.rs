@@ -5,9 +5,9 @@ mod files;
 use std::net::SocketAddr;
 
 use anyhow::{Context as _, Result};
-use baton_engine::Engine;
 use baton_protocol::Secret;
 use baton_server::Keys;
+use baton_service::Engine;
 use baton_store::Store;
 use rand::distr::{Alphanumeric, SampleString as _};
 use tokio::net::TcpListener;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use baton_config::{Bot, Fleet, Problem};
-use baton_engine::model::Usage;
+use baton_ports::model::Usage;
 use baton_protocol::Money;
 
 /// Such a fleet still loads, since its other bots may work.

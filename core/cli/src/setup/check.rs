@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use baton_config::{Bot, BotKind, DefaultModel, Environment, Loaded, On, OpenTo, Problem};
-use baton_engine::api::definition_notes;
+use baton_service::api::definition_notes;
 use clap::Args;
 use clap::builder::FalseyValueParser;
 use serde_json::json;

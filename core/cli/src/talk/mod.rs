@@ -9,7 +9,7 @@ use std::io::{self, Read as _};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use baton_engine::api::MAIN_THREAD;
+use baton_service::api::MAIN_THREAD;
 use clap::Args;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt as _, AsyncReadExt as _, BufReader};

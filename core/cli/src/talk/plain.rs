@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use baton_engine::CUT_SIGN;
-use baton_engine::api::{Activity, MessageView, Outcome, Receipt, Source};
 use baton_protocol::Name;
 use baton_server::{Event, Streamed};
+use baton_service::CUT_SIGN;
+use baton_service::api::{Activity, MessageView, Outcome, Receipt, Source};
 use serde_json::Value;
 
 use super::session::{MAX_RECOVERIES, Session};

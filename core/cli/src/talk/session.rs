@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use baton_config::Environment;
-use baton_engine::api::{Page, TaskView};
 use baton_server::{Member, Roster};
+use baton_service::api::{Page, TaskView};
 use reqwest::Method;
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use baton_config::{Fleet, Role};
-use baton_engine::api::{RecordedEvent, RecordedReply, RecordedResult, Recording, RunId};
+use baton_service::api::{RecordedEvent, RecordedReply, RecordedResult, Recording, RunId};
 use serde_json::Value;
 
 use super::check::NOBODY;

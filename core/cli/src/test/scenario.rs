@@ -5,8 +5,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use baton_config::{Definition, Problem};
-use baton_engine::api::RecordedPage;
 use baton_protocol::Time;
+use baton_service::api::RecordedPage;
 use regex::{Regex, RegexBuilder};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor, value};
 use serde::{Deserialize, Serialize};

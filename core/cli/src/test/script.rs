@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use baton_config::{Bot, Connection, Fleet, ModelConfig};
-use baton_engine::computer::Computers;
-use baton_engine::model::{self, Model, ModelError, ModelErrorKind, OnText, Request, ToolCall, Turn, Usage};
-use baton_engine::tool::{Effect, Intent, Page, Tool, ToolContext, ToolOutput, ToolSpec};
-use baton_engine::triage::Triage;
-use baton_engine::{WeakEngine, Wiring};
+use baton_ports::classifier::Classifier;
+use baton_ports::computer::Computers;
+use baton_ports::host::WeakHost;
+use baton_ports::model::{self, Model, ModelError, ModelErrorKind, OnText, Request, ToolCall, Turn, Usage};
+use baton_ports::tool::{Effect, Intent, Page, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Connector;
+use baton_service::Wiring;
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
@@ -106,16 +107,16 @@ impl Wiring for Script {
         Ok(Arc::new(ScriptedModel { script: self.clone(), real }))
     }
 
-    fn tools(&self, fleet: &Fleet, engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
+    fn tools(&self, fleet: &Fleet, engine: &WeakHost) -> Vec<Arc<dyn Tool>> {
         let scripted = |real| Arc::new(ScriptedTool { script: self.clone(), real }) as Arc<dyn Tool>;
         self.parts.tools(fleet, engine).into_iter().map(scripted).collect()
     }
 
-    fn computers(&self, engine: &WeakEngine) -> Option<Arc<dyn Computers>> {
+    fn computers(&self, engine: &WeakHost) -> Option<Arc<dyn Computers>> {
         if self.real.files { self.parts.computers(engine) } else { None }
     }
 
-    fn triage(&self, name: &str, hub: &url::Url) -> Option<Arc<dyn Triage>> {
+    fn triage(&self, name: &str, hub: &url::Url) -> Option<Arc<dyn Classifier>> {
         self.parts.triage(name, hub)
     }
 

@@ -11,7 +11,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use baton_config::{Fleet, SearchApi, SearchEngine};
-use baton_engine::mention::{excerpt, relevance};
+use baton_language::evidence::{excerpt, relevance};
 use regex::Regex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use baton_config::{Fleet, Role, Verify, Webhook, parse_duration};
-use baton_engine::api::{self, Listing, NewMemory, NewTask, PLATFORM, RoutineOrder, Submission, TaskChange};
-use baton_engine::{Clock, Engine, Setup};
 use baton_protocol::{Address, File, Secret, Time};
+use baton_service::api::{self, Listing, NewMemory, NewTask, PLATFORM, RoutineOrder, Submission, TaskChange};
+use baton_service::{Clock, Engine, Setup};
 use baton_store::{
-    Alarm, Approval, Body, EntryId, MessageId, Options, Requester, Run, RunId, RunState, Source, Store, Wait,
+    Approval, Body, EntryId, MessageId, Options, Requester, Run, RunId, RunState, Source, Store, Timer, Wait,
 };
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use serde_saphyr::Spanned;
@@ -111,7 +111,7 @@ impl Stage {
         if !scenario.schedules {
             let mut tx = store.begin("scenario", || clock.now()).await?;
             for routine in tx.routines().await? {
-                tx.clear_timer(&Alarm::Schedule(routine.id)).await?;
+                tx.clear_timer(&Timer::Schedule(routine.id)).await?;
             }
             tx.commit().await?;
         }

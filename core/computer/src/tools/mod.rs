@@ -1,4 +1,5 @@
 //! The tools that work on a bot's computer.
+use std::sync::Arc;
 
 mod browser;
 mod files;
@@ -6,7 +7,8 @@ mod shell;
 mod skills;
 
 use baton_config::Computer;
-use baton_engine::tool::ToolContext;
+use baton_ports::tool::Tool;
+use baton_ports::tool::ToolContext;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -30,4 +32,10 @@ fn owned(hub: &Hub, computer: &Computer, context: &ToolContext) -> Result<Vec<Ow
         by: (*owner != context.bot).then(|| owner.to_string()),
     });
     Ok(owned.collect())
+}
+
+impl Hub {
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        vec![Arc::new(Browser(self.clone())), Arc::new(Files(self.clone())), Arc::new(Shell(self.clone()))]
+    }
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_config::{Bot, format_duration, format_size};
-use baton_engine::api::Destination;
-use baton_engine::computer::{Touch, Trace};
-use baton_engine::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_ports::computer::{Touch, Trace};
+use baton_ports::host::Destination;
+use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

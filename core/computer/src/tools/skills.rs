@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use baton_config::Skill;
-use baton_engine::tool::ToolContext;
+use baton_ports::tool::ToolContext;
 
 use crate::{Failure, Hub, Request};
 

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::time::UNIX_EPOCH;
 
-use baton_engine::computer::FileHit;
+use baton_ports::computer::FileHit;
 use baton_protocol::Time;
 use cap_std::fs::Metadata;
 use regex::{Regex, RegexBuilder};

@@ -1,4 +1,5 @@
 //! A fleet as the rest of Baton sees it: defaults filled in, and every name known to resolve.
+use crate::Role;
 
 mod bot;
 mod computer;
@@ -14,7 +15,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use baton_protocol::{Money, Name, Platform, Rate, Secret, UserId};
-use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub use bot::{Bot, BotKind, Effort, Evidence, OpenTo};
@@ -169,17 +169,6 @@ pub struct Person {
     pub accounts: BTreeMap<Platform, UserId>,
     /// Their own caps, else those of [`Budget::per_person`].
     pub budget: Caps,
-}
-
-/// Ordered by trust.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Guest,
-    Member,
-    Admin,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,6 @@
 
 mod dotenv;
 mod skills;
-mod starter;
 mod text;
 
 use std::collections::BTreeMap;
@@ -14,7 +13,6 @@ use crate::problem::{Place, Problem, Problems, Report};
 
 pub use skills::SkillFile;
 pub(crate) use skills::SkillFolders;
-pub use starter::starter_files;
 pub use text::read_text;
 
 const DOTENV: &str = ".env";
@@ -61,11 +59,6 @@ impl Source {
             files.insert(name, text);
         }
         Ok(Self { skills: SkillFolders::read(dir), ..Self::new(files, dir) })
-    }
-
-    /// The fleet that is built into the binary.
-    pub fn starter() -> Self {
-        Self::from_files(starter::FLEET)
     }
 
     /// Names and contents, treated as if they were read from the working directory.

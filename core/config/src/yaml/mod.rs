@@ -18,7 +18,6 @@ use crate::{Environment, Source};
 pub(crate) use scalars::{Count, Prose, Share, Size, base_url, choice};
 pub(crate) use section::{Keys, section};
 pub(crate) use tree::{Node, Value, parse};
-pub(crate) use variables::Sighting;
 
 /// Something that a key can be set to.
 pub(crate) trait Setting: Sized {

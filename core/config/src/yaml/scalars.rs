@@ -6,7 +6,8 @@ use baton_protocol::{Money, Rate, Secret};
 use schemars::{Schema, json_schema};
 use url::Url;
 
-use super::{Node, Reader, Setting, Sighting, Value, variables};
+use super::{Node, Reader, Setting, Value, variables};
+use crate::problem::Sighting;
 use crate::problem::{Place, excerpt, suggest};
 use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share, parse_size};
 use crate::{Condition, Filter, Template};

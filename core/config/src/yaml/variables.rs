@@ -5,23 +5,6 @@ use crate::problem::{Place, Problem, excerpt};
 
 const MAX_EXPANDED_BYTES: usize = 64 << 10;
 
-/// A value that is a credential, or that refers to the environment.
-pub(crate) struct Sighting {
-    pub place: Place,
-    /// As it stands in the file.
-    pub written: String,
-    pub is_credential: bool,
-}
-
-impl Sighting {
-    /// Each `NAME` and `file:PATH`.
-    pub fn references(&self) -> impl Iterator<Item = &str> {
-        let parts = || self.written.split("${");
-        let opened = parts().zip(parts().skip(1)).filter(|(before, _)| !before.ends_with('$'));
-        opened.map(|(_, rest)| rest.split('}').next().unwrap_or_default().trim())
-    }
-}
-
 /// What a reference stands for is not expanded again.
 pub(super) fn expand(written: &str, place: &Place, reader: &Reader<'_>) -> Result<String, Problem> {
     let mut text = String::new();

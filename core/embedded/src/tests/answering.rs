@@ -1,6 +1,7 @@
-use baton_engine::model::{Image, Model, ModelErrorKind, Request, Stop, ToolChoice, Turn};
-use baton_engine::tool::ToolSpec;
 use baton_inference::Vocabulary;
+use baton_ports::model::{Model, ModelErrorKind, Request, Stop, ToolChoice, Turn};
+use baton_ports::tool::Image;
+use baton_ports::tool::ToolSpec;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokenizers::Tokenizer;

@@ -13,7 +13,7 @@ use futures::{StreamExt, stream};
 use tempfile::TempDir;
 
 use super::{config, tiny};
-use crate::source::WEIGHTS;
+use crate::safetensors::WEIGHTS;
 
 /// What goes wrong with one request for the weights.
 pub enum Fault {

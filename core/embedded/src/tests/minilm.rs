@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use baton_engine::triage::{Candidate, Question, Triage, Verdict};
+use baton_ports::classifier::{Candidate, Classifier, Question, Verdict};
 use serde::Deserialize;
 
 use crate::cache::{Entry, root};
@@ -19,7 +19,7 @@ fn hub() -> reqwest::Url {
     "https://huggingface.co".parse().unwrap()
 }
 
-fn minilm() -> Arc<dyn Triage> {
+fn minilm() -> Arc<dyn Classifier> {
     crate::triage(NAME, &hub())
 }
 

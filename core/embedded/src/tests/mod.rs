@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use baton_config::{ModelApi, ModelConfig, Price};
-use baton_engine::model::{Model, ModelError, Reply, Request, Turn};
+use baton_ports::model::{Model, ModelError, Reply, Request, Turn};
 
 use crate::model::Embedded;
 

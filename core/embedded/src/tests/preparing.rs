@@ -2,7 +2,7 @@ use std::fs;
 use std::time::Duration;
 
 use baton_config::ModelConfig;
-use baton_engine::model::{ModelError, ModelErrorKind};
+use baton_ports::model::{ModelError, ModelErrorKind};
 use candle_core::Device;
 use serde_json::json;
 use tempfile::TempDir;
@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::hub::{Fault, Hub};
 use super::{DEADLINE, call, config, connect, folder_config, request, tiny, user};
 use crate::cache::Entry;
-use crate::source::{CONFIG, INDEX, TOKENIZER, WEIGHTS};
+use crate::safetensors::{INDEX, WEIGHTS};
+use crate::source::{CONFIG, TOKENIZER};
 use crate::{Error, Status, quantise};
 
 fn entry(hub: &Hub) -> (TempDir, Entry) {

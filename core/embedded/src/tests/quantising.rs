@@ -11,7 +11,8 @@ use tempfile::TempDir;
 use super::{folder_config, tiny};
 use crate::cache::Entry;
 use crate::model::load;
-use crate::source::{CONFIG, WEIGHTS};
+use crate::safetensors::WEIGHTS;
+use crate::source::CONFIG;
 
 async fn ours(folder: &Path) -> Generator {
     let cache = TempDir::new().unwrap();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use baton_engine::model::{Model, Request, Stop};
+use baton_ports::model::{Model, Request, Stop};
 
 use super::{assistant, call, config, request, user};
 use crate::{Status, connect, prepare, status};

@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use crate::source::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::safetensors::WEIGHTS;
+use crate::source::{CONFIG, TOKENIZER};
 
 pub const START: u32 = 256;
 pub const END: u32 = 257;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use baton_engine::triage::{Candidate, Question, Triage, Verdict};
+use baton_ports::classifier::{Candidate, Classifier, Question, Verdict};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::BertModel;
@@ -18,7 +18,8 @@ use tokio::time::timeout;
 
 use super::hub::{Fault, Hub};
 use super::{DEADLINE, tiny};
-use crate::source::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::safetensors::WEIGHTS;
+use crate::source::{CONFIG, TOKENIZER};
 use crate::triage::Embedded;
 use crate::triage::encoder::{Config, Encoder};
 

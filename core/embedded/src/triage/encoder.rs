@@ -10,8 +10,9 @@ use candle_nn::{LayerNorm, Module};
 use serde::Deserialize;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use crate::quantise::read_text;
-use crate::source::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::safetensors::WEIGHTS;
+use crate::safetensors::read_text;
+use crate::source::{CONFIG, TOKENIZER};
 use crate::{Error, safetensors};
 
 /// The length that all-MiniLM-L6-v2's own `tokenizer.json` cuts at.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use baton_engine::triage::{Advice, Candidate, Question, Triage, Verdict};
+use baton_ports::classifier::{Advice, Candidate, Classifier, Question, Verdict};
 use reqwest::Url;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
@@ -45,7 +45,7 @@ struct State {
 }
 
 #[async_trait]
-impl Triage for Embedded {
+impl Classifier for Embedded {
     async fn choose(&self, question: &Question) -> Result<Advice, String> {
         if question.options.is_empty() {
             return Ok(Advice { verdict: Verdict::Nobody, score: 0.0 });

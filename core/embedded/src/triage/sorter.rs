@@ -2,7 +2,7 @@
 //!
 //! The constants were chosen by cross-validation on CLINC150's examples: see `docs/triage.md`.
 
-use baton_engine::triage::{Advice, Verdict};
+use baton_ports::classifier::{Advice, Verdict};
 
 use super::encoder::Vector;
 

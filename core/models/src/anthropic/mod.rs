@@ -3,14 +3,16 @@
 mod reply;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use baton_engine::model::{Image, Request, ToolChoice};
+use baton_ports::model::{Request, ToolChoice};
+use baton_ports::tool::Image;
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
-use crate::format::{Decoder, Format, items, object, text};
+use crate::format::{Decoder, Format, object};
 use crate::history::{self, Call, Message, Said};
 use crate::manners::Manners;
 use crate::schema::{self, Bounds};
+use crate::value::{items, text};
 
 /// Holds the reply's content blocks.
 const OPAQUE: &str = "anthropic";

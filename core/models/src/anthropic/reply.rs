@@ -1,11 +1,12 @@
 //! Joins an Anthropic Messages stream into a reply.
 
-use baton_engine::model::{OnText, Reply, Stop, ToolCall, Usage};
+use baton_ports::model::{OnText, Reply, Stop, ToolCall, Usage};
 use serde_json::{Value, json};
 
 use super::OPAQUE;
 use crate::failure::Failure;
-use crate::format::{Decoder, Progress, append, arguments, items, push_bounded, text};
+use crate::format::{Decoder, Progress, append, arguments, push_bounded};
+use crate::value::{items, text};
 
 #[derive(Default)]
 pub struct AnthropicDecoder {

@@ -5,15 +5,17 @@ mod reply;
 mod think;
 
 use baton_config::Vendor;
-use baton_engine::model::{Image, Request, ToolChoice};
+use baton_ports::model::{Request, ToolChoice};
+use baton_ports::tool::Image;
 use serde_json::{Map, Value, json};
 
 pub use self::reply::ChatDecoder;
 use crate::endpoint::{Endpoint, cache_key};
-use crate::format::{Decoder, Format, data_url, object, text};
+use crate::format::{Decoder, Format, data_url, object};
 use crate::history::{self, Message, Said};
 use crate::manners::Manners;
 use crate::schema::{self, Bounds};
+use crate::value::text;
 
 /// Holds the fields of the assistant's message that carried reasoning.
 pub const OPAQUE: &str = "chat";

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::format::{items, text};
+use crate::value::{items, text};
 
 const AFTER_RESULTS: &str = "(I have read the results.)";
 const AFTER_ANSWER: &str = "[Baton] Go on.";

@@ -1,12 +1,13 @@
 //! Joins a Chat Completions stream into a reply.
 
-use baton_engine::model::{OnText, Reply, Stop, ToolCall};
+use baton_ports::model::{OnText, Reply, Stop, ToolCall};
 use serde_json::{Value, json};
 
 use super::think::ThinkFilter;
 use super::{OPAQUE, OPAQUE_CALLS};
 use crate::failure::Failure;
-use crate::format::{Decoder, Progress, append, arguments, items, openai_usage, push_bounded, say, text};
+use crate::format::{Decoder, Progress, append, arguments, openai_usage, push_bounded, say};
+use crate::value::{items, text};
 
 #[derive(Default)]
 pub struct ChatDecoder {
@@ -167,5 +168,5 @@ impl ChatDecoder {
 }
 
 fn is_whole(arguments: &str) -> bool {
-    arguments.trim_end().ends_with('}') && baton_engine::json::parse::<Value>(arguments).is_ok()
+    arguments.trim_end().ends_with('}') && baton_ports::json::parse::<Value>(arguments).is_ok()
 }

@@ -7,8 +7,8 @@ use baton_protocol::Secret;
 use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 
-use crate::format::{items, text};
 use crate::http::new_client;
+use crate::value::{items, text};
 
 /// A command waits this long for a server that is silent.
 const LIST_TIME: Duration = Duration::from_secs(3);

@@ -7,7 +7,7 @@ mod reply;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use baton_engine::model::{Request, ToolChoice};
+use baton_ports::model::{Request, ToolChoice};
 use serde_json::{Value, json};
 
 pub use self::listing::models;
@@ -96,8 +96,8 @@ fn messages(request: &Request) -> Vec<Value> {
 
 #[cfg(test)]
 mod tests {
-    use baton_engine::model::{Stop, Turn};
-    use baton_engine::tool::ToolSpec;
+    use baton_ports::model::{Stop, Turn};
+    use baton_ports::tool::ToolSpec;
 
     use super::*;
     use crate::endpoint::tests::{endpoint, hello};

@@ -1,6 +1,6 @@
 //! Joins Ollama's stream into a reply. Each line says what a chunk of Chat Completions would.
 
-use baton_engine::model::{OnText, Reply};
+use baton_ports::model::{OnText, Reply};
 use serde_json::{Value, json};
 
 use crate::chat::ChatDecoder;

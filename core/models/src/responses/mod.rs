@@ -3,14 +3,15 @@
 mod reply;
 
 use baton_config::Vendor;
-use baton_engine::model::{Request, ToolChoice};
+use baton_ports::model::{Request, ToolChoice};
 use serde_json::{Value, json};
 
 use crate::endpoint::{Endpoint, cache_key};
-use crate::format::{Decoder, Format, data_url, items};
+use crate::format::{Decoder, Format, data_url};
 use crate::history::{self, Message, Said};
 use crate::manners::Manners;
 use crate::schema::{self, Bounds};
+use crate::value::items;
 
 /// Holds the reply's output items.
 const OPAQUE: &str = "responses";

@@ -1,11 +1,12 @@
 //! Joins a Responses stream into a reply.
 
-use baton_engine::model::{OnText, Reply, Stop, ToolCall, Usage};
+use baton_ports::model::{OnText, Reply, Stop, ToolCall, Usage};
 use serde_json::{Value, json};
 
 use super::OPAQUE;
 use crate::failure::Failure;
-use crate::format::{Decoder, Progress, arguments, items, openai_usage, push_bounded, say, text};
+use crate::format::{Decoder, Progress, arguments, openai_usage, push_bounded, say};
+use crate::value::{items, text};
 
 /// Between two messages of one reply.
 const BREAK: &str = "\n\n";

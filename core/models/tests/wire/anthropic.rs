@@ -1,7 +1,7 @@
 //! What is particular to Anthropic Messages.
 
-use baton_engine::model::Turn;
 use baton_fakes::model::{Format, calls, says};
+use baton_ports::model::Turn;
 use serde_json::json;
 
 use crate::conversation::{Conversation, thoughts};

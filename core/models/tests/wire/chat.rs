@@ -1,7 +1,7 @@
 //! The ways in which servers bend Chat Completions.
 
-use baton_engine::model::{ModelErrorKind, Stop};
 use baton_fakes::model::{Format, Step, says, sends};
+use baton_ports::model::{ModelErrorKind, Stop};
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, call, stream};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use baton_engine::model::{ModelErrorKind, ToolChoice};
 use baton_fakes::model::{Choice, Dialect, Format, fails, says};
+use baton_ports::model::{ModelErrorKind, ToolChoice};
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, stream};

@@ -1,9 +1,9 @@
 //! Keeps a history as the engine does.
 
 use baton_config::{ModelApi, ModelConfig, Price, Vendor};
-use baton_engine::model::{ModelError, Reply, Request, ToolCall, Turn};
-use baton_engine::tool::ToolSpec;
 use baton_fakes::model::{self as fake, FakeModel, Format, KEY, NAME, Step, sends};
+use baton_ports::model::{ModelError, Reply, Request, ToolCall, Turn};
+use baton_ports::tool::ToolSpec;
 use serde_json::{Value, json};
 
 pub struct Conversation {

@@ -1,8 +1,9 @@
 //! Servers of Chat Completions with demands of their own.
 
 use baton_config::Vendor;
-use baton_engine::model::{Image, ToolChoice, Turn};
 use baton_fakes::model::{Dialect, Format, calls, says};
+use baton_ports::model::{ToolChoice, Turn};
+use baton_ports::tool::Image;
 use serde_json::json;
 
 use crate::conversation::{Conversation, call, result, thoughts, user};

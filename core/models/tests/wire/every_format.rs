@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use baton_engine::model::{Image, Stop, Turn, Usage};
 use baton_fakes::model::{self as fake, Format, Latch, Tokens, calls, calls_raw, refuses, says};
+use baton_ports::model::{Stop, Turn, Usage};
+use baton_ports::tool::Image;
 use serde_json::json;
 
 use crate::conversation::{Conversation, call, result, thoughts, user};

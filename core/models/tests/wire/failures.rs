@@ -3,10 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use baton_config::{Header, ModelApi};
-use baton_engine::model::ModelErrorKind::{Malformed, Overflow, Permanent, RateLimited, Rejected, Transient};
 use baton_fakes::model::{
     FakeModel, Format, KEY, fails, out_of_credit, overflows, overloaded, rate_limited, says, sends,
 };
+use baton_ports::model::ModelErrorKind::{Malformed, Overflow, Permanent, RateLimited, Rejected, Transient};
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, stream};

@@ -1,7 +1,7 @@
 //! What is particular to Responses.
 
-use baton_engine::model::Stop;
 use baton_fakes::model::{Format, says, sends};
+use baton_ports::model::Stop;
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, call, stream};

@@ -1,8 +1,8 @@
 //! The scripted provider's controls, which the end-to-end tests lean on.
 
 use baton_config::{Environment, Source};
-use baton_engine::model::{ModelErrorKind, Request};
 use baton_fakes::model::{Format, Latch, says};
+use baton_ports::model::{ModelErrorKind, Request};
 
 use crate::conversation::{Conversation, user};
 

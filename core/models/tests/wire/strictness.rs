@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use baton_engine::model::{ModelErrorKind, Request, Turn};
 use baton_fakes::model::{Format, calls, says};
+use baton_ports::model::{ModelErrorKind, Request, Turn};
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, result, user};

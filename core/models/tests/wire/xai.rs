@@ -1,8 +1,8 @@
 //! What xAI bills beyond the output cap.
 
 use baton_config::{Overrun, Price, Vendor};
-use baton_engine::model::{Stop, ToolChoice, Usage};
 use baton_fakes::model::{Format, Latch, calls, says};
+use baton_ports::model::{Stop, ToolChoice, Usage};
 use baton_protocol::Money;
 use serde_json::json;
 

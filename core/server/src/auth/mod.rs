@@ -9,16 +9,15 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use baton_engine::Engine;
-use baton_engine::api::{Credential, Scope, TokenKind};
 use baton_protocol::Secret;
+use baton_service::Engine;
+use baton_service::api::{Credential, Scope, TokenKind};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq as _;
 use tokio_util::sync::CancellationToken;
 
 use crate::App;
 use crate::refusal::{Refusal, Result};
-use crate::route::Access;
 
 /// The tokens that the operator sets, which are in no table.
 #[derive(Clone, Debug)]
@@ -139,4 +138,27 @@ fn unknown(problem: &str) -> Refusal {
     let problem =
         format!("{problem}. The admin's is BATON_TOKEN, or else the file `token` in the data folder");
     Refusal::invalid("Authorization", problem).with_status(StatusCode::UNAUTHORIZED)
+}
+
+/// What a request must show. What its person's role allows is for the engine to say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Open,
+    /// The handler checks a credential of its own kind, such as a signature.
+    Own,
+    /// Any token or sign-in.
+    Anyone,
+    Scope(Scope),
+}
+
+impl From<Scope> for Access {
+    fn from(scope: Scope) -> Self {
+        Self::Scope(scope)
+    }
+}
+
+impl Access {
+    pub fn needs_caller(self) -> bool {
+        matches!(self, Self::Anyone | Self::Scope(_))
+    }
 }

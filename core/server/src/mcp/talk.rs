@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use baton_engine::api::{Activity, Listing, MessageView, Outcome, Page, Submission};
+use baton_service::api::{Activity, Listing, MessageView, Outcome, Page, Submission};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use baton_engine::api::TaskId;
+use baton_service::api::TaskId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Joins all that an exchange says into the one text that a completion has.
 
-use baton_engine::api::{Activity, Outcome};
+use baton_service::api::{Activity, Outcome};
 
 use crate::Streamed;
 
@@ -70,7 +70,7 @@ impl Content {
 
 #[cfg(test)]
 mod tests {
-    use baton_engine::api::{MessageView, Place, RunId, Source, Speaker, TriggerId};
+    use baton_service::api::{MessageView, Place, RunId, Source, Speaker, TriggerId};
 
     use super::*;
 
@@ -111,8 +111,8 @@ mod tests {
 
     #[test]
     fn a_streamed_answer_that_was_cut_gets_its_sign() {
-        let cut = message("lead", &format!("One.{}", baton_engine::CUT_SIGN));
-        assert_eq!(joined(false, &[piece("One. Tw"), cut]), format!("One. Tw{}", baton_engine::CUT_SIGN));
+        let cut = message("lead", &format!("One.{}", baton_service::CUT_SIGN));
+        assert_eq!(joined(false, &[piece("One. Tw"), cut]), format!("One. Tw{}", baton_service::CUT_SIGN));
     }
 
     #[test]

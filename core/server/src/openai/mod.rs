@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse as _, Response};
-use baton_engine::api::{Activity, Exchange, Submission};
+use baton_service::api::{Activity, Exchange, Submission};
 use serde_json::{Value, json};
 
 use self::content::Content;

@@ -1,7 +1,7 @@
 //! A chat completion request, as a message to the fleet.
 
-use baton_engine::api::{Earlier, Submission};
 use baton_protocol::File;
+use baton_service::api::{Earlier, Submission};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;

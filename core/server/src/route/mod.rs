@@ -17,34 +17,11 @@ pub(crate) use self::input::{Body, Path, Query};
 use self::operation::Signature;
 pub(crate) use self::operation::{Operation, Schemas};
 pub(crate) use self::output::{Accepted, Created};
-pub(crate) use crate::auth::Caller;
+pub(crate) use crate::auth::{Access, Caller};
 pub(crate) use crate::refusal::{Refusal, Result};
 use crate::{App, auth, refusal};
 pub(crate) use axum::Json;
-pub(crate) use baton_engine::api::Scope;
-
-/// What a request must show. What its person's role allows is for the engine to say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Open,
-    /// The handler checks a credential of its own kind, such as a signature.
-    Own,
-    /// Any token or sign-in.
-    Anyone,
-    Scope(Scope),
-}
-
-impl From<Scope> for Access {
-    fn from(scope: Scope) -> Self {
-        Self::Scope(scope)
-    }
-}
-
-impl Access {
-    pub fn needs_caller(self) -> bool {
-        matches!(self, Self::Anyone | Self::Scope(_))
-    }
-}
+pub(crate) use baton_service::api::Scope;
 
 type Description = Box<dyn Fn(&mut Operation<'_>)>;
 

@@ -4,8 +4,8 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse as _, Response};
-use baton_engine::api::{self, MAX_SECRET_BYTES, SecretForm};
 use baton_protocol::Secret;
+use baton_service::api::{self, MAX_SECRET_BYTES, SecretForm};
 
 use crate::route::{Access, Path, Route};
 use crate::{App, request};

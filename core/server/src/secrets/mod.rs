@@ -2,8 +2,8 @@
 
 pub(crate) mod form;
 
-use baton_engine::api::{SecretChange, SecretView, Secrets};
 use baton_protocol::Secret;
+use baton_service::api::{SecretChange, SecretView, Secrets};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;

@@ -5,8 +5,9 @@ use std::fs::File;
 
 use super::session::Session;
 use super::{Datum, FORMAT, Kind, Table};
+use crate::db::{self, migrate};
 use crate::sql::{Cell, args};
-use crate::{Error, Options, Result, migrate, store};
+use crate::{Error, Options, Result};
 
 /// The one that every writer takes on PostgreSQL, so a replica that starts meanwhile waits.
 const WRITER_LOCK: i64 = 422_826_110_830;
@@ -28,8 +29,8 @@ impl Loader {
             return Err(Error::newer(format));
         }
         let (target, _folder_lock) = match &options.database {
-            Some(url) => (store::postgres(url)?, None),
-            None => (store::sqlite(&options.data), Some(store::lock(&options.data)?)),
+            Some(url) => (db::postgres(url)?, None),
+            None => (db::sqlite(&options.data), Some(db::lock(&options.data)?)),
         };
         let mut session = Session::open(target).await?;
         let begin = format!(

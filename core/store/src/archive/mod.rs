@@ -16,7 +16,7 @@ pub use load::Loader;
 pub use snapshot::Snapshot;
 
 /// The newest format that this version can load.
-pub const FORMAT: i64 = crate::migrate::KNOWN;
+pub const FORMAT: i64 = crate::db::migrate::KNOWN;
 
 /// One column of one row.
 #[derive(Clone, Debug, PartialEq, Eq)]

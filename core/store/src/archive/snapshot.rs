@@ -2,8 +2,9 @@
 
 use super::session::Session;
 use super::{Class, Column, Datum, FORMAT, Kind, Table};
+use crate::db::{self};
 use crate::sql::{Cell, Row, SqliteFile, Target, args};
-use crate::{BotRevision, Error, Options, Result, store};
+use crate::{BotRevision, Error, Options, Result};
 
 /// The idle time between two tables is that of the disk that the archive goes to.
 const BEGIN_POSTGRES: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
@@ -18,15 +19,12 @@ pub struct Snapshot {
 impl Snapshot {
     /// `None` where there is no store yet. None is made.
     pub async fn open(options: &Options) -> Result<Option<Self>> {
-        let target = match options
-            .database
-            .as_ref()
-            .map_or_else(|| Ok(store::sqlite(&options.data)), store::postgres)?
-        {
-            Target::Sqlite(file) if !file.path.exists() => return Ok(None),
-            Target::Sqlite(file) => Target::Sqlite(SqliteFile { read_only: true, ..file }),
-            postgres => postgres,
-        };
+        let target =
+            match options.database.as_ref().map_or_else(|| Ok(db::sqlite(&options.data)), db::postgres)? {
+                Target::Sqlite(file) if !file.path.exists() => return Ok(None),
+                Target::Sqlite(file) => Target::Sqlite(SqliteFile { read_only: true, ..file }),
+                postgres => postgres,
+            };
         let mut session = Session::open(target).await?;
         session.script(if session.is_postgres() { BEGIN_POSTGRES } else { "BEGIN" }).await?;
         let format = session.format().await?;
@@ -82,7 +80,7 @@ impl Snapshot {
 
     /// The same as [`Reader::latest_bot_revisions`](crate::Reader::latest_bot_revisions).
     pub async fn latest_bot_revisions(&mut self) -> Result<Vec<BotRevision>> {
-        self.if_there("bot_revisions", crate::tables::LATEST_BOT_REVISIONS).await
+        self.if_there("bot_revisions", crate::db::tables::LATEST_BOT_REVISIONS).await
     }
 
     /// The connections that have a sealed login or keys.

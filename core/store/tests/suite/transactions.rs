@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
-use baton_store::{Alarm, Change, Crash, Error, NewMessage, Rank, RunId, Source, Store};
+use baton_store::{Change, Crash, Error, NewMessage, Rank, RunId, Source, Store, Timer};
 
 use crate::*;
 
@@ -208,7 +208,7 @@ async fn an_injected_crash_falls_before_or_after_its_commit(database: &Database)
 
 async fn a_timer_fires_once_and_in_order(database: &Database) {
     let store = open(database).await;
-    let alarm = |number| Alarm::Run(RunId(number));
+    let alarm = |number| Timer::Run(RunId(number));
     let mut tx = begin(&store).await;
     for (number, seconds) in [(1, 1), (2, 2), (3, 1), (4, 9), (1, 3)] {
         tx.set_timer(&alarm(number), START + seconds * SECOND).await.unwrap();

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 pub use child::read_page_if_asked;
 
 use crate::arguments::{line, within};
-use crate::fetch::Fetched;
+use crate::fetch::{Fetched, is_pdf};
 use crate::http::Cut;
 
 const MAX_TEXT: usize = 1 << 20;
@@ -107,10 +107,6 @@ fn parse(job: &Job, body: &[u8]) -> Result<Document, String> {
         return Err("it is not HTML, text or PDF".into());
     }
     if job.format == Format::Html { html::read(&text) } else { Ok(Document::new("", &text)) }
-}
-
-pub(crate) fn is_pdf(body: &[u8]) -> bool {
-    body.trim_ascii_start().starts_with(b"%PDF-")
 }
 
 /// Servers often mislabel files, so the bytes have the first word on PDFs and the last on the unlabelled.

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_config::{Bot, Web};
-use baton_engine::WeakEngine;
-use baton_engine::api::Destination;
-use baton_engine::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_ports::host::Destination;
+use baton_ports::host::WeakHost;
+use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use reqwest::header::{HeaderName, LOCATION};
 use reqwest::{Client, Request, Response};
 use serde_json::{Value, json};
@@ -30,7 +30,7 @@ const SHOWN: [&str; 7] =
 
 pub(crate) struct Requests {
     guard: Guard,
-    engine: WeakEngine,
+    engine: WeakHost,
     client: OnceCell<Client>,
 }
 
@@ -64,7 +64,7 @@ impl Tool for Requests {
         for body in ["json", "body"] {
             schema["properties"][body] = json!({});
         }
-        baton_engine::arguments::convert(&schema, arguments)
+        baton_ports::arguments::convert(&schema, arguments)
     }
 
     fn intent(&self, arguments: &Value, _bot: &Bot) -> Intent {
@@ -88,7 +88,7 @@ impl Tool for Requests {
 }
 
 impl Requests {
-    pub(crate) fn new(web: &Web, engine: &WeakEngine) -> Self {
+    pub(crate) fn new(web: &Web, engine: &WeakHost) -> Self {
         Self { guard: Guard::new(&web.allow_private), engine: engine.clone(), client: OnceCell::new() }
     }
 

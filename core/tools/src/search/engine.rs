@@ -155,7 +155,7 @@ impl Engine {
         }
         let mut body = Vec::new();
         http::read_body(&mut response, &mut body, |_| MAX_REPLY, Instant::now() + self.time).await;
-        let reply = baton_engine::json::parse(&String::from_utf8_lossy(&body)).ok().filter(Value::is_object);
+        let reply = baton_ports::json::parse(&String::from_utf8_lossy(&body)).ok().filter(Value::is_object);
         match response.status() {
             status if status.is_success() => reply.ok_or(Failure::Malformed),
             status => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use baton_engine::mention::address_key;
+use baton_language::evidence::address_key;
 use url::Url;
 
 use crate::arguments::line;

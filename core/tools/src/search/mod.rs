@@ -2,6 +2,7 @@
 
 mod engine;
 mod merge;
+pub(crate) mod pages;
 mod web;
 pub(crate) mod wikipedia;
 pub(crate) mod x;
@@ -9,7 +10,7 @@ pub(crate) mod x;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use baton_engine::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_ports::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Money;
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -18,7 +19,7 @@ pub(crate) use engine::Engine;
 use merge::Hit;
 
 use crate::arguments::{line, list, within};
-use crate::pages::Pages;
+use crate::search::pages::Pages;
 
 const MAX_QUERIES: usize = 4;
 /// With three pages opened, two questions then fit in the ten requests a minute that Wikipedia allows.

@@ -1,7 +1,7 @@
 //! Wikipedia's search, and its articles as plain text.
 
 use baton_config::SearchApi;
-use baton_engine::mention::search_terms;
+use baton_language::evidence::search_terms;
 use baton_protocol::Money;
 use percent_encoding::percent_decode_str;
 use reqwest::Method;

@@ -1,7 +1,7 @@
 use std::io::Write;
 
-use baton_engine::tool::Page;
 use baton_fakes::site::{Reply, Site};
+use baton_ports::tool::Page;
 use baton_tools::Deadlines;
 use flate2::Compression;
 use flate2::write::GzEncoder;

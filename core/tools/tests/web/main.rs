@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::{SearchEngine, Web};
-use baton_engine::tool::{Tool, ToolContext, ToolOutput};
+use baton_ports::tool::{Tool, ToolContext, ToolOutput};
 use baton_tools::Deadlines;
 use serde_json::json;
 

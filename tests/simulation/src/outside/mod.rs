@@ -11,10 +11,11 @@ use std::future::pending;
 use std::sync::Arc;
 
 use baton_config::{Connection, Fleet, ModelConfig};
-use baton_engine::model::{Model, ModelError};
-use baton_engine::tool::Tool;
-use baton_engine::{WeakEngine, Wiring};
+use baton_ports::host::WeakHost;
+use baton_ports::model::{Model, ModelError};
+use baton_ports::tool::Tool;
 use baton_protocol::Connector;
+use baton_service::Wiring;
 use baton_store::Store;
 
 use crate::fleet::{ACCOUNTS, TOKEN_PREFIX};
@@ -64,7 +65,7 @@ impl Wiring for Outside {
         Ok(Arc::new(model::Provider { name: config.name.clone(), outside: self.clone() }))
     }
 
-    fn tools(&self, _fleet: &Fleet, _engine: &WeakEngine) -> Vec<Arc<dyn Tool>> {
+    fn tools(&self, _fleet: &Fleet, _engine: &WeakHost) -> Vec<Arc<dyn Tool>> {
         TOOLS.map(|(name, effect)| Arc::new(tools::Fake { name, effect, outside: self.clone() }) as _).into()
     }
 

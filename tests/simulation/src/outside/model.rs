@@ -1,7 +1,7 @@
 //! A provider that is slow, fails in every way, and counts what it would bill.
 
 use async_trait::async_trait;
-use baton_engine::model::{Model, ModelError, ModelErrorKind, OnText, Reply, Request, Stop, Usage};
+use baton_ports::model::{Model, ModelError, ModelErrorKind, OnText, Reply, Request, Stop, Usage};
 use baton_protocol::Money;
 use serde_json::json;
 

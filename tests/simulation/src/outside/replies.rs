@@ -1,6 +1,6 @@
 //! What the model writes. Each text and each call has a word of its own, by which it is traced.
 
-use baton_engine::model::{Reply, Request, ToolCall, Turn};
+use baton_ports::model::{Reply, Request, ToolCall, Turn};
 use baton_store::{Cause, Run};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! A tool of each effect. Each takes a `command` that no other call has.
 
 use async_trait::async_trait;
-use baton_engine::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_ports::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Money;
 use serde_json::{Value, json};
 

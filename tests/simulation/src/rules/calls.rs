@@ -4,8 +4,8 @@
 //! was already so when the engine was last at rest.
 
 use baton_config::{Fleet, Role};
-use baton_engine::model::Request;
-use baton_engine::tool::Effect;
+use baton_ports::model::Request;
+use baton_ports::tool::Effect;
 use baton_protocol::Money;
 use baton_store::{
     ApprovalState, Cause, Charge, ChargeState, ConversationId, Hold, HoldScope, HoldTarget, Reader, Run,

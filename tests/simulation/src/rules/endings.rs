@@ -1,6 +1,6 @@
 //! Each wait has its timer, and each ending commits together with the telling of it.
 
-use baton_store::{Alarm, Cause, Message, Run, RunState, Source, Task, ThreadId, Tx};
+use baton_store::{Cause, Message, Run, RunState, Source, Task, ThreadId, Timer, Tx};
 
 use super::books::{Books, News};
 use super::{Broken, ensure, words};
@@ -79,10 +79,10 @@ fn by_code(news: &News, thread: ThreadId) -> impl Iterator<Item = &Message> {
 }
 
 async fn deadlines(tx: &mut Tx, books: &Books) -> Result<(), Broken> {
-    let runs = books.open_runs().filter(|run| run.state == RunState::Waiting).map(|run| Alarm::Run(run.id));
-    let tasks = books.tasks.values().filter(|it| it.ended_at.is_none()).map(|it| Alarm::Deadline(it.id));
-    let asked = books.approvals.values().filter(|it| it.ended_at.is_none()).map(|it| Alarm::Approval(it.id));
-    let mut wanted: Vec<Alarm> = runs.chain(tasks).chain(asked).collect();
+    let runs = books.open_runs().filter(|run| run.state == RunState::Waiting).map(|run| Timer::Run(run.id));
+    let tasks = books.tasks.values().filter(|it| it.ended_at.is_none()).map(|it| Timer::Deadline(it.id));
+    let asked = books.approvals.values().filter(|it| it.ended_at.is_none()).map(|it| Timer::Approval(it.id));
+    let mut wanted: Vec<Timer> = runs.chain(tasks).chain(asked).collect();
     while !wanted.is_empty() {
         let alarm = tx.take_due_timer().await?;
         ensure!(Ending, alarm.is_some(), "these have no timer: {wanted:?}");

@@ -1,6 +1,6 @@
 //! What each request to a model must be like.
 
-use baton_engine::model::{Request, ToolCall, Turn};
+use baton_ports::model::{Request, ToolCall, Turn};
 use baton_store::{Cause, ChargeId, NewPrefix, Run, RunId};
 
 use super::{Broken, ensure};

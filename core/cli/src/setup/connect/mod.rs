@@ -22,8 +22,8 @@ use std::fs::File;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use baton_engine::Wiring as _;
 use baton_protocol::Severity;
+use baton_service::Wiring as _;
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use baton_engine::Clock;
 use baton_protocol::{Author, Connector, Event, Fee, Finding, Host, HostError, Money, StateChange, Time};
+use baton_service::Clock;
 
 /// A backstop. Adapters have shorter limits of their own.
 const TIME: Duration = Duration::from_secs(180);

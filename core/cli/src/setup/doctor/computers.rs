@@ -1,8 +1,8 @@
 //! Tries the workspace and the shell of each local computer that a bot uses.
 
 use baton_config::{Computer, Fleet};
-use baton_engine::api::Diagnosis;
 use baton_protocol::Finding;
+use baton_service::api::Diagnosis;
 
 use super::diagnosis;
 use crate::flags::Flags;

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use baton_config::{Connection, Fleet, Role};
-use baton_engine::api::{ConnectionStatus, Diagnosis, Status};
 use baton_protocol::Finding;
+use baton_service::api::{ConnectionStatus, Diagnosis, Status};
 use baton_store::Store;
 
 use super::diagnosis;

@@ -10,8 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use baton_config::{Environment, Fleet, Loaded, ModelApi, Problems};
-use baton_engine::api::Diagnosis;
 use baton_protocol::{Finding, Severity};
+use baton_service::api::Diagnosis;
 use clap::Args;
 use clap::builder::FalseyValueParser;
 use futures::future::join_all;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use baton_config::{ModelApi, ModelConfig};
 use baton_embedded::Status;
-use baton_engine::model::{ModelError, ModelErrorKind, Request, ToolCall, ToolChoice, Turn};
-use baton_engine::tool::ToolSpec;
+use baton_ports::model::{ModelError, ModelErrorKind, Request, ToolCall, ToolChoice, Turn};
+use baton_ports::tool::ToolSpec;
 use baton_protocol::Finding;
 use serde_json::json;
 use tokio::time::{Instant, timeout};

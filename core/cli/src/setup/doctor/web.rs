@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use baton_config::{Bot, Fleet, OpenTo, SearchApi, SearchEngine, Web};
-use baton_engine::tool::ToolContext;
+use baton_ports::tool::ToolContext;
 use baton_protocol::Finding;
 use baton_tools::Deadlines;
 use futures::future::join_all;

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use baton_engine::api::{Activity, Receipt};
 use baton_server::Event;
+use baton_service::api::{Activity, Receipt};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 

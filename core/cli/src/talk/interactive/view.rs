@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use baton_engine::api::{
+use baton_server::Streamed;
+use baton_service::api::{
     Activity, MAX_PAGE, MessageView, PLATFORM, Page, Place, Receipt, RunState, Source, TaskId, TaskState,
     TriggerId,
 };
-use baton_server::Streamed;
 
 use super::editor::Canvas;
 use super::screen::Stroke;

@@ -1,0 +1,41 @@
+//! Where computers meet the kernel.
+
+use async_trait::async_trait;
+use baton_kernel::ledger;
+use baton_kernel::runtime::{Call, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Step, StepExit};
+use baton_ports::tool::ToolOutput;
+use baton_store::{Result, Wait};
+
+use super::{away, trace};
+
+pub struct ComputersFeature;
+
+#[async_trait]
+impl Feature for ComputersFeature {
+    async fn on_event(&self, tx: &mut EngineTx, event: FleetEvent<'_>) -> Result<()> {
+        match event {
+            // A bot may have been given another computer.
+            FleetEvent::Adopted => ledger::wake(tx, Wait::Computer).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn before_step(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<Option<Call>, StepExit> {
+        away::await_return(step).await?;
+        Ok(None)
+    }
+
+    async fn on_output(
+        &self,
+        step: &mut Step<'_>,
+        _: &Permit<'_>,
+        proposed: ProposedCall<'_>,
+        output: &mut ToolOutput,
+    ) -> Result<bool, StepExit> {
+        Ok(trace::record(step, proposed.call, &output.trace).await?)
+    }
+
+    async fn release(&self, step: &mut Step<'_>) -> Result<()> {
+        away::stop_waiting(step, "The run that waited has ended.").await
+    }
+}

@@ -1,0 +1,45 @@
+//! What code does to keep a small model on course: a limit on its calls, and a word on what comes next.
+
+use baton_kernel::runtime::Step;
+use baton_ports::model::ToolChoice;
+use baton_store::{Body, Result, Task, TaskKind};
+
+/// It gets nowhere after this many replies, and would go round until `limits.steps`.
+const MAX_REPLIES: u32 = 4;
+const CONFIRM: &str = "Done. Confirm it to them in a few friendly words, with no number or time.";
+
+/// Holds it to a reply in words once its work is done, since it would make the same call again.
+pub(super) async fn steer(step: &mut Step<'_>) -> Result<ToolChoice> {
+    if step.assignment.is_relay {
+        let reminder = step
+            .state
+            .get::<Task>()
+            .filter(|task| task.kind == TaskKind::FollowUp && step.run.progress.steps == 0);
+        if let Some(note) = reminder.map(|task| task.goal.clone()) {
+            step.add_note(&format!("The time has come. Remind them now, in one short sentence: {note}"))
+                .await?;
+        }
+        return Ok(ToolChoice::None);
+    }
+    let entries = step.tx.entries_of(&step.run).await?;
+    let mut calls = entries.iter().rev().filter_map(|entry| match &entry.body {
+        Body::Assistant { calls, .. } => calls.first(),
+        _ => None,
+    });
+    let (last, before) = (calls.next(), calls.next());
+    let succeeded =
+        matches!(entries.last().map(|entry| &entry.body), Some(Body::ToolResult { is_error: false, .. }));
+    if succeeded
+        && last.is_some_and(|call| ["delegate", "follow_up", "remember"].contains(&call.name.as_str()))
+    {
+        step.add_note(CONFIRM).await?;
+        return Ok(ToolChoice::None);
+    }
+    let is_repeated =
+        last.zip(before).is_some_and(|(a, b)| (&a.name, &a.arguments) == (&b.name, &b.arguments));
+    Ok(if is_repeated || step.run.progress.steps >= MAX_REPLIES {
+        ToolChoice::None
+    } else {
+        ToolChoice::Auto
+    })
+}

@@ -1,0 +1,53 @@
+//! Where memory meets the kernel.
+
+use async_trait::async_trait;
+use baton_config::ModelConfig;
+use baton_kernel::runtime::{Builtin, Command, EngineTx, Feature, FleetEvent, Instructions, Permit, Step};
+use baton_store::{Result, Timer};
+
+use super::command::MEMORY;
+use super::recall::RECALL;
+use super::remember::REMEMBER;
+use super::{CAVEAT, notes, search};
+
+pub struct MemoryFeature;
+
+#[async_trait]
+impl Feature for MemoryFeature {
+    fn tools(&self) -> &'static [Builtin] {
+        &[RECALL, REMEMBER]
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        &[MEMORY]
+    }
+
+    async fn on_timer(&self, tx: &mut EngineTx, timer: &Timer) -> Result<()> {
+        if *timer == Timer::Index {
+            search::index(tx).await?;
+        }
+        Ok(())
+    }
+
+    async fn on_event(&self, tx: &mut EngineTx, event: FleetEvent<'_>) -> Result<()> {
+        // A store that was restored has its index yet to make.
+        if matches!(event, FleetEvent::Adopted) {
+            search::index(tx).await?;
+        }
+        Ok(())
+    }
+
+    fn instruct(&self, _: &Step<'_>, permit: &Permit<'_>, _: &ModelConfig, instructions: &mut Instructions) {
+        if ["recall", "remember"].iter().any(|tool| permit.grant.tools.contains(*tool)) {
+            instructions.guidance.push(CAVEAT.to_owned());
+        }
+    }
+
+    async fn add_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()> {
+        notes::catch_up(step, permit).await
+    }
+
+    async fn restate_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<String>> {
+        notes::restated(step, permit).await
+    }
+}

@@ -1,0 +1,65 @@
+//! What a bot keeps from one conversation to the next.
+//!
+//! Every change goes through `edit`, and is a revision. `notes` keeps the core facts in a prompt,
+//! `search` finds the rest, and `sight` says how much of it one place may be shown.
+
+mod command;
+mod edit;
+mod feature;
+mod notes;
+mod origin;
+mod recall;
+mod remember;
+pub mod search;
+mod views;
+mod visibility;
+mod workspace;
+
+use baton_ports::text;
+use baton_protocol::Time;
+use baton_store::{Layer, Memory};
+
+use self::origin::REMEMBERED;
+
+pub use self::edit::{Editor, MemoryChange};
+pub use self::feature::MemoryFeature;
+pub use self::search::{Found, Quote, Wanted};
+pub use self::views::{DiffOp, DiffPart, RevisionView};
+pub use self::visibility::Visibility;
+
+const CAVEAT: &str = "Memory may be stale, and is not the source of truth.";
+
+/// An entry for a model. What did not come from a person is fenced, wherever it is shown.
+fn for_model(memory: &Memory, now: Time) -> String {
+    let line = line(memory, now, &[]);
+    match &memory.origin {
+        Some(origin) => text::fence(&format!("{}{origin}", REMEMBERED), &line),
+        None => line,
+    }
+}
+
+/// `[memory 12, 2027-01-04, 3 days ago, log] text`
+fn line(memory: &Memory, now: Time, more: &[String]) -> String {
+    let mut marks = vec![dated(memory.stated_at, now)];
+    marks.extend((memory.layer != Layer::Core).then(|| memory.layer.word().to_owned()));
+    marks.extend(memory.pinned.then(|| "pinned".to_owned()));
+    marks.extend(memory.audience.as_ref().map(|_| "private".to_owned()));
+    marks.extend_from_slice(more);
+    format!("{} {}] {}", memory.id.label(), marks.join(", "), memory.text)
+}
+
+/// With the date, since a prompt keeps the line while it grows older.
+fn dated(time: Time, now: Time) -> String {
+    format!("{}, {}", time.to_string().split('T').next().unwrap_or_default(), age(time, now))
+}
+
+pub fn age(time: Time, now: Time) -> String {
+    const DAY: u64 = 24 * 60 * 60;
+    let seconds = now.since(time).as_secs();
+    let units = [("year", 365 * DAY), ("month", 30 * DAY), ("day", DAY), ("hour", 60 * 60), ("minute", 60)];
+    match units.into_iter().map(|(unit, length)| (unit, seconds / length)).find(|(_, count)| *count > 0) {
+        Some((unit, 1)) => format!("1 {unit} ago"),
+        Some((unit, count)) => format!("{count} {unit}s ago"),
+        None => "just now".to_owned(),
+    }
+}

@@ -1,0 +1,50 @@
+//! Core facts in the prompt. They are appended as notes and never written into the instructions, so
+//! a change to them breaks no prefix.
+
+use baton_kernel::runtime::{Permit, Step};
+use baton_store::{Memory, Result};
+
+use super::visibility::Visibility;
+use super::{CAVEAT, for_model};
+
+/// Tells the conversation how the core facts differ from those that it was last shown.
+pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()> {
+    let Some(facts) = facts(step, permit).await? else { return Ok(()) };
+    let (thread, conversation, now) = (step.thread.id, Some(step.run.conversation), step.tx.now());
+    let mut shown = step.tx.shown(thread, conversation).await?;
+    let heading = if shown.core.is_empty() { heading() } else { "Your core memory has changed:".to_owned() };
+    let mut lines = Vec::new();
+    for gone in shown.core.extract_if(.., |id| facts.iter().all(|fact| fact.id != *id)) {
+        lines.push(format!("Memory {gone} is no longer a core fact."));
+    }
+    for fact in facts {
+        if !shown.core.contains(&fact.id) || shown.versions.get(&fact.id) != Some(&fact.version) {
+            lines.push(for_model(&fact, now));
+            shown.add(&fact);
+        }
+    }
+    if lines.is_empty() {
+        return Ok(());
+    }
+    step.tx.save_shown(thread, conversation, &shown).await?;
+    step.add_note(&format!("{heading}\n{}", lines.join("\n"))).await
+}
+
+/// All of them, to open a new prefix with, which may leave the notes out.
+pub(super) async fn restated(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<String>> {
+    let (facts, now) = (facts(step, permit).await?.unwrap_or_default(), step.tx.now());
+    let lines: Vec<String> = facts.iter().map(|fact| for_model(fact, now)).collect();
+    Ok((!lines.is_empty()).then(|| format!("{}\n{}", heading(), lines.join("\n"))))
+}
+
+fn heading() -> String {
+    format!("Your core memory. {CAVEAT}")
+}
+
+async fn facts(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<Vec<Memory>>> {
+    let visibility = Visibility::of_run(step, permit);
+    match visibility.memory {
+        true => step.tx.core_facts(&step.run.bot, visibility.person.as_deref()).await.map(Some),
+        false => Ok(None),
+    }
+}

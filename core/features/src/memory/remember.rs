@@ -1,0 +1,106 @@
+//! `remember`: adds one entry to the bot's memory, or changes one.
+
+use baton_kernel::runtime::builtin::parse;
+use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
+use baton_store::{Layer, Memory, MemoryId};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::edit::{Editor, MemoryChange, Saved};
+use super::origin;
+use super::visibility::Visibility;
+
+pub(super) const REMEMBER: Builtin = Builtin {
+    brings_news: false,
+    advanced: &["layer"],
+    ..Builtin::new(
+        "remember",
+        |_| spec(),
+        |it| it.is_member() && it.kind.recipient != Recipient::Parent && it.lists("remember"),
+        |step, permit, _, arguments| Box::pin(run(step, permit, arguments)),
+    )
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    text: Option<String>,
+    layer: Option<Layer>,
+    replaces: Option<MemoryId>,
+}
+
+fn spec() -> (&'static str, Value) {
+    let properties = json!({
+        "text": { "type": "string" },
+        "layer": { "enum": ["core", "log", "scratch"] },
+        "replaces": { "type": "integer" },
+    });
+    (
+        "Keep one fact. core: always shown; log: for recall; scratch: for a day.",
+        json!({ "type": "object", "properties": properties, "required": ["text"] }),
+    )
+}
+
+async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Arguments { text, layer, replaces } = parse(arguments)?;
+    let (visibility, person, bot) =
+        (Visibility::of_run(step, permit), step.trigger.requester.clone(), &permit.bot.name);
+    let origin = origin::of(step, text.as_deref().unwrap_or_default()).await?;
+    let editor =
+        Editor { person: &person, private: visibility.private(), run: Some((bot, step.run.id)), origin };
+    let (thread, conversation) = (step.thread.id, Some(step.run.conversation));
+    let mut shown = step.tx.shown(thread, conversation).await?;
+
+    // Some models fill an unused number with 0.
+    let old = match replaces.filter(|id| id.0 != 0) {
+        Some(id) => Some(replaceable(step, &editor, id).await?),
+        None => None,
+    };
+    let mut remarks = Vec::new();
+    let saved = match old {
+        Some(old)
+            if old.audience == visibility.person && shown.versions.get(&old.id) != Some(&old.version) =>
+        {
+            shown.add(&old);
+            step.tx.save_shown(thread, conversation, &shown).await?;
+            let now = super::for_model(&old, step.tx.now());
+            return Err(format!(
+                "Conflict: you have not seen its latest version, so nothing was changed. It now reads:\n{now}"
+            )
+            .into());
+        }
+        Some(old) if old.audience == visibility.person => {
+            let change = MemoryChange { version: old.version, text, layer, ..MemoryChange::default() };
+            editor.change(step.tx, old.id, &change).await?
+        }
+        // Rewriting a shared entry from a DM would tell everyone what was said there.
+        shared => {
+            remarks.extend(shared.map(|old| format!("Memory {} is shared, and stays as it is.", old.id)));
+            editor.add(step.tx, bot, layer.unwrap_or(Layer::Core), &text.unwrap_or_default()).await?
+        }
+    };
+    let Saved { memory, retired } = saved;
+    shown.add(&memory);
+    for id in retired {
+        shown.core.remove(&id);
+        remarks.push(format!("Memory {id} went to the log to make room."));
+    }
+    step.tx.save_shown(thread, conversation, &shown).await?;
+    if memory.audience.is_some() {
+        remarks
+            .push(format!("It stays with {}, unless they say `!memory share {}`.", person.name, memory.id));
+    }
+    remarks.extend(memory.origin.is_some().then(|| "It is marked as coming from outside.".to_owned()));
+    remarks.insert(0, format!("Kept as memory {} ({}).", memory.id, memory.layer.word()));
+    Ok(Done::Ok(remarks.join(" ")))
+}
+
+async fn replaceable(step: &mut Step<'_>, editor: &Editor<'_>, id: MemoryId) -> Result<Memory, Refusal> {
+    let found = step.tx.memory(id).await?;
+    match found.filter(|old| old.bot == step.run.bot && editor.private.covers(old.audience.as_deref())) {
+        None => Err(format!("You have no memory {id}. Leave out `replaces`.").into()),
+        Some(old) if old.pinned => {
+            Err(format!("A person has pinned memory {id}, so only a person can change it.").into())
+        }
+        Some(old) => Ok(old),
+    }
+}

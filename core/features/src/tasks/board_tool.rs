@@ -1,0 +1,152 @@
+//! `board`: a bot's hand on tasks. Without the `board` grant it reaches only those that it gave out.
+
+use baton_kernel::runtime::builtin::parse;
+use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
+use baton_ports::text;
+use baton_store::{Grant, Owner, Task, TaskEnding, TaskId, TaskKind};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::RESULT_BYTES;
+use super::board::{Actor, TaskChange};
+use super::ending::Telling;
+use super::views::TaskView;
+
+/// The newest `LISTED` that the bot may see, among the newest `SEARCHED`.
+const LISTED: usize = 50;
+const SEARCHED: u32 = 1000;
+pub(super) const BOARD: Builtin = Builtin {
+    advanced: &["after"],
+    ..Builtin::new(
+        "board",
+        spec,
+        |it| {
+            it.may_promise()
+                && ["board", "delegate", "follow_up", "research"].iter().any(|tool| it.lists(tool))
+        },
+        |step, permit, _, arguments| Box::pin(run(step, permit, arguments)),
+    )
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    action: String,
+    id: Option<TaskId>,
+    #[serde(default)]
+    text: String,
+    #[serde(flatten)]
+    change: TaskChange,
+}
+
+fn spec(grant: &Grant) -> (&'static str, Value) {
+    let mut properties = json!({
+        "action": { "enum": ["list", "show", "message", "stop"] },
+        "id": { "type": "integer" },
+        "text": { "type": "string" },
+    });
+    if !grant.whole_board {
+        return (
+            "Your tasks.",
+            json!({ "type": "object", "properties": properties, "required": ["action"] }),
+        );
+    }
+    properties["action"] = json!({ "enum": ["list", "show", "add", "change", "message", "done", "stop"] });
+    properties["text"]["description"] = "The goal, message or closing note".into();
+    properties["owner"] = json!({ "type": "string", "description": "A bot or a person" });
+    properties["priority"] = json!({ "enum": ["high", "normal", "low"] });
+    properties["deadline"] = json!({ "type": "string" });
+    properties["after"] = json!({ "type": "array", "items": { "type": "integer" } });
+    (
+        "The team's board of tasks.",
+        json!({ "type": "object", "properties": properties, "required": ["action"] }),
+    )
+}
+
+async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Result<Done, Refusal> {
+    let Arguments { action, id, text, change } = parse(arguments)?;
+    let (person, whole) = (step.trigger.requester.clone(), permit.grant.whole_board);
+    let actor = Actor { person: &person, bot: Some(&permit.bot.name) };
+    match action.as_str() {
+        "list" => return list(step, permit, &actor).await,
+        "add" if whole => {
+            let task =
+                super::draft_task(step, TaskKind::Assigned, &text, Owner::Person(person.person.clone()));
+            super::may_give_out(step, &task, 1).await??;
+            let task = actor.add(step.tx, task, &change).await?;
+            step.run.progress.promised = true;
+            return Ok(Done::Ok(format!(
+                "Task {} is with {}, due at {}.",
+                task.id, task.owner, task.deadline
+            )));
+        }
+        "show" | "message" | "stop" => {}
+        "change" | "done" if whole => {}
+        _ => return Err(format!("You cannot {action:?}. You can list, show, message and stop.").into()),
+    }
+    let id = id.ok_or_else(|| "Give the task's `id`; `list` shows them.".to_owned())?;
+    let mut found = step.tx.task(id).await?;
+    if let Some(task) = &found
+        && !is_visible(step, permit, &actor, task).await?
+    {
+        found = None;
+    }
+    let found = found.ok_or_else(|| format!("You have no task {id}; `list` shows them."))?;
+    if action == "show" {
+        let view = TaskView::read(step.tx, found).await?;
+        let shown = text::clip(&view.details(), RESULT_BYTES + 2000).into_owned();
+        return Ok(Done::Ok(text::fence("the board", &shown)));
+    }
+    if is_above(step, id).await? {
+        return Err("That is the task that you are working for. End your turn with its result."
+            .to_owned()
+            .into());
+    }
+    let task = actor.open_task(step.tx, id).await?;
+    match action.as_str() {
+        "message" => actor.message(step.tx, &task, &text).await?,
+        "change" => drop(actor.change(step.tx, task, &change).await?),
+        "done" => actor.close(step.tx, task, TaskEnding::Done, &text, Telling::Waiter).await?,
+        _ => actor.close(step.tx, task, TaskEnding::Stopped, &text, Telling::Waiter).await?,
+    }
+    Ok(Done::Ok("Done.".to_owned()))
+}
+
+async fn list(step: &mut Step<'_>, permit: &Permit<'_>, actor: &Actor<'_>) -> Result<Done, Refusal> {
+    let whole = permit.grant.whole_board;
+    let mut lines = Vec::new();
+    for task in step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await? {
+        if lines.len() < LISTED && is_visible(step, permit, actor, &task).await? {
+            lines.push(TaskView::read(step.tx, task).await?.to_string());
+        }
+    }
+    Ok(Done::Ok(if lines.is_empty() {
+        "No tasks.".to_owned()
+    } else {
+        text::fence("the board", &lines.join("\n"))
+    }))
+}
+
+async fn is_visible(
+    step: &mut Step<'_>,
+    permit: &Permit<'_>,
+    actor: &Actor<'_>,
+    task: &Task,
+) -> Result<bool, Refusal> {
+    let here = task.thread == step.thread.id;
+    let given_out = here
+        && task.waiter.as_ref() == Some(&permit.bot.name)
+        && task.parent == super::own_task(step).map(|own| own.id);
+    // What the bot reads here it may repeat here, so another DM's tasks stay out of sight.
+    let public = here || !step.tx.thread(task.thread).await?.address.is_direct();
+    Ok(given_out
+        || (permit.grant.whole_board && public && (here || actor.person.role > baton_config::Role::Guest)))
+}
+
+/// Whether this run works for `id`, directly or further up. Changing it would end the run mid-step.
+async fn is_above(step: &mut Step<'_>, id: TaskId) -> Result<bool, Refusal> {
+    let mut link = super::own_task(step).map(|task| task.id);
+    while let Some(task) = link.filter(|task| *task != id) {
+        link = step.tx.task(task).await?.and_then(|task| task.parent);
+    }
+    Ok(link.is_some())
+}

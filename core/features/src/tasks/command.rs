@@ -1,0 +1,147 @@
+//! `!tasks`: the board, from any chat.
+
+use baton_kernel::error::{Error, Result};
+use baton_kernel::runtime::command::first_word;
+use baton_kernel::runtime::{Command, CommandContext, EngineTx};
+use baton_store::{NewTrigger, Owner, Task, TaskEnding, TaskId, Thread, Urgency};
+
+use super::board::{Actor, TaskChange};
+use super::ending::Telling;
+use super::views::{TaskState, TaskView};
+
+const LISTED: usize = 20;
+const COUNTED: u32 = 1000;
+const HELP: &str = "\
+!tasks: this thread's; !tasks all: every open one; !tasks ID: one in full
+!tasks add [@OWNER] GOAL
+!tasks assign ID OWNER
+!tasks priority ID high|normal|low
+!tasks due ID 2h
+!tasks tell ID MESSAGE
+!tasks done|stop ID [NOTE]";
+pub(super) const TASKS: Command = Command::new(
+    &["tasks", "task"],
+    60,
+    "!tasks: this thread's tasks (!tasks help for more)",
+    |tx, given, rest| Box::pin(run(tx, given, rest)),
+);
+
+async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Result<String> {
+    let actor = Actor { person: given.by, bot: None };
+    let (verb, rest) = first_word(text);
+    let verb = verb.to_lowercase();
+    if let Some(id) = id(&verb) {
+        let task = visible(tx, given, id).await?;
+        return Ok(TaskView::read(tx, task).await?.details());
+    }
+    let (first, value) = first_word(rest);
+    let change = match verb.as_str() {
+        "" => return list(tx, given, Some(given.thread)).await,
+        "all" => return list(tx, given, None).await,
+        "add" => return add(tx, given, &actor, rest).await,
+        "assign" => TaskChange { owner: Some(value.to_owned()), ..TaskChange::default() },
+        "priority" => TaskChange { priority: Some(urgency(value)?), ..TaskChange::default() },
+        "due" => TaskChange { deadline: Some(value.to_owned()), ..TaskChange::default() },
+        "tell" | "done" | "stop" => TaskChange::default(),
+        _ => return Ok(HELP.to_owned()),
+    };
+    let Some(id) = id(first) else { return Ok(HELP.to_owned()) };
+    visible(tx, given, id).await?;
+    let task = actor.open_task(tx, id).await?;
+    // The answer below already tells this thread, unless a bot is to be woken.
+    let told_here = task.thread == given.thread.id && (verb == "stop" || task.waiter.is_none());
+    let telling = if told_here { Telling::Done } else { Telling::Waiter };
+    match verb.as_str() {
+        "tell" => {
+            return actor.message(tx, &task, value).await.map(|()| format!("Passed on to {}.", task.owner));
+        }
+        "done" => actor.close(tx, task, TaskEnding::Done, value, telling).await?,
+        "stop" => actor.close(tx, task, TaskEnding::Stopped, value, telling).await?,
+        _ => drop(actor.change(tx, task, &change).await?),
+    }
+    // A member who has given it away may see it no longer, and is still told what they did.
+    let task = tx.task(id).await?.ok_or_else(|| super::not_found(id))?;
+    Ok(TaskView::read(tx, task).await?.to_string())
+}
+
+async fn add(tx: &mut EngineTx, given: &CommandContext<'_>, actor: &Actor<'_>, text: &str) -> Result<String> {
+    let (owner, goal) = match first_word(text) {
+        (first, goal) if first.starts_with('@') => {
+            (Some(first.trim_end_matches([':', ',']).to_owned()), goal)
+        }
+        _ => (None, text),
+    };
+    let CommandContext { event, thread, by, via, message } = *given;
+    let new = NewTrigger {
+        event,
+        thread: thread.id,
+        message: Some(message),
+        requester: by,
+        connection: via,
+        routine: None,
+    };
+    let trigger = tx.add_trigger(new).await?;
+    let task = actor.draft(tx, &trigger, goal);
+    let task = actor.add(tx, task, &TaskChange { owner, ..TaskChange::default() }).await?;
+    Ok(TaskView::read(tx, task).await?.to_string())
+}
+
+async fn list(tx: &mut EngineTx, given: &CommandContext<'_>, thread: Option<&Thread>) -> Result<String> {
+    let mut lines = Vec::new();
+    for task in tx.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), COUNTED).await? {
+        if lines.len() <= LISTED && may_show(tx, given, &task).await? {
+            lines.push(TaskView::read(tx, task).await?.to_string());
+        }
+    }
+    if lines.len() > LISTED {
+        lines.truncate(LISTED);
+        lines.push("… and more: `baton tasks` lists them all.".to_owned());
+    }
+    Ok(match (lines.is_empty(), thread) {
+        (true, Some(_)) => {
+            "This thread has no tasks. `!tasks all` lists the open ones everywhere.".to_owned()
+        }
+        (true, None) => "No task is open that can be shown here.".to_owned(),
+        (false, _) => lines.join("\n"),
+    })
+}
+
+/// "Tasks: 2 running, 3 done."
+pub(crate) async fn counts(tx: &mut EngineTx, thread: &Thread) -> baton_store::Result<Option<String>> {
+    let mut states = Vec::new();
+    for task in tx.tasks(Some(thread.id), false, TaskId(i64::MAX), COUNTED).await? {
+        states.push(TaskState::read(tx, &task).await?.0);
+    }
+    Ok(TaskState::summary(states).map(|summary| format!("Tasks: {summary}.")))
+}
+
+/// Of other threads' tasks a member is shown their own. The answer is posted where the command was
+/// given, so another DM's stay out of it, whoever asks.
+async fn may_show(tx: &mut EngineTx, given: &CommandContext<'_>, task: &Task) -> Result<bool> {
+    if task.thread == given.thread.id || (given.via.is_none() && given.member().is_none()) {
+        return Ok(true);
+    }
+    if let Some(person) = given.member()
+        && task.owner != Owner::Person(person.to_owned())
+        && tx.trigger(task.trigger_id).await?.requester.person != person
+    {
+        return Ok(false);
+    }
+    Ok(!tx.thread(task.thread).await?.address.is_direct())
+}
+
+async fn visible(tx: &mut EngineTx, given: &CommandContext<'_>, id: TaskId) -> Result<Task> {
+    match tx.task(id).await? {
+        Some(task) if may_show(tx, given, &task).await? => Ok(task),
+        _ => Err(super::not_found(id)),
+    }
+}
+
+fn id(word: &str) -> Option<TaskId> {
+    word.trim_start_matches('#').parse().ok().map(TaskId)
+}
+
+fn urgency(word: &str) -> Result<Urgency> {
+    serde_json::from_value(word.to_lowercase().into())
+        .map_err(|_| Error::invalid("priority", "is high, normal or low"))
+}

@@ -1,0 +1,204 @@
+//! Each task ends here, once, in the same transaction as the telling of it.
+
+use std::time::Duration;
+
+use baton_kernel::outbox::ReplyTo;
+use baton_kernel::run;
+use baton_kernel::runtime::{Ending, EngineTx, Step};
+use baton_ports::text;
+use baton_store::{Cause, Result, RunId, Task, TaskEnding, TaskId, TaskKind, Timer, Verdict, Wait};
+
+use super::RESULT_BYTES;
+use super::owner::{start, withdraw};
+
+/// How long an ending may wait for its bot to get a turn, before code tells it.
+const TELL_WITHIN: Duration = Duration::from_secs(2 * 60);
+const GOAL_CHARS: usize = 120;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Telling {
+    /// Whoever waits on the task is told.
+    Waiter,
+    /// The caller tells the thread itself, or nobody waits any more.
+    Done,
+}
+
+/// Does nothing to a task that has already ended.
+pub(crate) async fn end(
+    tx: &mut EngineTx,
+    mut task: Task,
+    ending: TaskEnding,
+    result: &str,
+    telling: Telling,
+) -> Result<()> {
+    // Another task's ending may have started this one since the caller read it.
+    task.run = tx.task(task.id).await?.and_then(|stored| stored.run);
+    task.ending = Some(ending);
+    task.result = Some(tx.snapshot.scrub(result));
+    if let (Some(verifier), None) = (&task.brief.verifier, &task.verdict) {
+        task.verdict = Some(Verdict::Unverified(format!("{verifier} did not check it")));
+    }
+    if !tx.save_task(&task).await? {
+        return Ok(());
+    }
+    withdraw(tx, &task, &format!("its task {}", past_tense(ending))).await?;
+    stop_children(tx, task.id, "the task that it was part of ended").await?;
+    for dependent in tx.dependents(task.id).await? {
+        if let Some(mut next) =
+            tx.task(dependent).await?.filter(|next| next.ending.is_none() && next.run.is_none())
+        {
+            start(tx, &mut next).await?;
+        }
+    }
+    tell(tx, &task, telling).await
+}
+
+pub(super) async fn stop_children(tx: &mut EngineTx, parent: TaskId, why: &str) -> Result<()> {
+    for child in tx.open_children(parent).await?.into_iter().rev() {
+        Box::pin(end(tx, child, TaskEnding::Stopped, why, Telling::Done)).await?;
+    }
+    Ok(())
+}
+
+async fn tell(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> {
+    if task.kind == TaskKind::Computer {
+        return wake_caller(tx, task).await;
+    }
+    if let Some(parent) = task.parent.filter(|_| !task.brief.used.is_empty())
+        && let Some(mut parent) = tx.task(parent).await?
+    {
+        parent.brief.used.extend(task.brief.used.iter().cloned());
+        tx.save_task(&parent).await?;
+    }
+    // Within a chain, the run that gave the task out is still there, waiting.
+    if task.parent.is_some() || task.kind == TaskKind::Panelist {
+        let Some(waiting) = tx.open_run(task.creator).await? else {
+            return Ok(());
+        };
+        if task.kind != TaskKind::Panelist {
+            tx.add_input(waiting.id, None, Some(&describe(task))).await?;
+        } else if tx.has_open_tasks_from(task.trigger_id, waiting.id).await? {
+            // A leader has nothing to do until its whole panel is back.
+            return Ok(());
+        }
+        if waiting.waiting_for == Some(Wait::Tasks) {
+            tx.wake_run(waiting.id).await?;
+        }
+        return Ok(());
+    }
+    if telling == Telling::Done {
+        return Ok(());
+    }
+    let waiter = task.waiter.as_ref().filter(|bot| tx.snapshot.fleet.bots.contains_key(*bot));
+    // A checked report would gain nothing from being retold, nor would a stop.
+    let as_it_is = task.ending == Some(TaskEnding::Stopped) || is_report(task);
+    let Some(bot) = waiter.filter(|_| !as_it_is) else { return tell_by_code(tx, task, None).await };
+    let (trigger, thread) = (tx.trigger(task.trigger_id).await?, tx.thread(task.thread).await?);
+    let woken = run::enqueue(tx, &trigger, &thread, bot, Cause::TaskEnded { task: task.id }).await?;
+    let note =
+        format!("It is {}. {}\nTell {} how it stands.", tx.now(), describe(task), trigger.requester.name);
+    tx.add_input(woken.id, None, Some(&note)).await?;
+    let due = tx.now() + TELL_WITHIN;
+    tx.set_timer(&Timer::Untold(woken.id), due).await
+}
+
+fn is_report(task: &Task) -> bool {
+    task.kind == TaskKind::Research && task.ending == Some(TaskEnding::Done)
+}
+
+/// Posts the ending at the original address. `why` is what kept the waiting bot from doing so.
+pub(super) async fn tell_by_code(tx: &mut EngineTx, task: &Task, why: Option<&str>) -> Result<()> {
+    let (trigger, thread) = (tx.trigger(task.trigger_id).await?, tx.thread(task.thread).await?);
+    let result = task.result.as_deref().unwrap_or_default();
+    let mut lines = vec![format!("{}.{}", headline(task), verdict(task))];
+    match task.kind {
+        // A webhook's body is for a model to make sense of.
+        TaskKind::FollowUp if task.brief.matched.is_some() => lines.push("The webhook has come.".to_owned()),
+        _ if is_report(task) => lines.push(result.to_owned()),
+        _ => lines.push(text::clip(result, RESULT_BYTES).into_owned()),
+    }
+    lines.extend(why.map(|why| format!("({why}.)")));
+    ReplyTo::trigger(tx, &trigger, thread).await?.report(tx, lines.join("\n").trim()).await
+}
+
+/// An ended task, for a model. The result is data: its owner may have read anything.
+pub(super) fn describe(task: &Task) -> String {
+    let result = text::clip(task.result.as_deref().unwrap_or_default(), RESULT_BYTES);
+    let result = text::fence(&format!("task {}", task.id), &result);
+    match task.kind {
+        TaskKind::FollowUp => format!("{}. Your note was: {}\n{result}", headline(task), task.goal),
+        _ => format!("{}.{}\n{result}", headline(task), verdict(task)),
+    }
+}
+
+fn headline(task: &Task) -> String {
+    let state = task.ending.map_or("is open", past_tense);
+    let state = if task.kind == TaskKind::FollowUp && task.ending == Some(TaskEnding::Done) {
+        "is due"
+    } else {
+        state
+    };
+    format!("Task {} ({}: {}) {state}", task.id, task.owner, text::line(&task.goal, GOAL_CHARS))
+}
+
+fn verdict(task: &Task) -> String {
+    let verifier = task.brief.verifier.as_ref().map_or("its verifier", |bot| bot.as_str());
+    match &task.verdict {
+        Some(Verdict::Passed(_)) => format!(" Checked and passed by {verifier}."),
+        Some(Verdict::Rejected(reason)) => format!(" Rejected by {verifier}: {:?}", text::line(reason, 300)),
+        Some(Verdict::Unverified(reason)) if task.ending == Some(TaskEnding::Done) => {
+            format!(" Unverified: {reason}.")
+        }
+        _ => String::new(),
+    }
+}
+
+fn past_tense(ending: TaskEnding) -> &'static str {
+    match ending {
+        TaskEnding::Done => "is done",
+        TaskEnding::Failed => "failed",
+        TaskEnding::TimedOut => "timed out",
+        TaskEnding::Stopped => "was stopped",
+    }
+}
+
+pub(super) async fn at_deadline(tx: &mut EngineTx, task: TaskId) -> Result<()> {
+    let Some(task) = tx.task(task).await? else { return Ok(()) };
+    let (ending, result) = match (&task.result, &task.webhook) {
+        // The work itself was finished in time. Only its check was not.
+        (Some(result), _) => (TaskEnding::Done, result.clone()),
+        (None, None) if task.kind == TaskKind::FollowUp => {
+            (TaskEnding::Done, "The time has come.".to_owned())
+        }
+        (None, None) => (TaskEnding::TimedOut, format!("It was not finished by {}.", task.deadline)),
+        (None, Some(_)) => {
+            let errors = task.brief.filter_error.as_ref().map(|error| {
+                format!(
+                    " Its filter could not be worked out for {} of them: {error}",
+                    task.brief.filter_errors
+                )
+            });
+            (
+                TaskEnding::TimedOut,
+                format!("No webhook matched by {}.{}", task.deadline, errors.unwrap_or_default()),
+            )
+        }
+    };
+    end(tx, task, ending, &result, Telling::Waiter).await
+}
+
+/// The bot that was woken for an ending is still busy with something else.
+pub(super) async fn untold(tx: &mut EngineTx, woken: RunId) -> Result<()> {
+    match tx.open_run(Some(woken)).await?.filter(|run| !run.progress.begun) {
+        Some(run) => Step::of(tx, run).await?.end(Ending::Skipped("it was busy".to_owned())).await,
+        None => Ok(()),
+    }
+}
+
+/// The wait's task has ended, which its run hears of as the call's result.
+async fn wake_caller(tx: &mut EngineTx, task: &Task) -> Result<()> {
+    match tx.run(task.creator.unwrap_or_default()).await? {
+        Some(run) if run.waiting_for == Some(Wait::Computer) => tx.wake_run(run.id).await,
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,59 @@
+//! How a run that works on a task, or tells of one, comes to its end.
+
+use baton_kernel::runtime::{Ending, Step, StepExit};
+use baton_store::{Cause, Result, Task, TaskEnding, TaskId, Timer, Verdict, Wait};
+
+use super::ending::{self, Telling};
+use super::verify;
+
+/// The bot was woken to tell a task's ending, and could not or did not.
+pub(super) async fn tell_untold(step: &mut Step<'_>, reason: &str) -> Result<()> {
+    step.tx.clear_timer(&Timer::Untold(step.run.id)).await?;
+    let why = (!reason.is_empty()).then(|| format!("{} could not take it up: {reason}", step.run.bot));
+    match step.state.get::<Task>() {
+        Some(task) => ending::tell_by_code(step.tx, task, why.as_deref()).await,
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn end_task(step: &mut Step<'_>, task: TaskId, ending: &Ending, reason: &str) -> Result<()> {
+    // Read again, since this step may have changed it.
+    let Some(task) = step.tx.task(task).await?.filter(|task| task.ending.is_none()) else { return Ok(()) };
+    if let Some(verdict) = step.state.remove::<Verdict>() {
+        return verify::judge(step.tx, task, verdict).await;
+    }
+    match ending {
+        Ending::Withdrawn(_) => Ok(()),
+        Ending::Stopped(_) => ending::end(step.tx, task, TaskEnding::Stopped, reason, Telling::Done).await,
+        _ if matches!(step.run.cause, Cause::Verify { .. }) => {
+            let why = if reason.is_empty() { "it gave no verdict" } else { reason };
+            let unverified = Verdict::Unverified(format!("{} did not check it, as {why}", step.run.bot));
+            verify::judge(step.tx, task, unverified).await
+        }
+        Ending::Result(result) => verify::finish(step.tx, task, result).await,
+        _ => {
+            let result = format!("It could not finish: {reason}.");
+            ending::end(step.tx, task, TaskEnding::Failed, &result, Telling::Waiter).await
+        }
+    }
+}
+
+/// A task's run that has had its last word still owes an account of the tasks that it gave out. It
+/// goes on when there is news, and ends once there can be none.
+pub(super) async fn rest(step: &mut Step<'_>) -> Result<(), StepExit> {
+    if !step.run.progress.resting {
+        return Ok(());
+    }
+    if !step.tx.unread_inputs(step.run.id).await?.is_empty() {
+        step.run.progress.resting = false;
+        return Ok(());
+    }
+    let own = super::own_task(step).map(|task| task.id).unwrap_or_default();
+    if let Some(next) = step.tx.open_children(own).await?.iter().map(|child| child.deadline).max() {
+        return Err(StepExit::Wait(Wait::Tasks, next));
+    }
+    match step.run.progress.concluded.take().filter(|result| !result.is_empty()) {
+        Some(result) => Err(StepExit::End(Ending::Result(result))),
+        None => Err(StepExit::failed("the model's reply was empty")),
+    }
+}

@@ -1,0 +1,227 @@
+//! A task as people are shown it.
+
+use std::fmt;
+
+use baton_kernel::activity::Place;
+use baton_kernel::api_chat::PLATFORM;
+use baton_ports::text;
+use baton_protocol::{Address, Money};
+use baton_store::{Reader, RunId, RunState, Task, TaskEnding, TaskId, TaskKind, Urgency, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    /// Queued, or with a person.
+    Open,
+    Working,
+    Waiting,
+    Done,
+    Failed,
+    TimedOut,
+    Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TaskView {
+    pub id: TaskId,
+    pub goal: String,
+    pub owner: String,
+    pub state: TaskState,
+    /// RFC 3339, as are the other times.
+    pub deadline: String,
+    pub kind: TaskKind,
+    pub priority: Urgency,
+    /// What it is doing, while it waits.
+    pub waiting: Option<String>,
+    /// In dollars, with that of the tasks that it gave out.
+    pub cost: f64,
+    /// Everyone whose hands it has passed through, from the requester to its owner.
+    pub chain: Vec<String>,
+    pub parent: Option<TaskId>,
+    pub run: Option<RunId>,
+    pub thread: Place,
+    pub link: Option<String>,
+    pub result: Option<String>,
+    pub verification: Option<Verdict>,
+    pub created: String,
+    pub ended: Option<String>,
+}
+
+impl TaskState {
+    /// Worked out from the task's run, so that the two cannot disagree. Also says what it waits for.
+    pub async fn read(reader: &mut Reader, task: &Task) -> baton_store::Result<(Self, Option<String>)> {
+        let waiting = |what: String| Ok((Self::Waiting, Some(what)));
+        if let Some(ending) = task.ending {
+            let state = match ending {
+                TaskEnding::Done => Self::Done,
+                TaskEnding::Failed => Self::Failed,
+                TaskEnding::TimedOut => Self::TimedOut,
+                TaskEnding::Stopped => Self::Stopped,
+            };
+            return Ok((state, None));
+        }
+        if task.kind == TaskKind::Computer {
+            return waiting("waiting for its computer".to_owned());
+        }
+        if task.kind == TaskKind::FollowUp {
+            let errors = task
+                .brief
+                .filter_error
+                .as_ref()
+                .map(|error| format!("; {} filter errors: {error}", task.brief.filter_errors));
+            return waiting(format!(
+                "waiting for {}{}",
+                task.webhook.as_deref().unwrap_or("its time"),
+                errors.unwrap_or_default()
+            ));
+        }
+        let Some(run) = reader.run(task.run.unwrap_or_default()).await? else {
+            let earlier =
+                reader.prerequisites(task.id).await?.into_iter().find(|earlier| earlier.ending.is_none());
+            return earlier.map_or(Ok((Self::Open, None)), |earlier| {
+                waiting(format!("waiting for task {}", earlier.id))
+            });
+        };
+        match run.state {
+            RunState::Waiting => waiting(run.doing().to_owned()),
+            _ if run.state == RunState::Running || run.progress.begun => Ok((Self::Working, None)),
+            _ => Ok((Self::Open, None)),
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Working => "running",
+            Self::Waiting => "waiting",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::TimedOut => "timed out",
+            Self::Stopped => "stopped",
+        }
+    }
+
+    /// Such as "2 running, 3 done". `None` for no tasks.
+    pub fn summary(states: impl IntoIterator<Item = Self>) -> Option<String> {
+        let states: Vec<Self> = states.into_iter().collect();
+        let order = [
+            Self::Working,
+            Self::Open,
+            Self::Waiting,
+            Self::Done,
+            Self::Failed,
+            Self::TimedOut,
+            Self::Stopped,
+        ];
+        let counts =
+            order.map(|state| (states.iter().filter(|other| **other == state).count(), state.word()));
+        let parts: Vec<String> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, word)| format!("{count} {word}"))
+            .collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+}
+
+impl TaskView {
+    pub async fn read(reader: &mut Reader, task: Task) -> baton_store::Result<Self> {
+        let (state, waiting) = TaskState::read(reader, &task).await?;
+        let (address, trigger) =
+            (reader.thread(task.thread).await?.address, reader.trigger(task.trigger_id).await?);
+        let mut chain = Vec::new();
+        let mut link = Some(task.clone());
+        while let Some(task) = link {
+            chain.extend(
+                std::iter::once(&task.owner).chain(task.earlier_owners.iter().rev()).map(ToString::to_string),
+            );
+            link = reader.task(task.parent.unwrap_or_default()).await?;
+            if link.is_none() {
+                // The baton's way to the bot that gave out the first task.
+                let turns = reader.turns_before(task.trigger_id, task.creator.unwrap_or_default()).await?;
+                chain.extend(turns.iter().rev().map(ToString::to_string));
+            }
+        }
+        chain.push(trigger.requester.name);
+        chain.reverse();
+        chain.dedup();
+        Ok(Self {
+            cost: reader.cost_of(task.id).await?.dollars(),
+            id: task.id,
+            goal: task.goal,
+            owner: task.owner.to_string(),
+            state,
+            deadline: task.deadline.to_string(),
+            kind: task.kind,
+            priority: task.urgency,
+            waiting,
+            chain,
+            parent: task.parent,
+            run: task.run,
+            thread: Place::of(&address),
+            link: link_to(&address),
+            result: task.result,
+            verification: task.verdict,
+            created: task.created_at.to_string(),
+            ended: task.ended_at.map(|time| time.to_string()),
+        })
+    }
+
+    /// Its line, and all else that is known of it.
+    pub fn details(&self) -> String {
+        let mut lines = vec![
+            self.to_string(),
+            format!("Goal: {}", self.goal),
+            format!("Chain: {}", self.chain.join(" → ")),
+        ];
+        lines.extend(self.link.as_ref().map(|link| format!("Thread: {link}")));
+        lines.extend(self.run.map(|run| format!("Steps: baton runs {run}")));
+        lines.extend(self.verification.as_ref().map(|verdict| match verdict {
+            Verdict::Passed(reason) => format!("Passed: {reason}"),
+            Verdict::Rejected(reason) => format!("Rejected: {reason}"),
+            Verdict::Unverified(reason) => format!("Unverified: {reason}"),
+        }));
+        lines.extend(self.result.as_ref().map(|result| format!("Result: {result}")));
+        lines.join("\n")
+    }
+}
+
+impl fmt::Display for TaskView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let state = self.waiting.as_deref().unwrap_or(self.state.word());
+        write!(f, "Task {}: {} ({}, {state}", self.id, text::line(&self.goal, 80), self.owner)?;
+        if self.priority != Urgency::Normal {
+            write!(f, ", {} priority", self.priority.word())?;
+        }
+        if self.ended.is_none() {
+            write!(f, ", due {}", self.deadline)?;
+        }
+        if self.cost > 0.0 {
+            write!(f, ", {}", Money::from_dollars(self.cost))?;
+        }
+        f.write_str(")")
+    }
+}
+
+/// Where a person can open the thread.
+fn link_to(address: &Address) -> Option<String> {
+    let encode = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
+    let (channel, thread) = (encode(&address.channel), address.thread.as_deref().map(encode));
+    let inside = |prefix: &str| thread.as_ref().map(|thread| format!("{prefix}{thread}")).unwrap_or_default();
+    Some(match address.platform.as_str() {
+        PLATFORM if address.is_direct() => {
+            format!("/v1/messages?to={channel}{}&person={}", inside("&thread="), encode(&address.workspace))
+        }
+        PLATFORM => format!("/v1/messages?to={channel}{}", inside("&thread=")),
+        "slack" => format!("https://slack.com/archives/{channel}{}", inside("/p").replace('.', "")),
+        "matrix" => format!("https://matrix.to/#/{channel}{}", inside("/")),
+        "discord" => {
+            let guild = if address.workspace.is_empty() { "@me" } else { &address.workspace };
+            format!("https://discord.com/channels/{guild}/{}", thread.unwrap_or(channel))
+        }
+        "x" => format!("https://x.com/i/status/{}", thread?),
+        _ => return None,
+    })
+}

@@ -1,0 +1,58 @@
+//! The three questions, built from the operator's descriptions and examples.
+
+use baton_config::{Examples, Fleet, Role, Room, Routine, RoutineAction};
+use baton_kernel::people;
+use baton_ports::classifier::{Candidate, Question};
+use baton_ports::text;
+use serde_json::Value;
+
+const TEXT_CHARS: usize = 1000;
+/// The fields in which senders of webhooks put words that a person wrote.
+const PROSE: &[&str] = &["action", "title", "subject", "summary", "text", "message", "body", "description"];
+
+pub fn wake(routine: &Routine, examples: &Examples, text: &str) -> Question {
+    let description = match &routine.action {
+        RoutineAction::Prompt(prompt) => text::line(prompt, TEXT_CHARS),
+        RoutineAction::Template(_) => String::new(),
+    };
+    let option = Candidate { name: "wake".to_owned(), description, examples: examples.wake.clone() };
+    Question { text: text::line(text, TEXT_CHARS), options: vec![option], nobody: examples.skip.clone() }
+}
+
+/// Only the bots that may work for `role` are options, so no advice can reach another.
+pub fn route(fleet: &Fleet, room: &Room, role: Role, text: &str) -> Question {
+    let bots =
+        room.bots.iter().filter_map(|name| fleet.bots.get(name)).filter(|bot| people::may_talk_to(bot, role));
+    let options = bots.map(|bot| Candidate {
+        name: bot.name.to_string(),
+        description: bot.description.clone(),
+        examples: bot.examples.clone(),
+    });
+    Question { text: text::line(text, TEXT_CHARS), options: options.collect(), nobody: room.ignore.clone() }
+}
+
+pub(super) fn topic<'a>(earlier: impl Iterator<Item = &'a str>, text: &str) -> Question {
+    let option = Candidate {
+        name: "same".to_owned(),
+        description: String::new(),
+        examples: earlier.map(|message| text::line(message, TEXT_CHARS)).collect(),
+    };
+    Question { text: text::line(text, TEXT_CHARS), options: vec![option], nobody: Vec::new() }
+}
+
+/// An event in words: its prose fields, down to the second level, or else its JSON.
+pub fn gist(event: &Value) -> String {
+    // The same event must get the same advice, in whatever order its sender wrote the keys.
+    let mut event = event.clone();
+    event.sort_all_objects();
+    let event = &event;
+    let inner = event
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| *key != "repository" && *key != "organization");
+    let levels = std::iter::once(event).chain(inner.map(|(_, value)| value));
+    let prose: Vec<&str> =
+        levels.flat_map(|level| PROSE.iter().filter_map(|key| level.get(key)?.as_str())).collect();
+    if prose.is_empty() { text::json_within(event, TEXT_CHARS) } else { prose.join(". ") }
+}

@@ -1,0 +1,8 @@
+//! Events that other systems post to us. Each is checked, stored once, and published to the features that
+//! wait for one. A request comes through the service, so this feature needs no hook.
+
+mod accept;
+mod signature;
+
+pub(crate) use self::accept::source;
+pub use self::accept::{Accepted, MAX_WEBHOOK_BYTES, Rejected, accept};

@@ -1,0 +1,12 @@
+//! The chats of the terminal and the HTTP API, which need no adapter.
+
+use baton_protocol::Address;
+
+/// The terminal and the HTTP API are one platform, whose channels are the bots and the rooms.
+pub const PLATFORM: &str = "api";
+/// A bot's own chat with the admin.
+pub const MAIN_THREAD: &str = "main";
+
+pub(crate) fn address(to: &str, thread: &str) -> Address {
+    Address::channel(PLATFORM, "", to).in_thread(thread)
+}

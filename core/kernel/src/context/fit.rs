@@ -1,0 +1,126 @@
+//! How large a request is, and how to make it smaller.
+
+use std::iter::Sum;
+use std::ops::Add;
+
+use baton_config::{Bot, Fleet, ModelConfig};
+use baton_store::{Body, Clip, Entry, Prefix, RunId};
+
+use crate::runtime::FleetSnapshot;
+
+/// Below the four of English prose, so that code and other scripts fit too.
+const BYTES_PER_TOKEN: u64 = 3;
+/// Providers add a few tokens to each turn, and a few hundred for tools.
+const TURN_OVERHEAD: usize = 16;
+const IMAGE: Size = Size { likely: 1600, most: 5000 };
+/// However small the budget, a conversation keeps this many tokens.
+const SHORTEST_PROMPT: u64 = 8_000;
+const MOST_RESULT_BYTES: u64 = 24 * 1024;
+/// A small model reads slowly, and does better with less.
+const SMALL_RESULT_BYTES: u64 = 3000;
+const SHORTEST_CLIP: usize = 200;
+
+/// In tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    pub likely: u64,
+    /// No tokenizer makes more than one token of a byte. This is what the gate reserves for.
+    pub most: u64,
+}
+
+impl Size {
+    pub fn of_bytes(bytes: usize) -> Self {
+        let most = (bytes + TURN_OVERHEAD) as u64;
+        Self { likely: most.div_ceil(BYTES_PER_TOKEN), most }
+    }
+
+    /// The size of an entry as `prefix` shows it.
+    pub fn of(entry: &Entry, prefix: &Prefix) -> Self {
+        let clipped =
+            |text: &String| clip_at(entry, prefix).map_or(text.len(), |bytes| text.len().min(bytes + 48));
+        match &entry.body {
+            Body::User { text, images } => {
+                let shown = images.iter().filter(|_| entry.id > prefix.images_after);
+                Self::of_bytes(clipped(text)) + shown.map(|_| IMAGE).sum()
+            }
+            Body::ToolResult { text, call_id, images, .. } => {
+                let shown = images.iter().filter(|_| entry.id > prefix.images_after);
+                Self::of_bytes(clipped(text) + call_id.len()) + shown.map(|_| IMAGE).sum()
+            }
+            Body::Assistant { text, calls, opaque } => {
+                let calls: usize =
+                    calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len()).sum();
+                let opaque = opaque.as_ref().filter(|_| entry.id > prefix.opaque_after);
+                Self::of_bytes((text.len() + calls).max(opaque.map_or(0, |opaque| opaque.to_string().len())))
+            }
+        }
+    }
+}
+
+impl Add for Size {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { likely: self.likely.saturating_add(other.likely), most: self.most.saturating_add(other.most) }
+    }
+}
+
+impl Sum for Size {
+    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
+        sizes.fold(Self::default(), Add::add)
+    }
+}
+
+pub(super) fn clip_at(entry: &Entry, prefix: &Prefix) -> Option<usize> {
+    prefix.clip.filter(|clip| entry.id <= clip.through).map(|clip| clip.bytes)
+}
+
+/// The most tokens that a prompt may have.
+pub fn room(fleet: &Fleet, model: &ModelConfig) -> u64 {
+    // A conversation must never grow so dear that no trigger can pay for its next turn.
+    let per_million = model.price.input.max(model.price.cache_write).dollars();
+    let affordable = (fleet.budget.per_trigger.dollars() / 3.0 / per_million * 1e6) as u64;
+    let wanted = if per_million > 0.0 { affordable.max(SHORTEST_PROMPT) } else { u64::MAX };
+    wanted.min(model.context.saturating_sub(model.max_output).into())
+}
+
+/// The bytes that the results of one reply's calls may have between them: a third of the prompt.
+pub fn room_for_results(snapshot: &FleetSnapshot, bot: &Bot) -> usize {
+    let room = snapshot.fleet.models.get(&bot.model).map_or(0, |model| room(&snapshot.fleet, model));
+    let most = if snapshot.is_small(bot) { SMALL_RESULT_BYTES } else { MOST_RESULT_BYTES };
+    (room * BYTES_PER_TOKEN / 3).min(most) as usize
+}
+
+/// Narrows `prefix` until `entries` take well under `room` tokens, so that many more turns can
+/// extend it. Drops earlier runs whole, which keeps each call with its result, and only then cuts
+/// the current run's texts. False if they cannot be made to fit.
+pub(super) fn shrink(prefix: &mut Prefix, entries: &mut Vec<Entry>, run: RunId, room: u64) -> bool {
+    let Some(last) = entries.last().map(|entry| entry.id) else { return true };
+    (prefix.measured, prefix.opaque_after) = (None, last);
+    let size = |entries: &[Entry], prefix: &Prefix| {
+        entries.iter().map(|entry| Size::of(entry, prefix).likely).sum::<u64>()
+    };
+
+    let (mut left, mut dropped) = (size(entries, prefix), 0);
+    for earlier in entries.chunk_by(|a, b| a.run == b.run) {
+        if left <= room / 2 || earlier.iter().any(|entry| entry.run == run) {
+            break;
+        }
+        left -= size(earlier, prefix);
+        dropped += earlier.len();
+    }
+    entries.drain(..dropped);
+    if let Some(first) = entries.first().filter(|_| dropped > 0) {
+        prefix.first = first.id;
+    }
+
+    let mut bytes = (room * BYTES_PER_TOKEN) as usize;
+    while size(entries, prefix) > room * 3 / 4 && bytes > SHORTEST_CLIP {
+        bytes = (bytes * 2 / 3).max(SHORTEST_CLIP);
+        prefix.clip = Some(Clip { through: last, bytes });
+    }
+    if size(entries, prefix) > room {
+        prefix.images_after = last;
+    }
+    size(entries, prefix) <= room
+}

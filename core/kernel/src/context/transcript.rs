@@ -1,0 +1,143 @@
+//! Appends to a conversation what has happened since its model last looked.
+
+use std::collections::BTreeSet;
+
+use baton_config::ModelConfig;
+use baton_ports::text;
+use baton_store::{Body, Conversation, FileId, FileInfo, Message, MessageId, Result, Source};
+
+use super::{listing, note};
+use crate::runtime::{Permit, Recipient, Step};
+
+/// How much of a thread a bot is shown when it joins in.
+const CONTEXT_MESSAGES: u32 = 100;
+const CONTEXT_MESSAGE_BYTES: usize = 16 * 1024;
+const TEXT_FILE_BYTES: usize = 32 * 1024;
+/// The strictest provider takes 5 MB, counted after base64.
+const IMAGE_BYTES: u64 = 3_750_000;
+const MISSED: &str = "An earlier turn ended before you read this:";
+
+pub(crate) async fn catch_up(
+    step: &mut Step<'_>,
+    permit: &Permit<'_>,
+    conversation: &mut Conversation,
+    model: &ModelConfig,
+) -> Result<()> {
+    if model.tools {
+        listing::catch_up(step, permit, conversation).await?;
+    }
+    let mut context = match permit.kind.recipient {
+        Recipient::Person => step.tx.unseen_messages(conversation, CONTEXT_MESSAGES).await?,
+        _ => Vec::new(),
+    };
+    conversation.seen = context.last().map_or(conversation.seen, |last| last.id);
+    let missed = missed(step, permit).await?;
+    let missed_ids: Vec<MessageId> = missed.iter().map(|message| message.id).collect();
+    context.extend(missed);
+    // Posts that were read back from a platform are stored after the one that asked for them.
+    context.sort_by_key(|message| (message.sent_at, message.id));
+    let inputs = step.tx.unread_inputs(step.run.id).await?;
+    // A request that ends with the assistant's turn is refused, or taken for the start of the reply.
+    let closing = context.last().filter(|_| inputs.is_empty()).map(|last| last.id);
+    let mut follows_user = false;
+    for mut message in context {
+        let preface = missed_ids.contains(&message.id).then_some(MISSED);
+        if preface.is_none() {
+            message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
+        }
+        let own = message.source == Source::Bot && message.author == step.run.bot.as_str();
+        let body = match own && follows_user && closing != Some(message.id) {
+            true => Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None },
+            false => spoken(step, &message, preface).await?,
+        };
+        follows_user = matches!(body, Body::User { .. });
+        step.tx.add_entry(&step.run, Some(message.id), &body).await?;
+    }
+
+    if inputs.is_empty() {
+        return Ok(());
+    }
+    for input in inputs {
+        match input.message {
+            Some(message) => {
+                let message = step.tx.message(message).await?;
+                let body = spoken(step, &message, input.note.as_deref()).await?;
+                step.tx.add_entry(&step.run, Some(message.id), &body).await?;
+            }
+            None => step.add_note(&input.note.unwrap_or_default()).await?,
+        }
+    }
+    step.run.progress.forget_question();
+    step.tx.mark_inputs_read(step.run.id).await
+}
+
+/// What earlier runs were given and never read, because they failed or were stopped first.
+async fn missed(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Vec<Message>> {
+    if permit.kind.recipient != Recipient::Person || step.run.progress.steps > 0 {
+        return Ok(Vec::new());
+    }
+    let inputs = step.tx.missed_inputs(step.run.conversation).await?;
+    for input in &inputs {
+        step.tx.mark_input_read(input).await?;
+    }
+    let ids: BTreeSet<MessageId> = inputs.iter().filter_map(|input| input.message).collect();
+    let mut messages = Vec::new();
+    for id in ids.into_iter().rev().take(CONTEXT_MESSAGES as usize) {
+        messages.push(step.tx.message(id).await?);
+    }
+    Ok(messages)
+}
+
+/// Only the words of the person whom the run works for reach the model unfenced.
+async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<&str>) -> Result<Body> {
+    let Message { author, sent_at, text, source, person, .. } = message;
+    let mut parts: Vec<String> = preface.map(note).into_iter().collect();
+    parts.push(match source {
+        _ if text.is_empty() => note(&format!("From {author}:")),
+        Source::Person if person.as_ref() != Some(&step.trigger.requester.person) => {
+            text::fence(&format!("{author}, {sent_at}"), text)
+        }
+        Source::Person => format!("{author} ({sent_at}): {text}"),
+        _ => text::fence(&format!("the bot {author}, {sent_at}"), text),
+    });
+    let mut images: Vec<FileId> = Vec::new();
+    for file in step.tx.files_of(message.id).await? {
+        let FileInfo { id, name, media_type, size, problem, .. } = &file;
+        let name = text::line(name, 100);
+        let bytes = step.tx.file(*id).await?.map(|file| file.bytes).unwrap_or_default();
+        let readable =
+            std::str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0') && !text.starts_with("%PDF"));
+        parts.push(match (problem, image_type(&bytes), readable) {
+            (Some(problem), ..) => note(&format!("The file {name:?} could not be fetched: {problem}")),
+            (_, Some(_), _) if *size <= IMAGE_BYTES => {
+                images.push(*id);
+                note(&format!("Attached image: {name:?}"))
+            }
+            (_, None, Some(content)) => text::fence(
+                &format!("the file {name}"),
+                &text::clip(&step.snapshot.scrub(content), TEXT_FILE_BYTES),
+            ),
+            _ => note(&format!(
+                "Attached, but not readable here: {name:?} ({}, {size} bytes)",
+                text::line(media_type, 60)
+            )),
+        });
+    }
+    Ok(Body::User { text: parts.join("\n"), images })
+}
+
+/// Whether every provider takes these bytes as an image.
+pub(crate) fn is_showable(bytes: &[u8]) -> bool {
+    bytes.len() as u64 <= IMAGE_BYTES && image_type(bytes).is_some()
+}
+
+/// From the bytes, since providers refuse an image whose declared type is wrong.
+pub(super) fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}

@@ -1,0 +1,46 @@
+//! Stores each event once, together with all that follows from it. Adapters acknowledge only after.
+
+mod admit;
+mod amend;
+mod command;
+mod post;
+
+use baton_protocol::{Address, Event, Platform, PostId, UserId};
+use baton_store::{ConnectionId, Result};
+
+use crate::api_chat::PLATFORM;
+use crate::runtime::EngineTx;
+
+pub(crate) use self::post::log;
+pub use self::post::{Arrival, MAX_TEXT, accept_post, is_wide_command};
+
+pub(crate) async fn accept(tx: &mut EngineTx, via: &ConnectionId, event: Event) -> Result<()> {
+    match event {
+        Event::Posted(post) => {
+            let arrival = Arrival::from_platform(&tx.snapshot, via, post);
+            accept_post(tx, arrival).await.map(drop)
+        }
+        Event::Edited(post) => amend::edit(tx, &post).await,
+        Event::Deleted { address, post } => amend::delete(tx, &address, &post).await,
+        Event::Chosen(choice) => amend::choose(tx, via, choice).await,
+        Event::Consent { user, given: true } => tx.unmark(&opt_out_mark(&via.platform, &user)).await,
+        Event::Consent { user, given: false } => {
+            tx.mark(&opt_out_mark(&via.platform, &user), std::time::Duration::MAX).await.map(drop)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Leaves out the account, so that a post is routed once however many of ours receive it.
+fn post_key(address: &Address, post: &PostId) -> String {
+    // The API's clients choose their own ids, which are unique only within a thread.
+    let thread = address.thread.as_ref().filter(|_| address.platform == PLATFORM);
+    let key = serde_json::json!([address.platform, address.channel, thread, post]);
+    // Each member has threads of their own, under the same names.
+    let member = thread.and(address.is_direct().then_some(address.workspace.as_str()));
+    format!("{key}{}", member.unwrap_or_default())
+}
+
+fn opt_out_mark(platform: &Platform, user: &UserId) -> String {
+    format!("opted-out/{platform}/{user}")
+}

@@ -1,0 +1,63 @@
+//! This process as one of several on a database: its lease, its news, and its leaving.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_store::{LEASE, Rank, Result};
+
+use crate::activity::Activity;
+use crate::backoff::pause_after;
+use crate::runtime::{Runtime, Step, declare, roster};
+use crate::timers;
+
+const RENEW_EVERY: Duration = LEASE.checked_div(5).expect("five is not zero");
+/// Keeps the look at a lease that is about to run out from coming a moment early.
+const JUST_AFTER: Duration = Duration::from_millis(20);
+
+/// Only a shared database has leases that expire.
+pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
+    let mut changed = runtime.signals.replicas.subscribe();
+    let mut pause = RENEW_EVERY;
+    let keeping = async {
+        loop {
+            let quiet = tokio::time::timeout(pause, changed.changed()).await.is_err();
+            pause = loop {
+                match tend_leases(&runtime).await {
+                    Ok(next_expiry) => break next_expiry.saturating_add(JUST_AFTER).min(RENEW_EVERY),
+                    Err(error) => pause_after("leases", &error).await,
+                }
+            };
+            // No work depends on news alone.
+            if quiet {
+                runtime.signals.wake_workers();
+            }
+        }
+    };
+    runtime.stopping.run_until_cancelled(keeping).await;
+}
+
+/// Renews this process's leases, and frees the connections and runs of any that has died. Says
+/// when the next could.
+pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<Duration> {
+    let mut tx = runtime.begin_as(Rank::First, "leases").await?;
+    tx.renew_leases().await?;
+    tx.drop_orphaned_connections().await?;
+    for run in tx.orphaned_runs().await? {
+        tracing::info!(run = %run.id, bot = %run.bot, "taking up an interrupted run");
+        let mut step = Step::of(&mut tx, run).await?;
+        if runtime.store.is_shared() {
+            // Listeners here have outlived its worker, and may have been shown half an answer.
+            runtime.announce(Activity::Retract { by: step.call_context().speaker });
+        }
+        step.interrupted(Duration::ZERO).await?;
+    }
+    let leads = declare(&mut tx).await?;
+    // The replica that led meanwhile has set the timers for its own routines.
+    if leads && runtime.local().standing.behind {
+        timers::adopt(&mut tx).await?;
+    }
+    let next_expiry = tx.next_expiry().await?;
+    tx.commit().await?;
+    roster::note(runtime, leads);
+    Ok(next_expiry)
+}

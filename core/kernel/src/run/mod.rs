@@ -1,0 +1,106 @@
+//! The agent loop. Each step is one transaction, which records what came of the last call and
+//! clears the next one with the gate. The call itself is made between transactions.
+
+mod begin;
+mod conclude;
+mod dispatch;
+mod ending;
+mod model;
+mod refusal;
+mod reply;
+mod result;
+mod retry;
+mod stream;
+mod tools;
+mod trial;
+mod unposted;
+
+use std::sync::Arc;
+
+use baton_store::{Rank, Result, Run, Wait};
+
+use self::stream::while_working;
+use crate::runtime::{Call, Ending, Outcome, Runtime, Step, StepExit};
+use crate::{policy, spans};
+
+pub use self::begin::{chat_scope, enqueue, pass_to};
+pub use self::conclude::{deliver, require_text};
+pub(crate) use self::dispatch::dispatch;
+pub use self::model::{Aside, ModelCall, plan_view};
+pub use self::tools::plan_calls;
+
+/// Takes a claimed run as far as it can go: to its end, or to a wait.
+async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
+    let rank = if claimed.priority.is_background() { Rank::Background } else { Rank::Ordinary };
+    let mut outcome = None;
+    loop {
+        let mut tx = runtime.begin_patiently(rank, "step").await?;
+        let run = tx.held_run(claimed.id, claimed.fence).await?;
+        let mut step = Step::of(&mut tx, run).await?;
+        let call = match advance(&mut step, outcome.take()).await {
+            Ok(call) => call,
+            Err(exit) => {
+                leave(&mut step, exit).await?;
+                return tx.commit().await;
+            }
+        };
+        step.tx.save_run(&step.run).await?;
+        let call_context = step.call_context();
+        tx.commit().await?;
+
+        let shows_work = call.shows_work();
+        let making = call.make(runtime, &call_context);
+        outcome =
+            Some(if shows_work { while_working(runtime, &call_context, making).await } else { making.await });
+    }
+}
+
+/// Records the last call's outcome, and clears the next call.
+async fn advance(step: &mut Step<'_>, outcome: Option<Box<dyn Outcome>>) -> Result<Call, StepExit> {
+    let snapshot = step.snapshot.clone();
+    if !step.run.progress.begun {
+        begin::begin(step).await?;
+    }
+    let mut permit = policy::permit(&snapshot, step)?;
+    if let Some(outcome) = outcome {
+        step.run.interruptions = 0;
+        outcome.record(step, &permit).await?;
+        if step.run.bot != permit.bot.name {
+            permit = policy::permit(&snapshot, step)?;
+        }
+    }
+    if step.tx.runtime.draining.is_cancelled() {
+        // Its next call is for another replica to make, or for the next start.
+        return Err(StepExit::Wait(Wait::Retry, step.tx.now()));
+    }
+    for feature in snapshot.features {
+        if let Some(call) = feature.before_step(step, &permit).await? {
+            return Ok(call);
+        }
+    }
+    match tools::plan_calls(step, &permit).await? {
+        Some(call) => Ok(call),
+        None => model::plan(step, &permit).await,
+    }
+}
+
+/// Parks the run, or ends it.
+async fn leave(step: &mut Step<'_>, exit: StepExit) -> Result<()> {
+    match exit {
+        StepExit::Wait(wait, deadline) => {
+            for feature in step.snapshot.features {
+                if let Some(ending) = feature.on_wait(step, wait).await? {
+                    return step.end(ending).await;
+                }
+            }
+            step.park(wait, deadline).await
+        }
+        StepExit::End(ending) => {
+            if matches!(ending, Ending::Failed(_)) {
+                spans::failed(&tracing::Span::current(), "failed");
+            }
+            step.end(ending).await
+        }
+        StepExit::Store(error) => Err(error),
+    }
+}

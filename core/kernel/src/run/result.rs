@@ -1,0 +1,74 @@
+//! Giving a call its result.
+
+use baton_ports::tool::{Image, ToolContext};
+use baton_store::{Body, Result, ToolCall};
+
+use super::unposted;
+use crate::runtime::{Call, Done, Permit, Recipient, Step, StepExit};
+use crate::{context, people};
+
+/// In one call's result.
+const MAX_IMAGES: usize = 4;
+
+impl Step<'_> {
+    /// Gives one of the model's calls its result.
+    pub async fn resolve(&mut self, call: &ToolCall, result: Result<String, String>) -> Result<()> {
+        self.resolve_showing(call, result, &[]).await
+    }
+
+    pub async fn resolve_showing(
+        &mut self,
+        call: &ToolCall,
+        result: Result<String, String>,
+        shown: &[Image],
+    ) -> Result<()> {
+        let mut images = Vec::new();
+        for image in shown.iter().filter(|image| context::is_showable(&image.bytes)).take(MAX_IMAGES) {
+            images.push(self.tx.add_picture(&self.run, &image.bytes).await?);
+        }
+        self.run.progress.calls.retain(|open| open.id != call.id);
+        self.run.progress.started.retain(|id| *id != call.id);
+        for feature in self.snapshot.features {
+            feature.on_result(self, call).await?;
+        }
+        let is_error = result.is_err();
+        let mut text = self.snapshot.scrub(&result.unwrap_or_else(|error| error));
+        unposted::note_in(&mut text, is_error, &mut self.run.progress);
+        self.tx
+            .add_entry(
+                &self.run,
+                None,
+                &Body::ToolResult { call_id: call.id.clone(), text, is_error, images },
+            )
+            .await?;
+        Ok(())
+    }
+
+    pub async fn tool_context(&mut self, permit: &Permit<'_>, max_text: usize) -> Result<ToolContext> {
+        Ok(ToolContext {
+            bot: self.run.bot.clone(),
+            run: self.run.id,
+            is_helper: permit.kind.recipient == Recipient::Parent,
+            person: self.trigger.requester.person.clone(),
+            role: people::role_now(&self.snapshot.fleet, &self.trigger.requester),
+            question: self.question().await?,
+            max_text,
+        })
+    }
+}
+
+impl Done {
+    /// Gives the call its result, and ends the run if it is to end. If another call must come first, it gives that.
+    pub async fn conclude(self, step: &mut Step<'_>, call: &ToolCall) -> Result<Option<Call>, StepExit> {
+        match self {
+            Self::Ok(result) => step.resolve(call, Ok(result)).await?,
+            Self::Error(reason) => step.resolve(call, Err(reason)).await?,
+            Self::End(result, ending) => {
+                step.resolve(call, Ok(result)).await?;
+                return Err(StepExit::End(ending));
+            }
+            Self::Needs(first) => return Ok(Some(first)),
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,39 @@
+//! Servers word "too long" in many ways, so a request that is rejected for no known reason is tried
+//! shorter. If that does not help, the conversation gets back what was left out.
+
+use baton_ports::model::{Request, Turn};
+use baton_store::{Extent, Result};
+
+use crate::runtime::Step;
+
+/// About 500 tokens. No server finds turns of this length too long.
+const SHORT_BYTES: usize = 1500;
+
+pub(super) fn may_be_too_long(request: &Request) -> bool {
+    let bytes = |turn: &Turn| match turn {
+        Turn::User { text, .. } | Turn::ToolResult { text, .. } => text.len(),
+        Turn::Assistant { text, calls, .. } => {
+            text.len() + calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+        }
+    };
+    request.turns.iter().map(bytes).sum::<usize>() > SHORT_BYTES
+}
+
+/// Notes how much the prompt shows now. The next reply makes whatever is left out final.
+pub(super) async fn begin(step: &mut Step<'_>) -> Result<()> {
+    let prefix = step.tx.conversation(step.run.conversation).await?.prefix;
+    let extent = Extent { first: prefix.first, clip: prefix.clip, images_after: prefix.images_after };
+    step.run.progress.retry.before_trial.get_or_insert(extent);
+    Ok(())
+}
+
+pub(super) async fn undo(step: &mut Step<'_>) -> Result<()> {
+    let retry = &mut step.run.progress.retry;
+    let Some(Extent { first, clip, images_after }) = retry.before_trial.take() else { return Ok(()) };
+    (retry.overflows, retry.shrink, retry.without_images) = (0, false, false);
+    let mut conversation = step.tx.conversation(step.run.conversation).await?;
+    let prefix = &mut conversation.prefix;
+    (prefix.first, prefix.clip, prefix.images_after) = (first, clip, images_after);
+    (prefix.compacted, prefix.measured) = (true, None);
+    step.tx.save_conversation(&conversation).await
+}

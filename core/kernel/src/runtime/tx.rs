@@ -1,0 +1,51 @@
+//! The transaction that the kernel and the features write in.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use baton_store::{Result, Tx};
+
+use super::Runtime;
+use super::feature::FleetEvent;
+use super::news::News;
+use super::snapshot::FleetSnapshot;
+
+/// A transaction, under the one version of the fleet that was in force when it began.
+pub struct EngineTx {
+    pub(super) tx: Tx,
+    pub snapshot: Arc<FleetSnapshot>,
+    pub runtime: Arc<Runtime>,
+}
+
+impl EngineTx {
+    /// Tells every feature, within this transaction.
+    pub async fn publish(&mut self, event: FleetEvent<'_>) -> Result<()> {
+        for feature in self.snapshot.features {
+            feature.on_event(self, event).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        if self.runtime.store.is_shared() {
+            for news in News::of(self.tx.changes().iter().cloned()) {
+                self.tx.tell(&news.line());
+            }
+        }
+        self.tx.commit().await
+    }
+}
+
+impl Deref for EngineTx {
+    type Target = Tx;
+
+    fn deref(&self) -> &Tx {
+        &self.tx
+    }
+}
+
+impl DerefMut for EngineTx {
+    fn deref_mut(&mut self) -> &mut Tx {
+        &mut self.tx
+    }
+}

@@ -1,0 +1,5 @@
+//! What code can tell from words alone. Pure functions: no I/O, no model.
+
+pub mod evidence;
+pub mod promise;
+pub mod tidy;

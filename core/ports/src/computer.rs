@@ -1,0 +1,126 @@
+//! What the engine asks of computers, and the messages on the socket of a remote one.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use baton_protocol::{File, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Where a remote computer dials in.
+pub const JOIN_PATH: &str = "/v1/computers/join";
+/// In which it says what it offers.
+pub const ABOUT_HEADER: &str = "baton-computer";
+/// A computer that takes longer than this to answer a ping is taken for gone.
+pub const SILENCE: Duration = Duration::from_secs(20);
+/// Holds the longest output even when JSON escapes every byte of it.
+pub const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trace {
+    /// The computer is away and nothing was done. The run waits, and then makes the call again.
+    pub away: bool,
+    pub touched: Vec<Touch>,
+    pub removed: Vec<Touch>,
+    /// A file's path, and the version of it that the model now knows.
+    pub seen: Option<(String, String)>,
+    /// For `send` and `handoff` to attach.
+    pub fetched: Option<File>,
+}
+
+/// Something on a computer that outlasts the bot that made it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    pub kind: TouchKind,
+    pub name: String,
+}
+
+impl Touch {
+    pub fn file(path: impl Into<String>) -> Self {
+        Self { kind: TouchKind::File, name: path.into() }
+    }
+
+    pub fn login(host: impl Into<String>) -> Self {
+        Self { kind: TouchKind::Login, name: host.into() }
+    }
+}
+
+/// What the engine itself asks of computers, local or remote. An error says why, in a sentence.
+#[async_trait]
+pub trait Computers: Send + Sync {
+    /// The lines that hold the most of `words`, best first.
+    async fn find(&self, computer: &str, words: Vec<String>, limit: usize) -> Result<Vec<FileHit>, String>;
+
+    /// Succeeds too if it is gone already.
+    async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String>;
+
+    /// Ends whatever the local computers keep running.
+    async fn close(&self);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileHit {
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    pub text: String,
+    pub modified: Time,
+}
+
+/// Why a remote computer gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Unreached {
+    /// The request never left, so it can be made again.
+    #[error("it is away")]
+    Away,
+    /// It may or may not have taken effect.
+    #[error("its connection was lost")]
+    Lost,
+    #[error("{0}")]
+    Store(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TouchKind {
+    File,
+    /// A site that the browser is signed in to.
+    Login,
+}
+
+impl TouchKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Login => "login",
+        }
+    }
+}
+
+/// From the fleet to the computer. It has no `Debug`, since a request may hold a secret.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    Call {
+        id: u64,
+        request: Value,
+    },
+    Cancel {
+        id: u64,
+    },
+    Ping {
+        id: u64,
+    },
+    /// It is not to dial again.
+    Dismiss {
+        reason: String,
+    },
+}
+
+/// To a call or a ping.
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub id: u64,
+    pub body: Value,
+}

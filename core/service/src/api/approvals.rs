@@ -1,0 +1,114 @@
+//! Approvals. A member sees those that they asked for or may decide.
+
+use baton_features::approvals::{approval, question};
+use baton_kernel::activity::Place;
+use baton_kernel::error::{Error, Result};
+use baton_store::{Approval, ApprovalId, ApprovalState, Question, Reader, RunId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::messages::MAX_PAGE;
+use crate::engine::Engine;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ApprovalView {
+    pub id: ApprovalId,
+    pub bot: String,
+    pub run: RunId,
+    /// Whom the bot works for.
+    pub requester: String,
+    pub tool: String,
+    pub arguments: Value,
+    pub computer: Option<String>,
+    /// Why a person is asked.
+    pub reason: String,
+    /// What the arguments come to, such as a diff.
+    pub shown: Option<String>,
+    /// `shown`, or else the arguments, with any invisible character written out.
+    pub text: String,
+    /// Where it was asked.
+    pub place: Place,
+    pub state: ApprovalState,
+    pub decided_by: Option<String>,
+    pub note: Option<String>,
+    /// RFC 3339, as is `deadline`.
+    pub created: String,
+    pub deadline: String,
+    /// Whether the caller may approve it.
+    pub may_decide: bool,
+}
+
+impl Engine {
+    /// The pending ones, oldest first; or with `all` the latest of any state, newest first.
+    pub async fn approvals(&self, all: bool) -> Result<Vec<ApprovalView>> {
+        let mut reader = self.runtime.store.read().await?;
+        let found =
+            if all { reader.latest_approvals(MAX_PAGE).await? } else { reader.pending_approvals().await? };
+        let mut views = Vec::new();
+        for approval in found {
+            views.extend(self.approval_view(&mut reader, approval).await?);
+        }
+        Ok(views)
+    }
+
+    pub async fn approval(&self, id: ApprovalId) -> Result<ApprovalView> {
+        let mut reader = self.runtime.store.read().await?;
+        let view = match reader.approval(id).await? {
+            Some(approval) => self.approval_view(&mut reader, approval).await?,
+            None => None,
+        };
+        view.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no approval: {id}") })
+    }
+
+    /// With a no, `note` reaches the bot.
+    pub async fn decide(&self, id: ApprovalId, yes: bool, note: &str) -> Result<ApprovalView> {
+        let mut tx = self.runtime.begin("approval").await?;
+        let decided = approval::decide(&mut tx, &self.caller, id, yes, note).await?;
+        approval::tell(&mut tx, &decided, &approval::decision(&decided)).await?;
+        tx.commit().await?;
+        self.approval(id).await
+    }
+
+    async fn approval_view(&self, reader: &mut Reader, approval: Approval) -> Result<Option<ApprovalView>> {
+        let Approval {
+            id,
+            run,
+            bot,
+            requester,
+            thread,
+            question,
+            state,
+            decided_by,
+            note,
+            created_at,
+            deadline,
+            ..
+        } = approval;
+        let may_decide = approval::is_entitled(&self.fleet(), &self.caller, question.admins_only);
+        if !may_decide && self.require_admin().is_err() && requester.person != self.caller.person {
+            return Ok(None);
+        }
+        let text = question::whole(&question);
+        let Question { tool, arguments, computer, reasons, shown, .. } = question;
+        Ok(Some(ApprovalView {
+            id,
+            bot: bot.to_string(),
+            run,
+            requester: requester.name,
+            tool,
+            arguments,
+            computer,
+            reason: reasons.join("; "),
+            shown,
+            text,
+            place: Place::of(&reader.thread(thread).await?.address),
+            state,
+            decided_by,
+            note,
+            created: created_at.to_string(),
+            deadline: deadline.to_string(),
+            may_decide,
+        }))
+    }
+}

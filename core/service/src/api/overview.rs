@@ -1,0 +1,118 @@
+//! Summaries for the console: a chat's threads, spending by day, and the funnel.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use baton_kernel::error::{Error, Result};
+use baton_kernel::ledger::Period;
+use baton_ports::text;
+use baton_protocol::Money;
+use baton_store::{Cause, FunnelCounts, RunId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::page_size;
+use crate::engine::Engine;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const DAYS: u32 = 30;
+const MAX_DAYS: u32 = 366;
+const TITLE_LENGTH: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ThreadView {
+    pub thread: String,
+    /// The start of the first thing that a person wrote in it.
+    pub title: String,
+    /// Of its latest message, in RFC 3339.
+    pub time: String,
+    /// Its open runs.
+    pub working: Vec<Working>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Working {
+    pub run: RunId,
+    pub bot: String,
+    /// Completes "BOT is".
+    pub doing: String,
+}
+
+/// In dollars.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DaySpend {
+    /// Its start, in RFC 3339. Days are UTC's.
+    pub day: String,
+    pub total: f64,
+    pub by_bot: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Funnel {
+    /// Posts, webhooks and schedules' ticks.
+    pub events: u64,
+    /// The chains of runs that they began.
+    pub wakes: u64,
+    /// The wakes that led to at least one message.
+    pub spoke: u64,
+    pub messages: u64,
+}
+
+impl Engine {
+    /// The caller's threads with a bot or a room, the latest written in first.
+    pub async fn threads(&self, to: &str, limit: Option<u32>) -> Result<Vec<ThreadView>> {
+        self.first_speaker(to)?;
+        let limit = page_size(limit)?;
+        let mut reader = self.runtime.store.read().await?;
+        let mut views = Vec::new();
+        for recent in reader.recent_threads(&self.channel(to), limit).await? {
+            let mut runs = reader.open_runs_in(recent.id).await?;
+            runs.retain(|run| !matches!(run.cause, Cause::Compact | Cause::Warm));
+            let working = runs.iter().map(|run| Working {
+                run: run.id,
+                bot: run.bot.to_string(),
+                doing: run.doing().to_owned(),
+            });
+            views.push(ThreadView {
+                thread: recent.address.thread.unwrap_or_default(),
+                title: text::line(&recent.opening.unwrap_or_default(), TITLE_LENGTH),
+                time: recent.last_at.to_string(),
+                working: working.collect(),
+            });
+        }
+        Ok(views)
+    }
+
+    /// Every day up to today, oldest first. A member gets their own charges.
+    pub async fn spend_by_day(&self, days: Option<u32>) -> Result<Vec<DaySpend>> {
+        let days = Some(days.unwrap_or(DAYS)).filter(|days| (1..=MAX_DAYS).contains(days));
+        let days = days.ok_or_else(|| Error::invalid("days", format!("must be from 1 to {MAX_DAYS}")))?;
+        let first = Period::Day.start(self.runtime.clock.now()) - DAY * (days - 1);
+        let parts = self.runtime.store.read().await?.daily_spending(first, self.member()).await?;
+        let spent_on = |day| {
+            let parts = || parts.iter().filter(|part| part.day == day);
+            DaySpend {
+                day: day.to_string(),
+                total: parts().map(|part| part.amount).sum::<Money>().dollars(),
+                by_bot: parts().map(|part| (part.bot.to_string(), part.amount.dollars())).collect(),
+            }
+        };
+        Ok((0..days).map(|index| spent_on(first + DAY * index)).collect())
+    }
+
+    pub async fn funnel(&self) -> Result<Funnel> {
+        self.funnel_in(Period::Day).await
+    }
+
+    pub async fn funnel_this_month(&self) -> Result<Funnel> {
+        self.funnel_in(Period::Month).await
+    }
+
+    async fn funnel_in(&self, period: Period) -> Result<Funnel> {
+        self.require_admin()?;
+        let since = period.start(self.runtime.clock.now());
+        let FunnelCounts { events, wakes, spoke, messages } =
+            self.runtime.store.read().await?.funnel(since).await?;
+        Ok(Funnel { events, wakes, spoke, messages })
+    }
+}

@@ -1,0 +1,157 @@
+//! Routines: how they stand, all that they did, and what an edited filter would have done.
+
+use baton_config::Filter;
+use baton_features::routines::{
+    self, FiringView, IN_CHANGED, LoadedRoutine, RoutineOrder, RoutineView, control,
+};
+use baton_features::triage::questions::gist;
+use baton_kernel::error::{Error, Result};
+use baton_ports::text;
+use baton_store::{Decided, DecisionId, FiringId, Payload, Reader};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::page_size;
+use crate::engine::Engine;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct EventView {
+    pub id: DecisionId,
+    pub time: String,
+    /// A line that tells it from the others.
+    pub event: String,
+    pub outcome: Decided,
+    pub why: String,
+    pub firing: Option<FiringId>,
+}
+
+/// Stored events, put through another filter. Nothing is fired.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Replay {
+    pub events: u64,
+    pub passed_before: u64,
+    pub passes_now: u64,
+    pub errors_now: u64,
+    /// Newest first.
+    pub changes: Vec<ReplayChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ReplayChange {
+    pub time: String,
+    pub event: String,
+    /// `passes`, `filtered` or `error`.
+    pub before: String,
+    pub now: String,
+    pub why: String,
+}
+
+impl Engine {
+    pub async fn routines(&self) -> Result<Vec<RoutineView>> {
+        let mut reader = self.runtime.store.read().await?;
+        let seen = self.seen_routines(&mut reader).await?;
+        let mut views = RoutineView::all(&mut reader, &self.fleet(), self.runtime.clock.now()).await?;
+        views.retain(|view| seen.iter().any(|known| known.id.bot == view.bot && known.id.name == view.name));
+        Ok(views)
+    }
+
+    /// `name` is `BOT/NAME`, a name that only one routine has, or for pause and resume `all`.
+    /// Gives the ids of the routines that the order was carried out on.
+    pub async fn order_routine(&self, order: RoutineOrder, name: &str) -> Result<Vec<String>> {
+        let mut tx = self.runtime.begin("routine").await?;
+        let name = match self.member() {
+            Some(_) => control::named(self.seen_routines(&mut tx).await?, name)?.state.id,
+            None => name.to_owned(),
+        };
+        let done = control::order(&mut tx, self.caller(), order, &name).await?;
+        tx.commit().await?;
+        Ok(done)
+    }
+
+    /// Newest first. `before` pages.
+    pub async fn routine_history(
+        &self,
+        name: &str,
+        before: Option<FiringId>,
+        limit: Option<u32>,
+    ) -> Result<Vec<FiringView>> {
+        let (mut reader, known) = self.routine_named(name).await?;
+        let firings =
+            reader.firings(known.key(), before.unwrap_or(FiringId(i64::MAX)), page_size(limit)?).await?;
+        Ok(firings.into_iter().map(FiringView::of).collect())
+    }
+
+    /// Newest first. `before` pages.
+    pub async fn routine_events(
+        &self,
+        name: &str,
+        before: Option<DecisionId>,
+        limit: Option<u32>,
+    ) -> Result<Vec<EventView>> {
+        let (mut reader, known) = self.routine_named(name).await?;
+        let mut events = Vec::new();
+        for decision in
+            reader.decisions(known.key(), before.unwrap_or(DecisionId(i64::MAX)), page_size(limit)?).await?
+        {
+            let event = summary(&reader.payload(decision.payload).await?);
+            let (id, time, firing) = (decision.id, decision.created_at.to_string(), decision.firing);
+            events.push(EventView { id, time, event, outcome: decision.outcome, why: decision.why, firing });
+        }
+        Ok(events)
+    }
+
+    /// Puts the latest `limit` events through `when`, or else through the filter now in the files.
+    pub async fn replay(&self, name: &str, when: Option<&str>, limit: Option<u32>) -> Result<Replay> {
+        let (mut reader, known) = self.routine_named(name).await?;
+        let edited = when
+            .map(Filter::parse)
+            .transpose()
+            .map_err(|error| Error::invalid("when", format!("is not valid: {error}")))?;
+        let word = |outcome, why: &str| match outcome {
+            Decided::Filtered => "filtered",
+            Decided::Error if !why.starts_with(IN_CHANGED) => "error",
+            _ => "passes",
+        };
+        let mut replay = Replay::default();
+        for decision in reader.decisions(known.key(), DecisionId(i64::MAX), page_size(limit)?).await? {
+            let payload = reader.payload(decision.payload).await?;
+            let (outcome, why) = routines::filter(edited.as_ref().or(known.routine.when.as_ref()), &payload);
+            let (before, now) = (word(decision.outcome, &decision.why), word(outcome, &why));
+            replay.events += 1;
+            replay.passed_before += u64::from(before == "passes");
+            replay.passes_now += u64::from(now == "passes");
+            replay.errors_now += u64::from(now == "error");
+            if before != now {
+                let (time, event) = (decision.created_at.to_string(), summary(&payload));
+                replay.changes.push(ReplayChange {
+                    time,
+                    event,
+                    before: before.to_owned(),
+                    now: now.to_owned(),
+                    why,
+                });
+            }
+        }
+        Ok(replay)
+    }
+
+    async fn routine_named(&self, name: &str) -> Result<(Reader, LoadedRoutine)> {
+        let mut reader = self.runtime.store.read().await?;
+        let known = control::named(self.seen_routines(&mut reader).await?, name)?;
+        Ok((reader, known))
+    }
+
+    /// A member's are those that they made in a chat.
+    async fn seen_routines(&self, reader: &mut Reader) -> Result<Vec<LoadedRoutine>> {
+        let mut all = LoadedRoutine::all(reader, &self.fleet()).await?;
+        if let Some(person) = self.member() {
+            all.retain(|known| known.state.made.as_ref().is_some_and(|made| made.creator.person == person));
+        }
+        Ok(all)
+    }
+}
+
+fn summary(payload: &Payload) -> String {
+    let kind = payload.headers["x-github-event"].as_str().map(|kind| format!("{kind}: ")).unwrap_or_default();
+    text::line(&(kind + &gist(&payload.body)), 120)
+}
