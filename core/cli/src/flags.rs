@@ -130,9 +130,9 @@ impl Flags {
 
     pub fn store_options(&self) -> Options {
         Options {
-            data: self.data.clone(),
             database: self.database.as_deref().filter(|url| !url.is_empty()).map(Secret::from),
             secret_key: variable("BATON_SECRET_KEY").map(Secret::new),
+            ..Options::sqlite(&self.data)
         }
     }
 }

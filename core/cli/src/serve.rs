@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow};
 use baton_config::{Environment, parse_duration};
 use baton_service::api::SignInLink;
-use baton_store::Store;
+use baton_store::{Options, Store};
 use clap::Args;
 
 use crate::flags::Flags;
@@ -24,16 +24,28 @@ pub struct Serve {
     // The default is within the 10 seconds that `docker stop` allows.
     #[arg(long, env = "BATON_DRAIN", value_name = "DURATION", default_value = "8s", value_parser = parse_duration)]
     drain: Duration,
+    /// With --database, how long this replica may be silent before others take over its work; 3s to 5m
+    #[arg(long, env = "BATON_LEASE", value_name = "DURATION", default_value = "10s", value_parser = parse_lease)]
+    lease: Duration,
+}
+
+fn parse_lease(text: &str) -> Result<Duration, String> {
+    let lease = parse_duration(text).map_err(|error| error.to_string())?;
+    if !(Duration::from_secs(3)..=Duration::from_secs(300)).contains(&lease) {
+        return Err("a lease lasts from 3s to 5m".to_owned());
+    }
+    Ok(lease)
 }
 
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
-        let Self { flags, drain } = self;
+        let Self { flags, drain, lease } = self;
         let mut signals = Signals::listen()?;
         let listen = flags.listen.as_deref().unwrap_or(DEFAULT_LISTEN);
         let starting = async {
             let files = Files::load(&flags, Environment::current()).await?;
-            Service::start(&flags, listen, files, Store::open_to_serve(&flags.store_options()).await?).await
+            let store = Store::open_to_serve(&Options { lease, ..flags.store_options() }).await?;
+            Service::start(&flags, listen, files, store).await
         };
         let service = tokio::select! {
             service = starting => service?,

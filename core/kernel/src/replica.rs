@@ -3,27 +3,27 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{LEASE, Rank, Result};
+use baton_store::{Rank, Result};
 
 use crate::activity::Activity;
 use crate::backoff::pause_after;
 use crate::runtime::{Runtime, Step, declare, roster};
 use crate::timers;
 
-const RENEW_EVERY: Duration = LEASE.checked_div(5).expect("five is not zero");
 /// Keeps the look at a lease that is about to run out from coming a moment early.
 const JUST_AFTER: Duration = Duration::from_millis(20);
 
 /// Only a shared database has leases that expire.
 pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
     let mut changed = runtime.signals.replicas.subscribe();
-    let mut pause = RENEW_EVERY;
+    let renew_every = runtime.store.lease() / 5;
+    let mut pause = renew_every;
     let keeping = async {
         loop {
             let quiet = tokio::time::timeout(pause, changed.changed()).await.is_err();
             pause = loop {
                 match tend_leases(&runtime).await {
-                    Ok(next_expiry) => break next_expiry.saturating_add(JUST_AFTER).min(RENEW_EVERY),
+                    Ok(next_expiry) => break next_expiry.saturating_add(JUST_AFTER).min(renew_every),
                     Err(error) => pause_after("leases", &error).await,
                 }
             };

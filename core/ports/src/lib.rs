@@ -5,6 +5,7 @@
 pub mod arguments;
 pub mod classifier;
 pub mod computer;
+pub mod content;
 pub mod host;
 pub mod json;
 pub mod model;

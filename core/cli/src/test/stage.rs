@@ -306,11 +306,14 @@ impl Stage {
             for entry in reader.entries_of(run).await? {
                 match entry.body {
                     Body::Assistant { calls, .. } => made = calls,
-                    Body::ToolResult { call_id, text, is_error, .. } if entry.id > *last_entry => {
+                    Body::ToolResult { call_id, content, is_error, .. } if entry.id > *last_entry => {
                         let tool = made.iter().find(|call| call.id == call_id).map(|call| call.name.clone());
                         calls.push((
                             entry.id,
-                            Call { tool: tool.unwrap_or_default(), error: is_error.then_some(text) },
+                            Call {
+                                tool: tool.unwrap_or_default(),
+                                error: is_error.then(|| content.render()),
+                            },
                         ));
                     }
                     _ => {}

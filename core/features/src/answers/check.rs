@@ -3,7 +3,8 @@
 use baton_config::Evidence;
 use baton_kernel::runtime::{OutputKind, Permit, Recipient, Step, StepExit};
 use baton_language::evidence::{self, Composed, Shape};
-use baton_store::{Body, Lookup, Need, Page};
+use baton_ports::content::Content;
+use baton_store::{Lookup, Need, Page};
 
 use super::passages::{self, Cited};
 use super::question::Question;
@@ -73,11 +74,10 @@ async fn keeps_to_the_thread(step: &mut Step<'_>, text: &str) -> Result<bool, St
     let question = Question::of(step).await?;
     // An entry also has its message's author, time and files.
     let shown =
-        entries.iter().filter(|entry| entry.message.is_some()).filter_map(|entry| match &entry.body {
-            Body::User { text, .. } => Some(text.as_str()),
-            _ => None,
-        });
-    let said: Vec<&str> = shown.chain(question.earlier.iter().map(|message| message.text.as_str())).collect();
+        entries.iter().filter(|entry| entry.message.is_some()).filter_map(|entry| entry.body.content());
+    let shown: Vec<String> = shown.map(Content::render).collect();
+    let earlier = question.earlier.iter().map(|message| &message.text);
+    let said: Vec<&str> = shown.iter().chain(earlier).map(String::as_str).collect();
     Ok(!text.is_empty()
         && evidence::unsupported_figures(text, &said).is_empty()
         && evidence::retells(text, &said))

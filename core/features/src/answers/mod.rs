@@ -28,6 +28,8 @@ use self::question::Question;
 
 pub use self::feature::AnswersFeature;
 
+/// Unless its schema stops it, a small model writes on until it has no room left.
+const SMALL_ANSWER_CHARS: usize = 320;
 /// After a few pages, a small model has lost sight of its question and retells them all.
 const HOW_TO_ANSWER: &str = "Answer it in one or two sentences, in its language, and name no passage in them. If \
 the pages disagree, say what each one says. Then list the passages that you used, or none if they do not give the \
@@ -86,7 +88,7 @@ async fn prepare(
     }
     if std::mem::take(&mut step.run.progress.checks.has_new_pages) && model.small {
         let question = Question::of(step).await?.restated();
-        step.add_note(&format!("The question is: {question}\n{HOW_TO_ANSWER}")).await?;
+        step.add_note(question.and(HOW_TO_ANSWER)).await?;
     }
     Ok(None)
 }

@@ -2,6 +2,7 @@
 
 use baton_kernel::runtime::Step;
 use baton_language::evidence;
+use baton_ports::content::{Content, Origin};
 use baton_ports::text;
 use baton_store::{Cause, Message, Result, Source};
 
@@ -58,14 +59,12 @@ impl Question {
         keywords
     }
 
-    pub fn restated(&self) -> String {
+    pub fn restated(&self) -> Content {
         let asked = text::line(&self.text, RESTATED_CHARS);
-        match self.refers_to() {
-            Some(before) => {
-                format!("{}\n{asked}", text::fence("the thread", &text::line(before, RESTATED_CHARS)))
-            }
-            None => asked,
-        }
+        let Some(before) = self.refers_to() else { return format!("The question is: {asked}").into() };
+        let before =
+            Content::data(Origin::Other("the thread".to_owned()), text::line(before, RESTATED_CHARS));
+        Content::from("The question is:").and(before).and(asked)
     }
 
     /// Whether there is anything that it could ask to have retold.

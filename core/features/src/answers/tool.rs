@@ -1,14 +1,15 @@
-//! `answer`: gives a reply with its evidence, to be checked in [`answers`].
+//! `answer`: gives a reply with its evidence, to be checked.
 
 use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, GrantFacts, OutputKind, Permit, Recipient, Refusal, Step};
 use baton_store::Grant;
 use serde_json::{Value, json};
 
-use super::{Answer, verdict};
+use super::{Answer, SMALL_ANSWER_CHARS, verdict};
 
 pub(super) const ANSWER: Builtin = Builtin {
     goes_last: true,
+    simplify: |schema| schema["properties"]["text"]["maxLength"] = SMALL_ANSWER_CHARS.into(),
     ..Builtin::new("answer", spec, is_offered, |step, permit, _, arguments| {
         Box::pin(run(step, permit, arguments))
     })

@@ -5,13 +5,14 @@ use baton_kernel::outbox::Speech;
 use baton_kernel::run::{Aside, ModelCall, deliver};
 use baton_kernel::runtime::{Call, Done, Ending, Permit, Recipient, Step, StepExit};
 use baton_language::evidence;
+use baton_ports::content::fence;
 use baton_ports::model::Reply;
 use baton_ports::text;
 use baton_store::Lookup;
 
 use super::check::{self, Outcome};
 use super::question::Question;
-use super::{Answer, lookup, need, passages};
+use super::{Answer, SMALL_ANSWER_CHARS, lookup, need, passages};
 
 const MAX_FAILED_CHECKS: u32 = 2;
 const UNVERIFIED: &str = "I could not verify an answer against the pages I opened, so I am not giving one.";
@@ -29,7 +30,7 @@ pub(super) async fn on_text(
 ) -> Result<Option<Call>, StepExit> {
     match on_answer(step, permit, Answer { text: text.clone(), ..Answer::default() }).await? {
         Done::End(_, ending) => Err(StepExit::End(ending)),
-        Done::Ok(reason) | Done::Error(reason) => Ok(step.add_note(&reason).await.map(|()| None)?),
+        Done::Ok(reason) | Done::Error(reason) => Ok(step.add_note(reason).await.map(|()| None)?),
         Done::Needs(call) => {
             super::hold(step, text);
             Ok(Some(call))
@@ -43,19 +44,21 @@ pub(super) async fn on_answer(
     permit: &Permit<'_>,
     mut answer: Answer,
 ) -> Result<Done, StepExit> {
+    // It was stopped in the middle of a sentence.
+    if step.snapshot.is_small(permit.bot) && answer.text.chars().count() == SMALL_ANSWER_CHARS {
+        answer.text = evidence::shorten(&answer.text, SMALL_ANSWER_CHARS - 1);
+    }
     passages::take_marks(&mut answer, &step.run.progress.checks.passages);
     let reason = match check::check(step, permit, &answer).await? {
         Outcome::Unsorted => return need::ask_model(step, permit).await.map(Done::Needs),
         Outcome::Unresearched => {
             lookup::order(step);
-            return Ok(Done::Error(
-                "Not posted: it needs evidence. Answer from the pages that follow.".to_owned(),
-            ));
+            return Ok(Done::error("Not posted: it needs evidence. Answer from the pages that follow."));
         }
         Outcome::NotFound => {
             return Ok(Done::End("The person was told so.".to_owned(), nothing_found(step, permit).await?));
         }
-        Outcome::Query(question) => return Ok(Done::Error(format!("Not posted yet. {question}"))),
+        Outcome::Query(question) => return Ok(Done::error(format!("Not posted yet. {question}"))),
         Outcome::Failed(reason) => reason,
         Outcome::Passed { reply, quotes } => {
             let checker = permit.bot.checker.as_ref().filter(|_| !quotes.is_empty());
@@ -75,7 +78,7 @@ pub(super) async fn on_answer(
     };
     step.run.progress.checks.failed += 1;
     if step.run.progress.checks.failed < MAX_FAILED_CHECKS {
-        return Ok(Done::Error(format!("Not posted. {reason}")));
+        return Ok(Done::error(format!("Not posted. {reason}")));
     }
     if permit.kind.recipient != Recipient::Person {
         let failed = Ending::Failed("its answer did not pass the check of its quotes".to_owned());
@@ -97,7 +100,7 @@ async fn ask_checker(
         ("the answer", answer),
         ("the quotes", quotes.join("\n\n")),
     ];
-    let case = case.map(|(source, text)| text::fence(source, &text::clip(&text, 8 * 1024))).join("\n");
+    let case = case.map(|(source, text)| fence(source, &text::clip(&text, 8 * 1024))).join("\n");
     ModelCall::aside(step, checker, CHECKER, case, SecondReader).await.map(Done::Needs)
 }
 

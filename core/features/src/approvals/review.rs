@@ -4,6 +4,7 @@
 use async_trait::async_trait;
 use baton_kernel::run::{Aside, ModelCall};
 use baton_kernel::runtime::{Call, Step, StepExit};
+use baton_ports::content::fence;
 use baton_ports::model::{ModelError, Reply};
 use baton_ports::text;
 use baton_ports::tool::Intent;
@@ -38,8 +39,8 @@ pub(super) fn concern(step: &Step<'_>, call: &ToolCall, intent: &Intent) -> Conc
 
 pub(super) async fn plan(step: &mut Step<'_>, call: &ToolCall) -> Result<Call, StepExit> {
     let model = step.snapshot.fleet.reviewer.clone().unwrap_or_default();
-    let request = text::fence("request", &text::clip(&step.question().await?, 2000));
-    let text = format!("{request}\n{}", text::fence("command", &call.arguments));
+    let request = fence("request", &text::clip(&step.question().await?, 2000));
+    let text = format!("{request}\n{}", fence("command", &call.arguments));
     step.run.progress.gate.reviewing = Some(call.id.clone());
     ModelCall::aside(step, &model, TASK, text, Reviewer).await
 }

@@ -52,8 +52,8 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
     let (bot, snapshot, runtime) = (bare_name(&bot), step.snapshot.clone(), step.tx.runtime.clone());
     let standings = BotSources::read(&runtime, step.tx).await?;
     let draft = match action.as_str() {
-        "list" => return Ok(Done::Ok(list(step))),
-        "show" => return Ok(Done::Ok(standings.living(&bot)?.1.text().to_owned())),
+        "list" => return Ok(Done::ok(list(step))),
+        "show" => return Ok(Done::ok(standings.living(&bot)?.1.text().to_owned())),
         "create" => {
             set.entry("name").or_insert(bot.into());
             Draft::create(&standings, &snapshot, &NewBot { set, ..NewBot::default() })
@@ -76,7 +76,7 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
     }
     let checked = draft.check(step.tx, &standings)?;
     if checked.changes_nothing() {
-        return Ok(Done::Ok("It is so already. Nothing was changed.".to_owned()));
+        return Ok(Done::ok("It is so already. Nothing was changed."));
     }
 
     // This runs again after the yes. If the bot has changed meanwhile, so has this, and it is asked anew.
@@ -92,7 +92,7 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
     let proposer = step.run.bot.clone();
     let change = checked.commit(step.tx, &approver, Some(&proposer)).await?;
     let (name, revision) = (change.bot, change.revision.unwrap_or_default());
-    Ok(Done::Ok(format!(
+    Ok(Done::ok(format!(
         "{approver} approved it, and it is in force as revision {revision} of {name}. `baton bots undo {name}` takes it back."
     )))
 }

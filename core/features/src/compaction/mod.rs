@@ -11,8 +11,10 @@ use baton_kernel::baton;
 use baton_kernel::context::{self, Size, View};
 use baton_kernel::run::{Aside, chat_scope};
 use baton_kernel::runtime::{Ending, EngineTx, Step, StepExit};
-use baton_ports::model::{ModelError, Reply, Stop, Turn};
+use baton_ports::content::Content;
+use baton_ports::model::{ModelError, Reply, Stop};
 use baton_protocol::Address;
+use baton_store::EventKind;
 use baton_store::{Cause, ConversationId, EntryId, NewRun, NewTrigger, Prefix, Priority, Result, Run, Timer};
 
 pub use self::feature::CompactionFeature;
@@ -38,14 +40,14 @@ fn compact_after(step: &Step<'_>, model: &ModelConfig, tokens: u64) -> Option<Du
 }
 
 async fn after_turn(step: &mut Step<'_>) -> Result<()> {
-    let (alarm, now) = (Timer::Compact(step.run.conversation), step.tx.now());
+    let (timer, now) = (Timer::Compact(step.run.conversation), step.tx.now());
     match step.run.progress.compact_after {
         None => Ok(()),
         Some(Duration::ZERO) => {
-            step.tx.clear_timer(&alarm).await?;
+            step.tx.clear_timer(&timer).await?;
             queue(step.tx, &step.run, Cause::Compact).await
         }
-        Some(quiet) => step.tx.set_timer(&alarm, now + quiet).await,
+        Some(quiet) => step.tx.set_timer(&timer, now + quiet).await,
     }
 }
 
@@ -93,7 +95,7 @@ async fn idle_since(tx: &mut EngineTx, conversation: ConversationId) -> Result<O
 async fn queue(tx: &mut EngineTx, last: &Run, cause: Cause) -> Result<()> {
     let before = tx.trigger(last.trigger_id).await?;
     let key = format!("{cause:?} after run {} at {}", last.id, tx.now().millis());
-    let event = tx.record_event(&key, "chore").await?;
+    let event = tx.record_event(&key, EventKind::Own, "chore").await?;
     let (requester, connection) = (&before.requester, before.connection.as_ref());
     let trigger = tx
         .add_trigger(NewTrigger {
@@ -124,15 +126,14 @@ async fn queue(tx: &mut EngineTx, last: &Run, cause: Cause) -> Result<()> {
 /// Turns the conversation's view into this run's request.
 fn adapt(step: &Step<'_>, view: &mut View, model: &ModelConfig) -> Result<Box<dyn Aside>, StepExit> {
     if step.run.cause == Cause::Warm {
-        let earlier = view
-            .earlier_turns
-            .ok_or_else(|| StepExit::End(Ending::Skipped("its prefix has changed".to_owned())))?;
-        view.request.turns.truncate(earlier);
-        view.request.max_output = WARM_OUTPUT;
+        if !view.prompt.rewind() {
+            return Err(StepExit::End(Ending::Skipped("its prefix has changed".to_owned())));
+        }
+        view.prompt.request.max_output = WARM_OUTPUT;
     } else if compact_after(step, model, view.size.likely).is_none() {
         return Err(StepExit::End(Ending::Skipped("it is short enough".to_owned())));
     } else {
-        view.request.turns.push(Turn::User { text: context::note(SUM_UP), images: Vec::new() });
+        view.prompt.closing = Some(Content::note(SUM_UP));
         view.size = view.size + Size::of_bytes(SUM_UP.len());
     }
     Ok(Box::new(Maintenance { keep_from: view.last_exchange }))

@@ -71,7 +71,7 @@ async fn give_up(step: &mut Step<'_>, computer: &str, closed: Option<String>) ->
         closed.map_or("did not come back in time.".to_owned(), |how| format!("the wait was ended. {how}"));
     let refusal = format!("Not run: the computer {computer} is away, and {why} Say what is left undone.");
     for call in step.run.progress.calls.clone() {
-        step.resolve(&call, Err(refusal.clone())).await?;
+        step.refuse(&call, refusal.clone()).await?;
     }
     Ok(())
 }

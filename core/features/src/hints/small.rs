@@ -16,7 +16,7 @@ pub(super) async fn steer(step: &mut Step<'_>) -> Result<ToolChoice> {
             .get::<Task>()
             .filter(|task| task.kind == TaskKind::FollowUp && step.run.progress.steps == 0);
         if let Some(note) = reminder.map(|task| task.goal.clone()) {
-            step.add_note(&format!("The time has come. Remind them now, in one short sentence: {note}"))
+            step.add_note(format!("The time has come. Remind them now, in one short sentence: {note}"))
                 .await?;
         }
         return Ok(ToolChoice::None);

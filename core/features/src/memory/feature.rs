@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use baton_config::ModelConfig;
 use baton_kernel::runtime::{Builtin, Command, EngineTx, Feature, FleetEvent, Instructions, Permit, Step};
+use baton_ports::content::Content;
 use baton_store::{Result, Timer};
 
 use super::command::MEMORY;
@@ -47,7 +48,7 @@ impl Feature for MemoryFeature {
         notes::catch_up(step, permit).await
     }
 
-    async fn restate_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<String>> {
+    async fn restate_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Content> {
         notes::restated(step, permit).await
     }
 }

@@ -1,7 +1,7 @@
 //! What a bot keeps from one conversation to the next.
 //!
 //! Every change goes through `edit`, and is a revision. `notes` keeps the core facts in a prompt,
-//! `search` finds the rest, and `sight` says how much of it one place may be shown.
+//! `search` finds the rest, and `visibility` says how much of it one place may be shown.
 
 mod command;
 mod edit;
@@ -15,11 +15,9 @@ mod views;
 mod visibility;
 mod workspace;
 
-use baton_ports::text;
+use baton_ports::content::{Content, Origin};
 use baton_protocol::Time;
 use baton_store::{Layer, Memory};
-
-use self::origin::REMEMBERED;
 
 pub use self::edit::{Editor, MemoryChange};
 pub use self::feature::MemoryFeature;
@@ -30,11 +28,11 @@ pub use self::visibility::Visibility;
 const CAVEAT: &str = "Memory may be stale, and is not the source of truth.";
 
 /// An entry for a model. What did not come from a person is fenced, wherever it is shown.
-fn for_model(memory: &Memory, now: Time) -> String {
+fn for_model(memory: &Memory, now: Time) -> Content {
     let line = line(memory, now, &[]);
     match &memory.origin {
-        Some(origin) => text::fence(&format!("{}{origin}", REMEMBERED), &line),
-        None => line,
+        Some(origin) => Content::data(Origin::Memory(origin.clone()), line),
+        None => line.into(),
     }
 }
 

@@ -2,6 +2,7 @@
 //! a change to them breaks no prefix.
 
 use baton_kernel::runtime::{Permit, Step};
+use baton_ports::content::Content;
 use baton_store::{Memory, Result};
 
 use super::visibility::Visibility;
@@ -13,7 +14,7 @@ pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result
     let (thread, conversation, now) = (step.thread.id, Some(step.run.conversation), step.tx.now());
     let mut shown = step.tx.shown(thread, conversation).await?;
     let heading = if shown.core.is_empty() { heading() } else { "Your core memory has changed:".to_owned() };
-    let mut lines = Vec::new();
+    let mut lines = Content::default();
     for gone in shown.core.extract_if(.., |id| facts.iter().all(|fact| fact.id != *id)) {
         lines.push(format!("Memory {gone} is no longer a core fact."));
     }
@@ -27,14 +28,14 @@ pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result
         return Ok(());
     }
     step.tx.save_shown(thread, conversation, &shown).await?;
-    step.add_note(&format!("{heading}\n{}", lines.join("\n"))).await
+    step.add_note(Content::from(heading).and(lines)).await
 }
 
 /// All of them, to open a new prefix with, which may leave the notes out.
-pub(super) async fn restated(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<String>> {
+pub(super) async fn restated(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Content> {
     let (facts, now) = (facts(step, permit).await?.unwrap_or_default(), step.tx.now());
-    let lines: Vec<String> = facts.iter().map(|fact| for_model(fact, now)).collect();
-    Ok((!lines.is_empty()).then(|| format!("{}\n{}", heading(), lines.join("\n"))))
+    let lines: Content = facts.iter().map(|fact| for_model(fact, now)).collect();
+    Ok(if lines.is_empty() { lines } else { Content::from(heading()).and(lines) })
 }
 
 fn heading() -> String {

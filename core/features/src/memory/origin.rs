@@ -1,16 +1,15 @@
-//! Where a bot got what it is about to remember. Code works this out from the prompt, since a model
+//! Where a bot got what it is about to remember. Code works this out from the sources of its context, since a model
 //! that a page has talked round would not say.
 
 use std::collections::BTreeSet;
 
 use baton_kernel::runtime::Step;
+use baton_ports::content::Origin;
 use baton_ports::text;
-use baton_store::{Body, Result, Source, keywords};
+use baton_store::{Result, Source, keywords};
 
 use crate::tasks;
 
-/// Starts the source of a fence around a marked entry, which passes its mark on.
-pub(super) const REMEMBERED: &str = "your memory, from ";
 /// How a model refers to whoever told it, which is no sign of another source.
 const TELLER: &str = "user person prefer like want said ask";
 
@@ -32,15 +31,18 @@ pub(super) async fn of(step: &mut Step<'_>, text: &str) -> Result<Option<String>
     let mut sources: Vec<(usize, bool, String)> = Vec::new();
     let prefix = step.tx.conversation(step.run.conversation).await?.prefix;
     sources.extend(prefix.summary.map(|summary| (shared(&summary), false, "a summary".to_owned())));
-    let restated = fences(prefix.memory.as_deref().unwrap_or_default());
-    sources.extend(restated.map(|(source, data)| (shared(data), false, name(source))));
+    let restated = prefix.memory.unwrap_or_default();
+    sources.extend(restated.fenced().map(|(origin, data)| (shared(data), false, origin.name())));
     for entry in step.tx.entries(step.run.conversation, prefix.first).await? {
-        let (Body::User { text, .. } | Body::ToolResult { text, .. }) = &entry.body else { continue };
-        for (source, data) in fences(text) {
+        let Some(content) = entry.body.content() else { continue };
+        for (origin, data) in content.fenced() {
             // Marked memory and the thread's earlier posts are there in every run, read or not.
-            let is_background = source.starts_with(REMEMBERED)
-                || (entry.message.is_some() && !source.starts_with("the file"));
-            sources.push((shared(data), entry.run == step.run.id && !is_background, name(source)));
+            let is_background = match origin {
+                Origin::Memory(_) => true,
+                Origin::File(_) => false,
+                _ => entry.message.is_some(),
+            };
+            sources.push((shared(data), entry.run == step.run.id && !is_background, origin.name()));
         }
     }
     for page in step.tx.pages_of(step.run.id).await? {
@@ -54,17 +56,4 @@ pub(super) async fn of(step: &mut Step<'_>, text: &str) -> Result<Option<String>
     }
     let likeliest = sources.into_iter().max_by_key(|(shared, read, _)| (*shared, *read));
     Ok(likeliest.filter(|(shared, read, _)| *shared > 0 || *read).map(|(.., source)| source))
-}
-
-/// Each fence's source and data. No data can hold a tag of its own.
-fn fences(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let opened = text.split("<data from=\"").skip(1).filter_map(|rest| rest.split_once("\">\n"));
-    opened.map(|(source, rest)| (source, rest.split("</data>").next().unwrap_or_default()))
-}
-
-/// Without the time that ends some.
-fn name(source: &str) -> String {
-    let source = source.strip_prefix(REMEMBERED).unwrap_or(source);
-    let timed = source.rsplit_once(", ").filter(|(_, time)| time.parse::<baton_protocol::Time>().is_ok());
-    timed.map_or(source, |(name, _)| name).to_owned()
 }

@@ -4,6 +4,7 @@ use baton_kernel::context;
 use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step, StepExit};
 use baton_ports::computer::FileHit;
+use baton_ports::content::{Content, Origin};
 use baton_ports::text;
 use baton_store::{Body, Query, Result, Source, ToolCall};
 use serde::Deserialize;
@@ -96,7 +97,7 @@ async fn answer(
     workspace: Vec<String>,
 ) -> Result<Done> {
     let Some(query) = Query::new(written) else {
-        return Ok(Done::Error("Give some words to look for.".to_owned()));
+        return Ok(Done::error("Give some words to look for."));
     };
     let mut indexed = false;
     for _ in 0..BATCHES {
@@ -107,13 +108,13 @@ async fn answer(
     let wanted = Wanted { query: &query, bot: Some(&permit.bot.name), visibility: &visibility, limit: HITS };
     let Found { memories, messages, files } = search::search(step.tx, &snapshot, wanted, now).await?;
 
-    let mut parts = Vec::new();
+    let mut parts = Content::default();
     if !memories.is_empty() {
         let (thread, conversation) = (step.thread.id, Some(step.run.conversation));
         let mut shown = step.tx.shown(thread, conversation).await?;
         memories.iter().for_each(|memory| shown.add(memory));
         step.tx.save_shown(thread, conversation, &shown).await?;
-        parts.push(CAVEAT.to_owned());
+        parts.push(CAVEAT);
         parts.extend(memories.iter().map(|memory| super::for_model(memory, now)));
     }
     let mut sections = vec![
@@ -125,12 +126,14 @@ async fn answer(
         sections.push(("your tools' earlier results here", outputs(step, written, &query).await?));
     }
     sections.retain(|(_, lines)| !lines.is_empty());
-    parts.extend(sections.iter().map(|(source, lines)| text::fence(source, &lines.join("\n"))));
-    if parts.is_empty() {
-        parts.push("Nothing has these words. Try others.".to_owned());
+    for (name, lines) in sections {
+        parts.push(Content::data(Origin::Recalled(name.to_owned()), lines.join("\n")));
     }
-    parts.extend((!indexed).then(|| "Some conversations are still being indexed.".to_owned()));
-    Ok(Done::Ok(text::clip(&parts.join("\n"), context::room_for_results(&snapshot, permit.bot)).into_owned()))
+    if parts.is_empty() {
+        parts.push("Nothing has these words. Try others.");
+    }
+    parts.extend((!indexed).then_some("Some conversations are still being indexed."));
+    Ok(Done::ok(parts.clip(context::room_for_results(&snapshot, permit.bot))))
 }
 
 async fn quotes(step: &mut Step<'_>, quotes: Vec<Quote>) -> Result<Vec<String>> {
@@ -156,11 +159,9 @@ async fn outputs(step: &mut Step<'_>, written: &str, query: &Query) -> Result<Ve
         written.split(|c: char| !c.is_alphanumeric()).max_by_key(|word| word.len()).unwrap_or_default();
     let entries = step.tx.entries_with(step.thread.id, &step.run.bot, longest, OUTPUT_CANDIDATES).await?;
     let lines = entries.iter().filter(|entry| entry.run != step.run.id).filter_map(|entry| {
-        let Body::ToolResult { text, is_error: false, .. } = &entry.body else { return None };
-        // An earlier recall's result would be quoted without the labels that an erasure goes by.
-        let is_outside =
-            text.starts_with("<data ") && !text.contains("[message ") && !text.contains("[memory ");
-        (is_outside && query.find_in(text).len() == query.count()).then(|| {
+        let Body::ToolResult { content, is_error: false, .. } = &entry.body else { return None };
+        let text = content.tool_output()?;
+        (query.find_in(text).len() == query.count()).then(|| {
             format!("[{}] {}", super::dated(entry.created_at, step.tx.now()), search::excerpt(text, query))
         })
     });

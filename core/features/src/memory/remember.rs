@@ -1,7 +1,8 @@
 //! `remember`: adds one entry to the bot's memory, or changes one.
 
-use baton_kernel::runtime::builtin::parse;
+use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
+use baton_ports::content::Content;
 use baton_store::{Layer, Memory, MemoryId};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use super::visibility::Visibility;
 
 pub(super) const REMEMBER: Builtin = Builtin {
     brings_news: false,
-    advanced: &["layer"],
+    simplify: |schema| leave_out(schema, &["layer"]),
     ..Builtin::new(
         "remember",
         |_| spec(),
@@ -62,11 +63,9 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         {
             shown.add(&old);
             step.tx.save_shown(thread, conversation, &shown).await?;
-            let now = super::for_model(&old, step.tx.now());
-            return Err(format!(
-                "Conflict: you have not seen its latest version, so nothing was changed. It now reads:\n{now}"
-            )
-            .into());
+            let conflict =
+                "Conflict: you have not seen its latest version, so nothing was changed. It now reads:";
+            return Ok(Done::error(Content::from(conflict).and(super::for_model(&old, step.tx.now()))));
         }
         Some(old) if old.audience == visibility.person => {
             let change = MemoryChange { version: old.version, text, layer, ..MemoryChange::default() };
@@ -91,7 +90,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     }
     remarks.extend(memory.origin.is_some().then(|| "It is marked as coming from outside.".to_owned()));
     remarks.insert(0, format!("Kept as memory {} ({}).", memory.id, memory.layer.word()));
-    Ok(Done::Ok(remarks.join(" ")))
+    Ok(Done::ok(remarks.join(" ")))
 }
 
 async fn replaceable(step: &mut Step<'_>, editor: &Editor<'_>, id: MemoryId) -> Result<Memory, Refusal> {

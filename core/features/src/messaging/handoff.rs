@@ -1,7 +1,7 @@
 //! `handoff`: moves the baton, shows one line in the thread, and ends the giver's turn.
 
 use baton_kernel::outbox::Speech;
-use baton_kernel::runtime::builtin::{bare_name, parse};
+use baton_kernel::runtime::builtin::{bare_name, leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Ending, Refusal, Step};
 use baton_kernel::{people, run};
 use baton_ports::text;
@@ -17,7 +17,7 @@ const LINE_CHARS: usize = 140;
 pub(super) const HANDOFF: Builtin = Builtin {
     goes_last: true,
     widen: files::take_either,
-    advanced: &["files"],
+    simplify: |schema| leave_out(schema, &["files"]),
     ..Builtin::new(
         "handoff",
         |_| spec(),
@@ -87,6 +87,6 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
         step.trigger.requester.name,
         text::clip(&note, NOTE_BYTES)
     );
-    step.tx.add_input(next.id, None, Some(&told)).await?;
+    step.tx.add_input(next.id, None, Some(told.into())).await?;
     Ok(Done::End(format!("{to} has the baton."), Ending::Done))
 }

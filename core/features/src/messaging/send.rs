@@ -3,7 +3,7 @@
 use baton_config::Role;
 use baton_kernel::api_chat::PLATFORM;
 use baton_kernel::outbox::{self, Speech};
-use baton_kernel::runtime::builtin::{bare_name, parse};
+use baton_kernel::runtime::builtin::{bare_name, leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, OutputKind, Permit, Recipient, Refusal, Step};
 use baton_ports::text;
 use serde::Deserialize;
@@ -21,7 +21,7 @@ pub(super) const SEND: Builtin = Builtin {
     brings_news: false,
     widen: files::take_either,
     caution: Some(|step, arguments| Box::pin(caution(step, arguments))),
-    advanced: &["files", "choices", "reaction"],
+    simplify: |schema| leave_out(schema, &["files", "choices", "reaction"]),
     ..Builtin::new(
         "send",
         |_| spec(),
@@ -108,7 +108,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
             }
         }
     }
-    Ok(Done::Ok("Sent.".to_owned()))
+    Ok(Done::ok("Sent."))
 }
 
 /// A name that leads nowhere is not worth a person's time: the call fails by itself.

@@ -50,7 +50,7 @@ async fn read_on(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> 
     if offset >= output.len() {
         return Err(format!("Output {id} has only {} bytes.", output.len()).into());
     }
-    Ok(Done::Ok(page(
+    Ok(Done::ok(page(
         &format!("output {id}"),
         id,
         &output,

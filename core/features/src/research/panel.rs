@@ -8,6 +8,7 @@ use baton_kernel::context;
 use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, OutputKind, Permit, Refusal, Step, StepExit};
 use baton_language::evidence;
+use baton_ports::content::{Content, Origin, fence};
 use baton_ports::{price, text};
 use baton_protocol::Money;
 use baton_store::{Owner, Panel, Task, TaskEnding, TaskId, TaskKind, ToolCall, Wait};
@@ -104,13 +105,13 @@ async fn run(
     let first = ended(step, &panel.first_round).await?;
     let finished: Vec<&Task> = first.iter().filter(|task| task.ending == Some(TaskEnding::Done)).collect();
     if challenge && panel.second_round.is_empty() && finished.len() >= SMALLEST {
-        let all = text::fence("the panel", &findings(step, &first, &questions, room / 2).await?);
+        let all = fence("the panel", &findings(step, &first, &questions, room / 2).await?);
         let briefs = finished.iter().map(|task| (format!("{CHALLENGE}\n{all}"), Some(task.id))).collect();
         // With no tasks left to give out, the report is written without the second round.
         match convene(step, permit, briefs).await {
             Ok(second_round) => panel.second_round = second_round,
             Err(Refusal::Error(_)) => {}
-            Err(halt) => return Err(halt),
+            Err(exit) => return Err(exit),
         }
         step.run.progress.panel = Some(panel.clone());
     }
@@ -124,7 +125,7 @@ async fn run(
     }
     step.run.progress.panel = Some(Panel { over: true, ..panel });
     step.run.progress.checks.searched = true;
-    Ok(Done::Ok(text::fence("the panel", &report)))
+    Ok(Done::ok(Content::data(Origin::Tool("the panel".to_owned()), report)))
 }
 
 async fn convene(

@@ -6,6 +6,7 @@ use baton_config::{Changed, Filter, On, Room};
 use baton_kernel::runtime::EngineTx;
 use baton_ports::text;
 use baton_protocol::Post;
+use baton_store::EventKind;
 use baton_store::{Decided, Decision, Payload, Requester, Result, Timer};
 use serde_json::{Value, json};
 use sha2::Digest as _;
@@ -55,7 +56,7 @@ pub(super) async fn on_message(
         "platform": post.address.platform,
         "channel": post.address.channel,
     });
-    let event = tx.record_event(key, "stored").await?;
+    let event = tx.record_event(key, EventKind::Received, "stored").await?;
     let payload = tx.add_payload(event, &source, json!({}), body).await?;
     on_payload(tx, &payload).await
 }
@@ -64,7 +65,7 @@ pub(crate) async fn on_hold(tx: &mut EngineTx, key: &str, body: Value) -> Result
     if !is_heard(tx, HOLDS) {
         return Ok(());
     }
-    let event = tx.record_event(key, "stored").await?;
+    let event = tx.record_event(key, EventKind::Received, "stored").await?;
     let payload = tx.add_payload(event, HOLDS, json!({}), body).await?;
     on_payload(tx, &payload).await
 }

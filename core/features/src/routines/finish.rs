@@ -3,7 +3,9 @@
 use baton_config::{Report, RoutineAction};
 use baton_kernel::context;
 use baton_kernel::runtime::{Ending, EngineTx, Permit, Step, StepExit};
+use baton_ports::content::{Content, Origin};
 use baton_ports::text;
+use baton_store::EventKind;
 use baton_store::{Cause, Decided, Firing, FiringId, FiringState, Result, RoutineState, Timer};
 use serde_json::json;
 
@@ -31,14 +33,14 @@ pub(super) async fn brief(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()
         return Err(StepExit::End(Ending::Skipped("triage found it not worth a wake".to_owned())));
     }
     let why = step.tx.firing(firing).await?.map(|firing| firing.why).unwrap_or_default();
-    let mut parts = vec![format!(
+    let mut brief = Content::from(format!(
         "It is {}. Your routine {} has started ({why}):\n{instruction}",
         step.tx.now(),
         id.name
-    )];
+    ));
     if let Some(name) = super::of(step).and_then(|known| known.routine.skill.clone()) {
         let skill = skills::for_routine(step.tx, &step.snapshot.fleet, permit, &name).await?;
-        parts.push(skill.ok_or_else(|| {
+        brief.push(skill.ok_or_else(|| {
             StepExit::failed(format!("there is no skill {name}; `baton skills` lists them"))
         })?);
     }
@@ -49,18 +51,13 @@ pub(super) async fn brief(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()
         let kind = ["x-github-event", "linear-event", "sentry-hook-resource"]
             .iter()
             .find_map(|name| payload.headers[name].as_str());
-        let source = format!(
-            "{}{}, {}",
-            payload.source,
-            kind.map(|kind| format!(" {kind}")).unwrap_or_default(),
-            payload.received_at
-        );
-        parts.push(text::fence(&source, &shown));
+        let name = format!("{}{}", payload.source, kind.map(|kind| format!(" {kind}")).unwrap_or_default());
+        brief.push(Content::data(Origin::Sender { name, at: payload.received_at }, &shown));
         if shown != whole {
-            parts.push(format!("In full: read_on {}.", step.tx.add_output(&step.run, &whole).await?));
+            brief.push(format!("In full: read_on {}.", step.tx.add_output(&step.run, &whole).await?));
         }
     }
-    Ok(step.tx.add_input(step.run.id, None, Some(&step.snapshot.scrub(&parts.join("\n")))).await?)
+    Ok(step.tx.add_input(step.run.id, None, Some(brief.map_text(|text| step.snapshot.scrub(text)))).await?)
 }
 
 pub(super) async fn ended(
@@ -144,7 +141,7 @@ pub(super) async fn conclude(
     }
     let source = format!("routine/{}", firing.routine);
     if state != FiringState::Skipped && events::is_heard(tx, &source) {
-        let event = tx.record_event(&format!("firing/{}/ended", firing.id), "stored").await?;
+        let event = tx.record_event(&format!("firing/{}/ended", firing.id), EventKind::Own, "stored").await?;
         let body = json!({ "routine": firing.routine, "state": state, "result": result });
         let payload = tx.add_payload(event, &source, json!({}), body).await?;
         events::on_payload(tx, &payload).await?;

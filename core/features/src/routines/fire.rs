@@ -5,6 +5,7 @@ use baton_kernel::outbox::{self, ReplyTo, Speech};
 use baton_kernel::people;
 use baton_kernel::policy::grant;
 use baton_kernel::runtime::{EngineTx, FleetSnapshot, GrantFacts, Recipient, RunKind};
+use baton_store::EventKind;
 use baton_store::{
     Cause, Decided, Decision, Firing, FiringState, Grant, NewRun, NewTrigger, Priority, Result,
 };
@@ -35,7 +36,7 @@ pub(super) async fn fire(
 
     let (thread, arrived) = report_to.place();
     let requester = known.state.made.as_ref().map_or_else(people::admin, |made| made.creator.clone());
-    let event = tx.record_event(&format!("firing/{}", firing.id), why).await?;
+    let event = tx.record_event(&format!("firing/{}", firing.id), EventKind::Own, why).await?;
     let (connection, routine) = (arrived, Some(known.key()));
     let new =
         NewTrigger { event, thread: thread.id, message: None, requester: &requester, connection, routine };

@@ -1,7 +1,7 @@
 //! `routines`: a bot's hand on its own routines. One that it makes has no more than this run has.
 
 use baton_config::{RoutineId, Schedule, parse_duration};
-use baton_kernel::runtime::builtin::parse;
+use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
 use baton_ports::text;
 use baton_store::Made;
@@ -16,7 +16,7 @@ use crate::tasks::lending;
 const PROMPT_BYTES: usize = 8 * 1024;
 pub(super) const ROUTINES_TOOL: Builtin = Builtin {
     brings_news: false,
-    advanced: &["tools"],
+    simplify: |schema| leave_out(schema, &["tools"]),
     ..Builtin::new(
         "routines",
         |_| spec(),
@@ -68,13 +68,13 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
             for view in RoutineView::all(step.tx, &step.snapshot.fleet, now).await? {
                 lines.extend((view.bot == id.bot).then(|| view.to_string()));
             }
-            Ok(Done::Ok(if lines.is_empty() { "You have no routines.".to_owned() } else { lines.join("\n") }))
+            Ok(Done::ok(if lines.is_empty() { "You have no routines.".to_owned() } else { lines.join("\n") }))
         }
         action => {
             let order: RoutineOrder = serde_json::from_value(action.into())
                 .map_err(|_| "`action` is create, list, pause, resume, run or delete.".to_owned())?;
             control::order(step.tx, &step.trigger.requester, order, &id.to_string()).await?;
-            Ok(Done::Ok("Done.".to_owned()))
+            Ok(Done::ok("Done."))
         }
     }
 }
@@ -119,5 +119,5 @@ async fn create(
         format!("New routine {id}, {schedule}: {}\nNext: {}", text::line(&prompt, 200), next.join(", "));
     step.notice(&shown).await?;
     step.run.progress.promised = true;
-    Ok(Done::Ok(format!("The thread has been shown this:\n{shown}")))
+    Ok(Done::ok(format!("The thread has been shown this:\n{shown}")))
 }

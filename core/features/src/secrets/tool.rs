@@ -50,10 +50,10 @@ fn spec() -> (&'static str, Value) {
 
 async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<Done, Refusal> {
     let Arguments { name, hosts, shell, why, replace } = parse(arguments)?;
-    let Some(name) = name else { return Ok(Done::Ok(super::held_by(step.tx, &step.run.bot).await?)) };
+    let Some(name) = name else { return Ok(Done::ok(super::held_by(step.tx, &step.run.bot).await?)) };
     let name = secret_name(&name).map_err(|problem| format!("`name` {problem}."))?;
     let hosts = hosts::tidy(&hosts).map_err(|problem| format!("`hosts` {problem}."))?;
-    let ready = Done::Ok(format!("You have it. Write {{{{secret:{name}}}}} where it belongs."));
+    let ready = Done::ok(format!("You have it. Write {{{{secret:{name}}}}} where it belongs."));
 
     // A call's id is unique only within its reply.
     let key = format!("{}/{}", step.run.progress.steps, call.id);

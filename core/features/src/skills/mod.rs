@@ -12,8 +12,8 @@ mod views;
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_config::{Bot, Fleet, Skill};
-use baton_kernel::context;
 use baton_kernel::runtime::{Permit, Step};
+use baton_ports::content::Content;
 use baton_ports::{screen, text};
 use baton_store::{Reader, Result, StoredSkill};
 
@@ -102,7 +102,7 @@ fn instructions(skill: &Skill, permit: &Permit<'_>) -> String {
     if permit.grant.tools.contains("shell") {
         files += &format!("\nA `shell` command that names {}/ finds them there.", skill.folder_on_computer());
     }
-    format!("{}\n\n{}", skill.body(), context::note(&files))
+    format!("{}\n\n{}", skill.body(), Content::note(files).render())
 }
 
 fn bare(name: &str) -> &str {

@@ -5,6 +5,7 @@ use baton_kernel::context;
 use baton_kernel::outbox::ReplyTo;
 use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
+use baton_ports::content::Content;
 use baton_ports::text;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -55,9 +56,9 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     let start = whole.floor_char_boundary(offset);
     let end = whole.ceil_char_boundary(start + context::room_for_results(&step.snapshot, permit.bot).max(1));
     let page = whole.get(start..end).unwrap_or_default();
-    Ok(Done::Ok(match whole.len() - end {
-        0 => page.to_owned(),
-        left => format!("{page}\n{}", context::note(&format!("Cut: {left} more bytes, from offset {end}."))),
+    Ok(Done::ok(match whole.len() - end {
+        0 => Content::from(page),
+        left => Content::from(page).and(Content::note(format!("Cut: {left} more bytes, from offset {end}."))),
     }))
 }
 
@@ -105,7 +106,7 @@ async fn draft(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
     // A task's own thread has no readers.
     let thread = step.tx.thread(step.trigger.thread).await?;
     ReplyTo::trigger(step.tx, &step.trigger, thread).await?.notice(step.tx, &notice).await?;
-    Ok(Done::Ok(format!(
+    Ok(Done::ok(format!(
         "It is draft {id}, and people have been told. You have the skill once it is approved."
     )))
 }

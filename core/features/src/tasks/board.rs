@@ -155,7 +155,7 @@ impl Actor<'_> {
             text::clip(message, MESSAGE_BYTES)
         );
         let note = tx.snapshot.scrub(&note);
-        tx.add_input(run.id, None, Some(&note)).await?;
+        tx.add_input(run.id, None, Some(note.into())).await?;
         if run.waiting_for == Some(Wait::Tasks) {
             tx.wake_run(run.id).await?;
         }

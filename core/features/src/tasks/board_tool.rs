@@ -1,7 +1,8 @@
 //! `board`: a bot's hand on tasks. Without the `board` grant it reaches only those that it gave out.
 
-use baton_kernel::runtime::builtin::parse;
+use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
+use baton_ports::content::{Content, Origin};
 use baton_ports::text;
 use baton_store::{Grant, Owner, Task, TaskEnding, TaskId, TaskKind};
 use serde::Deserialize;
@@ -16,7 +17,7 @@ use super::views::TaskView;
 const LISTED: usize = 50;
 const SEARCHED: u32 = 1000;
 pub(super) const BOARD: Builtin = Builtin {
-    advanced: &["after"],
+    simplify: |schema| leave_out(schema, &["after"]),
     ..Builtin::new(
         "board",
         spec,
@@ -74,7 +75,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
             super::may_give_out(step, &task, 1).await??;
             let task = actor.add(step.tx, task, &change).await?;
             step.run.progress.promised = true;
-            return Ok(Done::Ok(format!(
+            return Ok(Done::ok(format!(
                 "Task {} is with {}, due at {}.",
                 task.id, task.owner, task.deadline
             )));
@@ -94,7 +95,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     if action == "show" {
         let view = TaskView::read(step.tx, found).await?;
         let shown = text::clip(&view.details(), RESULT_BYTES + 2000).into_owned();
-        return Ok(Done::Ok(text::fence("the board", &shown)));
+        return Ok(Done::ok(from_the_board(shown)));
     }
     if is_above(step, id).await? {
         return Err("That is the task that you are working for. End your turn with its result."
@@ -108,7 +109,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         "done" => actor.close(step.tx, task, TaskEnding::Done, &text, Telling::Waiter).await?,
         _ => actor.close(step.tx, task, TaskEnding::Stopped, &text, Telling::Waiter).await?,
     }
-    Ok(Done::Ok("Done.".to_owned()))
+    Ok(Done::ok("Done."))
 }
 
 async fn list(step: &mut Step<'_>, permit: &Permit<'_>, actor: &Actor<'_>) -> Result<Done, Refusal> {
@@ -119,11 +120,11 @@ async fn list(step: &mut Step<'_>, permit: &Permit<'_>, actor: &Actor<'_>) -> Re
             lines.push(TaskView::read(step.tx, task).await?.to_string());
         }
     }
-    Ok(Done::Ok(if lines.is_empty() {
-        "No tasks.".to_owned()
-    } else {
-        text::fence("the board", &lines.join("\n"))
-    }))
+    Ok(if lines.is_empty() { Done::ok("No tasks.") } else { Done::ok(from_the_board(lines.join("\n"))) })
+}
+
+fn from_the_board(text: String) -> Content {
+    Content::data(Origin::Tool("the board".to_owned()), text)
 }
 
 async fn is_visible(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use baton_config::Bot;
 use baton_kernel::people;
-use baton_kernel::runtime::builtin::{bare_name, parse};
+use baton_kernel::runtime::builtin::{bare_name, leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
 use baton_ports::text;
 use baton_protocol::Name;
@@ -18,7 +18,7 @@ use super::{lending, owner};
 pub(super) const DELEGATE: Builtin = Builtin {
     brings_news: false,
     widen: files::take_either,
-    advanced: &["tools", "files", "verifier", "after"],
+    simplify: |schema| leave_out(schema, &["tools", "files", "verifier", "after"]),
     ..Builtin::new(
         "delegate",
         |_| spec(),
@@ -118,7 +118,7 @@ pub(crate) async fn launch(step: &mut Step<'_>, task: &Task, after: &[TaskId]) -
         .as_ref()
         .map(|tools| format!(", with the tools [{}]", list(tools)))
         .unwrap_or_default();
-    Ok(Done::Ok(format!(
+    Ok(Done::ok(format!(
         "Task {} is with {}{tools}, due at {}. Do not wait for it.",
         task.id, task.owner, task.deadline
     )))

@@ -5,6 +5,7 @@ use std::time::Duration;
 use baton_kernel::outbox::ReplyTo;
 use baton_kernel::run;
 use baton_kernel::runtime::{Ending, EngineTx, Step};
+use baton_ports::content::{Content, Origin};
 use baton_ports::text;
 use baton_store::{Cause, Result, RunId, Task, TaskEnding, TaskId, TaskKind, Timer, Verdict, Wait};
 
@@ -76,7 +77,7 @@ async fn tell(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> {
             return Ok(());
         };
         if task.kind != TaskKind::Panelist {
-            tx.add_input(waiting.id, None, Some(&describe(task))).await?;
+            tx.add_input(waiting.id, None, Some(describe("", task))).await?;
         } else if tx.has_open_tasks_from(task.trigger_id, waiting.id).await? {
             // A leader has nothing to do until its whole panel is back.
             return Ok(());
@@ -95,9 +96,9 @@ async fn tell(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> {
     let Some(bot) = waiter.filter(|_| !as_it_is) else { return tell_by_code(tx, task, None).await };
     let (trigger, thread) = (tx.trigger(task.trigger_id).await?, tx.thread(task.thread).await?);
     let woken = run::enqueue(tx, &trigger, &thread, bot, Cause::TaskEnded { task: task.id }).await?;
-    let note =
-        format!("It is {}. {}\nTell {} how it stands.", tx.now(), describe(task), trigger.requester.name);
-    tx.add_input(woken.id, None, Some(&note)).await?;
+    let note = describe(&format!("It is {}. ", tx.now()), task)
+        .and(format!("Tell {} how it stands.", trigger.requester.name));
+    tx.add_input(woken.id, None, Some(note)).await?;
     let due = tx.now() + TELL_WITHIN;
     tx.set_timer(&Timer::Untold(woken.id), due).await
 }
@@ -122,13 +123,13 @@ pub(super) async fn tell_by_code(tx: &mut EngineTx, task: &Task, why: Option<&st
 }
 
 /// An ended task, for a model. The result is data: its owner may have read anything.
-pub(super) fn describe(task: &Task) -> String {
+pub(super) fn describe(lead_in: &str, task: &Task) -> Content {
+    let heading = match task.kind {
+        TaskKind::FollowUp => format!("{lead_in}{}. Your note was: {}", headline(task), task.goal),
+        _ => format!("{lead_in}{}.{}", headline(task), verdict(task)),
+    };
     let result = text::clip(task.result.as_deref().unwrap_or_default(), RESULT_BYTES);
-    let result = text::fence(&format!("task {}", task.id), &result);
-    match task.kind {
-        TaskKind::FollowUp => format!("{}. Your note was: {}\n{result}", headline(task), task.goal),
-        _ => format!("{}.{}\n{result}", headline(task), verdict(task)),
-    }
+    Content::from(heading).and(Content::data(Origin::Other(format!("task {}", task.id)), result))
 }
 
 fn headline(task: &Task) -> String {

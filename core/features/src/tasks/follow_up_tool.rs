@@ -1,7 +1,7 @@
 //! `follow_up`: a task that waits for a time, or for a webhook.
 
 use baton_config::Filter;
-use baton_kernel::runtime::builtin::parse;
+use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Refusal, Step};
 use baton_store::{Owner, TaskKind};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use crate::webhooks;
 
 pub(super) const FOLLOW_UP: Builtin = Builtin {
     brings_news: false,
-    advanced: &["webhook", "when"],
+    simplify: |schema| leave_out(schema, &["webhook", "when"]),
     ..Builtin::new(
         "follow_up",
         |_| spec(),
@@ -70,7 +70,7 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
     let mut task = super::give_out(step, &task).await?;
     follow_up::look_back(step.tx, &mut task, step.trigger.event).await?;
     let sooner = if webhook.is_some() { ", or when the webhook matches" } else { "" };
-    Ok(Done::Ok(format!(
+    Ok(Done::ok(format!(
         "Task {}: you will be woken at {}{sooner}. Do not wait for it.",
         task.id, task.deadline
     )))

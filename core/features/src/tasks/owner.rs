@@ -28,10 +28,9 @@ pub(crate) async fn start(tx: &mut EngineTx, task: &mut Task) -> Result<()> {
     };
     let brief =
         format!("It is {}. Your task from {giver}, due at {}:\n{}", tx.now(), task.deadline, task.goal);
-    tx.add_input(run.id, None, Some(&brief)).await?;
+    tx.add_input(run.id, None, Some(brief.into())).await?;
     for earlier in earlier {
-        tx.add_input(run.id, None, Some(&format!("Yours waited for another. {}", describe(&earlier))))
-            .await?;
+        tx.add_input(run.id, None, Some(describe("Yours waited for another. ", &earlier))).await?;
     }
     give_files(tx, task, &run).await
 }
@@ -86,7 +85,7 @@ pub(super) async fn queue(
 pub(super) async fn give_files(tx: &mut EngineTx, task: &Task, run: &Run) -> Result<()> {
     match task.brief.files {
         Some(files) if tx.has_message(files).await? => {
-            tx.add_input(run.id, Some(files), Some("These files come with the task.")).await
+            tx.add_input(run.id, Some(files), Some("These files come with the task.".into())).await
         }
         _ => Ok(()),
     }

@@ -2,6 +2,7 @@
 //! result unverified, never passed.
 
 use baton_kernel::runtime::EngineTx;
+use baton_ports::content::{Content, Origin};
 use baton_ports::text;
 use baton_protocol::Name;
 use baton_store::{Cause, Grant, Result, Task, TaskEnding, Verdict};
@@ -29,12 +30,10 @@ pub(super) async fn finish(tx: &mut EngineTx, mut task: Task, result: &str) -> R
     if let Some(unverified) = unfit(&task, &verifier, &run.granted) {
         return judge(tx, task, unverified).await;
     }
-    let claimed = text::fence(
-        &task.owner.to_string(),
-        &text::clip(task.result.as_deref().unwrap_or_default(), 4 * RESULT_BYTES),
-    );
-    let brief = format!("Check this work. The goal was:\n{}\nThe result:\n{claimed}", task.goal);
-    tx.add_input(run.id, None, Some(&brief)).await?;
+    let result = text::clip(task.result.as_deref().unwrap_or_default(), 4 * RESULT_BYTES);
+    let brief = Content::from(format!("Check this work. The goal was:\n{}\nThe result:", task.goal))
+        .and(Content::data(Origin::Other(task.owner.to_string()), result));
+    tx.add_input(run.id, None, Some(brief)).await?;
     give_files(tx, &task, &run).await
 }
 

@@ -1,7 +1,8 @@
 //! Triage by any small model that can write JSON: the prompt, and the reading of its reply.
 
 use baton_ports::classifier::{Advice, Question, Verdict};
-use baton_ports::text::{clip, fence, line};
+use baton_ports::content::fence;
+use baton_ports::text::{clip, line};
 use serde_json::{Map, Value};
 
 const TEXT_BYTES: usize = 4000;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use baton_kernel::runtime::{FleetEvent, Runtime};
 use baton_ports::json::{self, TooWide};
 use baton_protocol::{Rate, Time};
+use baton_store::EventKind;
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -129,7 +130,7 @@ pub async fn accept(
     }
     let mut event = Default::default();
     for key in &keys {
-        event = tx.record_event(key, "stored").await?;
+        event = tx.record_event(key, EventKind::Received, "stored").await?;
     }
     let payload = tx.add_payload(event, &source, headers, body).await?;
     tx.publish(FleetEvent::Payload(&payload)).await?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use baton_config::Connection;
 use baton_protocol::{Adapter, AdapterError, HostError, Time};
-use baton_store::{ConnectionId, ConnectionLease, Error, LEASE, Rank, Result, Tokens};
+use baton_store::{ConnectionId, ConnectionLease, Error, Rank, Result, Tokens};
 use futures::FutureExt as _;
 use futures::future::BoxFuture;
 use tokio::sync::watch;
@@ -108,7 +108,7 @@ async fn claim(runtime: &Arc<Runtime>, id: &ConnectionId) -> Result<baton_store:
             return tx.commit().await.map(|()| connection);
         }
         drop(tx);
-        tokio::time::timeout(LEASE, changed.changed()).await.ok();
+        tokio::time::timeout(runtime.store.lease(), changed.changed()).await.ok();
     }
 }
 
@@ -116,7 +116,7 @@ async fn claim(runtime: &Arc<Runtime>, id: &ConnectionId) -> Result<baton_store:
 async fn until_lost(held: &LeasedConnection) {
     let mut changed = held.runtime.signals.replicas.subscribe();
     while held.runtime.store.is_shared() {
-        tokio::time::timeout(LEASE / 5, changed.changed()).await.ok();
+        tokio::time::timeout(held.runtime.store.lease() / 5, changed.changed()).await.ok();
         let checked = async { held.runtime.store.read().await?.held_connection(&held.lease).await };
         if matches!(checked.await, Err(Error::LeaseLost)) {
             return;

@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use baton_config::{Bot, Fleet, ModelConfig};
+use baton_ports::content::Content;
 use baton_store::{Body, Clip, Entry, Prefix, RunId};
 
 use crate::runtime::FleetSnapshot;
@@ -18,6 +19,8 @@ const SHORTEST_PROMPT: u64 = 8_000;
 const MOST_RESULT_BYTES: u64 = 24 * 1024;
 /// A small model reads slowly, and does better with less.
 const SMALL_RESULT_BYTES: u64 = 3000;
+/// A cut says how much is missing, and may have to open and close a fence.
+const CUT_OVERHEAD: usize = 48;
 const SHORTEST_CLIP: usize = 200;
 
 /// In tokens.
@@ -36,16 +39,17 @@ impl Size {
 
     /// The size of an entry as `prefix` shows it.
     pub fn of(entry: &Entry, prefix: &Prefix) -> Self {
-        let clipped =
-            |text: &String| clip_at(entry, prefix).map_or(text.len(), |bytes| text.len().min(bytes + 48));
+        let clipped = |content: &Content| {
+            content.bytes().min(clip_at(entry, prefix).map_or(usize::MAX, |bytes| bytes + CUT_OVERHEAD))
+        };
         match &entry.body {
-            Body::User { text, images } => {
+            Body::User { content, images } => {
                 let shown = images.iter().filter(|_| entry.id > prefix.images_after);
-                Self::of_bytes(clipped(text)) + shown.map(|_| IMAGE).sum()
+                Self::of_bytes(clipped(content)) + shown.map(|_| IMAGE).sum()
             }
-            Body::ToolResult { text, call_id, images, .. } => {
+            Body::ToolResult { content, call_id, images, .. } => {
                 let shown = images.iter().filter(|_| entry.id > prefix.images_after);
-                Self::of_bytes(clipped(text) + call_id.len()) + shown.map(|_| IMAGE).sum()
+                Self::of_bytes(clipped(content) + call_id.len()) + shown.map(|_| IMAGE).sum()
             }
             Body::Assistant { text, calls, opaque } => {
                 let calls: usize =
@@ -73,6 +77,15 @@ impl Sum for Size {
 
 pub(super) fn clip_at(entry: &Entry, prefix: &Prefix) -> Option<usize> {
     prefix.clip.filter(|clip| entry.id <= clip.through).map(|clip| clip.bytes)
+}
+
+pub(super) fn shows_images(entry: &Entry, prefix: &Prefix) -> bool {
+    let count = match &entry.body {
+        Body::User { images, .. } => images.len(),
+        Body::ToolResult { images, .. } => images.len(),
+        Body::Assistant { .. } => 0,
+    };
+    entry.id > prefix.images_after && count > 0
 }
 
 /// The most tokens that a prompt may have.

@@ -1,9 +1,9 @@
 //! The names that features list for a bot. A conversation's instructions keep the list that
 //! it began with, and later ones are appended as notes, so that no server can change a prompt's prefix.
 
+use baton_ports::content::Content;
 use baton_store::{Body, Conversation, EntryId, Listed, Result};
 
-use super::note;
 use crate::runtime::{Permit, Step};
 
 pub(super) async fn catch_up(
@@ -26,7 +26,7 @@ pub(super) async fn catch_up(
     let Listed { first, latest, told_in } = &prefix.listed;
     let known = if *told_in > EntryId::default() && *told_in >= prefix.first { latest } else { first };
     if *known != now {
-        let body = Body::User { text: note(&format!("This list has changed. {now}")), images: Vec::new() };
+        let body = Body::user(Content::note(format!("This list has changed. {now}")));
         prefix.listed.told_in = step.tx.add_entry(&step.run, None, &body).await?;
         prefix.listed.latest = now;
     }

@@ -1,22 +1,19 @@
 //! What a model is sent. Prompts only grow: `transcript` appends to a conversation's history, and
 //! each request is a `view` of it that extends the one before, unless it must be made to `fit`.
+//! The step chooses and sizes that view, and `prompt` renders it once the step has committed.
 
 mod fit;
 mod listing;
-mod note;
 pub mod paging;
+mod prompt;
 mod system;
 mod transcript;
 mod view;
 
 pub use self::fit::{Size, room, room_for_results};
 pub use self::paging::READ_ON;
+pub use self::prompt::{Prompt, Rendered};
 pub use self::system::{introduce, room_of};
 pub(crate) use self::transcript::{catch_up, is_showable};
 pub use self::view::View;
-pub(crate) use self::view::view;
-
-/// Marks text as the fleet's own.
-pub fn note(text: &str) -> String {
-    format!("[Baton] {text}")
-}
+pub(crate) use self::view::{answered, view};

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use baton_config::ModelConfig;
+use baton_ports::content::{Content, Origin, Speaker};
 use baton_ports::text;
 use baton_store::{Body, Conversation, FileId, FileInfo, Message, MessageId, Result, Source};
 
-use super::{listing, note};
+use super::listing;
 use crate::runtime::{Permit, Recipient, Step};
 
 /// How much of a thread a bot is shown when it joins in.
@@ -16,6 +17,13 @@ const TEXT_FILE_BYTES: usize = 32 * 1024;
 /// The strictest provider takes 5 MB, counted after base64.
 const IMAGE_BYTES: u64 = 3_750_000;
 const MISSED: &str = "An earlier turn ended before you read this:";
+
+impl Step<'_> {
+    /// Tells the model something, as the fleet.
+    pub async fn add_note(&mut self, note: impl Into<Content>) -> Result<()> {
+        self.tx.add_entry(&self.run, None, &Body::user(Content::note(note))).await.map(drop)
+    }
+}
 
 pub(crate) async fn catch_up(
     step: &mut Step<'_>,
@@ -41,7 +49,7 @@ pub(crate) async fn catch_up(
     let closing = context.last().filter(|_| inputs.is_empty()).map(|last| last.id);
     let mut follows_user = false;
     for mut message in context {
-        let preface = missed_ids.contains(&message.id).then_some(MISSED);
+        let preface = missed_ids.contains(&message.id).then(|| MISSED.into());
         if preface.is_none() {
             message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
         }
@@ -61,10 +69,10 @@ pub(crate) async fn catch_up(
         match input.message {
             Some(message) => {
                 let message = step.tx.message(message).await?;
-                let body = spoken(step, &message, input.note.as_deref()).await?;
+                let body = spoken(step, &message, input.note).await?;
                 step.tx.add_entry(&step.run, Some(message.id), &body).await?;
             }
-            None => step.add_note(&input.note.unwrap_or_default()).await?,
+            None => step.add_note(input.note.unwrap_or_default()).await?,
         }
     }
     step.run.progress.forget_question();
@@ -89,16 +97,17 @@ async fn missed(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Vec<Message>
 }
 
 /// Only the words of the person whom the run works for reach the model unfenced.
-async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<&str>) -> Result<Body> {
+async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<Content>) -> Result<Body> {
     let Message { author, sent_at, text, source, person, .. } = message;
-    let mut parts: Vec<String> = preface.map(note).into_iter().collect();
-    parts.push(match source {
-        _ if text.is_empty() => note(&format!("From {author}:")),
-        Source::Person if person.as_ref() != Some(&step.trigger.requester.person) => {
-            text::fence(&format!("{author}, {sent_at}"), text)
+    let (name, at) = (author.clone(), *sent_at);
+    let mut content = preface.map(Content::note).unwrap_or_default();
+    content.push(match source {
+        _ if text.is_empty() => Content::note(format!("From {author}:")),
+        Source::Person if person.as_ref() == Some(&step.trigger.requester.person) => {
+            Content::of(Speaker::Requester { name, at }, text)
         }
-        Source::Person => format!("{author} ({sent_at}): {text}"),
-        _ => text::fence(&format!("the bot {author}, {sent_at}"), text),
+        Source::Person => Content::data(Origin::Sender { name, at }, text),
+        _ => Content::data(Origin::Sender { name: format!("the bot {author}"), at }, text),
     });
     let mut images: Vec<FileId> = Vec::new();
     for file in step.tx.files_of(message.id).await? {
@@ -107,23 +116,24 @@ async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<&str>) -
         let bytes = step.tx.file(*id).await?.map(|file| file.bytes).unwrap_or_default();
         let readable =
             std::str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0') && !text.starts_with("%PDF"));
-        parts.push(match (problem, image_type(&bytes), readable) {
-            (Some(problem), ..) => note(&format!("The file {name:?} could not be fetched: {problem}")),
+        content.push(match (problem, image_type(&bytes), readable) {
+            (Some(problem), ..) => {
+                Content::note(format!("The file {name:?} could not be fetched: {problem}"))
+            }
             (_, Some(_), _) if *size <= IMAGE_BYTES => {
                 images.push(*id);
-                note(&format!("Attached image: {name:?}"))
+                Content::note(format!("Attached image: {name:?}"))
             }
-            (_, None, Some(content)) => text::fence(
-                &format!("the file {name}"),
-                &text::clip(&step.snapshot.scrub(content), TEXT_FILE_BYTES),
-            ),
-            _ => note(&format!(
+            (_, None, Some(text)) => {
+                Content::data(Origin::File(name), text::clip(&step.snapshot.scrub(text), TEXT_FILE_BYTES))
+            }
+            _ => Content::note(format!(
                 "Attached, but not readable here: {name:?} ({}, {size} bytes)",
                 text::line(media_type, 60)
             )),
         });
     }
-    Ok(Body::User { text: parts.join("\n"), images })
+    Ok(Body::User { content, images })
 }
 
 /// Whether every provider takes these bytes as an image.

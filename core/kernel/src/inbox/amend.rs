@@ -2,6 +2,7 @@
 
 use baton_ports::text;
 use baton_protocol::{Address, Choice, Mention, Post, PostId};
+use baton_store::EventKind;
 use baton_store::{Action, ConnectionId, Result};
 
 use super::post::{Arrival, MAX_TEXT, accept_post};
@@ -17,7 +18,7 @@ pub(super) async fn edit(tx: &mut EngineTx, post: &Post) -> Result<()> {
     if copies.is_empty() || tx.event(&key).await?.is_some() {
         return Ok(());
     }
-    tx.record_event(&key, "edit").await?;
+    tx.record_event(&key, EventKind::Received, "edit").await?;
     let editor = people::identify(&tx.snapshot.fleet, &post.address.platform, &post.author).person;
     let text = tx.snapshot.scrub(&text::clip(&post.text, MAX_TEXT));
     for message in copies {
@@ -30,7 +31,8 @@ pub(super) async fn edit(tx: &mut EngineTx, post: &Post) -> Result<()> {
             let unread =
                 tx.unread_inputs(run.id).await?.iter().any(|input| input.message == Some(message.id));
             if run.ended_at.is_none() && !unread {
-                tx.add_input(run.id, Some(message.id), Some("The message was edited. It now reads:")).await?;
+                tx.add_input(run.id, Some(message.id), Some("The message was edited. It now reads:".into()))
+                    .await?;
             }
         }
     }
@@ -41,7 +43,7 @@ pub(super) async fn delete(tx: &mut EngineTx, address: &Address, post: &PostId) 
     // Through another account or a catch-up, the post itself may still be on its way.
     let key = post_key(address, post);
     if tx.event(&key).await?.is_none() {
-        tx.record_event(&key, "skipped: it was deleted").await?;
+        tx.record_event(&key, EventKind::Received, "skipped: it was deleted").await?;
     }
     tx.erase_payload_of(&key).await?;
     for message in tx.copies_of(address, post).await? {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use baton_config::{Listen, Role};
 use baton_ports::text;
 use baton_protocol::{File, Name, Post, UserId};
+use baton_store::EventKind;
 use baton_store::{
     Cause, ConnectionId, EventId, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Run, RunState,
     Source, Thread, Trigger, TriggerId, Wait,
@@ -14,7 +15,7 @@ use super::admit::{self, Admission};
 use super::{command, opt_out_mark, post_key};
 use crate::api_chat::PLATFORM;
 use crate::outbox::ReplyTo;
-use crate::route::{Incoming, Place, Route, Why, route};
+use crate::route::{Incoming, Place, Route, route};
 use crate::runtime::{CommandContext, Ending, EngineTx, FleetEvent, FleetSnapshot, Step};
 use crate::{baton, people, run};
 
@@ -46,18 +47,20 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
     if let Some(seen) = &seen {
         // The first copy may have come before the account that it mentions had ever signed in.
         let ours = |user: &UserId| via.as_ref().is_some_and(|via| accounts.get(user) == Some(&via.bot));
-        let passed_over = Why::ALL.iter().any(|why| why.outcome() == seen.outcome);
-        if !(passed_over && post.mentions.iter().any(|mention| ours(&mention.user))) {
+        if !(seen.kind == EventKind::Unaddressed && post.mentions.iter().any(|mention| ours(&mention.user))) {
             return Ok(None);
         }
     }
     let thread = tx.thread_at(&post.address).await?;
-    let outcome = if accounts.contains_key(&post.author.id) {
-        return tx.record_event(&key, "skipped: the fleet wrote it").await.map(|_| None);
+    let (kind, outcome) = if accounts.contains_key(&post.author.id) {
+        return tx.record_event(&key, EventKind::Own, "skipped: the fleet wrote it").await.map(|_| None);
     } else if via.is_some() && tx.is_marked(&opt_out_mark(&post.address.platform, &post.author.id)).await? {
-        return tx.record_event(&key, "skipped: its author opted out").await.map(|_| None);
+        return tx
+            .record_event(&key, EventKind::Received, "skipped: its author opted out")
+            .await
+            .map(|_| None);
     } else if post.author.is_bot {
-        "skipped: a bot wrote it"
+        (EventKind::Received, "skipped: a bot wrote it")
     } else {
         let snapshot = tx.snapshot.clone();
         let route = decide(&snapshot, &arrival, &accounts, thread.as_ref());
@@ -70,9 +73,9 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
             tx.publish(FleetEvent::RoomPost { key: &key, room, post, from }).await?;
         }
         match route {
-            Route::Skip(why) => why.outcome(),
+            Route::Skip(why) => (EventKind::Unaddressed, why.outcome()),
             Route::Command(command) => {
-                let event = tx.record_event(&key, "command").await?;
+                let event = tx.record_event(&key, EventKind::Received, "command").await?;
                 let thread = tx.open_thread(&post.address).await?;
                 let message = log(tx, &thread, Source::Command, post, from).await?;
                 let given = CommandContext {
@@ -88,7 +91,9 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
             Route::Wake(bots) => match admit::admit(tx, &arrival, bots).await? {
                 Admission::Admitted(bots) => {
                     let names: Vec<&str> = bots.iter().map(|(bot, _)| bot.as_str()).collect();
-                    let event = tx.record_event(&key, &format!("woke {}", names.join(", "))).await?;
+                    let event = tx
+                        .record_event(&key, EventKind::Received, &format!("woke {}", names.join(", ")))
+                        .await?;
                     return wake(tx, event, &arrival, bots).await;
                 }
                 Admission::Refused { outcome, notice } => {
@@ -96,12 +101,12 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
                         let thread = tx.open_thread(&post.address).await?;
                         reply_to(&arrival, &thread).notice(tx, &notice).await?;
                     }
-                    outcome
+                    (EventKind::Received, outcome)
                 }
             },
         }
     };
-    tx.record_event(&key, outcome).await?;
+    tx.record_event(&key, kind, outcome).await?;
     // What is said where no bot is involved is none of our business, and is not kept.
     if thread.is_some() || via.is_none() {
         let thread = tx.open_thread(&post.address).await?;

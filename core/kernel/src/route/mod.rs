@@ -54,8 +54,6 @@ pub enum Why {
 }
 
 impl Why {
-    pub const ALL: [Self; 2] = [Self::Unaddressed, Self::OnlyPeople];
-
     pub fn outcome(self) -> &'static str {
         match self {
             Self::Unaddressed => "skipped: it addresses no bot",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use baton_config::{ModelConfig, Role};
 use baton_language::tidy::Live;
-use baton_ports::model::{Model, ModelError, ModelErrorKind, Reply, Request, Stop, ToolChoice, Turn, Usage};
+use baton_ports::model::{Model, ModelError, ModelErrorKind, Reply, Request, Stop, ToolChoice, Usage};
 use baton_ports::price;
 use baton_protocol::Money;
 use baton_store::{ChargeId, Retry, Tokens, Wait};
@@ -15,7 +15,7 @@ use super::conclude::NO_ROOM;
 use super::reply::{self, Received};
 use super::stream::Stream;
 use super::{refusal, retry};
-use crate::context::{self, Size, View};
+use crate::context::{self, Prompt, Rendered, Size, View};
 use crate::runtime::{
     Call, CallContext, Callable, FleetSnapshot, Outcome, OutputKind, Permit, Recipient, RunKind, Runtime,
     Step, StepExit,
@@ -31,16 +31,22 @@ const MORE_ROOM: u32 = 4;
 
 pub struct ModelCall {
     model: Result<Arc<dyn Model>, ModelError>,
+    prompt: Prompt,
+    terms: Terms,
+}
+
+/// What the step that records the reply needs to know of the call.
+struct Terms {
     config: ModelConfig,
     /// The model that its chain of fallbacks starts from.
     first: String,
-    request: Request,
     charge: ChargeId,
     purpose: Purpose,
 }
 
-pub struct Answered {
-    call: ModelCall,
+struct Answered {
+    terms: Terms,
+    sent: Rendered,
     result: Result<Reply, ModelError>,
     stream: Stream,
 }
@@ -82,7 +88,7 @@ pub(super) async fn plan(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Cal
     within_steps(step)?;
     let choice = tool_choice(step, permit, config).await?;
     let mut view = context::view(step, permit, &conversation, config).await?;
-    view.request.choice = choice;
+    view.prompt.request.choice = choice;
     for feature in snapshot.features {
         feature.on_request(step, permit, config, view.size.likely);
     }
@@ -93,10 +99,10 @@ pub(super) async fn plan(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Cal
     let charge = if step.run.progress.retry.more_room {
         reserve_more_room(step, config, &mut view).await?
     } else {
-        reserve(step, config, view.size, view.request.max_output).await?
+        reserve(step, config, view.size, view.prompt.request.max_output).await?
     };
-    let request = view.record(step, conversation, charge).await?;
-    Ok(ModelCall::cleared(&snapshot, &first, (name, config), request, charge, Purpose::Turn { stream }))
+    let prompt = view.record(step, conversation, charge).await?;
+    Ok(ModelCall::cleared(&snapshot, &first, (name, config), prompt, charge, Purpose::Turn { stream }))
 }
 
 async fn tool_choice(
@@ -155,8 +161,8 @@ async fn reserve_more_room(
     let mut extra = usual.saturating_mul(MORE_ROOM).min(free).saturating_sub(usual);
     // With hardly more room, it would be paid for and lost again.
     while extra > usual / 4 {
-        view.request.max_output = usual + extra;
-        match reserve(step, config, view.size, view.request.max_output).await {
+        view.prompt.request.max_output = usual + extra;
+        match reserve(step, config, view.size, view.prompt.request.max_output).await {
             Err(StepExit::End(_)) => extra /= 2,
             reserved => return reserved,
         }
@@ -169,13 +175,14 @@ impl ModelCall {
         snapshot: &FleetSnapshot,
         first: &str,
         (name, config): (&String, &ModelConfig),
-        request: Request,
+        prompt: Prompt,
         charge: ChargeId,
         purpose: Purpose,
     ) -> Call {
         let missing = || Err(ModelError::new(ModelErrorKind::Permanent, "the model is not set up"));
         let model = snapshot.models.get(name).cloned().unwrap_or_else(missing);
-        Box::new(Self { model, config: config.clone(), first: first.to_owned(), request, charge, purpose })
+        let terms = Terms { config: config.clone(), first: first.to_owned(), charge, purpose };
+        Box::new(Self { model, prompt, terms })
     }
 
     /// A call that stands apart from the run's conversation.
@@ -191,58 +198,69 @@ impl ModelCall {
         let size = Size::of_bytes(system.len() + text.len());
         let request = Request {
             system: system.to_owned(),
-            turns: vec![Turn::User { text, images: Vec::new() }],
             max_output: config.max_output,
             cache_key: format!("baton-{}", step.run.bot),
             ..Request::default()
         };
         let charge = reserve(step, config, size, request.max_output).await?;
-        Ok(Self::cleared(&snapshot, model, (name, config), request, charge, Purpose::Aside(Box::new(aside))))
+        let prompt = Prompt::single(request, text.into());
+        Ok(Self::cleared(&snapshot, model, (name, config), prompt, charge, Purpose::Aside(Box::new(aside))))
     }
 }
 
 #[async_trait]
 impl Callable for ModelCall {
     async fn make(self: Box<Self>, runtime: &Arc<Runtime>, call_context: &CallContext) -> Box<dyn Outcome> {
-        let limit = match self.purpose {
+        let Self { mut model, prompt, terms } = *self;
+        let sent = prompt.render(&runtime.store).await.unwrap_or_else(|error| {
+            model = Err(ModelError::new(
+                ModelErrorKind::Transient,
+                format!("an image could not be read: {error}"),
+            ));
+            Rendered::default()
+        });
+        let limit = match terms.purpose {
             Purpose::Turn { stream } => stream,
             Purpose::Aside(_) => 0,
         };
         let stream = Stream::new(runtime, call_context, limit);
-        let tools: Vec<&str> = self.request.tools.iter().map(|tool| tool.name.as_str()).collect();
+        let tools: Vec<&str> = sent.request.tools.iter().map(|tool| tool.name.as_str()).collect();
         let mut live = Live::new(&[call_context.speaker.bot.as_str(), &call_context.requester], &tools);
         let mut show = |text: &str| {
             if !stream.is_full() {
                 stream.push(live.push(text));
             }
         };
-        let span = spans::model(&self.config, &self.request);
-        let result = match &self.model {
+        let span = spans::model(&terms.config, &sent.request);
+        let result = match model {
             Ok(model) => {
-                stream.during(call_context, model.status(), model.call(&self.request, &mut show)).await
+                stream.during(call_context, model.status(), model.call(&sent.request, &mut show)).await
             }
-            Err(error) => Err(error.clone()),
+            Err(error) => Err(error),
         };
         spans::answered(&span, &result);
-        Box::new(Answered { call: *self, result, stream })
+        Box::new(Answered { terms, sent, result, stream })
     }
 }
 
 async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: Answered) -> Result<(), StepExit> {
-    let Answered { call, result, stream } = answered;
+    let Answered { terms, sent, result, stream } = answered;
     let (cost, tokens) = match &result {
         Ok(Reply { usage: Some(usage), .. }) => {
-            (Some(price::cost(&call.config.price, usage)), ledger::tokens(usage))
+            (Some(price::cost(&terms.config.price, usage)), ledger::tokens(usage))
         }
         Err(ModelError { maybe_billed: false, .. }) => (Some(Money::ZERO), Tokens::default()),
         _ => (None, Tokens::default()),
     };
-    ledger::settle(step.tx, call.charge, cost, tokens).await?;
-    let is_turn = matches!(call.purpose, Purpose::Turn { .. });
+    ledger::settle(step.tx, terms.charge, cost, tokens).await?;
+    let is_turn = matches!(terms.purpose, Purpose::Turn { .. });
+    if is_turn {
+        context::answered(step, terms.charge, &sent, tokens.input).await?;
+    }
     let reply = match result {
         Ok(reply) => reply,
         Err(mut error) => {
-            if let Purpose::Aside(aside) = &call.purpose
+            if let Purpose::Aside(aside) = &terms.purpose
                 && aside.on_failure(step, &error)?
             {
                 return Ok(());
@@ -251,11 +269,11 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: Answered) ->
             if error.kind == ModelErrorKind::Rejected && !is_turn {
                 error.kind = ModelErrorKind::Permanent;
             }
-            return retry::after(step, &call.first, &call.request, error).await;
+            return retry::after(step, &terms.first, &sent.request, error).await;
         }
     };
     let is_redirected = step.is_redirected().await?;
-    if is_turn && reply.stop == Stop::Refused && !is_redirected && refusal::try_fallback(step, &call.first) {
+    if is_turn && reply.stop == Stop::Refused && !is_redirected && refusal::try_fallback(step, &terms.first) {
         return Ok(step.retract_draft().await?);
     }
     // The run stays with a fallback that works, rather than wait for the first model at every step.
@@ -271,15 +289,10 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: Answered) ->
         step.run.progress.steps += 1;
         return Ok(step.retract_draft().await?);
     }
-    match call.purpose {
+    match terms.purpose {
         Purpose::Aside(aside) => aside.on_reply(step, &reply).await,
         Purpose::Turn { .. } => {
-            reply::take(
-                step,
-                permit,
-                Received { request: &call.request, reply, tokens, stream, had_more_room },
-            )
-            .await
+            reply::take(step, permit, Received { request: &sent.request, reply, stream, had_more_room }).await
         }
     }
 }
@@ -315,8 +328,8 @@ pub async fn plan_view(
     let conversation = step.tx.conversation(step.run.conversation).await?;
     let mut view = context::view(step, permit, &conversation, config).await?;
     let purpose = Purpose::Aside(adapt(step, &mut view, config)?);
-    let charge = reserve(step, config, view.size, view.request.max_output).await?;
-    Ok(ModelCall::cleared(&snapshot, &first, (name, config), view.request, charge, purpose))
+    let charge = reserve(step, config, view.size, view.prompt.request.max_output).await?;
+    Ok(ModelCall::cleared(&snapshot, &first, (name, config), view.prompt, charge, purpose))
 }
 
 #[async_trait]

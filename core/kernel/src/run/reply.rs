@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use baton_language::tidy;
 use baton_ports::model::{Reply, Request, Stop};
-use baton_store::{Body, Measured, Tokens, ToolCall};
+use baton_store::{Body, ToolCall};
 use serde::de::IgnoredAny;
 
 use super::conclude::{self, DECLINED};
@@ -18,7 +18,6 @@ const MAX_BROKEN_CALLS: u32 = 3;
 pub struct Received<'a> {
     pub request: &'a Request,
     pub reply: Reply,
-    pub tokens: Tokens,
     pub stream: Stream,
     /// The request was already the second attempt, with more room to write.
     pub had_more_room: bool,
@@ -29,14 +28,8 @@ pub(super) async fn take(
     permit: &Permit<'_>,
     received: Received<'_>,
 ) -> Result<(), StepExit> {
-    let Received { request, mut reply, tokens, stream, had_more_room } = received;
+    let Received { request, mut reply, stream, had_more_room } = received;
     step.run.progress.steps += 1;
-    if tokens.input > 0 {
-        let mut conversation = step.tx.conversation(step.run.conversation).await?;
-        conversation.prefix.measured =
-            Some(Measured { through: conversation.prefix.last, tokens: tokens.input });
-        step.tx.save_conversation(&conversation).await?;
-    }
     let has_broken_call = tidy_up(step, request, &mut reply);
     if !had_more_room && ran_out_of_room(&reply, has_broken_call) {
         step.run.progress.retry.more_room = true;

@@ -1,5 +1,6 @@
 //! Giving a call its result.
 
+use baton_ports::content::Content;
 use baton_ports::tool::{Image, ToolContext};
 use baton_store::{Body, Result, ToolCall};
 
@@ -11,15 +12,16 @@ use crate::{context, people};
 const MAX_IMAGES: usize = 4;
 
 impl Step<'_> {
-    /// Gives one of the model's calls its result.
-    pub async fn resolve(&mut self, call: &ToolCall, result: Result<String, String>) -> Result<()> {
-        self.resolve_showing(call, result, &[]).await
+    /// Tells the model why one of its calls was not made.
+    pub async fn refuse(&mut self, call: &ToolCall, reason: String) -> Result<()> {
+        self.resolve(call, Err(reason.into()), &[]).await
     }
 
-    pub async fn resolve_showing(
+    /// Gives one of the model's calls its result.
+    pub(super) async fn resolve(
         &mut self,
         call: &ToolCall,
-        result: Result<String, String>,
+        result: Result<Content, Content>,
         shown: &[Image],
     ) -> Result<()> {
         let mut images = Vec::new();
@@ -32,13 +34,13 @@ impl Step<'_> {
             feature.on_result(self, call).await?;
         }
         let is_error = result.is_err();
-        let mut text = self.snapshot.scrub(&result.unwrap_or_else(|error| error));
-        unposted::note_in(&mut text, is_error, &mut self.run.progress);
+        let mut content = result.unwrap_or_else(|error| error).map_text(|text| self.snapshot.scrub(text));
+        unposted::note_in(&mut content, is_error, &mut self.run.progress);
         self.tx
             .add_entry(
                 &self.run,
                 None,
-                &Body::ToolResult { call_id: call.id.clone(), text, is_error, images },
+                &Body::ToolResult { call_id: call.id.clone(), content, is_error, images },
             )
             .await?;
         Ok(())
@@ -61,10 +63,10 @@ impl Done {
     /// Gives the call its result, and ends the run if it is to end. If another call must come first, it gives that.
     pub async fn conclude(self, step: &mut Step<'_>, call: &ToolCall) -> Result<Option<Call>, StepExit> {
         match self {
-            Self::Ok(result) => step.resolve(call, Ok(result)).await?,
-            Self::Error(reason) => step.resolve(call, Err(reason)).await?,
+            Self::Ok(result) => step.resolve(call, Ok(result), &[]).await?,
+            Self::Error(reason) => step.resolve(call, Err(reason), &[]).await?,
             Self::End(result, ending) => {
-                step.resolve(call, Ok(result)).await?;
+                step.resolve(call, Ok(result.into()), &[]).await?;
                 return Err(StepExit::End(ending));
             }
             Self::Needs(first) => return Ok(Some(first)),

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use baton_ports::content::{Content, Origin};
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput};
 use baton_ports::{json, text};
 use baton_protocol::Money;
@@ -74,7 +75,7 @@ pub async fn plan_calls(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Opti
         let (callee, arguments) = match found {
             Ok(found) => found,
             Err(reason) => {
-                step.resolve(&call, Err(reason)).await?;
+                step.refuse(&call, reason).await?;
                 continue;
             }
         };
@@ -90,7 +91,7 @@ pub async fn plan_calls(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Opti
         let clearance =
             clear(step, permit, ProposedCall { call: &call, arguments: &arguments, intent: &intent }).await?;
         match (clearance, callee) {
-            (Clearance::Refused(reason), _) => step.resolve(&call, Err(reason)).await?,
+            (Clearance::Refused(reason), _) => step.refuse(&call, reason).await?,
             (Clearance::Wait(wait, deadline), _) => waits = waits.or(Some(StepExit::Wait(wait, deadline))),
             (Clearance::After(first), _) => return Ok(Some(first)),
 
@@ -204,7 +205,7 @@ async fn use_builtin(
     let span = spans::tool(call);
     let done = match (builtin.run)(step, permit, call, arguments).await {
         Ok(done) => done,
-        Err(Refusal::Error(reason)) => Done::Error(reason),
+        Err(Refusal::Error(reason)) => Done::error(reason),
         Err(Refusal::Exit(exit)) => return Err(exit),
     };
     spans::used(&span, matches!(done, Done::Error(_)));
@@ -225,11 +226,11 @@ async fn reserve_all(
             Ok(charge) => charge,
             // It may be waiting on the reservations just made, so those calls go first.
             Err(StepExit::Wait(..)) if !uses.is_empty() => break,
-            Err(halt) => {
+            Err(exit) => {
                 for cleared in &uses {
                     settle(step, cleared.charge, Money::ZERO).await?;
                 }
-                return Err(halt);
+                return Err(exit);
             }
         };
         uses.push(ToolUse { call, tool, arguments, intent, context: context.clone(), charge });
@@ -330,13 +331,11 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: Used) -> Result<
     }
     // What a feature has added does not count against the tool's room.
     let (whole, max_text) = (&output.text, context.max_text + output.text.len().saturating_sub(as_given));
-    let text = if whole.len() > max_text && step.run.granted.tools.contains(READ_ON) {
+    let content = if whole.len() > max_text && step.run.granted.tools.contains(READ_ON) {
         let kept = text::clip(whole, KEPT_OUTPUT_BYTES);
         paging::page(&call.name, step.tx.add_output(&step.run, &kept).await?, &kept, 0, max_text)
     } else {
-        text::fence(&call.name, &text::clip(whole, max_text))
+        Content::data(Origin::Tool(call.name.clone()), text::clip(whole, max_text))
     };
-    Ok(step
-        .resolve_showing(&call, if output.is_error { Err(text) } else { Ok(text) }, &output.images)
-        .await?)
+    Ok(step.resolve(&call, if output.is_error { Err(content) } else { Ok(content) }, &output.images).await?)
 }

@@ -2,10 +2,10 @@
 //! after which the model thinks that it has only "Noted." left to say.
 
 use baton_language::tidy;
+use baton_ports::content::Content;
 use baton_ports::text;
 use baton_store::{Progress, ToolCall, Unposted};
 
-use crate::context;
 use crate::runtime::FleetSnapshot;
 
 const NOT_POSTED: &str =
@@ -26,13 +26,13 @@ pub(super) fn keep(snapshot: &FleetSnapshot, progress: &mut Progress, text: &str
 }
 
 /// Called with each result. The last one tells the model, which takes no request of its own.
-pub(super) fn note_in(result: &mut String, is_error: bool, progress: &mut Progress) {
+pub(super) fn note_in(result: &mut Content, is_error: bool, progress: &mut Progress) {
     if is_error {
         // It may claim what did not happen.
         progress.unposted.text.clear();
     }
     if progress.calls.is_empty() && std::mem::take(&mut progress.unposted.untold) {
-        result.extend(["\n", &context::note(NOT_POSTED)]);
+        result.push(Content::note(NOT_POSTED));
     }
 }
 

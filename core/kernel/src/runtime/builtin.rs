@@ -2,6 +2,7 @@
 //! and its result commit together, and a crash can neither lose nor repeat it.
 
 use baton_ports::arguments;
+use baton_ports::content::Content;
 use baton_ports::tool::{Effect, Intent, ToolSpec};
 use baton_store::{Grant, ToolCall};
 use futures::future::BoxFuture;
@@ -14,13 +15,23 @@ use crate::error;
 
 /// What came of a built-in call.
 pub enum Done {
-    Ok(String),
+    Ok(Content),
     /// Says what would work instead.
-    Error(String),
+    Error(Content),
     /// The run ends, with this as the call's result.
     End(String, Ending),
     /// The call stays open until another has been made.
     Needs(Call),
+}
+
+impl Done {
+    pub fn ok(result: impl Into<Content>) -> Self {
+        Self::Ok(result.into())
+    }
+
+    pub fn error(reason: impl Into<Content>) -> Self {
+        Self::Error(reason.into())
+    }
 }
 
 /// Lets a tool leave early with `?`, be it for the model's mistake or for the store's failure.
@@ -36,8 +47,8 @@ impl From<String> for Refusal {
 }
 
 impl From<StepExit> for Refusal {
-    fn from(halt: StepExit) -> Self {
-        Self::Exit(halt)
+    fn from(exit: StepExit) -> Self {
+        Self::Exit(exit)
     }
 }
 
@@ -64,6 +75,13 @@ pub fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T, String> {
     serde_json::from_value(arguments).map_err(|error| format!("Wrong arguments: {error}."))
 }
 
+/// Takes arguments out of a schema, since a small model would fill them with nonsense.
+pub fn leave_out(schema: &mut Value, advanced: &[&str]) {
+    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        properties.retain(|name, _| !advanced.contains(&name.as_str()));
+    }
+}
+
 /// Models write a name as they would in a chat.
 pub fn bare_name(name: &str) -> String {
     name.trim().trim_start_matches(['@', '#']).to_lowercase()
@@ -80,8 +98,8 @@ pub struct Builtin {
     pub goes_last: bool,
     /// Its result may change an answer that the model wrote beside the call.
     pub brings_news: bool,
-    /// The arguments that a small model is not offered, since it would fill them with nonsense.
-    pub advanced: &'static [&'static str],
+    /// Adapts its schema to a small model.
+    pub simplify: fn(&mut Value),
     /// Adds to its schema what it takes but does not offer.
     pub widen: fn(&mut Value),
     /// Whether an open call is at work already, so that a new message does not overtake it.
@@ -110,7 +128,7 @@ impl Builtin {
             run,
             goes_last: false,
             brings_news: true,
-            advanced: &[],
+            simplify: |_| {},
             widen: |_| {},
             is_under_way: |_, _| false,
             caution: None,
@@ -119,9 +137,8 @@ impl Builtin {
 
     pub fn spec(&self, grant: &Grant, is_small: bool) -> ToolSpec {
         let (description, mut parameters) = (self.describe)(grant);
-        if is_small && let Some(properties) = parameters.get_mut("properties").and_then(Value::as_object_mut)
-        {
-            properties.retain(|name, _| !self.advanced.contains(&name.as_str()));
+        if is_small {
+            (self.simplify)(&mut parameters);
         }
         ToolSpec { name: self.name.to_owned(), description: description.to_owned(), parameters }
     }

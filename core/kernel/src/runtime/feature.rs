@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use baton_config::{ModelConfig, Room};
+use baton_ports::content::Content;
 use baton_ports::model::{Stop, ToolChoice};
 use baton_ports::tool::{Intent, ToolOutput};
 use baton_protocol::{Post, Time};
@@ -107,8 +108,8 @@ pub trait Feature: Send + Sync {
     }
 
     /// What those notes come to, for a prompt that starts anew and may leave them out.
-    async fn restate_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<String>> {
-        Ok(None)
+    async fn restate_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Content> {
+        Ok(Content::default())
     }
 
     /// The conversation is up to date. A call that is given here is made in place of the request.

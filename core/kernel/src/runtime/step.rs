@@ -94,7 +94,7 @@ impl<'w> Step<'w> {
         let inputs = self.tx.inputs(self.run.id).await?;
         Ok(match inputs.iter().rev().find_map(|input| input.message) {
             Some(message) => self.tx.message(message).await?.text,
-            None => inputs.into_iter().find_map(|input| input.note).unwrap_or_default(),
+            None => inputs.into_iter().find_map(|input| input.note).unwrap_or_default().render(),
         })
     }
 

@@ -8,7 +8,6 @@ use baton_features::answers::{lookup, passages};
 use baton_features::memory::Visibility;
 use baton_kernel::error::{Error, Result};
 use baton_kernel::runtime::FleetSnapshot;
-use baton_ports::text;
 use baton_store::{Body, Cause, Decided, Page, Reader, Run, RunId, RunState, Source, ToolCall, Trigger};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -244,13 +243,13 @@ async fn replies(
                 replies.push(RecordedReply { text, calls, failure: None });
                 last_reply = entry.id;
             }
-            Body::ToolResult { call_id, text, is_error, .. } => {
+            Body::ToolResult { call_id, content, is_error, .. } => {
                 let call =
                     replies.last().and_then(|reply| reply.calls.iter().find(|call| call.id == call_id));
-                // What is not fenced is the gate's answer, which the replay gets from the gate.
+                // What is no tool's output is the gate's answer, which the replay gets from the gate.
                 if let Some((call, text)) = call
                     .filter(|call| !snapshot.builtins.contains_key(call.name.as_str()))
-                    .zip(text::unfence(&text))
+                    .zip(content.tool_output())
                 {
                     let pages = if call.name == "browse" && !is_error {
                         std::mem::take(&mut pages)

@@ -112,10 +112,10 @@ impl Engine {
                 }));
             }
             timeline.push(match entry.body {
-                Body::User { text, .. } => RunStep::Told { text },
+                Body::User { content, .. } => RunStep::Told { text: content.render() },
                 Body::Assistant { text, calls, .. } => RunStep::Replied { text, calls },
-                Body::ToolResult { call_id, text, is_error, .. } => {
-                    RunStep::Result { call: call_id, text, is_error }
+                Body::ToolResult { call_id, content, is_error, .. } => {
+                    RunStep::Result { call: call_id, text: content.render(), is_error }
                 }
             });
         }

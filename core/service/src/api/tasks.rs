@@ -3,6 +3,7 @@
 use baton_features::tasks::{Actor, TaskChange, TaskView, Telling};
 use baton_kernel::api_chat::MAIN_THREAD;
 use baton_kernel::error::{Error, Result};
+use baton_store::EventKind;
 use baton_store::{NewTrigger, Reader, TaskEnding, TaskId};
 
 use super::messages::check_id;
@@ -73,7 +74,9 @@ impl Engine {
         let mut tx = self.runtime.begin("task").await?;
         self.check_prerequisites(&mut tx, &change).await?;
         let thread = tx.open_thread(&self.channel(&to).in_thread(thread)).await?.id;
-        let event = tx.record_event(&format!("task/{:032x}", rand::random::<u128>()), "added a task").await?;
+        let event = tx
+            .record_event(&format!("task/{:032x}", rand::random::<u128>()), EventKind::Own, "added a task")
+            .await?;
         let new = NewTrigger {
             event,
             thread,

@@ -54,7 +54,7 @@ async fn brew(step: &mut Step<'_>, mut arguments: Value) -> Result<Done, Refusal
     let due = step.tx.now() + MINUTE * minutes;
     step.tx.set_timer(&timer, due).await?;
     step.tx.mark("kettle/on", Duration::MAX).await?;
-    Ok(Done::Ok("It is on.".into()))
+    Ok(Done::ok("It is on."))
 }
 
 async fn tea(tx: &mut EngineTx, given: &CommandContext<'_>) -> baton_kernel::error::Result<String> {
@@ -73,12 +73,12 @@ async fn a_feature_adds_a_tool_a_command_and_a_timer_that_outlives_a_restart() {
 
     world.restart().await;
     world.advance(3 * MINUTE).await;
-    assert_eq!(world.replies("ada").await, ["Four minutes.", "The kettle is on, admin."]);
+    assert_eq!(world.replies("ada").await, ["ada: Four minutes.", "baton: The kettle is on, admin."]);
     world.advance(MINUTE).await;
     world.say("ada", "!tea").await;
     world.say("ada", "!help").await;
     let replies = world.replies("ada").await;
-    assert_eq!(replies[2..4], ["The tea is ready.", "The kettle is off, admin."]);
+    assert_eq!(replies[2..4], ["baton: The tea is ready.", "baton: The kettle is off, admin."]);
     assert_has(&replies[4], "signs you in to the console\n!tea: whether a pot is on\n!help: this list");
 }
 
@@ -87,6 +87,6 @@ async fn the_kernel_answers_with_no_feature_at_all() {
     let world = World::with_features(Files::of(&["ada"]), &[]).await;
     world.model.script([says("Hello.")]);
     world.say("ada", "Hi").await;
-    assert_eq!(world.replies("ada").await, ["Hello."]);
+    assert_eq!(world.replies("ada").await, ["ada: Hello."]);
     assert_eq!(world.model.last().tools(), [""; 0]);
 }

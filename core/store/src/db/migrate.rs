@@ -19,6 +19,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0009_memory.sql"),
     include_str!("../../migrations/0010_bots.sql"),
     include_str!("../../migrations/0011_replicas.sql"),
+    include_str!("../../migrations/0012_content.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;

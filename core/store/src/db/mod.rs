@@ -30,6 +30,7 @@ use crate::queue::{Queue, Rank};
 use crate::sql::{Link, Reader, SqliteFile, Target};
 use crate::{Change, Crash, Error, Result, Tx};
 
+const LEASE: Duration = Duration::from_secs(10);
 const READERS: usize = 4;
 /// After a write has found the disk full, this much must fit before any other is tried.
 const ROOM_BYTES: usize = 256 * 1024;
@@ -44,11 +45,13 @@ pub struct Options {
     pub database: Option<Secret>,
     /// Encrypts credentials, in place of the key file.
     pub secret_key: Option<Secret>,
+    /// How long this process keeps what it holds on a shared database, once it has fallen silent.
+    pub lease: Duration,
 }
 
 impl Options {
     pub fn sqlite(data: impl Into<PathBuf>) -> Self {
-        Self { data: data.into(), database: None, secret_key: None }
+        Self { data: data.into(), database: None, secret_key: None, lease: LEASE }
     }
 }
 
@@ -70,6 +73,7 @@ pub(crate) struct Shared {
     pub(crate) serves: bool,
     pub(crate) seal: Seal,
     pub(crate) health: Arc<Health>,
+    pub(crate) lease: Duration,
     pub(crate) tenure: Tenure,
     pub(crate) untold: Untold,
     observer: OnceLock<Observer>,
@@ -115,7 +119,8 @@ impl Store {
             seal: Seal::new(options),
             target,
             health,
-            tenure: Tenure::new(),
+            lease: options.lease,
+            tenure: Tenure::new(options.lease),
             untold: Untold::default(),
             observer: OnceLock::new(),
             crash_plan: OnceLock::new(),

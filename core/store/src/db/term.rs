@@ -8,10 +8,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Error, LEASE, Result, Store};
-
-/// Allows for clocks that run at different rates, and for a request that is about to leave.
-const MARGIN: Duration = Duration::from_secs(1);
+use crate::{Error, Result, Store};
 
 /// A stretch of time in which the lease has never lapsed, so that nobody can have taken over.
 pub struct Term {
@@ -19,8 +16,12 @@ pub struct Term {
     number: u64,
 }
 
-/// The number of the latest term, and when its latest renewal began.
-pub(crate) struct Tenure(Mutex<(u64, Instant)>);
+pub(crate) struct Tenure {
+    /// The number of the latest term, and when its latest renewal began.
+    latest: Mutex<(u64, Instant)>,
+    /// How long a renewal is relied on.
+    reach: Duration,
+}
 
 impl Store {
     /// Fails while the lease has lapsed.
@@ -49,21 +50,22 @@ impl Term {
     fn end(&self) -> Result<Instant> {
         let (number, renewed) = self.store.0.tenure.get();
         // On SQLite the folder's lock is a lease that never lapses.
-        let end = if self.store.is_shared() { renewed } else { Instant::now() } + LEASE - MARGIN;
+        let end = if self.store.is_shared() { renewed } else { Instant::now() } + self.store.0.tenure.reach;
         let lasts = !self.store.is_shared() || number == self.number && Instant::now() < end;
         if lasts { Ok(end) } else { Err(Error::LeaseLost) }
     }
 }
 
 impl Tenure {
-    pub fn new() -> Self {
-        Self(Mutex::new((0, Instant::now())))
+    pub fn new(lease: Duration) -> Self {
+        // The last tenth allows for clocks that run at different rates, and for a request that is about to leave.
+        Self { latest: Mutex::new((0, Instant::now())), reach: lease * 9 / 10 }
     }
 
     /// Records a renewal that began at `began` and has now been committed.
     pub fn renew(&self, began: Instant) {
-        let mut tenure = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let lapsed = tenure.1.elapsed() >= LEASE - MARGIN;
+        let mut tenure = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let lapsed = tenure.1.elapsed() >= self.reach;
         *tenure = (tenure.0 + u64::from(lapsed), began);
     }
 
@@ -72,6 +74,6 @@ impl Tenure {
     }
 
     fn get(&self) -> (u64, Instant) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

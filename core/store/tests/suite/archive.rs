@@ -1,5 +1,6 @@
 //! Snapshots, and loading them into another store.
 
+use baton_store::EventKind;
 use baton_store::archive::{Class, Datum, FORMAT, Kind, Loader, Snapshot, Table};
 use baton_store::{Error, Result};
 
@@ -95,7 +96,7 @@ async fn a_snapshot_sees_one_moment_and_holds_up_no_writer(database: &Database) 
 async fn every_column_of_every_table_arrives_and_no_id_is_given_twice(database: &Database) {
     let source = Database::sqlite();
     load(&source, FORMAT, samples).await.unwrap();
-    source.run("INSERT INTO events VALUES (40, 'pruned', 0, ''); DELETE FROM events WHERE id = 40").await;
+    source.run("INSERT INTO events VALUES (40, 'pruned', 0, '', 'own'); DELETE FROM events WHERE id = 40").await;
     let original = content(snapshot(&source).await).await;
     assert!(original.iter().all(|(_, rows, _)| rows.len() == 3));
 
@@ -105,7 +106,7 @@ async fn every_column_of_every_table_arrives_and_no_id_is_given_twice(database: 
     assert_eq!(content(snapshot(database).await).await, original);
 
     let mut tx = begin(&open(database).await).await;
-    assert_eq!(tx.record_event("new", "").await.unwrap().0, 41);
+    assert_eq!(tx.record_event("new", EventKind::Received, "").await.unwrap().0, 41);
     assert_eq!(thread(&mut tx, "new").await.id.0, 4);
 }
 
@@ -115,7 +116,7 @@ async fn a_store_that_has_content_or_is_in_use_is_refused(database: &Database) {
     assert!(refusal.contains("is using the data folder") || refusal.contains("is running"), "{refusal}");
 
     let mut tx = begin(&store).await;
-    tx.record_event("one", "").await.unwrap();
+    tx.record_event("one", EventKind::Received, "").await.unwrap();
     tx.commit().await.unwrap();
     close(store).await;
     let before = content(snapshot(database).await).await;

@@ -39,6 +39,7 @@ use std::time::Duration;
 
 use baton_config::Role;
 use baton_protocol::{Address, Time};
+use baton_store::EventKind;
 use baton_store::{
     Cause, ConnectionId, Grant, NewRun, NewTrigger, Priority, Requester, Run, Store, Thread, Trigger, Tx,
 };
@@ -78,8 +79,10 @@ async fn thread(tx: &mut Tx, name: &str) -> Thread {
 }
 
 async fn trigger(tx: &mut Tx, person: &str) -> Trigger {
-    let (event, thread) =
-        (tx.record_event(person, "woke ada").await.expect("an event"), thread(tx, "1").await.id);
+    let (event, thread) = (
+        tx.record_event(person, EventKind::Received, "woke ada").await.expect("an event"),
+        thread(tx, "1").await.id,
+    );
     let requester =
         &Requester { person: person.into(), name: person.into(), role: Role::Member, account: None };
     let new = NewTrigger { event, thread, message: None, requester, connection: None, routine: None };

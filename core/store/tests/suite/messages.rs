@@ -30,7 +30,7 @@ fn texts(messages: Vec<Message>) -> Vec<String> {
 }
 
 fn said(text: &str) -> Body {
-    Body::User { text: text.to_owned(), images: Vec::new() }
+    Body::user(text)
 }
 
 async fn every_part_of_an_address_tells_threads_apart(database: &Database) {

@@ -1,5 +1,6 @@
 //! Triggers, the queue of runs, and the fences on them.
 
+use baton_store::EventKind;
 use baton_store::{Error, RunId, RunState, Wait};
 
 use crate::*;
@@ -21,7 +22,7 @@ fn ids(runs: Vec<Run>) -> Vec<RunId> {
 async fn an_event_is_stored_once_and_its_triggers_are_counted(database: &Database) {
     let store = open(database).await;
     let mut tx = begin(&store).await;
-    let event = tx.record_event("ann", "skipped").await.unwrap();
+    let event = tx.record_event("ann", EventKind::Received, "skipped").await.unwrap();
     let first = trigger(&mut tx, "ann").await;
     tx.count_handoff(first.id).await.unwrap();
     assert_eq!((first.event, tx.event("ann").await.unwrap().unwrap().outcome.as_str()), (event, "woke ada"));
@@ -103,12 +104,12 @@ async fn a_run_keeps_its_progress_and_reads_each_input_once(database: &Database)
     tx.save_run(&run).await.unwrap();
     assert_eq!(tx.run(run.id).await.unwrap().as_ref(), Some(&run));
 
-    tx.add_input(run.id, None, Some("first")).await.unwrap();
+    tx.add_input(run.id, None, Some("first".into())).await.unwrap();
     tx.mark_inputs_read(run.id).await.unwrap();
-    tx.add_input(run.id, None, Some("second")).await.unwrap();
+    tx.add_input(run.id, None, Some("second".into())).await.unwrap();
     let inputs = tx.inputs(run.id).await.unwrap();
     assert_eq!(
-        inputs.iter().flat_map(|input| input.note.as_deref()).collect::<Vec<_>>(),
+        inputs.iter().flat_map(|input| input.note.as_ref().map(|note| note.render())).collect::<Vec<_>>(),
         ["first", "second"]
     );
     assert_eq!(tx.unread_inputs(run.id).await.unwrap(), inputs[1..]);

@@ -66,7 +66,7 @@ async fn is_task_told(tx: &mut Tx, books: &Books, news: &News, task: &Task) -> R
             return Ok(true);
         };
         let mut notes = tx.inputs(waiting.id).await?.into_iter().filter_map(|input| input.note);
-        return Ok(notes.any(|note| note.starts_with(&format!("Task {id} "))));
+        return Ok(notes.any(|note| note.render().starts_with(&format!("Task {id} "))));
     }
     let names_it = |text: &str| words(text).any(|word| word == id) || text.contains("more tasks");
     Ok(news.begun_runs.iter().any(|run| run.cause == Cause::TaskEnded { task: task.id })

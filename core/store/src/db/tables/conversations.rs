@@ -1,5 +1,6 @@
 //! A conversation's append-only history, and the record of each request made from it.
 
+use baton_ports::content::Content;
 pub use baton_ports::model::ToolCall;
 pub use baton_ports::tool::Page;
 use baton_protocol::{Name, Time};
@@ -35,7 +36,7 @@ pub struct Prefix {
     /// The entries before this one no longer fit.
     pub first: EntryId,
     pub last: EntryId,
-    /// The digest of its turns.
+    /// The digest of its turns, once its reply has come.
     pub digest: String,
     /// A provider's opaque items are sent back for later entries only.
     pub opaque_after: EntryId,
@@ -44,7 +45,7 @@ pub struct Prefix {
     /// Stands in for the entries before `first`.
     pub summary: Option<String>,
     /// The core facts as they were when this view began, since the notes that gave them may be left out.
-    pub memory: Option<String>,
+    pub memory: Option<Content>,
     /// The summary, or the choice of entries, is newer than the last request.
     pub compacted: bool,
     /// The runs that a model declined, whose entries are left out.
@@ -87,7 +88,8 @@ pub struct Measured {
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Body {
     User {
-        text: String,
+        #[serde(alias = "text")]
+        content: Content,
         images: Vec<FileId>,
     },
     Assistant {
@@ -97,13 +99,29 @@ pub enum Body {
     },
     ToolResult {
         call_id: String,
-        text: String,
+        #[serde(alias = "text")]
+        content: Content,
         is_error: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<PictureId>,
     },
 }
-json_column!(Body);
+json_column!(Body, Content);
+
+impl Body {
+    /// A turn on the user's side, without images.
+    pub fn user(content: impl Into<Content>) -> Self {
+        Self::User { content: content.into(), images: Vec::new() }
+    }
+
+    /// What the model was told, unless it wrote this itself.
+    pub fn content(&self) -> Option<&Content> {
+        match self {
+            Self::User { content, .. } | Self::ToolResult { content, .. } => Some(content),
+            Self::Assistant { .. } => None,
+        }
+    }
+}
 
 record! {
     pub Entry {
@@ -230,8 +248,8 @@ impl Tx {
 
     pub async fn save_conversation(&mut self, conversation: &Conversation) -> Result<()> {
         let Conversation { id, seen, erased, prefix, .. } = conversation;
-        let sql = "UPDATE conversations SET seen = $2, erased = $3, prefix = $4 WHERE id = $1";
-        self.execute(sql, args![id, seen, erased, prefix]).await
+        let sql = "UPDATE conversations SET seen = $2, erased = $3, prefix = $4, head = $5 WHERE id = $1";
+        self.execute(sql, args![id, seen, erased, prefix, prefix.head]).await
     }
 
     pub async fn add_entry(&mut self, run: &Run, message: Option<MessageId>, body: &Body) -> Result<EntryId> {
@@ -260,6 +278,12 @@ impl Tx {
             args![run, charge, head, first_entry, last_entry, new_prefix, created_at],
         )
         .await
+    }
+
+    /// The request that `charge` paid for turned out not to extend the one before it.
+    pub async fn mark_unexplained(&mut self, run: RunId, charge: ChargeId) -> Result<()> {
+        let sql = "UPDATE requests SET new_prefix = $3 WHERE run = $1 AND charge = $2";
+        self.execute(sql, args![run, charge, NewPrefix::Unexplained]).await
     }
 
     pub async fn add_page(&mut self, run: RunId, page: &Page) -> Result<()> {

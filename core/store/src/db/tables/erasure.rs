@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::sql::{args, record};
 use crate::{
-    Body, ConversationId, EntryId, MemoryId, MessageId, Prefix, Result, Source, ThreadId, Topic, Tx,
+    Body, ConversationId, EntryId, MemoryId, MessageId, Prefix, Result, Shown, Source, ThreadId, Topic, Tx,
 };
 
 const ERASED: &str = "[erased]";
@@ -35,12 +35,19 @@ record! {
     }
 }
 
+record! {
+    ShownIn {
+        thread: ThreadId,
+        shown: Shown,
+    }
+}
+
 /// Where else a thread's work leaves text: how to read it, how to write it back, and whether it is JSON.
 const COPIES: &[(&str, &str, bool)] = &[
     (
         "SELECT i.id, i.note AS text FROM inputs i JOIN runs r ON r.id = i.run WHERE r.thread = $1 AND note IS NOT NULL",
         "UPDATE inputs SET note = $2 WHERE id = $1",
-        false,
+        true,
     ),
     (
         "SELECT o.id, o.text FROM outputs o JOIN runs r ON r.id = o.run WHERE r.thread = $1",
@@ -88,8 +95,11 @@ impl Tx {
         texts.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         texts.dedup();
         let unwanted = Unwanted { label: id.label(), texts };
-        let sql = "SELECT DISTINCT thread AS value FROM memory_shown WHERE shown LIKE $1";
-        let mut threads: Vec<ThreadId> = self.all(sql, args![format!("%\"{id}\":%")]).await?;
+        let everywhere: Vec<ShownIn> =
+            self.all("SELECT thread, shown FROM memory_shown ORDER BY thread", args![]).await?;
+        let showing = everywhere.iter().filter(|row| row.shown.versions.contains_key(&id));
+        let mut threads: Vec<ThreadId> = showing.map(|row| row.thread).collect();
+        threads.dedup();
         // A message that spelt it out may have been recalled elsewhere, which adds to the list.
         let mut next = 0;
         while let Some(&thread) = threads.get(next) {

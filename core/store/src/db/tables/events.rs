@@ -4,15 +4,26 @@ use baton_config::Role;
 use baton_protocol::{Author, Platform, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::sql::{args, json_column, record, row_id};
+use crate::sql::{args, json_column, record, row_id, word_column};
 use crate::{ConnectionId, MessageId, Reader, Result, ThreadId, Tx};
 
 row_id!(EventId);
 row_id!(TriggerId);
 
+word_column! {
+    EventKind {
+        Received = "received",
+        /// A post that named none of the fleet's bots, as far as their accounts were known.
+        Unaddressed = "unaddressed",
+        /// The fleet's own post, or its bookkeeping.
+        Own = "own",
+    }
+}
+
 record! {
     pub StoredEvent {
         id: EventId,
+        kind: EventKind,
         /// What was decided about it, and why.
         outcome: String,
     }
@@ -59,7 +70,7 @@ pub struct NewTrigger<'a> {
 
 impl Reader {
     pub async fn event(&mut self, key: &str) -> Result<Option<StoredEvent>> {
-        self.first("SELECT id, outcome FROM events WHERE key = $1", args![key]).await
+        self.first("SELECT id, kind, outcome FROM events WHERE key = $1", args![key]).await
     }
 
     pub async fn trigger(&mut self, id: TriggerId) -> Result<Trigger> {
@@ -81,12 +92,12 @@ impl Reader {
 
 impl Tx {
     /// Stores an event with what was decided, or decides a stored one anew.
-    pub async fn record_event(&mut self, key: &str, outcome: &str) -> Result<EventId> {
+    pub async fn record_event(&mut self, key: &str, kind: EventKind, outcome: &str) -> Result<EventId> {
         let now = self.now();
         self.one(
-            "INSERT INTO events (key, received_at, outcome) VALUES ($1, $2, $3)
-             ON CONFLICT (key) DO UPDATE SET outcome = excluded.outcome RETURNING id AS value",
-            args![key, now, outcome],
+            "INSERT INTO events (key, received_at, kind, outcome) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (key) DO UPDATE SET kind = $3, outcome = $4 RETURNING id AS value",
+            args![key, now, kind, outcome],
         )
         .await
     }

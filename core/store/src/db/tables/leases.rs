@@ -9,11 +9,6 @@ use tokio::time::Instant;
 use crate::sql::args;
 use crate::{Change, Reader, Result, Run, Store, Tx};
 
-/// How long a silent process keeps what it holds.
-pub const LEASE: Duration = Duration::from_secs(10);
-/// What the others get to renew their leases in, after the database has kept everyone waiting.
-const GRACE: Duration = Duration::from_secs(3);
-
 impl Reader {
     /// The processes that take work, this one included.
     pub async fn count_replicas(&mut self) -> Result<u64> {
@@ -51,6 +46,10 @@ impl Reader {
 }
 
 impl Store {
+    pub fn lease(&self) -> Duration {
+        self.0.lease
+    }
+
     /// Lets others take over at once, even if one of them has changed the tables, and tells them `line`.
     pub async fn leave(&self, line: &str) -> Result<()> {
         let mut tx = self.begin_in_any_format("leave").await?;
@@ -70,9 +69,11 @@ impl Tx {
         let holder = self.holder();
         let expires_at = if self.is_postgres() {
             let now = self.database_time().await?;
-            if self.store.0.tenure.since_renewal() > LEASE / 2 {
-                // Whatever held this process up may have held up the others too.
-                self.execute("UPDATE holders SET expires_at = $1 WHERE expires_at < $1", args![now + GRACE])
+            let lease = self.store.lease();
+            if self.store.0.tenure.since_renewal() > lease / 2 {
+                // Whatever held this process up may have held up the others too, so they get time to renew.
+                let grace = lease * 3 / 10;
+                self.execute("UPDATE holders SET expires_at = $1 WHERE expires_at < $1", args![now + grace])
                     .await?;
             }
             let sql = "DELETE FROM holders WHERE expires_at < $1 AND id <> $2 RETURNING id AS value";
@@ -80,7 +81,7 @@ impl Tx {
                 tracing::warn!(%replica, "a replica's lease has run out, and its work is taken over");
                 self.changes.push(Change::Replicas);
             }
-            now + LEASE
+            now + lease
         } else {
             // On SQLite the folder's lock says who is alive.
             Time::from_millis(i64::MAX)

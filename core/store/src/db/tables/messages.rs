@@ -271,7 +271,7 @@ impl Tx {
         }
         self.erase_quotes(id).await?;
         self.empty_log();
-        let gone = Body::User { text: "[a deleted message]".to_owned(), images: Vec::new() };
+        let gone = Body::user("[a deleted message]");
         self.execute("UPDATE entries SET body = $2 WHERE message = $1", args![id, gone]).await
     }
 

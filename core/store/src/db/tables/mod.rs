@@ -51,7 +51,6 @@ pub use events::*;
 pub use history::*;
 pub use holds::*;
 pub use index::*;
-pub use leases::*;
 pub use ledger::*;
 pub use mcp::*;
 pub use memories::*;

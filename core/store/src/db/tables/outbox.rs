@@ -39,6 +39,17 @@ pub enum Action {
 }
 json_column!(Action);
 
+impl Action {
+    /// What the queries that order and prune sends go by.
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Say { .. } => "say",
+            Self::Draft { .. } => "draft",
+            Self::Retract { .. } | Self::React { .. } => "other",
+        }
+    }
+}
+
 word_column! {
     SendState {
         Ready = "ready",
@@ -92,10 +103,10 @@ impl Reader {
     /// reaction holds nothing up, since that account may be down.
     pub async fn ready_sends(&mut self, connection: &ConnectionId, limit: usize) -> Result<Vec<SendId>> {
         self.all(
-            r#"SELECT id AS value FROM outbox o WHERE connection = $1 AND ended_at IS NULL AND state = 'ready'
+            "SELECT id AS value FROM outbox o WHERE connection = $1 AND ended_at IS NULL AND state = 'ready'
                AND NOT EXISTS (SELECT 1 FROM outbox e WHERE e.thread = o.thread AND e.ended_at IS NULL AND e.id < o.id
-                                 AND (e.connection = $1 OR e.action LIKE '{"kind":"say"%'))
-             ORDER BY id LIMIT $2"#,
+                                 AND (e.connection = $1 OR e.kind = 'say'))
+             ORDER BY id LIMIT $2",
             args![connection, limit],
         )
         .await
@@ -150,9 +161,9 @@ impl Tx {
         let (key, now) = (Alphanumeric.sample_string(&mut rand::rng(), KEY_CHARS), self.now());
         self.changes.push(Change::Outbox);
         self.one(
-            "INSERT INTO outbox (thread, action, bot, connection, fallback, in_reply_to, key, state, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, 'ready', $8) RETURNING id AS value",
-            args![thread, action, bot, connection, fallback, in_reply_to, key, now],
+            "INSERT INTO outbox (thread, action, bot, connection, fallback, in_reply_to, key, state, created_at, kind)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, 'ready', $8, $9) RETURNING id AS value",
+            args![thread, action, bot, connection, fallback, in_reply_to, key, now, action.kind()],
         )
         .await
     }
@@ -176,9 +187,10 @@ impl Tx {
         self.changes.push(Change::Outbox);
         self.execute(
             "UPDATE outbox SET thread = $2, action = $3, connection = $4, fallback = $5, state = $6, part = $7,
-                               attempts = $8, unknown_since = $9, problem = $10, ended_at = $11
+                               attempts = $8, unknown_since = $9, problem = $10, ended_at = $11, kind = $12
              WHERE id = $1 AND ended_at IS NULL",
-            args![id, thread, action, connection, fallback, state, part, attempts, unknown_since, problem, ended_at],
+            args![id, thread, action, connection, fallback, state, part, attempts, unknown_since, problem, ended_at,
+                  action.kind()],
         )
         .await
     }

@@ -66,9 +66,7 @@ impl Reader {
     /// bookkeeping are left out, and so is the firing that an event caused, which would count it twice.
     pub async fn funnel(&mut self, since: Time) -> Result<FunnelCounts> {
         self.one(
-            "SELECT (SELECT COUNT(*) FROM events
-                     WHERE received_at >= $1 AND key NOT LIKE 'firing/%' AND key NOT LIKE 'task/%'
-                       AND outcome NOT IN ('chore', 'skipped: the fleet wrote it'))
+            "SELECT (SELECT COUNT(*) FROM events WHERE received_at >= $1 AND kind <> 'own')
                   + (SELECT COUNT(*) FROM firings f
                      WHERE created_at >= $1 AND NOT EXISTS (SELECT 1 FROM decisions WHERE firing = f.id)) AS events,
                     COUNT(*) AS wakes, COUNT(NULLIF(sent, 0)) AS spoke,

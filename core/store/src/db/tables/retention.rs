@@ -39,9 +39,9 @@ const OF_TRIGGER: &[&str] = &[
 const UNREFERENCED: &[&str] = &[
     "DELETE FROM sent_posts WHERE send IN (SELECT id FROM outbox WHERE ended_at < $1)",
     // A draft is needed until its answer has replaced it.
-    r#"DELETE FROM outbox WHERE ended_at < $1 AND (action NOT LIKE '{"kind":"draft"%'
+    "DELETE FROM outbox WHERE ended_at < $1 AND (kind <> 'draft'
         OR NOT EXISTS (SELECT 1 FROM runs WHERE thread = outbox.thread AND ended_at IS NULL)
-          AND NOT EXISTS (SELECT 1 FROM outbox o WHERE o.thread = outbox.thread AND o.ended_at IS NULL))"#,
+          AND NOT EXISTS (SELECT 1 FROM outbox o WHERE o.thread = outbox.thread AND o.ended_at IS NULL))",
     "DELETE FROM fetches WHERE asked_at < $1",
     "DELETE FROM files WHERE message IN (SELECT id FROM messages WHERE sent_at < $1)
         AND message NOT IN (
@@ -68,9 +68,9 @@ const UNREFERENCED: &[&str] = &[
         AND NOT EXISTS (SELECT 1 FROM outputs WHERE conversation = conversations.id)",
     "DELETE FROM heads WHERE digest IN (
         SELECT digest FROM heads h WHERE NOT EXISTS (SELECT 1 FROM requests WHERE head = h.digest)
-          AND NOT EXISTS (SELECT 1 FROM conversations WHERE prefix LIKE '%' || h.digest || '%'))",
+          AND NOT EXISTS (SELECT 1 FROM conversations WHERE head = h.digest))",
     // A routine reports to where it was made.
-    r#"DELETE FROM threads WHERE created_at < $1
+    "DELETE FROM threads WHERE created_at < $1
         AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = threads.id)
         AND NOT EXISTS (SELECT 1 FROM conversations WHERE thread = threads.id)
         AND NOT EXISTS (SELECT 1 FROM triggers WHERE thread = threads.id)
@@ -79,7 +79,7 @@ const UNREFERENCED: &[&str] = &[
         AND NOT EXISTS (SELECT 1 FROM approvals WHERE thread = threads.id)
         AND NOT EXISTS (SELECT 1 FROM outbox WHERE thread = threads.id)
         AND NOT EXISTS (SELECT 1 FROM sent_posts WHERE thread = threads.id)
-        AND NOT EXISTS (SELECT 1 FROM routines WHERE made LIKE '%"thread":' || CAST(threads.id AS TEXT) || ',%')"#,
+        AND NOT EXISTS (SELECT 1 FROM routines WHERE thread = threads.id)",
     "DELETE FROM holds WHERE released_at < $1",
     "DELETE FROM audit WHERE created_at < $1",
     "DELETE FROM revisions WHERE memory IN (SELECT id FROM memories WHERE expires_at < $1)",

@@ -180,10 +180,20 @@ impl Tx {
     pub async fn save_routine(&mut self, routine: &RoutineState) -> Result<()> {
         let RoutineState { id, made, schedule, next_at, paused, failures, backlog } = routine;
         self.execute(
-            "INSERT INTO routines (id, made, schedule, next_at, paused, failures, backlog)
-             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id)
-             DO UPDATE SET made = $2, schedule = $3, next_at = $4, paused = $5, failures = $6, backlog = $7",
-            args![id, made, schedule, next_at, paused, failures, backlog],
+            "INSERT INTO routines (id, made, schedule, next_at, paused, failures, backlog, thread)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id)
+             DO UPDATE SET made = $2, schedule = $3, next_at = $4, paused = $5, failures = $6, backlog = $7,
+                           thread = $8",
+            args![
+                id,
+                made,
+                schedule,
+                next_at,
+                paused,
+                failures,
+                backlog,
+                made.as_ref().map(|made| made.thread)
+            ],
         )
         .await
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use baton_ports::content::Content;
 pub use baton_ports::tool::RunId;
 use baton_protocol::{Name, Time};
 use serde::{Deserialize, Serialize};
@@ -239,7 +240,7 @@ record! {
     pub Input {
         id: i64,
         message: Option<MessageId>,
-        note: Option<String>,
+        note: Option<Content>,
     }
 }
 
@@ -441,7 +442,7 @@ impl Tx {
         &mut self,
         run: RunId,
         message: Option<MessageId>,
-        note: Option<&str>,
+        note: Option<Content>,
     ) -> Result<()> {
         self.execute("INSERT INTO inputs (run, message, note) VALUES ($1, $2, $3)", args![run, message, note])
             .await
