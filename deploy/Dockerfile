@@ -7,7 +7,7 @@ WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --release --locked && cp target/release/baton /baton \
+    cargo build --profile dist --locked && cp target/dist/baton /baton \
     && mkdir /notices && cp LICENSE-* /notices && deploy/notices >/notices/THIRD-PARTY-NOTICES
 
 FROM debian:bookworm-slim AS base

@@ -170,6 +170,13 @@ conda_install() {
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2
 }
 
+need_nextest() {
+  local prefix=$tools/nextest-0.9.132
+  has cargo-nextest && return
+  [[ -x $prefix/bin/cargo-nextest ]] || conda_install "$prefix" "cargo-nextest=${prefix##*-}"
+  PATH=$PATH:$prefix/bin
+}
+
 need_kubernetes() {
   local version=1.34.3
   export BATON_TEST_KUBERNETES=$tools/kubernetes-$version/bin

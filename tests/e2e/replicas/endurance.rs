@@ -1,6 +1,7 @@
-//! Three replicas take 5,000 messages while they are killed and paused and the database crashes.
+//! Three replicas take messages while they are killed and paused and the database crashes.
 //!
-//! `BATON_TEST_MESSAGES` sets another number. With `--nocapture` it prints what happened.
+//! `BATON_TEST_MESSAGES` sets their number, and `tests/endurance` sends 5,000. With `--nocapture` it prints what
+//! happened.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -31,8 +32,9 @@ use Fault::{CrashDatabase, Kill, Pause};
 /// The first replica begins with the connection, and each of them is killed and paused in turn.
 const FAULTS: [Fault; 8] =
     [Pause(0), Kill(1), Kill(2), CrashDatabase, Pause(1), Kill(0), Pause(2), CrashDatabase];
-/// Past the lease of 10 seconds, and the 2 in which that is noticed.
-const PAUSE: Duration = Duration::from_secs(13);
+const LEASE: &str = "4s";
+/// Past the lease, even if the replica is paused in a transaction and so holds the others up for 5 seconds.
+const PAUSE: Duration = Duration::from_secs(9);
 /// Every call costs one cent, whether it is answered or cut off.
 const PRICE: &str = "    max_output: 10\n    price: { input: 0, output: 1000 }\n";
 /// Routines that are due once, this far apart from the start.
@@ -59,11 +61,12 @@ fn way(number: usize) -> Way {
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 #[ignore = "needs PostgreSQL; run tests/run"]
 async fn three_replicas_lose_nothing_and_repeat_nothing() {
-    let messages = std::env::var("BATON_TEST_MESSAGES").map_or(5000, |number| number.parse().unwrap());
+    let messages = std::env::var("BATON_TEST_MESSAGES").map_or(600, |number| number.parse().unwrap());
     let cap_cents = (0..messages).filter(|number| way(*number) == Way::Capped).count() * 55 / 100;
     let mut postgres = Postgres::new().await;
     let mut team = Team::new(slack_socket().await).await;
     team.baton.set("BATON_DATABASE", postgres.url());
+    team.baton.set("BATON_LEASE", LEASE);
     let first_due = now() + 3 * ONCE_EVERY;
     write_fleet(&team, cap_cents, first_due);
     team.baton.model.respond(answer);

@@ -16,7 +16,7 @@ use crate::harness::{Database, PATIENCE, eventually};
 use crate::platforms::{Team, slack_socket, texts};
 
 const PROMISED: Duration = Duration::from_secs(15);
-/// Sooner than any lease could have run out.
+/// Sooner than the default lease could have run out.
 const AT_ONCE: Duration = Duration::from_secs(7);
 
 struct Pair {
@@ -68,6 +68,21 @@ async fn a_dead_replicas_connection_and_run_move_within_15_seconds() {
 
     assert!(connection.max(run) < PROMISED);
     events.until(|event| event["type"] == "retract").await;
+    pair.ends_in_one_reply().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; run tests/run"]
+async fn a_shorter_lease_moves_them_sooner() {
+    let pair = Pair::at_work(|team| {
+        team.baton.set("BATON_LEASE", "3s");
+        team.baton.model.script([hangs(), says("At noon")]);
+    })
+    .await;
+
+    let (connection, run) = pair.moves_after("KILL").await;
+
+    assert!(connection.max(run) < AT_ONCE);
     pair.ends_in_one_reply().await;
 }
 
