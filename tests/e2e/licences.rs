@@ -6,7 +6,7 @@ use crate::layout::cargo;
 
 const MANUAL: &str = include_str!("../../docs/deploying.md");
 /// None asks for more than its notice, which `deploy/notices` gathers.
-const PERMISSIVE: [&str; 11] = [
+const PERMISSIVE: [&str; 12] = [
     "Apache-2.0",
     "BSD-2-Clause",
     "BSD-3-Clause",
@@ -15,6 +15,7 @@ const PERMISSIVE: [&str; 11] = [
     "CDLA-Permissive-2.0",
     "ISC",
     "MIT",
+    "MIT-0",
     "Unicode-3.0",
     "Unlicense",
     "Zlib",

@@ -40,7 +40,7 @@ async fn keyless() -> Baton {
 #[tokio::test]
 #[ignore = "downloads a model; run tests/run"]
 async fn with_no_key_and_no_fleet_the_embedded_model_answers() {
-    let said = keyless().await.run_with_input(&["ask", "writer"], "What is the capital of France?\n").await;
+    let said = keyless().await.run(&["ask", "writer", "What is the capital of France?"]).await;
     assert!(said.success().contains("Paris"));
 }
 

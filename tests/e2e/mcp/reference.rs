@@ -33,7 +33,8 @@ async fn using(settings: &str) -> Baton {
 async fn everything_works(baton: &Baton) {
     assert_has(&call(baton, "it/get-sum", Value::Null).await, r#""required":["a","b"]"#);
     assert_has(&call(baton, "it/get-sum", json!({ "a": 2, "b": 40 })).await, "42");
-    assert_has(&call(baton, "it/get-sum", json!({ "a": "two" })).await, "Invalid arguments");
+    assert_has(&call(baton, "it/get-sum", json!({ "a": "two" })).await, "`a` must be a number");
+    assert_has(&call(baton, "it/get-sum", json!({ "a": 2 })).await, "Invalid arguments");
     assert_has(&call(baton, "it/echo", json!({ "message": "語\n🙂" })).await, "Echo: 語\n🙂");
     assert_has(
         &call(baton, "it/get-structured-content", json!({ "location": "Chicago" })).await,

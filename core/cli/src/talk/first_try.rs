@@ -10,9 +10,9 @@ use baton_server::Member;
 use crate::terminal::note;
 
 const FIRST_TRY: &str = "\
-No model is set up, so Baton uses a small one on this machine's CPU. It can search, hand work on and
-remember, but it is slow and makes mistakes. For a better one, set a key such as ANTHROPIC_API_KEY or
-OPENAI_API_KEY, install Ollama, or name a model in fleet.yaml (`baton init` writes one).";
+No model is set up, so Baton uses a small one on this machine's CPU. It is for a first try: it can search,
+hand work on and remember, but it is slow and makes mistakes. For a better one, set a key such as
+ANTHROPIC_API_KEY or OPENAI_API_KEY, install Ollama, or name a model in fleet.yaml (`baton init` writes one).";
 
 pub async fn prepare(loaded: &Loaded, to: &Member) -> Result<()> {
     for (name, model) in embedded(loaded, to) {

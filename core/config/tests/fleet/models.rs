@@ -29,7 +29,7 @@ fn the_default_is_a_provider_key_then_ollama_then_the_embedded_model() {
     let embedded = "https://huggingface.co/ HuggingFaceTB/SmolLM3-3B 6144 400";
     assert_eq!(chosen(&environment), (DefaultModel::Embedded, embedded.into()));
     environment = environment.with("BATON_EMBEDDED_MODEL", "/models/tiny").with("HF_ENDPOINT", "http://hub");
-    assert_eq!(chosen(&environment).1, "http://hub/ /models/tiny 4096 400");
+    assert_eq!(chosen(&environment).1, "http://hub/ /models/tiny 6144 400");
 
     environment.ollama = Some(Ollama { model: Some("qwen3:8b".into()) });
     assert_eq!(

@@ -26,6 +26,8 @@ async fn it_holds_a_conversation_and_answers_the_same_warm_as_cold() {
 
     let next = request(&[question, assistant(&first.text), user("And what is the capital of Japan?")]);
     let reused = call(&*warm, &next).await.unwrap();
+    // As long as it lives, another connection would share its memory.
+    drop(warm);
     let fresh = call(&*smollm().await, &next).await.unwrap();
     assert!(reused.text.contains("Tokyo"), "{reused:?}");
     assert_eq!(reused.text, fresh.text);

@@ -10,7 +10,6 @@ use candle_nn::{LayerNorm, Module};
 use serde::Deserialize;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use crate::safetensors::WEIGHTS;
 use crate::safetensors::read_text;
 use crate::source::{CONFIG, TOKENIZER};
 use crate::{Error, safetensors};
@@ -47,7 +46,7 @@ impl Encoder {
         let cut = TruncationParams { max_length: TOKENS, ..TruncationParams::default() };
         tokenizer.with_padding(None).with_truncation(Some(cut)).map_err(Error::unusable)?;
         let mut weights = HashMap::new();
-        for stored in safetensors::locate(&folder.join(WEIGHTS), config.tensors())? {
+        for stored in safetensors::locate(folder, config.tensors())? {
             let tensor = stored.load()?.to_dtype(DType::F32)?;
             weights.insert(stored.name, tensor);
         }

@@ -43,6 +43,8 @@ impl Gguf {
         config["tie_word_embeddings"] = (family == "smollm3").into();
         let mut metadata = vocabulary();
         metadata.push(("general.architecture".into(), Value::String(family.into())));
+        // Without this, candle's Qwen3 works out positions at half precision.
+        metadata.push(("general.dtype".into(), Value::U32(0)));
         metadata.push((format!("{family}.attention.layer_norm_rms_epsilon"), Value::F32(1e-5)));
         metadata.push((format!("{family}.rope.freq_base"), Value::F32(1000.0)));
         for (key, theirs, size) in sizes {
