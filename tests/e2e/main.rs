@@ -1,6 +1,7 @@
 //! Runs the built `baton` binary as its users do. Only the far end of each wire is fake.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
+#![allow(clippy::disallowed_methods, reason = "a test's own client must not follow the proxy variables")]
 
 pub mod harness;
 
@@ -29,6 +30,7 @@ mod ollama;
 mod platforms;
 mod prefix;
 mod providers;
+mod proxies;
 #[cfg(target_os = "linux")]
 mod replicas;
 mod routines;

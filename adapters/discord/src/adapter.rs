@@ -6,7 +6,6 @@ use baton_protocol::{
     Account, Adapter, AdapterError, Address, Attachment, Capabilities, Connector, Delivery, File, Finding,
     Host, Outgoing, Part, Post, PostId, SendOutcome, UserId,
 };
-use serenity::http::Route;
 use serenity::model::id;
 use serenity::model::user::User;
 
@@ -20,7 +19,7 @@ pub(crate) struct DiscordConnector(pub Settings);
 impl Connector for DiscordConnector {
     async fn connect(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Adapter>, AdapterError> {
         let rest = Arc::new(Rest::new(&self.0)?);
-        let me: User = rest.get(Route::UserMe, &[]).await?;
+        let me: User = rest.get("users/@me", &[]).await?;
         let directory = Directory::new(Arc::clone(&rest), me.id);
         Ok(Arc::new(Discord { host, rest, directory, me: me.id }))
     }

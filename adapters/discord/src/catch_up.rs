@@ -2,7 +2,6 @@
 
 use baton_protocol::{AdapterError, Event};
 use serde::Deserialize;
-use serenity::http::Route;
 use serenity::model::Permissions;
 
 use crate::adapter::Discord;
@@ -70,7 +69,7 @@ struct Threads {
 async fn channels(discord: &Discord, since: Option<u64>) -> Result<Vec<Channel>, Failure> {
     let mut found = Vec::new();
     for guild in Guild::all(&discord.rest, discord.me).await? {
-        let active = discord.rest.get::<Threads>(Route::GuildThreadsActive { guild_id: guild.id }, &[]).await;
+        let active = discord.rest.get::<Threads>(&format!("guilds/{}/threads/active", guild.id), &[]).await;
         found.extend(unless_refused(active)?.unwrap_or_default().threads);
         // Asking for the others would only earn 403s, which Discord counts against the IP address.
         for channel in guild.channels.iter().filter(|channel| guild.permissions_in(channel).contains(READING))
@@ -86,7 +85,7 @@ async fn channels(discord: &Discord, since: Option<u64>) -> Result<Vec<Channel>,
 }
 
 async fn archived(discord: &Discord, channel: &Channel, since: u64) -> Result<Vec<Channel>, Failure> {
-    let route = Route::ChannelArchivedPublicThreads { channel_id: channel.id };
+    let route = &format!("channels/{}/threads/archived/public", channel.id);
     let mut threads = Vec::new();
     let mut before = None::<String>;
     loop {

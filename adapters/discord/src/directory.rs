@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use baton_protocol::{Address, PostId};
 use serde::Deserialize;
-use serenity::http::Route;
 use serenity::model::channel::{ChannelType, PermissionOverwrite};
 use serenity::model::id::{ChannelId, GuildId, MessageId, RoleId, UserId};
 use serenity::model::{Permissions, Timestamp};
@@ -114,7 +113,7 @@ impl Directory {
         if let Some(channel) = self.remembered(id) {
             return Ok(channel);
         }
-        let channel: Channel = self.rest.get(Route::Channel { channel_id: id }, &[]).await?;
+        let channel: Channel = self.rest.get(&format!("channels/{id}"), &[]).await?;
         self.remember(channel.clone());
         Ok(channel)
     }
@@ -135,7 +134,7 @@ impl Directory {
         if let Some(roles) = self.known().roles.get(&guild_id) {
             return Ok(Arc::clone(roles));
         }
-        let roles: Arc<[Role]> = self.rest.get(Route::GuildRoles { guild_id }, &[]).await?;
+        let roles: Arc<[Role]> = self.rest.get(&format!("guilds/{guild_id}/roles"), &[]).await?;
         self.known().roles.insert(guild_id, Arc::clone(&roles));
         Ok(roles)
     }

@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
+use baton_http::{Message, Socket, open_socket};
 use baton_protocol::{AdapterError, Host, Secret};
 use futures::{SinkExt, StreamExt};
+use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serenity::constants::{GATEWAY_VERSION, Opcode, close_codes};
 use serenity::model::gateway::GatewayIntents;
-use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
-use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use url::Url;
 
 use crate::rest::BAD_TOKEN;
@@ -23,6 +22,8 @@ const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::DIRECT_MESSAGES)
     .union(GatewayIntents::MESSAGE_CONTENT);
 const TIMEOUT: Duration = Duration::from_secs(20);
+/// A large server arrives as one event.
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// What it takes to have missed events replayed, for a few minutes after a socket is lost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ struct Frame {
 
 /// Dropping it sends no closing frame, which would end the session too.
 pub(crate) struct Gateway<'a> {
-    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    socket: Socket,
     host: &'a dyn Host,
     interval: Duration,
     seq: Option<u64>,
@@ -71,8 +72,8 @@ impl<'a> Gateway<'a> {
     pub async fn open(mut url: Url, host: &'a dyn Host) -> Result<Self, AdapterError> {
         url.set_query(Some(&format!("v={GATEWAY_VERSION}&encoding=json")));
         let greeted = async {
-            let (socket, _) =
-                tokio_tungstenite::connect_async(url.as_str()).await.map_err(|e| e.to_string())?;
+            let socket =
+                open_socket(&url, HeaderMap::new(), MAX_MESSAGE_BYTES).await.map_err(|e| e.to_string())?;
             let mut gateway = Self { socket, host, interval: Duration::ZERO, seq: None };
             let hello = gateway.receive().await.ok().filter(|frame| frame.op == Opcode::Hello);
             let interval = hello.and_then(|hello| hello.d.get("heartbeat_interval")?.as_u64());

@@ -1,7 +1,6 @@
 //! The servers that the bot is in, and what it may do in each of their channels.
 
 use serde::Deserialize;
-use serenity::http::Route;
 use serenity::model::Permissions;
 use serenity::model::channel::{ChannelType, PermissionOverwriteType};
 use serenity::model::id::{GuildId, RoleId, UserId};
@@ -39,7 +38,7 @@ impl Guild {
         let mut after = 0;
         loop {
             let query = [("after", &*after.to_string()), ("limit", &*PAGE.to_string())];
-            let page: Vec<Listed> = rest.get(Route::UserMeGuilds, &query).await?;
+            let page: Vec<Listed> = rest.get("users/@me/guilds", &query).await?;
             let next = page.iter().map(|guild| guild.id.get()).max().filter(|_| page.len() >= PAGE);
             for listed in page {
                 guilds.extend(unless_refused(Self::load(rest, me, listed).await)?);
@@ -52,15 +51,15 @@ impl Guild {
     }
 
     async fn load(rest: &Rest, me: UserId, Listed { id, name }: Listed) -> Result<Self, Failure> {
-        let member: Member = rest.get(Route::GuildMember { guild_id: id, user_id: me }, &[]).await?;
-        let roles: Vec<Role> = rest.get(Route::GuildRoles { guild_id: id }, &[]).await?;
-        let mut channels: Vec<Channel> = rest.get(Route::GuildChannels { guild_id: id }, &[]).await?;
+        let member: Member = rest.get(&format!("guilds/{id}/members/{me}"), &[]).await?;
+        let roles: Vec<Role> = rest.get(&format!("guilds/{id}/roles"), &[]).await?;
+        let mut channels: Vec<Channel> = rest.get(&format!("guilds/{id}/channels"), &[]).await?;
         channels.retain(|channel| channel.kind != ChannelType::Category);
 
-        let mine =
-            roles.iter().filter(|role| role.id == id.everyone_role() || member.roles.contains(&role.id));
+        let mine = roles.iter().filter(|role| role.id == everyone(id) || member.roles.contains(&role.id));
         let granted = mine.fold(Permissions::empty(), |granted, role| granted | role.permissions);
-        let permissions = if granted.administrator() { Permissions::all() } else { granted };
+        let permissions =
+            if granted.contains(Permissions::ADMINISTRATOR) { Permissions::all() } else { granted };
         Ok(Self { id, name, channels, permissions, me, my_roles: member.roles })
     }
 
@@ -70,7 +69,7 @@ impl Guild {
             return self.permissions;
         }
         let round_of = |kind| match kind {
-            PermissionOverwriteType::Role(role) if role == self.id.everyone_role() => Some(0),
+            PermissionOverwriteType::Role(role) if role == everyone(self.id) => Some(0),
             PermissionOverwriteType::Role(role) if self.my_roles.contains(&role) => Some(1),
             PermissionOverwriteType::Member(user) if user == self.me => Some(2),
             _ => None,
@@ -81,4 +80,9 @@ impl Guild {
             overwrites.fold(left, |held, overwrite| held | overwrite.allow)
         })
     }
+}
+
+/// The role that all members have takes the server's id.
+fn everyone(guild: GuildId) -> RoleId {
+    RoleId::new(guild.get())
 }

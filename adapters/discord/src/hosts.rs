@@ -23,14 +23,6 @@ pub(crate) fn follow(base: &Url, named: &str) -> Result<Url, Failure> {
     Err(Failure::refused(format!("{from} pointed to {to}, which this connection may not contact")))
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(url::Host::Domain("localhost")),
-    }
-}
-
 fn is_discord(url: &Url) -> bool {
     let host = url.domain().unwrap_or_default();
     let mut prefixes = DISCORD_DOMAINS.iter().filter_map(|domain| host.strip_suffix(domain));

@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use baton_protocol::{AdapterError, StateChange, Time};
-use serenity::http::Route;
 use serenity::model::gateway::BotGateway;
 
 use crate::adapter::Discord;
@@ -20,7 +19,7 @@ const RESERVE: u64 = 20;
 /// The gateway's URL, once a new session may be started.
 pub(crate) async fn gateway_url(discord: &Discord) -> Result<String, AdapterError> {
     next_debt(discord).await?;
-    let gateway: BotGateway = discord.rest.get(Route::GatewayBot, &[]).await?;
+    let gateway: BotGateway = discord.rest.get("gateway/bot", &[]).await?;
     let limit = gateway.session_start_limit;
     if limit.remaining <= RESERVE {
         return Err(AdapterError::RateLimited(Duration::from_millis(limit.reset_after)));

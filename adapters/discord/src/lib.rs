@@ -1,6 +1,6 @@
 //! Baton's Discord adapter. Start at [`connector`].
 //!
-//! serenity supplies Discord's routes, models and request builders. The two transports are ours:
+//! serenity supplies Discord's models and request builders. The two transports are ours:
 //! its client hands events over out of order, signs in again unasked and keeps its session in
 //! memory, and its HTTP client either retries unseen or drops the wait that a 429 asks for.
 

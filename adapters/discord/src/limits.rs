@@ -5,7 +5,6 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use reqwest::Method;
-use serenity::http::RatelimitingBucket;
 use tokio::time::Instant;
 
 /// Discord allows 50. The rest is for requests that arrive closer together than they left.
@@ -15,7 +14,19 @@ const SECOND: Duration = Duration::from_secs(1);
 const SCOUT_TIMEOUT: Duration = Duration::from_secs(3);
 const SCOUT_POLL: Duration = Duration::from_millis(50);
 
-pub(crate) type Bucket = (Method, RatelimitingBucket);
+/// Requests that share an allowance.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Bucket(String);
+
+impl Bucket {
+    /// Of the values in a route only the first counts, which names the channel or the server.
+    pub fn of(method: &Method, route: &str) -> Self {
+        let counts = |index, part: &str| index < 2 || part.bytes().all(|byte| byte.is_ascii_lowercase());
+        let parts =
+            route.split('/').enumerate().map(|(index, part)| if counts(index, part) { part } else { "*" });
+        Self(format!("{method} {}", parts.collect::<Vec<_>>().join("/")))
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Limits {
@@ -66,12 +77,21 @@ impl Limits {
 
 #[cfg(test)]
 mod tests {
-    use serenity::http::Route;
-
     use super::*;
 
     fn bucket(channel: u64) -> Bucket {
-        (Method::POST, Route::ChannelMessages { channel_id: channel.into() }.ratelimiting_bucket())
+        Bucket::of(&Method::POST, &format!("channels/{channel}/messages"))
+    }
+
+    #[test]
+    fn a_channels_messages_share_a_bucket_for_each_route() {
+        let of = |route| Bucket::of(&Method::PUT, route);
+        assert_eq!(
+            of("channels/1/messages/2/reactions/%E2%9C%85/@me"),
+            of("channels/1/messages/3/reactions/%F0/@me")
+        );
+        assert_ne!(of("channels/1/messages/2"), of("channels/1/messages"));
+        assert_ne!(of("channels/1/messages/2"), of("channels/2/messages/2"));
     }
 
     #[test]

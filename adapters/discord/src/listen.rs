@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use serenity::builder::CreateInteractionResponse;
-use serenity::http::Route;
 use serenity::model::channel::Message;
 use serenity::model::id::{ChannelId, InteractionId, MessageId};
 use serenity::model::user::User;
@@ -213,7 +212,7 @@ impl Listener<'_> {
         self.commit(vec![Event::Chosen(choice)], Vec::new()).await?;
 
         // The click counts either way. Without an answer, Discord only shows it as failed.
-        let route = Route::InteractionResponse { interaction_id: click.id, token: &click.token };
+        let route = &format!("interactions/{}/{}/callback", click.id, click.token);
         let answer = self.discord.rest.write::<IgnoredAny>(
             Method::POST,
             route,

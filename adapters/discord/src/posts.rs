@@ -50,7 +50,11 @@ pub(crate) async fn translate(
 
 pub(crate) fn author(user: &User) -> Author {
     let make = if user.bot { Author::bot } else { Author::person };
-    make(user.id.to_string(), user.display_name())
+    make(user.id.to_string(), display_name(user))
+}
+
+fn display_name(user: &User) -> &str {
+    user.global_name.as_deref().unwrap_or(&user.name)
 }
 
 pub(crate) fn time(timestamp: Timestamp) -> Time {
@@ -99,7 +103,7 @@ impl Names<'_> {
             }
         }
         // A reply that pings its target mentions them without a word in the text.
-        mentions.extend(self.users.iter().map(|user| Mention::new(user.id.to_string(), user.display_name())));
+        mentions.extend(self.users.iter().map(|user| Mention::new(user.id.to_string(), display_name(user))));
         let mut seen = std::collections::HashSet::new();
         mentions.retain(|mention| seen.insert(mention.user.clone()));
         (text, mentions)
@@ -111,7 +115,7 @@ impl Names<'_> {
         let (user, label) = match sigil {
             "@" | "@!" => {
                 let user = self.users.iter().find(|user| user.id == id)?;
-                (Some(user.id), user.display_name())
+                (Some(user.id), display_name(user))
             }
             // The picker offers a bot and its role under one name, and people take either.
             "@&" => {

@@ -5,7 +5,6 @@ use std::time::Duration;
 use baton_protocol::{Address, Attachment, Delivery, File, Part, Post, PostId};
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::http::Route;
 use serenity::model::channel::Message;
 use serenity::model::id::{AttachmentId, ChannelId, MessageId};
 
@@ -88,8 +87,11 @@ pub(crate) async fn download(
 ) -> Result<File, Failure> {
     let mut ids = attachment.handle.splitn(3, '/');
     let mut id = || ids.next().unwrap_or_default();
-    let route =
-        Route::ChannelMessage { channel_id: snowflake::parse(id())?, message_id: snowflake::parse(id())? };
+    let route = &format!(
+        "channels/{}/messages/{}",
+        snowflake::parse::<ChannelId>(id())?,
+        snowflake::parse::<MessageId>(id())?
+    );
     let file_id: AttachmentId = snowflake::parse(id())?;
 
     let message: Message = discord.rest.get(route, &[]).await?;
@@ -104,7 +106,7 @@ pub(crate) async fn download(
 
 async fn fetch(discord: &Discord, address: &Address, post: &PostId) -> Result<Message, Failure> {
     let (channel_id, message_id) = discord.directory.locate(address, post).await?;
-    discord.rest.get(Route::ChannelMessage { channel_id, message_id }, &[]).await
+    discord.rest.get(&format!("channels/{channel_id}/messages/{message_id}"), &[]).await
 }
 
 async fn translate(discord: &Discord, message: Option<&Message>) -> Result<Option<Post>, Failure> {
@@ -140,7 +142,7 @@ impl<'a> Pages<'a> {
         let Some(from) = self.from.take() else { return Ok(None) };
         let side = if self.forwards { "after" } else { "before" };
         let query = [(side, &*from.to_string()), ("limit", &*PAGE.to_string())];
-        let route = Route::ChannelMessages { channel_id: self.channel_id };
+        let route = &format!("channels/{}/messages", self.channel_id);
         // Discord gives each page newest first, whichever way it is walked.
         let mut raw: Vec<Value> = self.discord.rest.get(route, &query).await?;
         if self.forwards {

@@ -1,18 +1,17 @@
 //! One attempt at one of Discord's HTTP routes, with its failure sorted by what to do next.
 
-use std::error::Error;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use baton_http::{cause, read_body, retry_after};
 use baton_protocol::{AdapterError, File, Secret, Time};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::multipart::{Form, Part};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use serenity::http::Route;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
@@ -86,22 +85,20 @@ pub(crate) struct Rest {
 
 impl Rest {
     pub fn new(settings: &Settings) -> Result<Self, AdapterError> {
-        // Two providers are linked in, so rustls picks none. It is no error if one is set already.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-
         let token = settings.token.expose().trim();
         let token = Secret::new(token.strip_prefix("Bot ").unwrap_or(token));
         let mut authorization =
             HeaderValue::try_from(format!("Bot {}", token.expose())).map_err(|_| Failure::BadToken)?;
         authorization.set_sensitive(true);
 
-        let builder = Client::builder()
-            .user_agent(serenity::constants::USER_AGENT)
-            .redirect(redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .timeout(TIMEOUT);
-        let builder = if hosts::is_loopback(&settings.url) { builder.no_proxy() } else { builder };
-        let client = builder.build().map_err(transport)?;
+        let client = baton_http::client(|builder| {
+            builder
+                .user_agent(serenity::constants::USER_AGENT)
+                .connect_timeout(Duration::from_secs(10))
+                .timeout(TIMEOUT)
+        });
+        let client =
+            client.map_err(|error| Failure::Unreachable(format!("could not reach Discord: {error}")))?;
         let base = settings.url.clone();
         Ok(Self {
             client,
@@ -120,11 +117,7 @@ impl Rest {
 
     /// Reading is harmless to repeat, so a short 429 is sat out once: one read among hundreds must
     /// not undo a catch-up.
-    pub async fn get<T: DeserializeOwned>(
-        &self,
-        route: Route<'_>,
-        query: &[(&str, &str)],
-    ) -> Result<T, Failure> {
+    pub async fn get<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T, Failure> {
         let attempt = || self.request(Method::GET, route, |request| request.query(query));
         match attempt().await {
             Err(Failure::RateLimited(wait)) if wait <= LONGEST_PAUSE => decode(&attempt().await?),
@@ -133,7 +126,7 @@ impl Rest {
     }
 
     /// A request with no body, whose answer says nothing.
-    pub async fn call(&self, method: Method, route: Route<'_>) -> Result<(), Failure> {
+    pub async fn call(&self, method: Method, route: &str) -> Result<(), Failure> {
         // Discord's front end refuses a PUT or POST that states no length.
         self.request(method, route, |request| request.header("content-length", 0)).await.map(drop)
     }
@@ -141,7 +134,7 @@ impl Rest {
     pub async fn write<T: DeserializeOwned>(
         &self,
         method: Method,
-        route: Route<'_>,
+        route: &str,
         body: &impl Serialize,
         files: &[File],
     ) -> Result<T, Failure> {
@@ -164,7 +157,9 @@ impl Rest {
         let status = response.status();
         let reason = || format!("Discord answered {status} for the file");
         match status.as_u16() {
-            200 => read(response, max_bytes).await?.ok_or_else(|| too_large(max_bytes)),
+            200 => {
+                read_body(response, max_bytes).await.map_err(transport)?.ok_or_else(|| too_large(max_bytes))
+            }
             429 | 500.. => Err(Failure::Unknown(reason())),
             _ => Err(Failure::refused(reason())),
         }
@@ -173,18 +168,18 @@ impl Rest {
     async fn request(
         &self,
         method: Method,
-        route: Route<'_>,
+        route: &str,
         complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Vec<u8>, Failure> {
-        let bucket = (method.clone(), route.ratelimiting_bucket());
+        let bucket = Bucket::of(&method, route);
         self.await_turn(&bucket).await?;
 
-        let url = route.path().replacen("https://discord.com", self.base.as_str().trim_end_matches('/'), 1);
+        let url = format!("{}/api/v10/{route}", self.base.as_str().trim_end_matches('/'));
         let request = self.client.request(method, url).header(AUTHORIZATION, self.authorization.clone());
         let response = complete(request).send().await.map_err(transport)?;
         let (status, headers) = (response.status(), response.headers().clone());
         self.learn(&bucket, &headers);
-        let body = read(response, MAX_ANSWER_BYTES).await?;
+        let body = read_body(response, MAX_ANSWER_BYTES).await.map_err(transport)?;
         let body = body.ok_or_else(|| Failure::Unknown("Discord's answer was too long".to_owned()))?;
         if status.is_success() {
             return Ok(body);
@@ -194,8 +189,11 @@ impl Rest {
         Err(match status {
             StatusCode::UNAUTHORIZED => Failure::BadToken,
             StatusCode::TOO_MANY_REQUESTS => {
-                let wait =
-                    seconds(error.retry_after.or_else(|| header(&headers, "retry-after")).unwrap_or(5.0));
+                let wait = error
+                    .retry_after
+                    .map(seconds)
+                    .or_else(|| retry_after(&headers))
+                    .unwrap_or(Duration::from_secs(5));
                 self.limits().learn((!error.global).then_some(bucket), 0, Instant::now() + wait);
                 Failure::RateLimited(wait)
             }
@@ -270,33 +268,16 @@ fn form(mut body: Value, files: &[File]) -> Form {
     )
 }
 
-/// `None` as soon as the body proves longer than `max_bytes`.
-async fn read(mut response: Response, max_bytes: u64) -> Result<Option<Vec<u8>>, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(transport)? {
-        body.extend_from_slice(&chunk);
-        if body.len() as u64 > max_bytes {
-            return Ok(None);
-        }
-    }
-    Ok(Some(body))
-}
-
 fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
     serde_json::from_slice(if body.is_empty() { b"null" } else { body })
         .map_err(|error| Failure::Unknown(format!("Discord's answer was not understood: {error}")))
 }
 
 fn transport(error: reqwest::Error) -> Failure {
-    let never_left = error.is_connect() || error.is_builder();
-    // A URL may hold an interaction's token or a file's signature.
-    let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
-    let cause = cause.map(ToString::to_string).unwrap_or_default();
-    if never_left {
-        Failure::Unreachable(format!("could not reach Discord: {cause}"))
+    if error.is_connect() || error.is_builder() {
+        Failure::Unreachable(format!("could not reach Discord: {}", cause(error)))
     } else {
-        Failure::Unknown(format!("no answer from Discord: {cause}"))
+        Failure::Unknown(format!("no answer from Discord: {}", cause(error)))
     }
 }
 

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use baton_protocol::{AdapterError, Address, Delivery, Part, PostId, SendOutcome};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serenity::builder::{
     CreateActionRow, CreateAllowedMentions, CreateButton, CreateMessage, CreateThread, EditMessage,
 };
-use serenity::http::Route;
 use serenity::model::application::ButtonStyle;
-use serenity::model::channel::{Message, MessageFlags, MessageReference, Nonce, ReactionType};
+use serenity::model::channel::{Message, MessageFlags, MessageReference, Nonce};
 use serenity::model::id::{ChannelId, MessageId, UserId};
 
 use crate::adapter::Discord;
@@ -71,7 +71,7 @@ async fn post(discord: &Discord, delivery: &Delivery) -> Result<Created, Failure
         message =
             message.reference_message(MessageReference::from((channel_id, cause)).fail_if_not_exists(false));
     }
-    discord.rest.write(Method::POST, Route::ChannelMessages { channel_id }, &message, &part.files).await
+    discord.rest.write(Method::POST, &format!("channels/{channel_id}/messages"), &message, &part.files).await
 }
 
 /// Starts the thread from the message whose id it takes, unless it is there already.
@@ -80,7 +80,8 @@ async fn open_thread(discord: &Discord, channel_id: ChannelId, thread: ChannelId
         return Ok(());
     }
     let message_id = MessageId::new(thread.get());
-    let opener = discord.rest.get::<Message>(Route::ChannelMessage { channel_id, message_id }, &[]).await;
+    let opener =
+        discord.rest.get::<Message>(&format!("channels/{channel_id}/messages/{message_id}"), &[]).await;
     let name = match unless_refused(opener)? {
         Some(opener) if opener.thread.is_none() => thread_name(discord, &opener).await?,
         // A forum's thread has no opener outside it, and any thread can outlive its opener.
@@ -90,7 +91,7 @@ async fn open_thread(discord: &Discord, channel_id: ChannelId, thread: ChannelId
     let body = CreateThread::new(if name.is_empty() { "Conversation" } else { &name });
     match discord
         .rest
-        .write(Method::POST, Route::ChannelMessageThreads { channel_id, message_id }, &body, &[])
+        .write(Method::POST, &format!("channels/{channel_id}/messages/{message_id}/threads"), &body, &[])
         .await
     {
         Err(Failure::Refused { code: THREAD_EXISTS, .. }) => Ok(()),
@@ -118,13 +119,13 @@ pub(crate) async fn edit(
     // An edit that leaves out `allowed_mentions` falls back to allowing every mention.
     let message =
         EditMessage::new().content(&part.text).components(buttons(part)).allowed_mentions(no_pings());
-    let route = Route::ChannelMessage { channel_id, message_id };
+    let route = &format!("channels/{channel_id}/messages/{message_id}");
     discord.rest.write::<IgnoredAny>(Method::PATCH, route, &message, &part.files).await.map(drop)
 }
 
 pub(crate) async fn delete(discord: &Discord, address: &Address, post: &PostId) -> Result<(), Failure> {
     let (channel_id, message_id) = discord.directory.locate(address, post).await?;
-    match discord.rest.call(Method::DELETE, Route::ChannelMessage { channel_id, message_id }).await {
+    match discord.rest.call(Method::DELETE, &format!("channels/{channel_id}/messages/{message_id}")).await {
         Err(failure) if failure.is_gone() => Ok(()),
         other => other,
     }
@@ -140,8 +141,8 @@ pub(crate) async fn react(
         return Err(Failure::refused(format!("{emoji:?} is not an emoji")));
     }
     let (channel_id, message_id) = discord.directory.locate(address, post).await?;
-    let emoji = ReactionType::Unicode(emoji.to_owned()).as_data();
-    let route = Route::ChannelMessageReactionMe { channel_id, message_id, reaction: &emoji };
+    let emoji = utf8_percent_encode(emoji, NON_ALPHANUMERIC);
+    let route = &format!("channels/{channel_id}/messages/{message_id}/reactions/{emoji}/@me");
     discord.rest.call(Method::PUT, route).await
 }
 
@@ -151,7 +152,7 @@ pub(crate) async fn show_typing(discord: &Discord, address: &Address) -> Result<
         Some(known) => known.id,
         None => snowflake::parse(&address.channel)?,
     };
-    discord.rest.call(Method::POST, Route::ChannelTyping { channel_id }).await
+    discord.rest.call(Method::POST, &format!("channels/{channel_id}/typing")).await
 }
 
 pub(crate) async fn open_direct(
@@ -159,7 +160,7 @@ pub(crate) async fn open_direct(
     user: &baton_protocol::UserId,
 ) -> Result<Address, AdapterError> {
     let body = serde_json::json!({ "recipient_id": snowflake::parse::<UserId>(user.as_str())? });
-    let channel: Channel = discord.rest.write(Method::POST, Route::UserMeDmChannels, &body, &[]).await?;
+    let channel: Channel = discord.rest.write(Method::POST, "users/@me/channels", &body, &[]).await?;
     discord.host.commit(Vec::new(), vec![cursors::keep_direct(channel.id)]).await?;
     Ok(discord.directory.address(&channel, None))
 }

@@ -2,7 +2,6 @@
 
 use baton_protocol::{AdapterError, Finding};
 use serde::Deserialize;
-use serenity::http::Route;
 use serenity::model::Permissions;
 use serenity::model::application::ApplicationFlags;
 use serenity::model::id::ApplicationId;
@@ -39,7 +38,7 @@ struct Application {
 /// The page on which a server's manager adds the bot, with the permissions that it needs.
 /// Asks Discord for the application's id, and so also checks the token.
 pub async fn invite_link(settings: &Settings) -> Result<Url, AdapterError> {
-    let application = Rest::new(settings)?.get(Route::Oauth2ApplicationCurrent, &[]).await?;
+    let application = Rest::new(settings)?.get("oauth2/applications/@me", &[]).await?;
     Ok(invitation(settings, &application))
 }
 
@@ -61,10 +60,10 @@ pub(crate) async fn diagnose(settings: &Settings) -> Vec<Finding> {
 
 async fn examine(settings: &Settings, findings: &mut Vec<Finding>) -> Result<(), AdapterError> {
     let rest = Rest::new(settings)?;
-    let me: User = rest.get(Route::UserMe, &[]).await?;
+    let me: User = rest.get("users/@me", &[]).await?;
     findings.push(Finding::ok(format!("signed in as {} ({})", me.name, me.id)));
 
-    let application: Application = rest.get(Route::Oauth2ApplicationCurrent, &[]).await?;
+    let application: Application = rest.get("oauth2/applications/@me", &[]).await?;
     let content =
         ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
     findings.push(match application.flags.intersects(content) {

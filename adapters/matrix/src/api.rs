@@ -4,9 +4,10 @@
 use std::time::Duration;
 
 use baton_protocol::{AdapterError, Secret};
+use reqwest::redirect::Policy;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use crate::errors;
 
@@ -22,12 +23,10 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: &Url) -> Result<Self, AdapterError> {
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(15));
-        // A proxy cannot reach this machine's loopback, and would be shown the password.
-        let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
-        let http = builder.build().map_err(|error| errors::from_network(&error))?;
+        let http = baton_http::client(|builder| {
+            builder.redirect(Policy::default()).connect_timeout(Duration::from_secs(15))
+        });
+        let http = http.map_err(|error| AdapterError::NeedsOperator(error.to_string()))?;
         Ok(Self { http, url: url.clone(), token: None })
     }
 
@@ -77,30 +76,15 @@ async fn succeed(request: RequestBuilder) -> Result<Response, AdapterError> {
     if status.is_success() {
         return Ok(response);
     }
-    let header = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+    let header = baton_http::retry_after(response.headers());
     let bytes = body(response, LARGEST_ANSWER).await.unwrap_or_default();
     let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let wait =
-        header.map(Duration::from_secs).or(answer["retry_after_ms"].as_u64().map(Duration::from_millis));
+    let wait = header.or(answer["retry_after_ms"].as_u64().map(Duration::from_millis));
     let text = |key: &str| answer[key].as_str().unwrap_or_default();
     Err(errors::from_status(status.as_u16(), text("errcode"), text("error"), wait))
 }
 
-async fn body(mut response: Response, most: u64) -> Result<Vec<u8>, AdapterError> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| errors::from_network(&error))? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() as u64 > most {
-            return Err(AdapterError::Refused(format!("it is larger than the limit of {most} bytes")));
-        }
-    }
-    Ok(bytes)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
+async fn body(response: Response, most: u64) -> Result<Vec<u8>, AdapterError> {
+    let bytes = baton_http::read_body(response, most).await.map_err(|error| errors::from_network(&error))?;
+    bytes.ok_or_else(|| AdapterError::Refused(format!("it is larger than the limit of {most} bytes")))
 }

@@ -24,11 +24,7 @@ pub fn from_status(status: u16, code: &str, message: &str, wait: Option<Duration
 }
 
 pub fn from_network(error: &reqwest::Error) -> AdapterError {
-    let mut cause: &dyn std::error::Error = error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    AdapterError::Transient(format!("no answer from the homeserver: {cause}"))
+    AdapterError::Transient(format!("no answer from the homeserver: {}", baton_http::root_cause(error)))
 }
 
 pub fn from_sdk(error: impl Into<Error>) -> AdapterError {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
+use baton_http::{cause, read_body, retry_after};
 use baton_protocol::{AdapterError, Host, HostError, Secret, SendOutcome, Time};
 use http::{HeaderMap, StatusCode, header};
-use reqwest::{Client, Response, redirect};
+use reqwest::{Client, Response};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
@@ -50,16 +51,9 @@ pub enum Failure {
 
 impl Api {
     pub fn new(settings: &Settings, host: Arc<dyn Host>) -> Result<Self, AdapterError> {
-        // HTTP/1, since Socket Mode upgrades a connection of this client and so shares its proxy.
-        let mut builder = Client::builder()
-            .http1_only()
-            .redirect(redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")));
-        if matches!(settings.url.host_str(), Some("127.0.0.1" | "[::1]" | "localhost")) {
-            builder = builder.no_proxy();
-        }
-        let http = builder.build().map_err(|error| AdapterError::NeedsOperator(describe(error)))?;
+        let http = baton_http::client(|builder| builder.connect_timeout(Duration::from_secs(10)));
+        let http =
+            http.map_err(|error| AdapterError::NeedsOperator(format!("cannot reach Slack: {error}")))?;
         Ok(Self {
             http,
             url: settings.url.clone(),
@@ -177,20 +171,7 @@ pub fn successful(what: &str, response: Response) -> Result<Response, Failure> {
 }
 
 fn wait_in(headers: &HeaderMap) -> Duration {
-    let seconds = headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    seconds.map_or(DEFAULT_WAIT, Duration::from_secs).clamp(Duration::from_secs(1), MAX_WAIT)
-}
-
-/// `None` as soon as the body proves longer than `most` bytes.
-pub async fn read_body(mut response: Response, most: u64) -> Result<Option<Vec<u8>>, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if (body.len() + chunk.len()) as u64 > most {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
+    retry_after(headers).unwrap_or(DEFAULT_WAIT).clamp(Duration::from_secs(1), MAX_WAIT)
 }
 
 /// Repeats `call` for as long as Slack asks it to wait. For work that Baton does not retry step by step.
@@ -206,11 +187,8 @@ where
     }
 }
 
-/// Leaves out the URL, which for sockets and uploads holds a ticket.
 fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    format!("cannot reach Slack: {}", causes.last().map(ToString::to_string).unwrap_or_default())
+    format!("cannot reach Slack: {}", cause(error))
 }
 
 impl Failure {

@@ -13,7 +13,7 @@ use serde_json::json;
 use url::Url;
 
 use crate::adapter::Slack;
-use crate::api::{Failure, read_body, successful};
+use crate::api::{Failure, successful};
 use crate::posting::THREAD_GONE;
 
 /// A file's post cannot carry metadata, so the file's id is stored under the delivery's key.
@@ -147,7 +147,7 @@ impl Slack {
                 self.api.http.get(on_slack(&self.api.url, url)?).bearer_auth(self.api.token.expose());
             let response = request.timeout(TRANSFER_TIMEOUT).send().await?;
             if !response.status().is_redirection() {
-                let bytes = read_body(successful("a download", response)?, max_bytes).await?;
+                let bytes = baton_http::read_body(successful("a download", response)?, max_bytes).await?;
                 let media_type = info.mimetype.as_ref().unwrap_or(&attachment.media_type);
                 return Ok(File::new(&name, media_type, bytes.ok_or_else(too_large)?));
             }

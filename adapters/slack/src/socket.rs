@@ -2,19 +2,17 @@
 
 use std::time::Duration;
 
+use baton_http::{FrameError, Message, open_socket};
 use baton_protocol::{AdapterError, Secret};
 use futures::{SinkExt, StreamExt};
-use http::{StatusCode, header};
+use http::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use tokio_tungstenite::tungstenite::{self, Message};
+use url::Url;
 
 use crate::adapter::Slack;
-use crate::api::{Api, CALL_TIMEOUT, Failure};
+use crate::api::{Api, CALL_TIMEOUT};
 use crate::payload::{self, Skip};
 
 /// After this much silence we ping, and after as much again the socket counts as dead.
@@ -23,7 +21,7 @@ const MAX_FRAME: usize = 4 << 20;
 /// Frames that are already waiting share one commit, so that a burst is acknowledged in time.
 const MAX_BATCH: usize = 100;
 
-pub struct Socket(WebSocketStream<reqwest::Upgraded>);
+pub struct Socket(baton_http::Socket);
 
 /// Asks for a socket's address, which opens nothing yet.
 pub async fn request_url(api: &Api, app_token: &Secret) -> Result<String, AdapterError> {
@@ -42,26 +40,12 @@ pub async fn request_url(api: &Api, app_token: &Secret) -> Result<String, Adapte
 
 impl Socket {
     pub async fn open(api: &Api, app_token: &Secret) -> Result<Self, AdapterError> {
-        let url = request_url(api, app_token).await?;
-        let url = match url.split_once("://") {
-            Some(("wss", rest)) => format!("https://{rest}"),
-            Some(("ws", rest)) if api.url.scheme() == "http" => format!("http://{rest}"),
-            _ => return Err(broken("its address is not a wss:// URL")),
-        };
-        let request = api
-            .http
-            .get(url)
-            .header(header::CONNECTION, "Upgrade")
-            .header(header::UPGRADE, "websocket")
-            .header(header::SEC_WEBSOCKET_VERSION, "13")
-            .header(header::SEC_WEBSOCKET_KEY, generate_key());
-        let response = timeout(CALL_TIMEOUT, request.send()).await.map_err(broken)?.map_err(Failure::from)?;
-        if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return Err(broken(format_args!("HTTP {}", response.status())));
-        }
-        let stream = response.upgrade().await.map_err(Failure::from)?;
-        let config = WebSocketConfig::default().max_message_size(Some(MAX_FRAME));
-        Ok(Self(WebSocketStream::from_raw_socket(stream, Role::Client, Some(config)).await))
+        let is_fit =
+            |url: &Url| url.scheme() == "wss" || (url.scheme() == "ws" && api.url.scheme() == "http");
+        let url = Url::parse(&request_url(api, app_token).await?).ok().filter(is_fit);
+        let url = url.ok_or_else(|| broken("its address is not a wss:// URL"))?;
+        let opened = timeout(CALL_TIMEOUT, open_socket(&url, HeaderMap::new(), MAX_FRAME)).await;
+        Ok(Self(opened.map_err(broken)?.map_err(broken)?))
     }
 
     /// Stores and acknowledges events until the socket ends. `Ok` if Slack asked for a new one.
@@ -102,7 +86,7 @@ struct Batch {
 }
 
 impl Batch {
-    fn add(&mut self, frame: tungstenite::Result<Message>, slack: &Slack) {
+    fn add(&mut self, frame: Result<Message, FrameError>, slack: &Slack) {
         let frame: Value = match frame {
             Ok(Message::Text(text)) => serde_json::from_str(&text).unwrap_or_default(),
             Ok(Message::Binary(_)) => Value::Null,

@@ -36,7 +36,7 @@ pub(crate) struct Listing<'a> {
 
 impl Api {
     pub fn new(settings: Settings, keyring: Arc<Keyring>, host: Arc<dyn Host>) -> Result<Self, Failure> {
-        let client = http::client(&settings.url)?;
+        let client = http::client()?;
         Ok(Self { settings, host, client, keyring, receipts: Receipts::default() })
     }
 

@@ -58,7 +58,7 @@ async fn ask(api: &Api, token: &Secret, request: RequestBuilder) -> Result<Job, 
 async fn results(api: &Api, token: &Secret, url: Url) -> Result<Vec<String>, Failure> {
     let unreadable = || Failure::Unknown("its compliance results cannot be read".into());
     let response = exchange(api, token, storage(api, token, reqwest::Method::GET, url)?).await?;
-    let lines = http::body(response, MAX_RESULT_BYTES).await?.ok_or_else(unreadable)?;
+    let lines = baton_http::read_body(response, MAX_RESULT_BYTES).await?.ok_or_else(unreadable)?;
     let verdicts: Result<Vec<Verdict>, _> =
         serde_json::Deserializer::from_slice(&lines).into_iter().collect();
     Ok(verdicts

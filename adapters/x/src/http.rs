@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use baton_http::{cause, read_body};
 use baton_protocol::{AdapterError, HostError, SendOutcome, Time};
 use reqwest::header::HeaderMap;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 /// A page of 100 posts of 25,000 characters each fits.
 const MAX_BODY_BYTES: u64 = 16 << 20;
@@ -67,26 +68,15 @@ impl From<Failure> for SendOutcome {
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let never_left = error.is_connect() || error.is_builder();
-        // Signed addresses are credentials.
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-        if never_left { Self::NotSent(cause) } else { Self::Unknown(cause) }
+        if never_left { Self::NotSent(cause(error)) } else { Self::Unknown(cause(error)) }
     }
 }
 
-pub(crate) fn client(api: &Url) -> Result<Client, Failure> {
-    let builder = Client::builder()
-        .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(Duration::from_secs(10))
-        .timeout(Duration::from_secs(60));
-    let is_local = match api.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    Ok(if is_local { builder.no_proxy() } else { builder }.build()?)
+pub(crate) fn client() -> Result<Client, Failure> {
+    baton_http::client(|builder| {
+        builder.connect_timeout(Duration::from_secs(10)).timeout(Duration::from_secs(60))
+    })
+    .map_err(|error| Failure::NotSent(error.to_string()))
 }
 
 /// The address of an endpoint. Each of `path` stays one segment, whatever it holds.
@@ -137,20 +127,8 @@ fn until_reset(headers: &HeaderMap, now: Time) -> Duration {
 }
 
 pub(crate) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
-    let bytes = body(response, MAX_BODY_BYTES).await?;
+    let bytes = read_body(response, MAX_BODY_BYTES).await?;
     let bytes = bytes.ok_or_else(|| Failure::Unknown(format!("it is over {MAX_BODY_BYTES} bytes")))?;
     // serde's own message may quote the body, and a body may hold tokens.
     serde_json::from_slice(&bytes).map_err(|_| Failure::Unknown("it is not the JSON expected".into()))
-}
-
-/// `None` as soon as the body proves longer than `max_bytes`.
-pub(crate) async fn body(mut response: Response, max_bytes: u64) -> Result<Option<Vec<u8>>, Failure> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if (bytes.len() + chunk.len()) as u64 > max_bytes {
-            return Ok(None);
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(Some(bytes))
 }

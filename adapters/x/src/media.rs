@@ -33,7 +33,7 @@ pub(crate) async fn download(api: &Api, attachment: &Attachment, max_bytes: u64)
         Some((Source::Private, url)) => api.signed(|client| client.get(url.clone())).await?,
         None => return Err(Failure::Refused(format!("{name} is not on one of X's own servers"))),
     };
-    let bytes = http::body(response, max_bytes).await?;
+    let bytes = baton_http::read_body(response, max_bytes).await?;
     let bytes = bytes.ok_or_else(|| Failure::Refused(format!("{name} is over {max_bytes} bytes")))?;
     Ok(File::new(name, media_type, bytes))
 }

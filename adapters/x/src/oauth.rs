@@ -87,7 +87,7 @@ impl SignIn {
             ("code_verifier", self.verifier.expose()),
         ];
         let millis = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let (client, now) = (http::client(&self.app.url)?, Time::default() + millis);
+        let (client, now) = (http::client()?, Time::default() + millis);
         Ok(self.app.grant(&client, &form, &Secret::new(code.as_ref()), now).await?)
     }
 }

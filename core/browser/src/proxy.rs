@@ -1,19 +1,18 @@
-//! Chromium's only way out: a SOCKS5 proxy that looks names up itself and applies the private-address rule to
-//! the very addresses that it connects to.
+//! Chromium's only way out: a SOCKS5 proxy that makes each connection through the guard.
 
 use std::collections::VecDeque;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use baton_http::{Guard, Stream, Unconnected, is_loopback};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::{Failure, Result, Shared, lock};
-use baton_tools::Guard;
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
 const MAX_CONNECTIONS: usize = 512;
@@ -69,7 +68,7 @@ async fn relay(mut client: TcpStream, guard: Guard, shared: Arc<Shared>) -> io::
     let reply = |code| [5, code, 0, 1, 0, 0, 0, 0, 0, 0];
     match connected.unwrap_or_else(|_| Err(Failure::Page(format!("{host} did not answer")))) {
         Ok(mut server) => {
-            client.set_nodelay(true).and(server.set_nodelay(true))?;
+            client.set_nodelay(true)?;
             client.write_all(&reply(0)).await?;
             tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
         }
@@ -101,14 +100,13 @@ async fn counted(client: &mut TcpStream) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-async fn connect(host: &str, port: u16, guard: &Guard, internet: bool) -> Result<TcpStream> {
+async fn connect(host: &str, port: u16, guard: &Guard, internet: bool) -> Result<Box<dyn Stream>> {
     // Loopback is not the internet, so it is left to the guard.
-    let loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-    if !internet && !loopback && !guard.lists(host) {
+    if !internet && !is_loopback(host) && !guard.lists(host) {
         return Err(Failure::Refused(format!("{host} is not listed, and this browser has no internet")));
     }
-    let failed = |error| Failure::Page(format!("cannot reach {host}: {error}"));
-    let found: Vec<SocketAddr> = tokio::net::lookup_host((host, port)).await.map_err(failed)?.collect();
-    let permitted = guard.permitted(host, found).map_err(|refusal| Failure::Refused(refusal.to_string()))?;
-    TcpStream::connect(permitted.as_slice()).await.map_err(failed)
+    guard.connect(host, port).await.map_err(|unconnected| match unconnected {
+        Unconnected::Refused(refusal) => Failure::Refused(refusal.to_string()),
+        Unconnected::Failed(why) => Failure::Page(format!("cannot reach {host}: {why}")),
+    })
 }

@@ -46,7 +46,8 @@ impl Client {
             let token = variable("BATON_TOKEN")
                 .context("--listen is a URL, so set BATON_TOKEN to a token of that fleet")?;
             let (url, token) = (url.trim_end_matches('/').to_owned(), token.trim().into());
-            return Ok(Some(Self { http: builder().connect_timeout(FAR).build()?, url, token }));
+            let http = baton_http::client(|builder| builder.connect_timeout(FAR).read_timeout(SILENCE))?;
+            return Ok(Some(Self { http, url, token }));
         }
         let Some(address) = Self::locate(flags).await? else { return Ok(None) };
         let token = flags.data_folder().token()?;
@@ -166,14 +167,11 @@ impl Events {
     }
 }
 
-/// The token goes to the fleet and nowhere else.
-fn builder() -> reqwest::ClientBuilder {
-    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(SILENCE)
-}
-
 /// For a fleet nearby. With no TLS, no roots need loading.
 fn http() -> Result<reqwest::Client> {
-    Ok(builder().no_proxy().tls_certs_only([]).connect_timeout(PROBE).build()?)
+    Ok(baton_http::client(|builder| {
+        builder.no_proxy().tls_certs_only([]).connect_timeout(PROBE).read_timeout(SILENCE)
+    })?)
 }
 
 async fn is_baton(address: SocketAddr) -> Result<bool> {
@@ -191,5 +189,5 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 }
 
 fn unavailable(error: reqwest::Error) -> Unavailable {
-    Unavailable(anyhow::Error::from(error).root_cause().to_string())
+    Unavailable(baton_http::cause(error))
 }

@@ -126,8 +126,6 @@ enum Command {
 
 pub fn main() -> ExitCode {
     baton_tools::read_page_if_asked();
-    // Two providers are linked, so rustls cannot pick one itself.
-    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     let Cli { command, flags, log_format } = Cli::parse();
     let command = command.unwrap_or_else(|| Command::Chat(talk::Chat::with(flags)));
     let shown = if command.is_service() { logging::SERVICE } else { logging::QUIET };
@@ -150,6 +148,10 @@ impl Command {
     }
 
     async fn run(self) -> Result<ExitCode> {
+        // A service would otherwise start, and then fail at every request.
+        if self.is_service() {
+            baton_http::Proxies::from_env()?;
+        }
         match self {
             Self::Serve(command) => command.run().await,
             Self::Chat(command) => command.run().await,

@@ -2,12 +2,13 @@
 
 use std::io::{self, IsTerminal as _};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
 use opentelemetry::KeyValue;
 use opentelemetry::trace::TracerProvider as _;
-use opentelemetry_otlp::SpanExporter;
+use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, SpanExporter, WithHttpConfig as _};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing_subscriber::layer::SubscriberExt as _;
@@ -96,8 +97,11 @@ fn tracer_provider() -> Result<Option<SdkTracerProvider>> {
     }
     let speaks = setting("PROTOCOL").is_none_or(|protocol| protocol == "http/protobuf");
     ensure!(speaks, "OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf, which collectors take on port 4318");
-    let exporter =
-        SpanExporter::builder().with_http().build().context("an OTEL_EXPORTER_OTLP_ variable is wrong")?;
+    // The exporter applies this only to a client of its own.
+    let timeout = setting("TIMEOUT").and_then(|millis| millis.parse().ok()).map(Duration::from_millis);
+    let client = baton_http::blocking_client(timeout.unwrap_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT))?;
+    let exporter = SpanExporter::builder().with_http().with_http_client(client).build();
+    let exporter = exporter.context("an OTEL_EXPORTER_OTLP_ variable is wrong")?;
 
     let mut resource =
         Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));

@@ -4,18 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use baton_http::{Message, Socket, SocketError, backoff, open_socket};
 use baton_ports::computer::{ABOUT_HEADER, Answer, JOIN_PATH, MAX_MESSAGE_BYTES, Order, SILENCE};
 use baton_protocol::Secret;
 use futures::{SinkExt as _, StreamExt as _};
+use reqwest::StatusCode;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde_json::Value;
-use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_tungstenite::tungstenite::http::StatusCode;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Error, Message};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -23,8 +21,6 @@ use crate::{Machine, Request};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 /// Why there is no use in dialling again.
 #[derive(Debug, thiserror::Error)]
@@ -44,9 +40,9 @@ pub async fn join(
     token: &Secret,
     stopping: &CancellationToken,
 ) -> Result<(), Parted> {
-    let request = greeting(&machine, fleet, token)?;
-    let (mut pause, mut last_problem) = (FIRST_PAUSE, String::new());
-    while let Some(dialled) = stopping.run_until_cancelled(dial(request.clone())).await {
+    let (url, headers) = (address(fleet)?, greeting(&machine, token)?);
+    let (mut failures, mut last_problem) = (0, String::new());
+    while let Some(dialled) = stopping.run_until_cancelled(dial(&url, headers.clone())).await {
         let problem = match dialled? {
             Ok(socket) => {
                 tracing::info!(fleet = fleet.origin().ascii_serialization(), "joined");
@@ -54,7 +50,7 @@ pub async fn join(
                 let ended = stopping.run_until_cancelled(serve(&machine, socket, &mut calls)).await;
                 calls.shutdown().await;
                 if joined.elapsed() > LONGEST_PAUSE {
-                    pause = FIRST_PAUSE;
+                    failures = 0;
                 }
                 last_problem.clear();
                 ended.unwrap_or(Ok(()))?;
@@ -66,38 +62,43 @@ pub async fn join(
             tracing::warn!("{problem}; dialling again");
             last_problem = problem;
         }
+        let pause = backoff(FIRST_PAUSE, LONGEST_PAUSE, failures);
         stopping.run_until_cancelled(sleep(pause.mul_f64(rand::random_range(0.5..1.0)))).await;
-        pause = (pause * 2).min(LONGEST_PAUSE);
+        failures += 1;
     }
     Ok(())
 }
 
-fn greeting(machine: &Machine, fleet: &Url, token: &Secret) -> Result<ClientRequestBuilder, Parted> {
+fn address(fleet: &Url) -> Result<Url, Parted> {
+    if !matches!(fleet.scheme(), "http" | "https" | "ws" | "wss") {
+        return Err(Parted::Address);
+    }
     let mut url = fleet.clone();
-    let scheme = match url.scheme() {
-        "http" | "ws" => "ws",
-        "https" | "wss" => "wss",
-        _ => return Err(Parted::Address),
-    };
-    url.set_scheme(scheme).map_err(|()| Parted::Address)?;
     url.set_path(&format!("{}{JOIN_PATH}", fleet.path().trim_end_matches('/')));
+    Ok(url)
+}
+
+fn greeting(machine: &Machine, token: &Secret) -> Result<HeaderMap, Parted> {
     if !token.expose().chars().all(|c| c.is_ascii_graphic()) {
         return Err(Parted::Refused);
     }
     let confinement = if machine.settings.sandbox { "" } else { "; no bubblewrap" };
     let about = format!("{}: {}{confinement}", std::env::consts::OS, machine.settings.allowed);
-    Ok(ClientRequestBuilder::new(url.as_str().parse().map_err(|_| Parted::Address)?)
-        .with_header("authorization", format!("Bearer {}", token.expose()))
-        .with_header(ABOUT_HEADER, about))
+    let mut bearer =
+        HeaderValue::try_from(format!("Bearer {}", token.expose())).map_err(|_| Parted::Refused)?;
+    bearer.set_sensitive(true);
+    let mut headers = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);
+    if let Ok(about) = about.try_into() {
+        headers.insert(ABOUT_HEADER, about);
+    }
+    Ok(headers)
 }
 
 /// The inner error may pass.
-async fn dial(request: ClientRequestBuilder) -> Result<Result<Socket, String>, Parted> {
-    let limit = Some(MAX_MESSAGE_BYTES);
-    let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
-    match timeout(SILENCE, connect_async_with_config(request, Some(config), true)).await {
-        Ok(Ok((socket, _))) => Ok(Ok(socket)),
-        Ok(Err(Error::Http(answer))) if answer.status() == StatusCode::UNAUTHORIZED => Err(Parted::Refused),
+async fn dial(url: &Url, headers: HeaderMap) -> Result<Result<Socket, String>, Parted> {
+    match timeout(SILENCE, open_socket(url, headers, MAX_MESSAGE_BYTES)).await {
+        Ok(Ok(socket)) => Ok(Ok(socket)),
+        Ok(Err(SocketError::Refused(StatusCode::UNAUTHORIZED))) => Err(Parted::Refused),
         Ok(Err(error)) => Ok(Err(format!("the fleet cannot be reached ({error})"))),
         Err(_) => Ok(Err("the fleet does not answer".to_owned())),
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_RANGE, ETAG, HeaderName, RANGE};
+use reqwest::redirect::Policy;
 use reqwest::{Client, Response, StatusCode};
 
 use crate::Error;
@@ -33,13 +34,14 @@ pub async fn fetch(repository: &Repository, file: &str, limit: u64, folder: &Pat
         version: folder.join(format!("{file}.etag")),
     };
     // Ranges count the bytes as stored, so nothing may be compressed on the way.
-    let client = Client::builder()
-        .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
-        .no_gzip()
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT)
-        .build()
-        .map_err(|cause| download.broke(cause))?;
+    let client = baton_http::client(|builder| {
+        builder
+            .no_gzip()
+            .redirect(Policy::default())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
+    });
+    let client = client.map_err(|error| Error::Setup(download.explain(&error.to_string())))?;
 
     let (mut furthest, mut fruitless) = (download.have(), 0);
     while let Err(error) = download.attempt(&client).await {
@@ -49,7 +51,7 @@ pub async fn fetch(repository: &Repository, file: &str, limit: u64, folder: &Pat
             return Err(error);
         }
         tracing::debug!(%error, "retrying the download");
-        tokio::time::sleep(PAUSE * 2u32.pow(fruitless)).await;
+        tokio::time::sleep(baton_http::backoff(PAUSE, Duration::MAX, fruitless)).await;
     }
     fs::rename(&download.part, &target).map_err(Error::disk("rename", &download.part))
 }
@@ -148,14 +150,8 @@ impl Download<'_> {
     }
 
     fn broke(&self, error: reqwest::Error) -> Error {
-        // After a redirect the URL carries a signature.
-        let error = error.without_url();
-        let mut cause: &dyn std::error::Error = &error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        let message = self.explain(&cause.to_string());
-        if error.is_builder() { Error::Setup(message) } else { Error::Network(message) }
+        let kind = if error.is_builder() { Error::Setup } else { Error::Network };
+        kind(self.explain(&baton_http::cause(error)))
     }
 
     fn explain(&self, cause: &str) -> String {

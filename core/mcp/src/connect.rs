@@ -118,7 +118,10 @@ async fn open(
             }
             let mut config =
                 StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(custom);
-            let http = http_client().await?;
+            let http = baton_http::client_for(url, |builder| {
+                builder.redirect(Policy::custom(redirect)).connect_timeout(CONNECT_TIME)
+            });
+            let http = http.map_err(|error| error.to_string())?;
             if let Some(token) = token {
                 let token = fill(&*engine, shared, token).await?;
                 config = config.auth_header(token.expose().trim_start_matches("Bearer "));
@@ -200,14 +203,4 @@ fn redirect(attempt: Attempt) -> Action {
     } else {
         attempt.follow()
     }
-}
-
-/// Building it reads the system's certificates.
-async fn http_client() -> Result<reqwest::Client, String> {
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("Baton/", env!("CARGO_PKG_VERSION")))
-        .redirect(Policy::custom(redirect))
-        .connect_timeout(CONNECT_TIME);
-    let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| error.to_string())?;
-    built.map_err(|error| cause(&error))
 }

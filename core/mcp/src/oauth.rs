@@ -1,12 +1,15 @@
 //! A stored login in use: rmcp refreshes its tokens, and the engine keeps them sealed.
 
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_config::{McpOauth, Web};
+use baton_http::{Refusal, SetupError};
 use baton_ports::host::McpLogin;
 use baton_ports::host::{ToolHost, WeakHost};
+use rmcp::transport::OAuthAddressPolicy;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,
     StoredCredentials,
@@ -19,6 +22,7 @@ use crate::shared::cause;
 
 /// Between attempts at the turn to refresh, which another replica holds for one request.
 const TURN_PAUSE: Duration = Duration::from_millis(250);
+const REQUEST_TIME: Duration = Duration::from_secs(30);
 
 /// What [`McpLogin::session`] holds.
 #[derive(Serialize, Deserialize)]
@@ -52,16 +56,35 @@ pub(crate) fn id_of(login: McpLogin) -> Option<String> {
 /// named by such an address, or `web.allow_private` lists its host.
 pub(crate) async fn discover(url: &Url, web: &Web) -> Result<AuthorizationManager, String> {
     let is_listed = web.allow_private.iter().any(|host| Some(host.to_lowercase().as_str()) == url.host_str());
+    let policy = OAuthAddressPolicy::new(url);
+    let policy = if is_listed { policy.allowing_private_addresses() } else { policy };
     let found = async {
         let mut manager = match is_listed {
             true => AuthorizationManager::new_allowing_private_addresses(url.clone()).await?,
             false => AuthorizationManager::new(url.clone()).await?,
         };
+        manager.with_client(client(policy)?)?;
         let metadata = manager.resolve_metadata().await?.metadata;
+        // rmcp checks the addresses at which it looks, but leaves those that it finds to the client.
+        for endpoint in metadata.registration_endpoint.iter().chain([&metadata.token_endpoint]) {
+            let endpoint = Url::parse(endpoint)?;
+            if !policy.allows_url(&endpoint) {
+                return Err(Refusal::Private(endpoint.host_str().unwrap_or_default().to_owned()).into());
+            }
+        }
         manager.set_metadata(metadata);
-        Ok::<_, AuthError>(manager)
+        Ok::<_, Box<dyn Error + Send + Sync>>(manager)
     };
-    found.await.map_err(|error| format!("cannot find where to sign in: {}", cause(&error)))
+    found.await.map_err(|error| format!("cannot find where to sign in: {}", cause(&*error)))
+}
+
+/// In place of rmcp's own, which would show a proxy the tokens for loopback.
+fn client(policy: OAuthAddressPolicy) -> Result<reqwest::Client, SetupError> {
+    let resolver = baton_http::resolver(move |host, mut found| {
+        found.retain(|address| policy.allows_resolved_ip(address.ip()));
+        if found.is_empty() { Err(Refusal::Private(host.to_owned())) } else { Ok(found) }
+    });
+    baton_http::client(|builder| builder.dns_resolver(resolver).timeout(REQUEST_TIME))
 }
 
 /// `None` if nobody has signed in to this server.

@@ -185,7 +185,7 @@ async fn rounds(
     peer: &Peer<RoleClient>,
     mut call: CallToolRequestParams,
 ) -> Result<CallToolResponse, ServiceError> {
-    let [mut pause, longest] = ROUND_PAUSES;
+    let ([first, longest], mut round) = (ROUND_PAUSES, 0);
     loop {
         match peer.call_tool_once(call.clone()).await? {
             CallToolResponse::InputRequired(more)
@@ -196,8 +196,8 @@ async fn rounds(
             }
             response => return Ok(response),
         }
-        sleep(pause).await;
-        pause = longest.min(pause * 2);
+        sleep(baton_http::backoff(first, longest, round)).await;
+        round += 1;
     }
 }
 

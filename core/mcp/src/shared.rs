@@ -29,8 +29,7 @@ pub(crate) enum State {
 
 /// The innermost reason, such as "connection refused". The outer ones name types and addresses.
 pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| (*error).source());
-    let innermost = chain.last().unwrap_or(error);
+    let innermost = baton_http::root_cause(error);
     match innermost.downcast_ref() {
         // It does not give its source.
         Some(StreamableHttpError::<reqwest::Error>::Client(error)) => cause(error),

@@ -28,7 +28,7 @@ struct Credentials {
 }
 
 pub(crate) async fn keep_up(shared: Arc<Shared>, stopping: CancellationToken) {
-    let mut pause = FIRST_PAUSE;
+    let mut failures = 0;
     while !stopping.is_cancelled() {
         shared.state.send_replace(State::Starting);
         let (given, began, mut process) = (credentials(&shared).await, Instant::now(), None);
@@ -40,23 +40,23 @@ pub(crate) async fn keep_up(shared: Arc<Shared>, stopping: CancellationToken) {
                 None => why,
             };
             if began.elapsed() > LONGEST_PAUSE {
-                pause = FIRST_PAUSE;
+                failures = 0;
             }
             let why = scrub(&shared, &why);
-            if pause == FIRST_PAUSE {
+            if failures == 0 {
                 tracing::warn!(server = %shared.name, %why, "an MCP server is down, and will be restarted");
             }
             report(&shared, Err(why.clone())).await;
-            retry_at = Instant::now() + pause;
+            retry_at = Instant::now() + baton_http::backoff(FIRST_PAUSE, LONGEST_PAUSE, failures);
             shared.state.send_replace(State::Down { why, retry_at });
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            failures += 1;
         }
         if let Some(process) = process {
             process.end().await;
         }
         tokio::select! {
             () = sleep_until(retry_at) => {}
-            () = changed(&shared, given.as_ref()) => pause = FIRST_PAUSE,
+            () = changed(&shared, given.as_ref()) => failures = 0,
             () = stopping.cancelled() => {}
         }
     }

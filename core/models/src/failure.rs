@@ -1,8 +1,6 @@
 //! Sorts failures by what the engine should do next, and words them for the operator.
 
-use std::error::Error;
-use std::time::{Duration, SystemTime};
-
+use baton_http::{cause, retry_after};
 use baton_ports::model::ModelError;
 use baton_ports::model::ModelErrorKind::{self, Malformed, Overflow, Permanent, RateLimited, Transient};
 use reqwest::header::HeaderMap;
@@ -13,7 +11,6 @@ use crate::overflow::is_overflow;
 use crate::value::{items, text};
 
 const MAX_QUOTE_CHARS: usize = 240;
-const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Codes and phrases, as providers use several statuses for this. The bare word "quota" is not
 /// one: plain rate limits say it too.
@@ -89,17 +86,20 @@ impl Failure {
         Self::new(Transient, "broke off before the end of its answer")
     }
 
+    pub fn uncallable(why: impl ToString) -> Self {
+        Self { quote: why.to_string(), ..Self::new(Permanent, "cannot be called from this machine") }
+    }
+
     pub fn unsent(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let root = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();
-        let failure = if error.is_builder() {
-            Self::new(Permanent, "cannot be called from this machine")
-        } else if error.is_connect() {
+        if error.is_builder() {
+            return Self::uncallable(cause(error));
+        }
+        let failure = if error.is_connect() {
             Self::new(Transient, "cannot be reached; check that it is running and that its `url` is right")
         } else {
             Self::new(Transient, "dropped the connection").billed()
         };
-        Self { quote: root.map(ToString::to_string).unwrap_or_default(), ..failure }
+        Self { quote: cause(error), ..failure }
     }
 
     pub fn from_status(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
@@ -230,18 +230,4 @@ impl Complaint {
         };
         Failure { quote: self.message, status: Some(status), ..Failure::new(kind, what) }
     }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok();
-    let number = |name: &str, per_second: f64| {
-        let seconds = header(name)?.parse::<f64>().ok().filter(|number| *number >= 0.0)? / per_second;
-        Some(Duration::try_from_secs_f64(seconds).unwrap_or(MAX_WAIT))
-    };
-    let date = || {
-        let time = httpdate::parse_http_date(header("retry-after")?).ok()?;
-        Some(time.duration_since(SystemTime::now()).unwrap_or_default())
-    };
-    let wait = number("retry-after-ms", 1000.0).or_else(|| number("retry-after", 1.0)).or_else(date)?;
-    Some(wait.min(MAX_WAIT))
 }

@@ -1,15 +1,16 @@
 //! One request and its answer, within limits of size and time.
 
-use std::net::IpAddr;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::time::Duration;
 
+use baton_http::{SetupError, read_up_to};
 use baton_ports::json;
 use baton_ports::model::{ModelErrorKind, OnText, Reply, Request};
 use bytes::Bytes;
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, Url};
 use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::endpoint::Endpoint;
@@ -73,27 +74,17 @@ pub async fn call(
     Ok(decoder.finish(on_text))
 }
 
-/// Loading the system's certificates is slow and fails where there are none, so plain HTTP has
-/// clients without them. A proxy cannot reach this machine's loopback.
-async fn client(url: &Url) -> Result<&'static Client, Failure> {
-    static CLIENTS: [[OnceCell<Client>; 2]; 2] = [const { [const { OnceCell::const_new() }; 2] }; 2];
-    let slot = &CLIENTS[usize::from(url.scheme() == "https")][usize::from(is_loopback(url))];
-    slot.get_or_try_init(|| async { new_client(url).map_err(Failure::unsent) }).await
+/// One for each origin, which keeps its connections for the next call.
+async fn client(url: &Url) -> Result<Client, Failure> {
+    static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::const_new(BTreeMap::new());
+    Ok(match CLIENTS.lock().await.entry(url.origin().ascii_serialization()) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(slot) => slot.insert(new_client(url).map_err(Failure::uncallable)?).clone(),
+    })
 }
 
-pub fn new_client(url: &Url) -> reqwest::Result<Client> {
-    let builder = Client::builder()
-        .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIME)
-        // Following one would hand the key and the prompt to whoever it names.
-        .redirect(redirect::Policy::none());
-    let builder = if url.scheme() == "https" { builder } else { builder.tls_certs_only([]) };
-    (if is_loopback(url) { builder.no_proxy() } else { builder }).build()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+pub fn new_client(url: &Url) -> Result<Client, SetupError> {
+    baton_http::client_for(url, |builder| builder.connect_timeout(CONNECT_TIME))
 }
 
 struct Body {
@@ -105,12 +96,9 @@ struct Body {
 
 impl Body {
     async fn refusal(mut self) -> Failure {
-        self.limits = Limits { idle: TRAILER_TIME, total: TRAILER_TIME, bytes: MAX_ERROR_BYTES };
-        self.deadline = Instant::now() + TRAILER_TIME;
         let mut bytes = Vec::new();
-        while let Ok(Some(chunk)) = self.chunk().await {
-            bytes.extend_from_slice(&chunk);
-        }
+        // Whatever part of it arrives may say why.
+        let _ = timeout(TRAILER_TIME, read_up_to(&mut self.response, &mut bytes, |_| MAX_ERROR_BYTES)).await;
         Failure::from_status(self.response.status().as_u16(), self.response.headers(), &bytes)
     }
 

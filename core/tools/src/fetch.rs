@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use baton_http::{Guard, cause};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Response};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::guard::Guard;
 use crate::http::{self, Cut};
 use crate::pause::retry_after;
 
@@ -49,9 +49,7 @@ impl Fetcher {
     }
 
     pub(crate) async fn fetch(&self, url: &Url) -> Result<Fetched, Unfetched> {
-        // A proxy would resolve names itself, out of the guard's sight.
-        let build = || http::client(Client::builder().no_proxy().dns_resolver(self.guard.clone()));
-        let client = self.client.get_or_try_init(build).await?;
+        let client = self.client.get_or_try_init(|| http::guarded_client(&self.guard)).await?;
         let deadline = Instant::now() + self.time;
         let arrival = timeout_at(deadline, self.follow(client, url.clone())).await;
         let mut response = arrival.map_err(|_| format!("no answer within {:?}", self.time))??;
@@ -67,11 +65,10 @@ impl Fetcher {
     async fn follow(&self, client: &Client, mut url: Url) -> Result<Response, Unfetched> {
         for hop in 0..=MAX_REDIRECTS {
             let redirected = if hop == 0 { "" } else { "after a redirect, " };
-            self.guard.check(&url).map_err(|refusal| format!("{redirected}{refusal}"))?;
+            self.guard.admit(&url).await.map_err(|refusal| format!("{redirected}{refusal}"))?;
             let request =
                 client.get(url.clone()).header(ACCEPT, "text/html,text/plain,application/pdf,*/*;q=0.5");
-            let response =
-                request.send().await.map_err(|error| format!("{redirected}{}", http::cause(error)))?;
+            let response = request.send().await.map_err(|error| format!("{redirected}{}", cause(error)))?;
             let status = response.status();
             if status.is_success() {
                 return Ok(response);

@@ -1,17 +1,28 @@
 //! What the page client and the search clients have in common.
 
-use std::error::Error;
-
+use baton_http::{Guard, SetupError};
 use reqwest::header::HeaderValue;
-use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Response};
+use reqwest::{Client, Response};
 use tokio::time::{Instant, timeout_at};
+use url::Url;
 
-/// Builds a client that follows no redirect by itself, off the async threads: it reads the system's certificates.
-pub(crate) async fn client(builder: ClientBuilder) -> Result<Client, String> {
-    let builder = builder.user_agent(user_agent()).redirect(Policy::none());
-    let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| error.to_string())?;
-    built.map_err(cause)
+/// For the addresses that a model or a page names.
+pub(crate) async fn guarded_client(guard: &Guard) -> Result<Client, String> {
+    let resolver = guard.resolver();
+    build(|| baton_http::client(|builder| builder.user_agent(user_agent()).dns_resolver(resolver))).await
+}
+
+/// For an address that the operator chose.
+pub(crate) async fn client_for(url: Url) -> Result<Client, String> {
+    build(move || baton_http::client_for(&url, |builder| builder.user_agent(user_agent()))).await
+}
+
+/// Off the async threads, since it reads the system's certificates.
+async fn build(
+    build: impl FnOnce() -> Result<Client, SetupError> + Send + 'static,
+) -> Result<Client, String> {
+    let built = tokio::task::spawn_blocking(build).await.map_err(|error| error.to_string())?;
+    built.map_err(|error| error.to_string())
 }
 
 /// In the form that Wikimedia's policy asks for: the client, how to reach its operator, and the library.
@@ -46,26 +57,10 @@ pub(crate) async fn read_body(
     max: impl Fn(&[u8]) -> usize,
     deadline: Instant,
 ) -> Option<Cut> {
-    loop {
-        match timeout_at(deadline, response.chunk()).await {
-            Ok(Ok(Some(chunk))) => body.extend_from_slice(&chunk),
-            Ok(Ok(None)) => return None,
-            Ok(Err(_)) => return Some(Cut::Connection),
-            Err(_) => return Some(Cut::Time),
-        }
-        if body.len() > max(body) {
-            body.truncate(max(body));
-            return Some(Cut::Size);
-        }
+    match timeout_at(deadline, baton_http::read_up_to(response, body, max)).await {
+        Ok(Ok(true)) => None,
+        Ok(Ok(false)) => Some(Cut::Size),
+        Ok(Err(_)) => Some(Cut::Connection),
+        Err(_) => Some(Cut::Time),
     }
-}
-
-/// The innermost reason, such as "connection refused". The outer ones only repeat the address.
-pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut innermost: &dyn Error = &error;
-    while let Some(source) = innermost.source() {
-        innermost = source;
-    }
-    innermost.to_string()
 }

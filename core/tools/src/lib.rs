@@ -3,7 +3,6 @@
 mod arguments;
 mod browse;
 mod fetch;
-mod guard;
 mod http;
 mod pause;
 mod read;
@@ -18,7 +17,6 @@ use baton_ports::host::WeakHost;
 use baton_ports::tool::Tool;
 
 pub use arguments::{line, within};
-pub use guard::{Guard, Refusal};
 pub use http::contact;
 pub use read::read_page_if_asked;
 
@@ -38,7 +36,7 @@ pub fn web_with(engines: &[SearchEngine], web: &Web, deadlines: Deadlines) -> Ve
     let patience = if engines.len() == 1 { pause::LONG } else { pause::SHORT };
     let engines: Arc<[_]> =
         engines.iter().map(|engine| search::Engine::new(engine, deadlines.search, patience)).collect();
-    let fetcher = fetch::Fetcher::new(guard::Guard::new(&web.allow_private), deadlines.fetch);
+    let fetcher = fetch::Fetcher::new(baton_http::Guard::new(&web.allow_private), deadlines.fetch);
     let pages =
         Arc::new(search::pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
     vec![

@@ -1,10 +1,9 @@
 //! Keeps away from a service for as long as its `Retry-After` asks.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use reqwest::Response;
-use reqwest::header::RETRY_AFTER;
 use tokio::time::{Instant, sleep_until};
 
 /// Outlasts a limit that is counted by the minute, and leaves a tool's call time to finish.
@@ -54,12 +53,7 @@ impl Pause {
     }
 }
 
-/// The wait that a refusal asks for, in seconds or as a date.
+/// The wait that a refusal asks for.
 pub(crate) fn retry_after(response: &Response) -> Option<Duration> {
-    let header =
-        response.headers().get(RETRY_AFTER).filter(|_| matches!(response.status().as_u16(), 429 | 503));
-    let text = header?.to_str().ok()?.trim();
-    let date =
-        || Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
-    text.parse().ok().map(Duration::from_secs).or_else(date)
+    baton_http::retry_after(response.headers()).filter(|_| matches!(response.status().as_u16(), 429 | 503))
 }

@@ -27,7 +27,7 @@ async fn servers_are(baton: &Baton, what: &str, wanted: impl Fn(&Value) -> bool)
     eventually(&format!("the servers are {what}"), are).await;
 }
 
-async fn up(baton: &Baton) {
+pub async fn up(baton: &Baton) {
     servers_are(baton, "up", |server| server["problem"].is_null() && server["tools"].is_array()).await;
 }
 

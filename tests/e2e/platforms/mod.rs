@@ -90,7 +90,7 @@ async fn slack(mode: Mode) -> Arc<FakeSlack> {
     Arc::new(slack)
 }
 
-async fn discord() -> Arc<FakeDiscord> {
+pub async fn discord() -> Arc<FakeDiscord> {
     Arc::new(FakeDiscord::start().await)
 }
 

@@ -1,9 +1,12 @@
 //! The far end of every wire, for tests.
 
+#![allow(clippy::disallowed_methods, reason = "a test's own client must not follow the proxy variables")]
+
 pub mod collector;
 pub mod discord;
 pub mod mcp;
 pub mod model;
+pub mod proxy;
 pub mod search;
 pub mod shop;
 pub mod site;

@@ -49,6 +49,10 @@ impl Emulate {
             .spawn()
             .unwrap();
 
+        #[allow(
+            clippy::disallowed_methods,
+            reason = "a test's own client must not follow the proxy variables"
+        )]
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
         let began = Instant::now();
         while http.get(&url).send().await.is_err() {

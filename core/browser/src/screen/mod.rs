@@ -18,7 +18,7 @@ use crate::input::{self, Chord, Mouse};
 use crate::tab::Tab;
 use crate::tree::{Node, Refs, Tree};
 use crate::{Action, BoundSecret, Failure, Page, Response, Result, SCREEN, Shared, Text};
-use baton_tools::Guard;
+use baton_http::Guard;
 
 const MAX_TABS: usize = 5;
 const MAX_WAIT: u64 = 30;

@@ -20,7 +20,7 @@ use crate::output::line;
 
 /// A script is held up for no longer than this by a fleet that does not answer.
 const PATIENCE: Duration = Duration::from_secs(15);
-const MAX_ANSWER: usize = 16 * 1024;
+const MAX_ANSWER: u64 = 16 * 1024;
 
 pub(super) struct Courier {
     http: reqwest::Client,
@@ -49,12 +49,14 @@ pub(super) enum Undelivered {
 impl Courier {
     pub fn to_url(url: Url, keys: Keys) -> Result<Self> {
         let base = Some(url.as_str().trim_end_matches('/').to_owned());
-        Ok(Self { http: builder().build()?, url: Some(url), base, keys })
+        let http = baton_http::client_for(&url, |builder| builder.timeout(PATIENCE))?;
+        Ok(Self { http, url: Some(url), base, keys })
     }
 
     pub fn to_own_fleet(address: Option<SocketAddr>, keys: Keys) -> Result<Self> {
         let base = address.map(|address| format!("http://{}", reachable(address)));
-        Ok(Self { http: builder().no_proxy().tls_certs_only([]).build()?, url: None, base, keys })
+        let http = baton_http::client(|builder| builder.no_proxy().tls_certs_only([]).timeout(PATIENCE))?;
+        Ok(Self { http, url: None, base, keys })
     }
 
     /// An event that was meant for another fleet, or needs another secret, is not ours to send.
@@ -78,24 +80,15 @@ impl Courier {
 
         let request = self.http.post(format!("{base}/hooks/{}", event.webhook));
         let request = request.header(CONTENT_TYPE, "application/json").headers(headers).body(body);
-        let mut response = request.send().await.map_err(out_of_reach)?;
-        let (status, mut answer) = (response.status(), Vec::new());
-        while answer.len() < MAX_ANSWER
-            && let Some(chunk) = response.chunk().await.map_err(out_of_reach)?
-        {
-            answer.extend_from_slice(&chunk);
-        }
-        judge(status, &answer)
+        let response = request.send().await.map_err(out_of_reach)?;
+        let status = response.status();
+        let answer = baton_http::read_body(response, MAX_ANSWER).await.map_err(out_of_reach)?;
+        judge(status, &answer.unwrap_or_default())
     }
 }
 
-/// The secret goes to the address that was named, and to no other.
-fn builder() -> reqwest::ClientBuilder {
-    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE)
-}
-
 fn out_of_reach(error: reqwest::Error) -> Undelivered {
-    Undelivered::Later(format!("the fleet is out of reach ({})", anyhow::Error::from(error).root_cause()))
+    Undelivered::Later(format!("the fleet is out of reach ({})", baton_http::cause(error)))
 }
 
 fn judge(status: StatusCode, answer: &[u8]) -> Result<(), Undelivered> {

@@ -15,7 +15,7 @@ const LIST_TIME: Duration = Duration::from_secs(3);
 /// The server reads each model's file to describe it.
 const SHOW_TIME: Duration = Duration::from_secs(10);
 const MAX_MODELS: usize = 100;
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 /// Those that can chat, newest first, as the server lists them. `None` if no Ollama answers there.
 pub async fn models(url: &Url, key: Option<&Secret>) -> Option<Vec<OllamaModel>> {
@@ -40,15 +40,8 @@ pub async fn models(url: &Url, key: Option<&Secret>) -> Option<Vec<OllamaModel>>
 }
 
 async fn read(request: RequestBuilder) -> Option<Value> {
-    let mut response = request.send().await.ok().filter(|response| response.status().is_success())?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.ok()? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > MAX_BYTES {
-            return None;
-        }
-    }
-    serde_json::from_slice(&bytes).ok()
+    let response = request.send().await.ok().filter(|response| response.status().is_success())?;
+    serde_json::from_slice(&baton_http::read_body(response, MAX_BYTES).await.ok()??).ok()
 }
 
 fn described(listed: &Value, shown: &Value) -> Option<OllamaModel> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use baton_config::{Bot, Web};
+use baton_http::{Guard, cause};
 use baton_ports::host::Destination;
 use baton_ports::host::WeakHost;
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
@@ -17,7 +18,6 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 
 use self::draft::Draft;
-use crate::guard::Guard;
 use crate::http;
 
 const NAME: &str = "request";
@@ -95,7 +95,7 @@ impl Requests {
     async fn make(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let not_sent = |problem: String| format!("Not sent: {problem}.");
         let draft = Draft::read(arguments).map_err(not_sent)?;
-        self.guard.check(&draft.url).map_err(|refusal| not_sent(refusal.to_string()))?;
+        self.guard.admit(&draft.url).await.map_err(|refusal| not_sent(refusal.to_string()))?;
         let mut values = HashMap::new();
         for name in draft.secret_names() {
             let engine = self.engine.upgrade().ok_or("Not sent: Baton is stopping.")?;
@@ -103,16 +103,15 @@ impl Requests {
             values.insert(name, value);
         }
         let request = draft.fill(&values).map_err(not_sent)?;
-        // A proxy would resolve names itself, out of the guard's sight.
-        let build = || http::client(Client::builder().no_proxy().dns_resolver(self.guard.clone()));
+        let build = || http::guarded_client(&self.guard);
         let client = self.client.get_or_try_init(build).await.map_err(not_sent)?;
 
         let (deadline, reads) = (Instant::now() + TIME, draft.only_reads());
         let doubt = if reads { "" } else { " It may still have taken effect." };
         match timeout_at(deadline, self.send(client, request, reads)).await {
             Ok(Ok(response)) => Ok(show(response, deadline).await),
-            Ok(Err(error)) if error.is_connect() => Err(not_sent(http::cause(error))),
-            Ok(Err(error)) => Err(format!("The request failed: {}.{doubt}", http::cause(error))),
+            Ok(Err(error)) if error.is_connect() => Err(not_sent(cause(error))),
+            Ok(Err(error)) => Err(format!("The request failed: {}.{doubt}", cause(error))),
             Err(_) => Err(format!("There was no answer within {}s.{doubt}", TIME.as_secs())),
         }
     }

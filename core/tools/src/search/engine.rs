@@ -9,7 +9,7 @@ use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout};
-use url::{Host, Url};
+use url::Url;
 
 use super::merge::Hit;
 use super::{web, wikipedia, x};
@@ -149,7 +149,7 @@ impl Engine {
         let request = self.client().await?.request(method, self.url(path)).header(ACCEPT, "application/json");
         let _turn = self.turns.acquire().await;
         let mut response =
-            build(request).send().await.map_err(|error| Failure::Unreachable(http::cause(error)))?;
+            build(request).send().await.map_err(|error| Failure::Unreachable(baton_http::cause(error)))?;
         if let Some(wait) = retry_after(&response) {
             return Err(Failure::Limited(wait));
         }
@@ -185,14 +185,9 @@ impl Engine {
         format!(" ({})", line(&detail, 160))
     }
 
-    /// The operator chose this address, so the guard does not apply and the system's proxy does.
+    /// The operator chose this address, so the guard does not apply.
     async fn client(&self) -> Result<&Client, Failure> {
-        let is_local = match self.config.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        let build = || http::client(if is_local { Client::builder().no_proxy() } else { Client::builder() });
+        let build = || http::client_for(self.config.url.clone());
         self.client.get_or_try_init(build).await.map_err(Failure::Unreachable)
     }
 }

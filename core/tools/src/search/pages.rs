@@ -100,7 +100,7 @@ impl Pages {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::guard::Guard;
+    use baton_http::Guard;
 
     #[test]
     fn the_cache_forgets_the_old_and_the_surplus() {

@@ -110,7 +110,7 @@ impl World {
             ("x-ratelimit-remaining", remaining.to_string()),
             ("x-ratelimit-reset-after", format!("{:.3}", reset.as_secs_f64() + 0.001)),
         ];
-        match self.route(bot, method, path, input) {
+        match self.route(bot, header(headers, "host"), method, path, input) {
             // A body that fails makes the server cut the connection.
             Ok(_) if fault.is_some() => {
                 Body::from_stream(futures::stream::iter([Err::<Bytes, _>("the answer is lost")]))
@@ -139,7 +139,7 @@ impl World {
         limit.checked_sub(*used).map(|left| (left, *ends - now)).ok_or(*ends - now)
     }
 
-    fn route(&mut self, bot: Bot, method: &str, path: &[&str], input: &Input) -> Answer {
+    fn route(&mut self, bot: Bot, host: &str, method: &str, path: &[&str], input: &Input) -> Answer {
         Ok(match (method, path) {
             ("GET", ["users", "@me"]) => world::user_json(world::user(bot)),
             ("GET", ["users", "@me", "guilds"]) => json!([{ "id": GUILD.to_string(), "name": "Workshop" }]),
@@ -161,7 +161,7 @@ impl World {
                 let limit = json!({
                     "total": DAILY_IDENTIFIES, "remaining": remaining, "reset_after": 86_400_000, "max_concurrency": 1,
                 });
-                json!({ "url": format!("ws://{}/gateway", self.address), "shards": 1, "session_start_limit": limit })
+                json!({ "url": format!("ws://{host}/gateway"), "shards": 1, "session_start_limit": limit })
             }
             ("GET", ["guilds", guild, rest @ ..]) if id(guild) == GUILD => self.guild(bot, rest)?,
             ("POST", ["interactions", click, token, "callback"]) if *token == format!("click-{click}") => {

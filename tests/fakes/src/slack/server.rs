@@ -21,6 +21,7 @@ pub type Answer = Result<Value, &'static str>;
 
 pub struct Call<'a> {
     pub bot: Bot,
+    pub host: &'a str,
     pub form: &'a Form,
     pub shared: &'a Shared,
 }
@@ -116,7 +117,8 @@ async fn call(
         return too_many(wait.as_secs());
     }
 
-    let answer = handler(&mut workspace, &Call { bot, form: &form, shared: &shared });
+    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    let answer = handler(&mut workspace, &Call { bot, host, form: &form, shared: &shared });
     workspace.calls.push((name, form));
     match answer {
         // A body that fails makes the server cut the connection.
@@ -170,7 +172,7 @@ fn open_socket(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
         return Err("not_allowed");
     }
     let ticket = format!("{:x}", rand::random::<u128>());
-    let url = format!("{}/link/{ticket}", workspace.url.replacen("http", "ws", 1));
+    let url = format!("ws://{}/link/{ticket}", call.host);
     workspace.app_mut(call.bot).tickets.insert(ticket);
     Ok(json!({ "url": url }))
 }

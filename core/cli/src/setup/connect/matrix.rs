@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use baton_config::{Connection, MatrixConnection};
+use reqwest::redirect::Policy;
 use serde_json::Value;
 use url::Url;
 
@@ -11,7 +12,7 @@ use super::prompt::Question;
 use super::{Connect, Entry, Folder, UNKNOWN};
 
 const DISCOVERY_TIME: Duration = Duration::from_secs(10);
-const MAX_DISCOVERY_BYTES: usize = 64 << 10;
+const MAX_DISCOVERY_BYTES: u64 = 64 << 10;
 
 pub async fn ask(args: &Connect, folder: &Folder) -> Result<Entry> {
     if args.user.is_none() {
@@ -56,15 +57,12 @@ fn server(user: &str) -> Option<&str> {
 
 /// The homeserver that `site` names for its users. A password goes there, so it must use HTTPS.
 async fn discover(site: &Url) -> Option<Url> {
-    let client = reqwest::Client::builder().timeout(DISCOVERY_TIME).https_only(site.scheme() == "https");
-    let request = client.build().ok()?.get(site.join("/.well-known/matrix/client").ok()?);
-    let mut response = request.send().await.ok()?.error_for_status().ok()?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.ok()?
-        && body.len() < MAX_DISCOVERY_BYTES
-    {
-        body.extend_from_slice(&chunk);
-    }
+    let client = baton_http::client(|builder| {
+        builder.redirect(Policy::default()).timeout(DISCOVERY_TIME).https_only(site.scheme() == "https")
+    });
+    let request = client.ok()?.get(site.join("/.well-known/matrix/client").ok()?);
+    let response = request.send().await.ok()?.error_for_status().ok()?;
+    let body = baton_http::read_body(response, MAX_DISCOVERY_BYTES).await.ok()??;
     let answer: Value = serde_json::from_slice(&body).ok()?;
     Url::parse(answer["m.homeserver"]["base_url"].as_str()?).ok().filter(|url| url.scheme() == "https")
 }
@@ -91,7 +89,6 @@ mod tests {
 
     #[tokio::test]
     async fn a_site_may_name_its_homeserver_but_only_over_https() {
-        rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
         let naming = |url: &str| format!(r#"{{"m.homeserver": {{"base_url": "{url}"}}}}"#);
         let url = "https://matrix.example.org/";
         assert_eq!(discovered(&naming(url)).await.as_deref(), Some(url));

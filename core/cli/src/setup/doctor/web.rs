@@ -11,7 +11,6 @@ use futures::future::join_all;
 use ipnet::IpNet;
 use serde_json::json;
 
-use crate::flags::variable;
 use crate::setup::report::count;
 
 const QUERY: &str = "weather";
@@ -56,18 +55,6 @@ pub fn browse(fleet: &Fleet) -> Vec<Finding> {
     if holders(fleet, "browse").next().is_none() {
         return vec![Finding::ok("no bot has this tool")];
     }
-    let mut findings = private_addresses(fleet);
-    if ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"]
-        .into_iter()
-        .any(|name| variable(name).is_some())
-    {
-        findings
-            .push(Finding::warning("a proxy is set, which `browse` ignores; it needs a direct route out"));
-    }
-    findings
-}
-
-fn private_addresses(fleet: &Fleet) -> Vec<Finding> {
     let allowed = &fleet.web.allow_private;
     if allowed.is_empty() {
         return vec![Finding::ok("opens public addresses only")];

@@ -4,8 +4,10 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::{Arc, LazyLock};
 
 use ipnet::IpNet;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::dns::Resolve;
 use url::{Host, Url};
+
+use crate::{Proxies, Refusal};
 
 /// The special-purpose ranges of IANA's registries. IPv6 outside 2000::/3 needs no entry: none of it is public.
 const NOT_PUBLIC: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 \
@@ -15,16 +17,8 @@ const NOT_PUBLIC: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254
 /// Azure serves each machine its own configuration from this public-looking address.
 const AZURE_HOST: Ipv4Addr = Ipv4Addr::new(168, 63, 129, 16);
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("only http and https addresses can be opened")]
-    Scheme,
-    #[error("an address may not hold a user name or password")]
-    Credentials,
-    #[error("{0} is a private address that web.allow_private does not list")]
-    Private(String),
-}
-
+/// A guarded client has [`Self::resolver`], follows no redirect by itself, and asks [`Self::admit`] before
+/// each request.
 #[derive(Clone)]
 pub struct Guard {
     ranges: Arc<[IpNet]>,
@@ -43,6 +37,36 @@ impl Guard {
             }
         }
         Self { ranges: ranges.into(), hosts: hosts.into() }
+    }
+
+    pub fn resolver(&self) -> impl Resolve + use<> {
+        let guard = self.clone();
+        crate::resolver(move |host, found| guard.permitted(host, found))
+    }
+
+    /// Checks all that the resolver will not see: addresses, and names that go to a proxy.
+    pub async fn admit(&self, url: &Url) -> Result<(), Refusal> {
+        self.admit_by(Proxies::from_env()?, url).await
+    }
+
+    pub(crate) async fn admit_by(&self, proxies: &Proxies, url: &Url) -> Result<(), Refusal> {
+        self.check(url)?;
+        let Some(name) = url.domain().filter(|name| !self.lists(name)) else { return Ok(()) };
+        // The resolver passes a proxy's own name, which must not open the proxy's other ports to a page.
+        if proxies.is_proxy(name) || (proxies.for_url(url).is_some() && !proxies.resolves) {
+            let found = tokio::net::lookup_host((name, 0)).await;
+            self.allows_all(name, found.into_iter().flatten().collect())?;
+        }
+        Ok(())
+    }
+
+    /// A proxy may pick any of a name's addresses, and may know a name that we do not.
+    fn allows_all(&self, name: &str, found: Vec<SocketAddr>) -> Result<(), Refusal> {
+        if found.is_empty() {
+            return Err(Refusal::Unchecked(name.to_owned()));
+        }
+        let is_allowed = found.iter().all(|address| self.allows(address.ip()));
+        if is_allowed { Ok(()) } else { Err(Refusal::Private(name.to_owned())) }
     }
 
     /// Checks what can be seen without DNS. [`Url`] has already read decimal, octal and hex hosts as addresses.
@@ -70,7 +94,11 @@ impl Guard {
     }
 
     /// Those of a name's addresses that may be connected to.
-    pub fn permitted(&self, host: &str, mut found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Refusal> {
+    pub(crate) fn permitted(
+        &self,
+        host: &str,
+        mut found: Vec<SocketAddr>,
+    ) -> Result<Vec<SocketAddr>, Refusal> {
         if !self.hosts.iter().any(|listed| listed == host.trim_end_matches('.')) {
             found.retain(|address| self.allows(address.ip()));
         }
@@ -80,18 +108,6 @@ impl Guard {
     fn allows(&self, address: IpAddr) -> bool {
         let address = address.to_canonical();
         is_public(address) || self.ranges.iter().any(|range| range.contains(&address))
-    }
-}
-
-/// As the client's resolver, the guard sees the very addresses that are connected to, so a name cannot change
-/// its answer between the check and the use.
-impl Resolve for Guard {
-    fn resolve(&self, name: Name) -> Resolving {
-        let guard = self.clone();
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            Ok(Box::new(guard.permitted(name.as_str(), found)?.into_iter()) as Addrs)
-        })
     }
 }
 
@@ -146,6 +162,15 @@ mod tests {
     fn other_schemes_and_credentials_are_refused() {
         assert_eq!(check(&[], "file:///notes.txt"), Err(Refusal::Scheme));
         assert_eq!(check(&[], "https://:word@example.org/"), Err(Refusal::Credentials));
+    }
+
+    #[test]
+    fn a_name_goes_to_a_proxy_only_if_all_its_addresses_are_known_and_allowed() {
+        let [public, private] = ["1.1.1.1:0", "10.0.0.1:0"].map(|address| address.parse().unwrap());
+        let verdict = |found| Guard::new(&[]).allows_all("a.example", found);
+        assert_eq!(verdict(vec![public]), Ok(()));
+        assert_eq!(verdict(vec![public, private]), Err(Refusal::Private("a.example".into())));
+        assert_eq!(verdict(vec![]), Err(Refusal::Unchecked("a.example".into())));
     }
 
     #[test]
