@@ -10,11 +10,13 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse as _, Response};
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use include_dir::{Dir, DirEntry, include_dir};
 use sha2::{Digest as _, Sha256};
 
 use crate::route::{Access, Refusal, Result, Route};
 
-const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/console.rs"));
+static CONSOLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/console");
+static FILES: LazyLock<Vec<(&str, &[u8])>> = LazyLock::new(|| files(&CONSOLE));
 
 /// Only our own files run, nothing is fetched from elsewhere, and no string can become markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; \
@@ -57,6 +59,16 @@ async fn file(uri: Uri, asked: HeaderMap) -> Result<Response> {
         true => (StatusCode::NOT_MODIFIED, headers).into_response(),
         false => (headers, *bytes).into_response(),
     })
+}
+
+/// Passes over hidden files, such as an editor's.
+fn files(folder: &'static Dir<'_>) -> Vec<(&'static str, &'static [u8])> {
+    let within = |entry: &'static DirEntry<'_>| match (entry.path().to_str(), entry) {
+        (Some(name), _) if name.starts_with('.') || name.contains("/.") => Vec::new(),
+        (Some(name), DirEntry::File(file)) => vec![(name, file.contents())],
+        _ => entry.as_dir().map(files).unwrap_or_default(),
+    };
+    folder.entries().iter().flat_map(within).collect()
 }
 
 fn media_type(name: &str) -> &'static str {
