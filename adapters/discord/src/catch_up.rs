@@ -75,7 +75,9 @@ async fn channels(discord: &Discord, since: Option<u64>) -> Result<Vec<Channel>,
         for channel in guild.channels.iter().filter(|channel| guild.permissions_in(channel).contains(READING))
         {
             found.push(channel.clone());
-            if let Some(since) = since.filter(|_| channel.has_threads()) {
+            if let Some(since) = since
+                && channel.has_threads()
+            {
                 found.extend(archived(discord, channel, since).await?);
             }
         }

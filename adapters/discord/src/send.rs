@@ -64,7 +64,8 @@ async fn post(discord: &Discord, delivery: &Delivery) -> Result<Created, Failure
                 other => other,
             }
         })?;
-    } else if let Some(cause) = delivery.in_reply_to.as_ref().filter(|_| !address.is_direct())
+    } else if let Some(cause) = delivery.in_reply_to.as_ref()
+        && !address.is_direct()
         && let Ok(cause) = snowflake::parse::<MessageId>(cause.as_str())
     {
         // With no thread to tie them together, the answer points at its question.

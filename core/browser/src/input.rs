@@ -99,8 +99,11 @@ impl<'a> Chord<'a> {
     pub async fn press(&self, cdp: &Cdp) -> Result<()> {
         let Some(definition) = get_key_definition(self.key) else { return paste(cdp, self.key).await };
         for kind in [KeyEvent::KeyDown, KeyEvent::KeyUp] {
-            let text =
-                self.text().or((self.key == "Enter").then_some("\r")).filter(|_| kind == KeyEvent::KeyDown);
+            let text = if kind == KeyEvent::KeyDown {
+                self.text().or((self.key == "Enter").then_some("\r"))
+            } else {
+                None
+            };
             let event = DispatchKeyEventParams {
                 text: text.map(String::from),
                 key: Some(definition.key.into()),

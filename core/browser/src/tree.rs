@@ -176,7 +176,9 @@ impl Reader<'_> {
             Box::pin(self.frame(Arc::new(Frame { cdp, id, owner: Some(owner) }), depth)).await
         });
         let whole = read.await == Ok(Ok(()));
-        if let Some(node) = self.tree.nodes.get_mut(line).filter(|_| !whole) {
+        if let Some(node) = self.tree.nodes.get_mut(line)
+            && !whole
+        {
             node.details += " unread";
         }
     }

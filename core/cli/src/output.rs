@@ -49,7 +49,7 @@ impl Paging {
     /// Says how to read on from a page that is full.
     pub fn hint(self, ids: impl ExactSizeIterator<Item = i64>) -> String {
         let is_full = ids.len() == self.limit as usize;
-        let oldest = ids.last().filter(|_| is_full);
+        let oldest = if is_full { ids.last() } else { None };
         oldest.map(|id| format!("\nFor older ones, add --before {id}")).unwrap_or_default()
     }
 }

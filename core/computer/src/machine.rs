@@ -75,13 +75,13 @@ impl Machine {
             opened.map_err(|error| format!("The workspace {} cannot be opened: {error}.", path.display()))?;
         let overlaps = |other: &PathBuf| other.starts_with(opened.path()) || opened.path().starts_with(other);
         let mut others = hidden.iter().chain([folder]).filter_map(|other| other.canonicalize().ok());
-        match others.find(overlaps).filter(|_| workspace.is_some()) {
-            Some(other) => Err(format!(
+        match others.find(overlaps) {
+            Some(other) if workspace.is_some() => Err(format!(
                 "The workspace {} overlaps {}, which bots must not reach. Its operator has to choose another.",
                 path.display(),
                 other.display()
             )),
-            None => Ok(opened),
+            _ => Ok(opened),
         }
     }
 }

@@ -36,9 +36,11 @@ pub fn answer(
     let (mut raw, mut text) = (String::new(), String::new());
     let written = generator.write(&prompt, &mut |event| {
         match event {
-            Event::Reading { done, total } => listeners.tell(format!("reading, {}%", done * 100 / total)),
+            Event::Reading { done, total } => {
+                listeners.set_status(format!("reading, {}%", done * 100 / total))
+            }
             Event::Text(piece) => {
-                listeners.tell("writing".to_owned());
+                listeners.set_status("writing".to_owned());
                 raw += &piece;
                 let said = if request.tools.is_empty() { &raw } else { calls::text_of(&raw) };
                 if !said.is_empty() {
@@ -64,7 +66,7 @@ pub fn answer(
 }
 
 impl Listeners {
-    fn tell(&self, status: String) {
+    fn set_status(&self, status: String) {
         self.status.send_if_modified(|told| std::mem::replace(told, status) != *told);
     }
 }

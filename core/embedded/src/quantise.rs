@@ -14,8 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Error;
 use crate::progress::Progress;
-use crate::safetensors::read_text;
-use crate::safetensors::{self, Stored};
+use crate::safetensors::{self, Stored, read_text};
 use crate::source::{CONFIG, TOKENIZER};
 
 /// Each holds one tensor at full precision.

@@ -187,9 +187,9 @@ pub struct Followers(Mutex<HashMap<TriggerId, Vec<mpsc::Sender<Activity>>>>);
 
 impl Followers {
     /// One who has fallen too far behind misses it, and finds what matters in the store.
-    pub fn tell(&self, activity: &Activity) {
+    pub fn send(&self, activity: &Activity) {
         let all = self.lock();
-        let tell = |followers: &Vec<mpsc::Sender<Activity>>| {
+        let send = |followers: &Vec<mpsc::Sender<Activity>>| {
             for follower in followers {
                 follower.try_send(activity.clone()).ok();
             }
@@ -202,11 +202,11 @@ impl Followers {
             Activity::Message { message, .. } => message.trigger,
             Activity::Run { state: RunState::Queued | RunState::Running, .. } => None,
             Activity::Run { trigger, .. } => Some(*trigger),
-            Activity::Lagged { .. } => return all.values().for_each(tell),
+            Activity::Lagged { .. } => return all.values().for_each(send),
             _ => None,
         };
         if let Some(followers) = trigger.and_then(|trigger| all.get(&trigger)) {
-            tell(followers);
+            send(followers);
         }
     }
 

@@ -53,7 +53,7 @@ pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<Duration> {
     }
     let leads = declare(&mut tx).await?;
     // The replica that led meanwhile has set the timers for its own routines.
-    if leads && runtime.local().standing.behind {
+    if leads && runtime.local().roster.behind {
         timers::adopt(&mut tx).await?;
     }
     let next_expiry = tx.next_expiry().await?;

@@ -35,7 +35,7 @@ pub(crate) fn model(config: &ModelConfig, request: &Request) -> Span {
         ModelApi::Anthropic => "anthropic",
         ModelApi::Embedded => "embedded",
     };
-    let url = Some(&config.url).filter(|_| config.api != ModelApi::Embedded);
+    let url = if config.api != ModelApi::Embedded { Some(&config.url) } else { None };
     debug_span!(
         target: TRACES,
         "chat",

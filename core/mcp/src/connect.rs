@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_config::McpTransport;
-use baton_ports::host::Destination;
-use baton_ports::host::ToolHost;
+use baton_ports::host::{Destination, ToolHost};
 use baton_ports::tool::ToolContext;
 use baton_protocol::Secret;
 use reqwest::header::{HeaderName, HeaderValue};
@@ -26,8 +25,7 @@ use tokio::time::timeout;
 
 use crate::oauth;
 use crate::process::Process;
-use crate::shared::Shared;
-use crate::shared::cause;
+use crate::shared::{Shared, cause};
 
 /// `npx` and `uvx` may have to download a server first.
 pub(crate) const START_TIME: Duration = Duration::from_secs(60);

@@ -2,8 +2,7 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use baton_ports::tool::Image;
-use baton_ports::tool::ToolOutput;
+use baton_ports::tool::{Image, ToolOutput};
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 

@@ -7,8 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use baton_config::{McpOauth, Web};
 use baton_http::{Refusal, SetupError};
-use baton_ports::host::McpLogin;
-use baton_ports::host::{ToolHost, WeakHost};
+use baton_ports::host::{McpLogin, ToolHost, WeakHost};
 use rmcp::transport::OAuthAddressPolicy;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use baton_config::{Bot, McpGrant};
 use baton_ports::arguments::convert;
-use baton_ports::tool::Diagnosis;
-use baton_ports::tool::{Effect, Intent, Offered, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_ports::tool::{Diagnosis, Effect, Intent, Offered, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::{Finding, Name};
 use serde_json::{Map, Value, json};
 

@@ -27,7 +27,7 @@ pub(crate) fn routes() -> Vec<Route> {
 /// Runs before the router, so that the slash in `BOT/NAME` may be written as it is.
 pub(crate) async fn join_name(mut request: Request) -> Request {
     let Some(rest) = request.uri().path().strip_prefix(PREFIX) else { return request };
-    let verb = rest.rfind('/').filter(|_| request.method() != Method::DELETE);
+    let verb = if request.method() != Method::DELETE { rest.rfind('/') } else { None };
     let (name, verb) = rest.split_at(verb.unwrap_or(rest.len()));
     let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
     if let Ok(joined) = format!("{PREFIX}{}{verb}{query}", name.replace('/', "%2F")).parse() {

@@ -2,8 +2,7 @@
 
 #![no_main]
 
-use baton_config::{Schedule, fill_secret_names, secret_names};
-use baton_config::{format_duration, format_size, parse_duration, parse_size};
+use baton_config::{Schedule, fill_secret_names, secret_names, format_duration, format_size, parse_duration, parse_size};
 use baton_protocol::Time;
 
 const ZONES: [&str; 3] = ["UTC", "Europe/Berlin", "Australia/Lord_Howe"];

@@ -65,12 +65,12 @@ fn link_at(text: &str, before: char) -> Option<usize> {
         // Without a scheme only Latin letters count, as other scripts put no space before a link.
         None => split_host(text, |c| is_latin(c) || "-_.".contains(c))?,
     };
-    let rest = match rest.strip_prefix('/').filter(|_| host.eq_ignore_ascii_case("t.co")) {
-        Some(slug) => {
+    let rest = match rest.strip_prefix('/') {
+        Some(slug) if host.eq_ignore_ascii_case("t.co") => {
             let rest = slug.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
             (slug.len() - rest.len() <= MAX_SHORT_LINK_SLUG).then_some(rest)?
         }
-        None => after_path(after_port(rest)),
+        _ => after_path(after_port(rest)),
     };
     Some(text.len() - after_query(rest).len()).filter(|length| *length <= MAX_LINK_BYTES)
 }

@@ -233,7 +233,7 @@ impl Screen {
                 // After a redirect, the address that failed is not the one asked for.
                 tab.settle(self.patience()).await;
                 let failed = string(&Tab::describe(&tab.cdp).await?["unreachableUrl"]);
-                let why = self.shared.turned.why(&failed).filter(|_| error.contains("SOCKS"));
+                let why = if error.contains("SOCKS") { self.shared.turned.why(&failed) } else { None };
                 Err(why.unwrap_or_else(|| Failure::Page(error.into())))
             }
         }

@@ -111,7 +111,7 @@ fn summarise(loaded: &Loaded, folder: Option<&Path>) {
     rows(
         "Models",
         report::models_in_use(fleet).map(|(name, config)| {
-            let origin = report::origin(loaded.default_model).filter(|_| name == "default");
+            let origin = if name == "default" { report::origin(loaded.default_model) } else { None };
             let fallback = config.fallback.as_ref().map(|fallback| format!("falls back to {fallback}"));
             let parts: Vec<_> =
                 [Some(report::model(config)), origin, fallback].into_iter().flatten().collect();

@@ -127,9 +127,11 @@ fn choose(roster: &Roster, name: Option<&str>) -> Result<Member> {
     let chosen = roster.members().find(|member| name.is_none_or(|name| member.name == name));
     chosen.cloned().with_context(|| {
         let names: Vec<&str> = roster.members().map(|member| member.name.as_str()).collect();
-        match name.filter(|_| !names.is_empty()) {
-            Some(name) => format!("no bot or room is named {name:?}. There are: {}", names.join(", ")),
-            None => "the fleet has no bots; `baton init` writes a starter fleet".to_owned(),
+        match name {
+            Some(name) if !names.is_empty() => {
+                format!("no bot or room is named {name:?}. There are: {}", names.join(", "))
+            }
+            _ => "the fleet has no bots; `baton init` writes a starter fleet".to_owned(),
         }
     })
 }

@@ -129,11 +129,11 @@ impl Test {
                 .and_then(|model| model.key.as_ref())
                 .is_some_and(|key| key.expose().contains(STAND_IN))
         };
-        match fleet.bots.values().map(|bot| &bot.model).find(lacks_key).filter(|_| !scripted) {
-            Some(model) => {
+        match fleet.bots.values().map(|bot| &bot.model).find(lacks_key) {
+            Some(model) if !scripted => {
                 bail!("--real needs the key of the model `{model}`, which is not set; `baton check` names it")
             }
-            None => Ok(fleet),
+            _ => Ok(fleet),
         }
     }
 

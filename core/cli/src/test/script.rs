@@ -80,7 +80,7 @@ impl Script {
     /// A tool's results hold until a later step gives others.
     pub fn begin(&self, step: &Step) {
         let mut state = self.state();
-        let replies = step.model.clone().filter(|_| matches!(state.mode, Mode::Scripted));
+        let replies = if matches!(state.mode, Mode::Scripted) { step.model.clone() } else { None };
         state.asked.left = replies.unwrap_or_default();
         state.results.extend(
             step.tools.iter().flatten().map(|(tool, results)| (tool.clone(), results.0.clone().into())),

@@ -120,11 +120,11 @@ impl Files {
             Action::Attach => FileAction::Fetch,
         };
         let response = self.0.call(&computer.name, Request::File { path: path.clone(), action }).await?;
-        tell(path, from_line, response)
+        to_output(path, from_line, response)
     }
 }
 
-fn tell(path: String, from_line: usize, response: Response) -> Result<ToolOutput, Failure> {
+fn to_output(path: String, from_line: usize, response: Response) -> Result<ToolOutput, Failure> {
     let mut trace = Trace::default();
     let text = match response {
         Response::Text(excerpt) => {

@@ -7,8 +7,7 @@ mod shell;
 mod skills;
 
 use baton_config::Computer;
-use baton_ports::tool::Tool;
-use baton_ports::tool::ToolContext;
+use baton_ports::tool::{Tool, ToolContext};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

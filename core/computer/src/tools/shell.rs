@@ -84,7 +84,7 @@ impl Shell {
         super::skills::unpack(&self.0, &script, context).await?;
         let command = Command { script, secrets, caps, owned };
         match self.0.call(&computer.name, Request::Run(command)).await? {
-            Response::Ran(ran) => Ok(tell(ran)),
+            Response::Ran(ran) => Ok(to_output(ran)),
             _ => Err(Failure::misunderstood()),
         }
     }
@@ -108,7 +108,7 @@ impl Shell {
 }
 
 /// How it ended comes first, where a cut cannot take it.
-fn tell(Ran { output, ending, changed, removed }: Ran) -> ToolOutput {
+fn to_output(Ran { output, ending, changed, removed }: Ran) -> ToolOutput {
     let headline = match ending {
         Ending::Exit(0) if output.is_empty() => "Done, with no output.".to_owned(),
         Ending::Exit(0) => String::new(),

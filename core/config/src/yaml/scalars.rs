@@ -7,8 +7,7 @@ use schemars::{Schema, json_schema};
 use url::Url;
 
 use super::{Node, Reader, Setting, Value, variables};
-use crate::problem::Sighting;
-use crate::problem::{Place, excerpt, suggest};
+use crate::problem::{Place, Sighting, excerpt, suggest};
 use crate::units::{parse_duration, parse_money, parse_number, parse_rate, parse_share, parse_size};
 use crate::{Condition, Filter, Template};
 

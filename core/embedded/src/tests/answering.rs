@@ -1,7 +1,6 @@
 use baton_inference::Vocabulary;
 use baton_ports::model::{Model, ModelErrorKind, Request, Stop, ToolChoice, Turn};
-use baton_ports::tool::Image;
-use baton_ports::tool::ToolSpec;
+use baton_ports::tool::{Image, ToolSpec};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokenizers::Tokenizer;

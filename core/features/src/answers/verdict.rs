@@ -61,7 +61,7 @@ pub(super) async fn on_answer(
         Outcome::Query(question) => return Ok(Done::error(format!("Not posted yet. {question}"))),
         Outcome::Failed(reason) => reason,
         Outcome::Passed { reply, quotes } => {
-            let checker = permit.bot.checker.as_ref().filter(|_| !quotes.is_empty());
+            let checker = if !quotes.is_empty() { permit.bot.checker.as_ref() } else { None };
             match (checker, step.run.progress.checks.judgement.take()) {
                 (Some(checker), None) => return ask_checker(step, checker, answer.text, &quotes).await,
                 (Some(_), Some(judgement)) if !is_support(&judgement) => {

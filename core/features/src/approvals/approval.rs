@@ -167,11 +167,11 @@ async fn end_unanswered(tx: &mut EngineTx, id: ApprovalId, state: ApprovalState,
     let Some(approval) = tx.end_approval(id, state, None, None).await? else { return Ok(()) };
     audit(tx, &approval, state.word(), "baton").await?;
     tx.wake_run(approval.run).await?;
-    tell(tx, &approval, &format!("Approval {id} {told}.")).await
+    notify(tx, &approval, &format!("Approval {id} {told}.")).await
 }
 
 /// Says something where the approval was asked.
-pub async fn tell(tx: &mut EngineTx, approval: &Approval, notice: &str) -> Result<()> {
+pub async fn notify(tx: &mut EngineTx, approval: &Approval, notice: &str) -> Result<()> {
     let Some(run) = tx.run(approval.run).await? else { return Ok(()) };
     let (trigger, thread) = (tx.trigger(run.trigger_id).await?, tx.thread(approval.thread).await?);
     let there = match thread.id == run.thread {

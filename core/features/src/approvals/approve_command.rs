@@ -44,7 +44,7 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, yes: bool, rest: &st
     let decided = approval::decide(tx, given.by, id, yes, note).await?;
     let told = approval::decision(&decided);
     if !is_here(tx, given, &decided).await? {
-        approval::tell(tx, &decided, &told).await?;
+        approval::notify(tx, &decided, &told).await?;
     }
     Ok(told)
 }

@@ -69,7 +69,7 @@ fn read(snapshot: &FleetSnapshot, given: &CommandContext<'_>, mut rest: &str) ->
                 "rule" => is_rule(&name),
                 _ => is_tool(&name),
             };
-        let room_here = snapshot.room_at(&given.thread.address).filter(|_| key == "here");
+        let room_here = if key == "here" { snapshot.room_at(&given.thread.address) } else { None };
         let (key, name, left) = match (word.split_once(':').filter(|(_, name)| !name.is_empty()), room_here) {
             (Some((key, name)), _) => (key.to_lowercase(), bare(name), after),
             (None, Some(room)) => ("room".to_owned(), room.name.to_string(), after),

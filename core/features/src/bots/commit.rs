@@ -24,21 +24,22 @@ pub struct Checked {
 }
 
 impl Draft {
-    pub fn check(mut self, tx: &EngineTx, standings: &BotSources) -> Result<Checked> {
+    pub fn check(mut self, tx: &EngineTx, sources: &BotSources) -> Result<Checked> {
         let name = self.before.name.clone();
-        let mut stored = standings.stored();
+        let mut stored = sources.stored();
         match self.in_force {
             InForce::File => stored.remove(&name),
             _ => stored.insert(name.clone(), self.yaml()),
         };
-        match validate(tx, standings, &name, &stored)? {
+        match validate(tx, sources, &name, &stored)? {
             Some(warnings) => {
                 let own = warnings.iter().filter(|warning| warning.file == format!("{IN_STORE}{name}"));
                 self.notes.extend(own.map(|warning| format!("Warning: {warning}")));
             }
             None => self.notes.push("The fleet has other problems, which `baton check` shows.".to_owned()),
         }
-        if let Some(file) = self.before.file.as_ref().filter(|_| self.before.in_force() == InForce::File)
+        if let Some(file) = self.before.file.as_ref()
+            && self.before.in_force() == InForce::File
             && self.in_force == InForce::Store
             && !self.changes_nothing()
         {
@@ -72,12 +73,12 @@ impl Draft {
 /// Gives the warnings, or `None` for a fleet that was broken before and is no worse now, so that it can be mended bot by bot.
 fn validate(
     tx: &EngineTx,
-    standings: &BotSources,
+    sources: &BotSources,
     name: &Name,
     stored: &Stored,
 ) -> Result<Option<Vec<Problem>>> {
     let recipes = tx.runtime.local().of::<Recipes>().clone();
-    let problems = match standings.recipe()?.load(stored) {
+    let problems = match sources.recipe()?.load(stored) {
         Ok(loaded) => return Ok(Some(loaded.warnings)),
         Err(problems) => problems,
     };
@@ -85,7 +86,7 @@ fn validate(
     if let Some(Ok(loaded)) = recipes.latest.map(|latest| latest.recipe.load(stored)) {
         return Ok(Some(loaded.warnings));
     }
-    let before = standings.recipe()?.load(&standings.stored()).err();
+    let before = sources.recipe()?.load(&sources.stored()).err();
     let is_old = |problem: &Problem| {
         problem.file != format!("{IN_STORE}{name}")
             && before.as_ref().is_some_and(|before| before.contains(problem))

@@ -42,18 +42,18 @@ impl Draft {
         Self { before, action, in_force, definition, base, restores: None, original: None, notes: Vec::new() }
     }
 
-    pub fn create(standings: &BotSources, snapshot: &FleetSnapshot, new: &NewBot) -> Result<Self> {
+    pub fn create(sources: &BotSources, snapshot: &FleetSnapshot, new: &NewBot) -> Result<Self> {
         let start = match (&new.yaml, new.set.get("name").and_then(Value::as_str)) {
             (Some(yaml), _) => Definition::parse(&snapshot.scrub(yaml))?,
             (None, Some(name)) => Definition::named(name)?,
             (None, None) => return Err(Error::invalid("yaml", "is missing, and so is `set.name`")),
         };
         let definition = with_all(start, &new.set, snapshot)?;
-        let before = standings.of(&name_in(&definition)?);
+        let before = sources.of(&name_in(&definition)?);
         if before.definition().is_some() {
             return Err(Error::Conflict(format!("there is a bot named {} already", before.name)));
         }
-        allow(standings.recipe()?.vet(&definition, &[])?, &new.allow)?;
+        allow(sources.recipe()?.vet(&definition, &[])?, &new.allow)?;
         let inherits = before.latest.is_some();
         let mut draft = Self::new(before, BotAction::Created, Some(definition));
         let note =
@@ -62,8 +62,8 @@ impl Draft {
         Ok(draft)
     }
 
-    pub fn edit(standings: &BotSources, snapshot: &FleetSnapshot, bot: &str, edit: &BotEdit) -> Result<Self> {
-        let (before, current) = standings.living(bot)?;
+    pub fn edit(sources: &BotSources, snapshot: &FleetSnapshot, bot: &str, edit: &BotEdit) -> Result<Self> {
+        let (before, current) = sources.living(bot)?;
         if edit.yaml.is_some() && edit.version.is_none() {
             return Err(Error::invalid("version", "is needed with `yaml`, so that no other edit is lost"));
         }
@@ -77,7 +77,7 @@ impl Draft {
         let file = before.file.clone();
         let approved: Vec<_> =
             [Some(&current), file.as_ref().map(|it| &it.definition)].into_iter().flatten().collect();
-        allow(standings.recipe()?.vet(&definition, &approved)?, &edit.allow)?;
+        allow(sources.recipe()?.vet(&definition, &approved)?, &edit.allow)?;
         let mut draft = Self::new(before, BotAction::Edited, Some(definition));
         if edit.keep {
             draft.base = file.map(|file| file.digest);
@@ -85,10 +85,10 @@ impl Draft {
         Ok(draft)
     }
 
-    pub fn duplicate(standings: &BotSources, fleet: &Fleet, bot: &str, to: &str) -> Result<Self> {
-        let (original, definition) = standings.living(bot)?;
+    pub fn duplicate(sources: &BotSources, fleet: &Fleet, bot: &str, to: &str) -> Result<Self> {
+        let (original, definition) = sources.living(bot)?;
         let mut definition = definition.with("name", &to.into())?;
-        let before = standings.of(&name_in(&definition)?);
+        let before = sources.of(&name_in(&definition)?);
         if before.file.is_some() || before.latest.is_some() {
             let problem =
                 format!("a bot has or had the name {}, and a duplicate starts with no history", before.name);
@@ -116,15 +116,15 @@ impl Draft {
         Ok(Self { original: Some(original.name), notes, ..draft })
     }
 
-    pub fn delete(standings: &BotSources, bot: &str) -> Result<Self> {
-        let (before, _) = standings.living(bot)?;
+    pub fn delete(sources: &BotSources, bot: &str) -> Result<Self> {
+        let (before, _) = sources.living(bot)?;
         let base = before.file.as_ref().map(|file| file.digest.clone());
         Ok(Self { base, ..Self::new(before, BotAction::Deleted, None) })
     }
 
     /// Gives the bot back to its file.
-    pub fn reset(standings: &BotSources, bot: &str) -> Result<Self> {
-        let before = standings.known(bot)?;
+    pub fn reset(sources: &BotSources, bot: &str) -> Result<Self> {
+        let before = sources.known(bot)?;
         if before.file.is_none() {
             return Err(Error::Conflict(format!("{} has no file to go back to", before.name)));
         }
@@ -133,11 +133,11 @@ impl Draft {
 
     pub async fn restore(
         reader: &mut Reader,
-        standings: &BotSources,
+        sources: &BotSources,
         bot: &str,
         to: BotRevisionId,
     ) -> Result<Self> {
-        let before = standings.known(bot)?;
+        let before = sources.known(bot)?;
         let problem = format!("is no revision of {}", before.name);
         let target =
             reader.bot_revision(&before.name, to).await?.ok_or(Error::NotFound { field: "to", problem })?;
@@ -145,9 +145,9 @@ impl Draft {
     }
 
     /// Takes back the latest change that is not yet undone, so that each undo goes a step further.
-    pub async fn undo(reader: &mut Reader, standings: &BotSources, bot: &str) -> Result<Self> {
+    pub async fn undo(reader: &mut Reader, sources: &BotSources, bot: &str) -> Result<Self> {
         let stands_for = |revision: &BotRevision| revision.restores.unwrap_or(revision.id);
-        let before = standings.known(bot)?;
+        let before = sources.known(bot)?;
         let undone = before.latest.as_ref().map(stands_for).filter(|id| *id != BotRevisionId::default());
         let undone =
             undone.ok_or_else(|| Error::Conflict(format!("{} has no change left to undo", before.name)))?;

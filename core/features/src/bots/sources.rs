@@ -78,19 +78,19 @@ impl BotSources {
     pub fn of(&self, name: &Name) -> BotSource {
         let (file, latest) =
             (self.files().and_then(|files| files.get(name)).cloned(), self.latest.get(name).cloned());
-        let mut standing = BotSource { name: name.clone(), file, latest, file_changed: false };
-        if let (Some(file), Some(latest), Ok(recipe)) = (&standing.file, &standing.latest, self.recipe()) {
-            standing.file_changed = latest.in_force != InForce::File
+        let mut source = BotSource { name: name.clone(), file, latest, file_changed: false };
+        if let (Some(file), Some(latest), Ok(recipe)) = (&source.file, &source.latest, self.recipe()) {
+            source.file_changed = latest.in_force != InForce::File
                 && latest.base.as_ref() != Some(&file.digest)
-                && standing.definition().is_none_or(|stored| recipe.digest(&stored) != file.digest);
+                && source.definition().is_none_or(|stored| recipe.digest(&stored) != file.digest);
         }
-        standing
+        source
     }
 
     /// A bot that there is, or was.
     pub fn known(&self, name: &str) -> Result<BotSource> {
         Some(self.of(&Name::new(name.to_lowercase()))).filter(BotSource::is_known).ok_or_else(|| {
-            let names: Vec<String> = self.all().iter().map(|standing| standing.name.to_string()).collect();
+            let names: Vec<String> = self.all().iter().map(|source| source.name.to_string()).collect();
             let problem =
                 format!("names no bot: {:?}. There are: [{}]", text::line(name, 80), names.join(", "));
             Error::NotFound { field: "bot", problem }
@@ -99,11 +99,11 @@ impl BotSources {
 
     /// A bot that there is, with its definition.
     pub fn living(&self, name: &str) -> Result<(BotSource, Definition)> {
-        let standing = self.known(name)?;
-        let definition = standing.definition().ok_or_else(|| {
-            Error::Conflict(format!("{0} is deleted; `baton bots undo {0}` brings it back", standing.name))
+        let source = self.known(name)?;
+        let definition = source.definition().ok_or_else(|| {
+            Error::Conflict(format!("{0} is deleted; `baton bots undo {0}` brings it back", source.name))
         })?;
-        Ok((standing, definition))
+        Ok((source, definition))
     }
 }
 
@@ -132,9 +132,9 @@ impl BotSource {
     /// Changes whenever the definition in force does, be it in the store or in the file.
     pub fn version(&self) -> String {
         let revision = self.latest.as_ref().map(|latest| latest.id).unwrap_or_default();
-        match self.file.as_ref().filter(|_| self.in_force() == InForce::File) {
-            Some(file) => format!("{revision}-{}", file.digest),
-            None => revision.to_string(),
+        match self.file.as_ref() {
+            Some(file) if self.in_force() == InForce::File => format!("{revision}-{}", file.digest),
+            _ => revision.to_string(),
         }
     }
 

@@ -50,16 +50,16 @@ fn spec() -> (&'static str, Value) {
 async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<Done, Refusal> {
     let Arguments { action, bot, mut set } = parse(arguments)?;
     let (bot, snapshot, runtime) = (bare_name(&bot), step.snapshot.clone(), step.tx.runtime.clone());
-    let standings = BotSources::read(&runtime, step.tx).await?;
+    let sources = BotSources::read(&runtime, step.tx).await?;
     let draft = match action.as_str() {
         "list" => return Ok(Done::ok(list(step))),
-        "show" => return Ok(Done::ok(standings.living(&bot)?.1.text().to_owned())),
+        "show" => return Ok(Done::ok(sources.living(&bot)?.1.text().to_owned())),
         "create" => {
             set.entry("name").or_insert(bot.into());
-            Draft::create(&standings, &snapshot, &NewBot { set, ..NewBot::default() })
+            Draft::create(&sources, &snapshot, &NewBot { set, ..NewBot::default() })
         }
-        "change" => Draft::edit(&standings, &snapshot, &bot, &BotEdit { set, ..BotEdit::default() }),
-        "undo" => Draft::undo(step.tx, &standings, &bot).await,
+        "change" => Draft::edit(&sources, &snapshot, &bot, &BotEdit { set, ..BotEdit::default() }),
+        "undo" => Draft::undo(step.tx, &sources, &bot).await,
         _ => return Err("`action` is list, show, create, change or undo.".to_owned().into()),
     };
     let draft = draft.map_err(|error| match error {
@@ -74,7 +74,7 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
             .to_owned()
             .into());
     }
-    let checked = draft.check(step.tx, &standings)?;
+    let checked = draft.check(step.tx, &sources)?;
     if checked.changes_nothing() {
         return Ok(Done::ok("It is so already. Nothing was changed."));
     }

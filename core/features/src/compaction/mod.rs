@@ -14,8 +14,9 @@ use baton_kernel::runtime::{Ending, EngineTx, Step, StepExit};
 use baton_ports::content::Content;
 use baton_ports::model::{ModelError, Reply, Stop};
 use baton_protocol::Address;
-use baton_store::EventKind;
-use baton_store::{Cause, ConversationId, EntryId, NewRun, NewTrigger, Prefix, Priority, Result, Run, Timer};
+use baton_store::{
+    Cause, ConversationId, EntryId, EventKind, NewRun, NewTrigger, Prefix, Priority, Result, Run, Timer,
+};
 
 pub use self::feature::CompactionFeature;
 

@@ -10,11 +10,8 @@ use baton_kernel::runtime::Runtime;
 use baton_ports::computer::Order;
 use baton_ports::text;
 use baton_store::{Reader, Result, Wait};
-use futures::SinkExt as _;
-use futures::StreamExt as _;
-use futures::{Sink, Stream};
-use sha2::Digest as _;
-use sha2::Sha256;
+use futures::{Sink, SinkExt as _, Stream, StreamExt as _};
+use sha2::{Digest as _, Sha256};
 use tokio::sync::mpsc;
 
 use super::Links;

@@ -81,7 +81,7 @@ impl Status {
         let pending = reader.pending_approvals().await?.len();
         notes.extend((pending > 0).then(|| format!("Approvals pending: {pending}.")));
         notes.extend(snapshot.fleet.triage.as_ref().and_then(triage_note));
-        if runtime.local().standing.behind {
+        if runtime.local().roster.behind {
             notes.push("This replica takes no work: another has newer bots, rooms or routines.".to_owned());
         }
         let pauses = reader.pauses().await?;

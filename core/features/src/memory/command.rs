@@ -64,7 +64,7 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Resul
 /// Whoever a message here would go to.
 fn bot_here(tx: &EngineTx, given: &CommandContext<'_>) -> Option<Name> {
     let (address, owner) = (&given.thread.address, given.thread.owner.as_ref());
-    let own_chat = || Some(Name::new(&address.channel)).filter(|_| address.platform == PLATFORM);
+    let own_chat = || if address.platform == PLATFORM { Some(Name::new(&address.channel)) } else { None };
     match tx.snapshot.room_at(address) {
         Some(room) => Some(baton::holder(room, owner).clone()),
         None => own_chat().or(given.via.map(|via| via.bot.clone())),

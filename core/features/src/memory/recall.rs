@@ -68,13 +68,13 @@ pub(super) async fn searched(
     permit: &Permit<'_>,
     search: WorkspaceSearch,
 ) -> Result<(), StepExit> {
-    let (judge, now) = (CallPolicy::of(step).await?, step.tx.now());
+    let (policy, now) = (CallPolicy::of(step).await?, step.tx.now());
     let may_read = |hit: &&FileHit| {
         let read = json!({ "action": "read", "path": hit.path });
         step.snapshot
             .tools
             .get(FILES)
-            .is_some_and(|files| judge.objection(&files.intent(&read, permit.bot)).is_none())
+            .is_some_and(|files| policy.objection(&files.intent(&read, permit.bot)).is_none())
     };
     let lines = search.found.iter().filter(may_read).take(HITS as usize).map(
         |FileHit { path, line, text, modified }| {

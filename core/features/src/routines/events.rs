@@ -6,11 +6,9 @@ use baton_config::{Changed, Filter, On, Room};
 use baton_kernel::runtime::EngineTx;
 use baton_ports::text;
 use baton_protocol::Post;
-use baton_store::EventKind;
-use baton_store::{Decided, Decision, Payload, Requester, Result, Timer};
+use baton_store::{Decided, Decision, EventKind, Payload, Requester, Result, Timer};
 use serde_json::{Value, json};
-use sha2::Digest as _;
-use sha2::Sha256;
+use sha2::{Digest as _, Sha256};
 
 use super::fire::{destination, fire};
 use super::{LoadedRoutine, written};

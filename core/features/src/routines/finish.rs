@@ -5,8 +5,7 @@ use baton_kernel::context;
 use baton_kernel::runtime::{Ending, EngineTx, Permit, Step, StepExit};
 use baton_ports::content::{Content, Origin};
 use baton_ports::text;
-use baton_store::EventKind;
-use baton_store::{Cause, Decided, Firing, FiringId, FiringState, Result, RoutineState, Timer};
+use baton_store::{Cause, Decided, EventKind, Firing, FiringId, FiringState, Result, RoutineState, Timer};
 use serde_json::json;
 
 use super::fire::destination;

@@ -5,9 +5,8 @@ use baton_kernel::outbox::{self, ReplyTo, Speech};
 use baton_kernel::people;
 use baton_kernel::policy::grant;
 use baton_kernel::runtime::{EngineTx, FleetSnapshot, GrantFacts, Recipient, RunKind};
-use baton_store::EventKind;
 use baton_store::{
-    Cause, Decided, Decision, Firing, FiringState, Grant, NewRun, NewTrigger, Priority, Result,
+    Cause, Decided, Decision, EventKind, Firing, FiringState, Grant, NewRun, NewTrigger, Priority, Result,
 };
 use serde_json::json;
 

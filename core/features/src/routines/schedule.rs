@@ -47,10 +47,10 @@ pub(super) async fn plan(tx: &mut EngineTx, known: &mut LoadedRoutine) -> Result
         .as_ref()
         .filter(|_| state.paused.is_none())
         .and_then(|schedule| schedule.next_after(tx.now()));
-    let alarm = Timer::Schedule(state.id.clone());
+    let timer = Timer::Schedule(state.id.clone());
     match state.next_at {
-        Some(next) => tx.set_timer(&alarm, next).await?,
-        None => tx.clear_timer(&alarm).await?,
+        Some(next) => tx.set_timer(&timer, next).await?,
+        None => tx.clear_timer(&timer).await?,
     }
     tx.save_routine(state).await
 }

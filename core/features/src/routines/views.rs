@@ -57,7 +57,7 @@ impl RoutineView {
         for known in LoadedRoutine::all(reader, fleet).await? {
             let (on, next) = match &known.routine.on {
                 On::Schedule(schedule) => {
-                    let first = schedule.next_after(now).filter(|_| known.state.paused.is_none());
+                    let first = if known.state.paused.is_none() { schedule.next_after(now) } else { None };
                     let next = std::iter::successors(first, |time| schedule.next_after(*time));
                     (schedule.to_string(), next.take(NEXT_TIMES).map(|time| time.to_string()).collect())
                 }

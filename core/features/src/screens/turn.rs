@@ -7,11 +7,9 @@ use baton_kernel::runtime::{Clearance, EngineTx, Permit, Recipient, Step};
 use baton_ports::text;
 use baton_protocol::{Name, Time};
 use baton_store::{HandOver, Reader, Result, RunId, Screen, ToolCall, Wait};
-use rand::distr::Alphanumeric;
-use rand::distr::SampleString as _;
+use rand::distr::{Alphanumeric, SampleString as _};
 use serde_json::Value;
-use sha2::Digest as _;
-use sha2::Sha256;
+use sha2::{Digest as _, Sha256};
 
 use super::LINK_PATH;
 use crate::secrets::ask;
@@ -39,7 +37,9 @@ pub(super) async fn clear(
     step.tx.save_run(&step.run).await?;
     let now = step.tx.now();
     let mut screen = current(step.tx, &step.run.bot, now).await?;
-    if let Some(hand_over) = screen.hand_over.as_ref().filter(|_| screen.run == Some(step.run.id)) {
+    if let Some(hand_over) = screen.hand_over.as_ref()
+        && screen.run == Some(step.run.id)
+    {
         return Ok(match hand_over.done {
             // The tool answers with the page as the person left it.
             true => Clearance::Go,
@@ -135,7 +135,7 @@ pub(super) async fn release(tx: &mut EngineTx, bot: &Name, run: RunId) -> Result
         return Ok(());
     }
     // Someone who came because the run asked has no more business there.
-    let driver = screen.driver.clone().filter(|_| screen.hand_over.is_none());
+    let driver = if screen.hand_over.is_none() { screen.driver.clone() } else { None };
     pass_on(tx, &Screen { run: None, hand_over: None, driver, ..screen }).await
 }
 

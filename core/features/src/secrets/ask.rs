@@ -11,8 +11,7 @@ use baton_kernel::runtime::{EngineTx, Step};
 use baton_ports::text;
 use baton_protocol::Secret;
 use baton_store::{NewSecretAsk, Requester, Result, SecretAsk, SecretAskState, StoredSecret, Wait};
-use rand::distr::Alphanumeric;
-use rand::distr::SampleString as _;
+use rand::distr::{Alphanumeric, SampleString as _};
 
 use super::{hosts, reach};
 

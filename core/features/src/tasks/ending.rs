@@ -51,7 +51,7 @@ pub(crate) async fn end(
             start(tx, &mut next).await?;
         }
     }
-    tell(tx, &task, telling).await
+    report(tx, &task, telling).await
 }
 
 pub(super) async fn stop_children(tx: &mut EngineTx, parent: TaskId, why: &str) -> Result<()> {
@@ -61,11 +61,12 @@ pub(super) async fn stop_children(tx: &mut EngineTx, parent: TaskId, why: &str) 
     Ok(())
 }
 
-async fn tell(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> {
+async fn report(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> {
     if task.kind == TaskKind::Computer {
         return wake_caller(tx, task).await;
     }
-    if let Some(parent) = task.parent.filter(|_| !task.brief.used.is_empty())
+    if let Some(parent) = task.parent
+        && !task.brief.used.is_empty()
         && let Some(mut parent) = tx.task(parent).await?
     {
         parent.brief.used.extend(task.brief.used.iter().cloned());

@@ -10,10 +10,8 @@ use baton_kernel::people;
 use baton_kernel::runtime::{Command, EngineTx, Feature};
 use baton_protocol::{Name, Secret, Time};
 use baton_store::{Requester, Result, Scope, Token, TokenId, TokenKind};
-use rand::distr::Alphanumeric;
-use rand::distr::SampleString as _;
-use sha2::Digest as _;
-use sha2::Sha256;
+use rand::distr::{Alphanumeric, SampleString as _};
+use sha2::{Digest as _, Sha256};
 
 use self::command::CONSOLE;
 

@@ -27,9 +27,11 @@ pub(super) async fn fetch(held: &LeasedConnection, adapter: &dyn Adapter, messag
     let thread = reader.thread(message.thread).await?;
     drop(reader);
 
-    let earlier = match message.post.as_ref().filter(|_| wanted.context) {
-        Some(post) => patiently(held, || adapter.read_thread(&thread.address, post, CONTEXT_POSTS)).await,
-        None => Ok(Vec::new()),
+    let earlier = match message.post.as_ref() {
+        Some(post) if wanted.context => {
+            patiently(held, || adapter.read_thread(&thread.address, post, CONTEXT_POSTS)).await
+        }
+        _ => Ok(Vec::new()),
     };
     let files = download(held, adapter, &wanted.attachments).await;
     let mut context: Vec<(&Post, Vec<Download>)> =

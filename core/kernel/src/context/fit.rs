@@ -54,7 +54,7 @@ impl Size {
             Body::Assistant { text, calls, opaque } => {
                 let calls: usize =
                     calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len()).sum();
-                let opaque = opaque.as_ref().filter(|_| entry.id > prefix.opaque_after);
+                let opaque = if entry.id > prefix.opaque_after { opaque.as_ref() } else { None };
                 Self::of_bytes((text.len() + calls).max(opaque.map_or(0, |opaque| opaque.to_string().len())))
             }
         }
@@ -123,7 +123,9 @@ pub(super) fn shrink(prefix: &mut Prefix, entries: &mut Vec<Entry>, run: RunId, 
         dropped += earlier.len();
     }
     entries.drain(..dropped);
-    if let Some(first) = entries.first().filter(|_| dropped > 0) {
+    if let Some(first) = entries.first()
+        && dropped > 0
+    {
         prefix.first = first.id;
     }
 

@@ -56,7 +56,9 @@ pub(crate) async fn view(
         prefix.summary = None;
     }
     let own = entries.iter().position(|entry| entry.run == step.run.id).filter(|own| *own > 0);
-    if let Some(own) = own.filter(|_| step.run.progress.new_topic) {
+    if let Some(own) = own
+        && step.run.progress.new_topic
+    {
         entries.drain(..own);
         (prefix.first, prefix.measured) = (entries.first().map_or(last, |entry| entry.id), None);
         new_prefix.get_or_insert(NewPrefix::Compaction);

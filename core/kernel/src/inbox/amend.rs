@@ -2,8 +2,7 @@
 
 use baton_ports::text;
 use baton_protocol::{Address, Choice, Mention, Post, PostId};
-use baton_store::EventKind;
-use baton_store::{Action, ConnectionId, Result};
+use baton_store::{Action, ConnectionId, EventKind, Result};
 
 use super::post::{Arrival, MAX_TEXT, accept_post};
 use super::post_key;

@@ -34,7 +34,7 @@ pub(crate) async fn accept(tx: &mut EngineTx, via: &ConnectionId, event: Event) 
 /// Leaves out the account, so that a post is routed once however many of ours receive it.
 fn post_key(address: &Address, post: &PostId) -> String {
     // The API's clients choose their own ids, which are unique only within a thread.
-    let thread = address.thread.as_ref().filter(|_| address.platform == PLATFORM);
+    let thread = if address.platform == PLATFORM { address.thread.as_ref() } else { None };
     let key = serde_json::json!([address.platform, address.channel, thread, post]);
     // Each member has threads of their own, under the same names.
     let member = thread.and(address.is_direct().then_some(address.workspace.as_str()));

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use baton_config::{Listen, Role};
 use baton_ports::text;
 use baton_protocol::{File, Name, Post, UserId};
-use baton_store::EventKind;
 use baton_store::{
-    Cause, ConnectionId, EventId, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Run, RunState,
-    Source, Thread, Trigger, TriggerId, Wait,
+    Cause, ConnectionId, EventId, EventKind, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Run,
+    RunState, Source, Thread, Trigger, TriggerId, Wait,
 };
 
 use super::admit::{self, Admission};
@@ -67,8 +66,9 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
         if from.role > Role::Guest && !matches!(route, Route::Skip(_)) {
             tx.publish(FleetEvent::MemberSeen).await?;
         }
-        if let Some(room) =
-            snapshot.room_at(&post.address).filter(|_| seen.is_none() && !matches!(route, Route::Command(_)))
+        if let Some(room) = snapshot.room_at(&post.address)
+            && seen.is_none()
+            && !matches!(route, Route::Command(_))
         {
             tx.publish(FleetEvent::RoomPost { key: &key, room, post, from }).await?;
         }
@@ -128,9 +128,12 @@ fn decide(
     thread: Option<&Thread>,
 ) -> Route {
     let Post { address, text, mentions, continues, .. } = &arrival.post;
-    let own_chat =
-        snapshot.fleet.bots.get_key_value(address.channel.as_str()).filter(|_| address.platform == PLATFORM);
-    let dm = arrival.via.as_ref().filter(|_| address.is_direct());
+    let own_chat = if address.platform == PLATFORM {
+        snapshot.fleet.bots.get_key_value(address.channel.as_str())
+    } else {
+        None
+    };
+    let dm = if address.is_direct() { arrival.via.as_ref() } else { None };
     let place = match (own_chat.map(|(bot, _)| bot).or(dm.map(|via| &via.bot)), snapshot.room_at(address)) {
         (Some(bot), _) => Place::Direct(bot),
         (None, Some(room)) => {
@@ -232,7 +235,9 @@ async fn keep(tx: &mut EngineTx, thread: &Thread, arrival: &Arrival, context: bo
     for file in files {
         tx.add_file(message.id, file, None).await?;
     }
-    if let Some(connection) = via.clone().filter(|_| context || !post.attachments.is_empty()) {
+    if let Some(connection) = via.clone()
+        && (context || !post.attachments.is_empty())
+    {
         let (attachments, asked_at) = (post.attachments.clone(), tx.now());
         tx.add_fetch(&Fetch { message: message.id, connection, context, attachments, asked_at }).await?;
     }

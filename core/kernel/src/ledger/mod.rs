@@ -51,7 +51,7 @@ pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result
     for (account, key) in accounts.iter().zip(&keys) {
         let needed =
             most + keep.for_report + if account.period.is_some() { keep.for_posting } else { Money::ZERO };
-        let limit = account.limit(&fleet, priority).filter(|_| needed > Money::ZERO);
+        let limit = if needed > Money::ZERO { account.limit(&fleet, priority) } else { None };
         capped.extend(limit.map(|limit| (account, key, needed, limit)));
     }
     let balances = tx.balances(&Vec::from_iter(capped.iter().map(|(_, key, ..)| (*key).clone()))).await?;
@@ -117,7 +117,9 @@ pub async fn spent_by(reader: &mut Reader, person: &str, period: Period, now: Ti
 /// The bot's own model, or the cheaper one once only the people's share is left.
 pub(crate) async fn model_for(tx: &mut EngineTx, bot: &Bot, priority: Priority) -> Result<String> {
     let fleet = tx.snapshot.fleet.clone();
-    if let Some(cheaper) = fleet.budget.cheaper_model.as_ref().filter(|_| priority == Priority::Member) {
+    if let Some(cheaper) = fleet.budget.cheaper_model.as_ref()
+        && priority == Priority::Member
+    {
         for period in [Period::Day, Period::Month] {
             let account = Account::new(period, Scope::Fleet, tx.now());
             if let Some(share) = account.limit(&fleet, Priority::Background)

@@ -143,9 +143,9 @@ impl Courier<'_> {
     async fn say(&mut self, parts: Vec<Part>, draft: Option<SendId>) -> Result<(), DeliveryError> {
         let count = parts.len();
         for part in parts.into_iter().skip(self.send.part) {
-            let edited = match self.post_of(draft).await?.filter(|_| self.send.part == 0) {
-                Some(post) => self.replace(post, &part).await?,
-                None => None,
+            let edited = match self.post_of(draft).await? {
+                Some(post) if self.send.part == 0 => self.replace(post, &part).await?,
+                _ => None,
             };
             let file = part.files.first().filter(|_| count > 1).map(|file| file.name.clone());
             let posted = match edited {
@@ -180,7 +180,9 @@ impl Courier<'_> {
     /// it owns, so that people can simply reply to it.
     async fn note_post(&self, tx: &mut EngineTx, post: &PostId) -> Result<()> {
         let starts_thread = self.address.thread.is_none() && tx.snapshot.room_at(&self.address).is_some();
-        if let Some(bot) = self.send.bot.as_ref().filter(|_| starts_thread) {
+        if let Some(bot) = self.send.bot.as_ref()
+            && starts_thread
+        {
             let thread = tx.open_thread(&self.address.clone().in_thread(post.as_str())).await?;
             tx.give_baton(thread.id, bot).await?;
         }
@@ -286,25 +288,23 @@ impl Courier<'_> {
                 tx.save_send(&self.send).await?;
                 tx.set_timer(&Timer::Retry(self.send.id), due).await?;
             }
-            Err(DeliveryError::Never(cause)) => {
-                match self.send.fallback.take().filter(|_| self.send.part == 0) {
-                    Some(fallback) => {
-                        tracing::info!(%connection, %fallback, %cause, "posting through another account");
-                        tx.save_send(&Sending {
-                            connection: fallback,
-                            attempts: 0,
-                            unknown_since: None,
-                            ..self.send
-                        })
-                        .await?;
-                    }
-                    None => {
-                        tracing::error!(%connection, %cause, "the platform refused a message");
-                        self.send.problem = Some(tx.snapshot.scrub(&cause));
-                        self.end(&mut tx, SendState::Failed).await?;
-                    }
+            Err(DeliveryError::Never(cause)) => match self.send.fallback.take() {
+                Some(fallback) if self.send.part == 0 => {
+                    tracing::info!(%connection, %fallback, %cause, "posting through another account");
+                    tx.save_send(&Sending {
+                        connection: fallback,
+                        attempts: 0,
+                        unknown_since: None,
+                        ..self.send
+                    })
+                    .await?;
                 }
-            }
+                _ => {
+                    tracing::error!(%connection, %cause, "the platform refused a message");
+                    self.send.problem = Some(tx.snapshot.scrub(&cause));
+                    self.end(&mut tx, SendState::Failed).await?;
+                }
+            },
         }
         tx.commit().await
     }

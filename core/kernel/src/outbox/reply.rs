@@ -66,9 +66,9 @@ impl ReplyTo {
     }
 
     pub async fn trigger(tx: &mut EngineTx, trigger: &Trigger, thread: Thread) -> Result<Self> {
-        let post = match trigger.message.filter(|_| trigger.connection.is_some()) {
-            Some(message) => tx.message(message).await?.post.map(on_platform),
-            None => None,
+        let post = match trigger.message {
+            Some(message) if trigger.connection.is_some() => tx.message(message).await?.post.map(on_platform),
+            _ => None,
         };
         let audience = thread.address.is_direct().then(|| trigger.requester.person.clone());
         Ok(Self { thread, trigger: Some(trigger.id), arrived: trigger.connection.clone(), post, audience })
@@ -103,14 +103,14 @@ impl ReplyTo {
     /// Where only one reply is allowed, it is logged and not posted.
     async fn as_fleet(&self, tx: &mut EngineTx, source: Source, text: &str) -> Result<()> {
         let allowed = !capabilities(tx, self.arrived.as_ref()).await?.one_reply;
-        let connection = self.arrived.clone().filter(|_| allowed);
+        let connection = if allowed { self.arrived.clone() } else { None };
         self.publish(tx, source, None, connection, Speech::plain(text.to_owned())).await.map(drop)
     }
 
     /// A notice that people answer. Where there are no buttons or reactions, its text must say how.
     pub async fn ask(&self, tx: &mut EngineTx, mut speech: Speech) -> Result<MessageId> {
         let allowed = !capabilities(tx, self.arrived.as_ref()).await?.one_reply;
-        let connection = self.arrived.clone().filter(|_| allowed);
+        let connection = if allowed { self.arrived.clone() } else { None };
         speech.choices.retain(|_| connection.is_some());
         self.publish(tx, Source::Notice, None, connection, speech).await
     }

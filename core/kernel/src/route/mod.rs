@@ -66,7 +66,9 @@ pub(crate) fn route(fleet: &Fleet, heard: &Incoming<'_>) -> Route {
     let Addressing { bots, people, rest } = Addressing::of(fleet, heard);
     // In any other channel, `!help` may well be meant for somebody else's bot.
     let meant_for_us = !matches!(heard.place, Place::Channel) || heard.known || !bots.is_empty();
-    if let Some(command) = CommandLine::parse(rest, heard.is_command).filter(|_| meant_for_us) {
+    if let Some(command) = CommandLine::parse(rest, heard.is_command)
+        && meant_for_us
+    {
         return Route::Command(command);
     }
     match heard.place {

@@ -78,7 +78,9 @@ async fn place(
 pub(super) async fn begin(step: &mut Step<'_>) -> Result<(), StepExit> {
     take_posting_slot(step).await?;
     let snapshot = step.snapshot.clone();
-    if let Some(room) = snapshot.room_at(&step.thread.address).filter(|_| holds_baton(&step.run)) {
+    if let Some(room) = snapshot.room_at(&step.thread.address)
+        && holds_baton(&step.run)
+    {
         // The baton may have moved while this run stood behind others.
         let holder = baton::holder(room, step.thread.owner.as_ref());
         let bot = if step.run.cause == Cause::ToOwner { holder } else { &step.run.bot };

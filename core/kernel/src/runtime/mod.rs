@@ -106,7 +106,7 @@ pub struct Local {
     pub adapters: HashMap<ConnectionId, Arc<dyn Adapter>>,
     /// The platforms' requests that have been passed on to another replica.
     pub awaited: HashMap<u64, Awaited>,
-    pub standing: RosterState,
+    pub roster: RosterState,
 
     /// What each connection did not understand, by kind.
     pub skipped: HashMap<ConnectionId, BTreeMap<String, u64>>,
@@ -160,7 +160,7 @@ impl Runtime {
         runtime.store.observe(move |changes| {
             if let Some(runtime) = observer.upgrade() {
                 features.iter().for_each(|feature| feature.on_commit(&runtime, &changes));
-                News::of(changes).into_iter().for_each(|news| runtime.hear(news));
+                News::of(changes).into_iter().for_each(|news| runtime.receive(news));
             }
         });
         runtime
@@ -206,7 +206,7 @@ impl Runtime {
     /// Tells the listeners on every replica of something that is not stored.
     pub fn announce(&self, activity: Activity) {
         if self.store.is_shared() {
-            self.tell_others(&News::Activity(Box::new(activity.clone())));
+            self.send_to_replicas(&News::Activity(Box::new(activity.clone())));
         }
         self.announce_here(activity);
     }
@@ -216,14 +216,14 @@ impl Runtime {
             Activity::Changed { topic: Topic::Secrets } => self.masks.outdate(),
             Activity::Changed { topic: Topic::Bots } => self.signals.bots.send_replace(()),
             Activity::Changed { topic: Topic::Tokens } => self.signals.tokens.send_replace(()),
-            _ => self.followers.tell(&activity),
+            _ => self.followers.send(&activity),
         }
         // It fails only when nobody is listening.
         self.activity.send(activity).ok();
     }
 
-    pub fn tell_others(&self, news: &News) {
-        self.store.tell(&news.line());
+    pub fn send_to_replicas(&self, news: &News) {
+        self.store.send_news(&news.line());
     }
 }
 

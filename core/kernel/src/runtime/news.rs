@@ -6,7 +6,7 @@ use baton_store::{Change, Heard, Listener, Result, RunId, RunState, Topic};
 use serde::{Deserialize, Serialize};
 
 use super::Runtime;
-use super::remote::{self, Errand};
+use super::remote::{self, Forwarded};
 use crate::activity::Activity;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub enum News {
     Computers,
     Replicas,
     /// For whichever replica holds a connection, or from it.
-    Remote(Box<Errand>),
+    Remote(Box<Forwarded>),
 }
 
 impl News {
@@ -61,7 +61,7 @@ impl News {
 
 impl Runtime {
     /// Acts on news from here or from elsewhere. It does not block.
-    pub fn hear(self: &Arc<Self>, news: News) {
+    pub fn receive(self: &Arc<Self>, news: News) {
         match news {
             News::Activity(activity) => self.announce_here(*activity),
             News::Fence(run, fence) => {
@@ -78,7 +78,7 @@ impl Runtime {
                 self.signals.replicas.send_replace(());
                 self.signals.wake_workers();
             }
-            News::Remote(errand) => remote::run(self, *errand),
+            News::Remote(forwarded) => remote::run(self, *forwarded),
         }
     }
 }
@@ -89,7 +89,7 @@ pub(crate) async fn keep_in_touch(runtime: Arc<Runtime>, mut listener: Listener)
         loop {
             match listener.next().await {
                 Heard::Line(line) => match serde_json::from_str(&line) {
-                    Ok(news) => runtime.hear(news),
+                    Ok(news) => runtime.receive(news),
                     Err(_) => tracing::debug!("news from another version was passed over"),
                 },
                 Heard::Gap => drop(runtime.loops.spawn(catch_up(runtime.clone()))),
@@ -109,7 +109,7 @@ async fn catch_up(runtime: Arc<Runtime>) {
     for activity in topics.chain([Activity::Lagged { missed: 0 }]) {
         runtime.announce_here(activity);
     }
-    runtime.hear(News::Replicas);
+    runtime.receive(News::Replicas);
     // Should this fail, such a worker is refused at its next step.
     runtime.stopping.run_until_cancelled(stop_lost_workers(&runtime)).await;
 }
@@ -118,7 +118,7 @@ async fn stop_lost_workers(runtime: &Arc<Runtime>) -> Result<()> {
     let working: Vec<RunId> = runtime.local().workers.keys().copied().collect();
     for id in working {
         let run = runtime.store.read().await?.run(id).await?;
-        runtime.hear(News::Fence(id, run.map_or(i64::MAX, |run| run.fence)));
+        runtime.receive(News::Fence(id, run.map_or(i64::MAX, |run| run.fence)));
     }
     Ok(())
 }

@@ -24,7 +24,7 @@ const MOST_AWAITED: usize = 64;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Errand {
+pub enum Forwarded {
     Working {
         connection: ConnectionId,
         address: Address,
@@ -60,9 +60,9 @@ pub(crate) async fn show_working(
     working: bool,
 ) {
     let Some(adapter) = runtime.adapter(connection) else {
-        return tell(
+        return send(
             runtime,
-            Errand::Working { connection: connection.clone(), address: address.clone(), working },
+            Forwarded::Working { connection: connection.clone(), address: address.clone(), working },
         );
     };
     if let Err(error) = timely(adapter.show_working(address, working)).await {
@@ -90,27 +90,27 @@ pub async fn request(
     }
     let (method, uri) = (request.method().to_string(), request.uri().to_string());
     let content = Content::new(request.headers(), request.body());
-    tell(runtime, Errand::Request { connection, id, method, uri, content });
+    send(runtime, Forwarded::Request { connection, id, method, uri, content });
     let Ok(Ok(answer)) = tokio::time::timeout(ANSWER_TIME, answer).await else { return Some(unavailable()) };
     answer.map(|(status, content)| content.into_response(status).unwrap_or_else(unavailable))
 }
 
-/// Does another replica's errand, if it is for a connection that is held here.
-pub(super) fn run(runtime: &Arc<Runtime>, errand: Errand) {
-    match errand {
-        Errand::Working { connection, address, working } => {
+/// Does another replica's forwarded, if it is for a connection that is held here.
+pub(super) fn run(runtime: &Arc<Runtime>, forwarded: Forwarded) {
+    match forwarded {
+        Forwarded::Working { connection, address, working } => {
             if let Some(adapter) = runtime.adapter(&connection) {
                 tokio::spawn(async move { timely(adapter.show_working(&address, working)).await });
             }
         }
-        Errand::Request { connection, id, method, uri, content } => {
+        Forwarded::Request { connection, id, method, uri, content } => {
             if let Some(adapter) = runtime.adapter(&connection)
                 && let Some(request) = content.into_request(&method, &uri)
             {
                 tokio::spawn(answer(runtime.clone(), adapter, id, request));
             }
         }
-        Errand::Response { id, answer } => {
+        Forwarded::Response { id, answer } => {
             if let Some(sender) = runtime.local().awaited.remove(&id) {
                 sender.send(answer).ok();
             }
@@ -122,11 +122,11 @@ async fn answer(runtime: Arc<Runtime>, adapter: Arc<dyn Adapter>, id: u64, reque
     let response = adapter.handle_http(request).await;
     let answer =
         response.map(|answer| (answer.status().as_u16(), Content::new(answer.headers(), answer.body())));
-    tell(&runtime, Errand::Response { id, answer });
+    send(&runtime, Forwarded::Response { id, answer });
 }
 
-fn tell(runtime: &Runtime, errand: Errand) {
-    runtime.tell_others(&News::Remote(Box::new(errand)));
+fn send(runtime: &Runtime, forwarded: Forwarded) {
+    runtime.send_to_replicas(&News::Remote(Box::new(forwarded)));
 }
 
 /// The platform delivers it again later.

@@ -7,8 +7,7 @@ use std::fmt::Write as _;
 use baton_config::{Fleet, On};
 use baton_protocol::Time;
 use baton_store::Result;
-use sha2::Digest as _;
-use sha2::Sha256;
+use sha2::{Digest as _, Sha256};
 
 use super::Runtime;
 use super::tx::EngineTx;
@@ -37,7 +36,7 @@ pub(crate) async fn leads(tx: &mut EngineTx) -> Result<bool> {
 pub(crate) async fn declare(tx: &mut EngineTx) -> Result<bool> {
     let roster = roster(&tx.snapshot.fleet);
     let since = {
-        let known = &mut tx.runtime.local().standing.roster;
+        let known = &mut tx.runtime.local().roster.roster;
         known.take_if(|(known, _)| *known != roster);
         // Like a lease, it is compared between processes, and so is none of the fleet's own times.
         known.get_or_insert_with(|| (roster.clone(), Clock::system().now())).1
@@ -49,7 +48,7 @@ pub(crate) async fn declare(tx: &mut EngineTx) -> Result<bool> {
 
 pub(crate) fn note(runtime: &Runtime, leads: bool) {
     let behind = !leads && !runtime.draining.is_cancelled();
-    let was_behind = std::mem::replace(&mut runtime.local().standing.behind, behind);
+    let was_behind = std::mem::replace(&mut runtime.local().roster.behind, behind);
     if behind && !was_behind {
         tracing::info!(
             "another replica has newer bots, rooms or routines; this one takes no work until it has too"

@@ -65,7 +65,7 @@ impl Engine {
     pub async fn decide(&self, id: ApprovalId, yes: bool, note: &str) -> Result<ApprovalView> {
         let mut tx = self.runtime.begin("approval").await?;
         let decided = approval::decide(&mut tx, &self.caller, id, yes, note).await?;
-        approval::tell(&mut tx, &decided, &approval::decision(&decided)).await?;
+        approval::notify(&mut tx, &decided, &approval::decision(&decided)).await?;
         tx.commit().await?;
         self.approval(id).await
     }

@@ -95,7 +95,7 @@ impl Exchange {
                 continue;
             }
             match OptionFuture::from(self.following.as_mut().map(Following::next)).await.flatten() {
-                Some(activity) => self.hear(activity),
+                Some(activity) => self.receive(activity),
                 None => self.stale = true,
             }
         }
@@ -124,7 +124,7 @@ impl Exchange {
             reader.files_of(MessageId(row)).await.into_iter().flatten().map(FileView::of).collect();
     }
 
-    fn hear(&mut self, activity: Activity) {
+    fn receive(&mut self, activity: Activity) {
         match activity {
             Activity::Message { place, message } if place == Place::of(&self.thread.address) => {
                 self.give(message)
@@ -158,7 +158,7 @@ impl Exchange {
         let more = log.len() == MAX_PAGE as usize && self.receipt.trigger.is_some();
         // Text that was streamed before these messages were stored must come before them.
         while let Some(activity) = self.following.as_mut().and_then(Following::waiting) {
-            self.hear(activity);
+            self.receive(activity);
         }
         let mut follows = true;
         for message in log {

@@ -122,9 +122,9 @@ impl Engine {
         let new_prefix =
             |charge: &Charge| requests.iter().find(|request| request.charge == charge.id)?.new_prefix;
         timeline.extend(charges.into_iter().map(|charge| charged(new_prefix(&charge), charge)));
-        let instructions = match requests.last().filter(|_| self.member().is_none()) {
-            Some(request) => Some(reader.head(&request.head).await?.instructions),
-            None => None,
+        let instructions = match requests.last() {
+            Some(request) if self.member().is_none() => Some(reader.head(&request.head).await?.instructions),
+            _ => None,
         };
         let children = reader.children_of(id).await?;
         Ok(RunDetail {

@@ -3,8 +3,7 @@
 use baton_features::tasks::{Actor, TaskChange, TaskView, Telling};
 use baton_kernel::api_chat::MAIN_THREAD;
 use baton_kernel::error::{Error, Result};
-use baton_store::EventKind;
-use baton_store::{NewTrigger, Reader, TaskEnding, TaskId};
+use baton_store::{EventKind, NewTrigger, Reader, TaskEnding, TaskId};
 
 use super::messages::check_id;
 use crate::engine::Engine;

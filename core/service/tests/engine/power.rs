@@ -50,9 +50,9 @@ impl Rules {
     /// A turn is a job with no cap but that of its trigger's author.
     fn job(&self, seen: &Seen) -> Job {
         let text = seen.text();
-        match text.lines().nth(1).and_then(job_number).filter(|_| text.contains("Your task from")) {
-            Some(number) => self.jobs[&number].clone(),
-            None => {
+        match text.lines().nth(1).and_then(job_number) {
+            Some(number) if text.contains("Your task from") => self.jobs[&number].clone(),
+            _ => {
                 let most = if text.contains("as a guest") { ["search"].into() } else { Tools::from(TOOLS) };
                 Job { bot: seen.bot().to_owned(), most, asked: Tools::new() }
             }

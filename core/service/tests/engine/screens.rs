@@ -2,8 +2,7 @@
 
 use baton_config::Role;
 use baton_ports::model::{ModelErrorKind, Turn};
-use baton_ports::tool::Image;
-use baton_ports::tool::ToolOutput;
+use baton_ports::tool::{Image, ToolOutput};
 use baton_service::api::{Error, Requester, ScreenHolder, Seat, Wait};
 use serde_json::json;
 

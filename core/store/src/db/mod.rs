@@ -22,7 +22,7 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use self::group::{Group, Member};
-use self::news::Untold;
+use self::news::UnsentNews;
 use self::seal::Seal;
 use self::term::Tenure;
 use crate::health::{Health, State};
@@ -75,7 +75,7 @@ pub(crate) struct Shared {
     pub(crate) health: Arc<Health>,
     pub(crate) lease: Duration,
     pub(crate) tenure: Tenure,
-    pub(crate) untold: Untold,
+    pub(crate) unsent_news: UnsentNews,
     observer: OnceLock<Observer>,
     pub(crate) crash_plan: OnceLock<CrashPlan>,
     pub(crate) closed: AtomicBool,
@@ -121,7 +121,7 @@ impl Store {
             health,
             lease: options.lease,
             tenure: Tenure::new(options.lease),
-            untold: Untold::default(),
+            unsent_news: UnsentNews::default(),
             observer: OnceLock::new(),
             crash_plan: OnceLock::new(),
             closed: AtomicBool::new(false),

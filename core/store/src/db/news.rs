@@ -35,7 +35,7 @@ pub enum Heard {
 
 /// The lines that wait for the writing connection.
 #[derive(Default)]
-pub(crate) struct Untold {
+pub(crate) struct UnsentNews {
     lines: Mutex<String>,
     added: Notify,
 }
@@ -62,20 +62,20 @@ impl Store {
     }
 
     /// Passes a line on soon, and before the news of any later commit. See [`Self::keep_telling`].
-    pub fn tell(&self, line: &str) {
-        let mut lines = self.0.untold.lock();
+    pub fn send_news(&self, line: &str) {
+        let mut lines = self.0.unsent_news.lock();
         if self.is_shared() && lines.len() + line.len() < MOST_UNTOLD_BYTES {
             lines.extend([line, "\n"]);
-            self.0.untold.added.notify_one();
+            self.0.unsent_news.added.notify_one();
         }
     }
 
     /// Sends the lines that no commit has taken along. It never ends.
     pub async fn keep_telling(&self) {
         loop {
-            self.0.untold.added.notified().await;
+            self.0.unsent_news.added.notified().await;
             let mut link = self.0.queue.wait(crate::Rank::First).await;
-            let lines = self.0.untold.take();
+            let lines = self.0.unsent_news.take();
             if self.admit().is_ok() {
                 // The lines are lost with the database, whose absence is logged elsewhere.
                 notify(&mut link, &self.0.holder, &lines).await.ok();
@@ -88,7 +88,7 @@ impl Store {
 
 impl Tx {
     /// Passes a line on to the other processes if this transaction commits.
-    pub fn tell(&mut self, line: &str) {
+    pub fn send_news(&mut self, line: &str) {
         self.told.extend([line, "\n"]);
     }
 
@@ -96,12 +96,12 @@ impl Tx {
         if self.told.is_empty() || !self.is_postgres() {
             return Ok(());
         }
-        let (holder, lines) = (self.holder(), self.store.0.untold.take() + &self.told);
+        let (holder, lines) = (self.holder(), self.store.0.unsent_news.take() + &self.told);
         notify(self.link()?, &holder, &lines).await
     }
 }
 
-impl Untold {
+impl UnsentNews {
     fn lock(&self) -> MutexGuard<'_, String> {
         self.lines.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,8 +1,7 @@
 //! Snapshots, and loading them into another store.
 
-use baton_store::EventKind;
 use baton_store::archive::{Class, Datum, FORMAT, Kind, Loader, Snapshot, Table};
-use baton_store::{Error, Result};
+use baton_store::{Error, EventKind, Result};
 
 use super::*;
 
@@ -13,6 +12,7 @@ on_both!(
     a_store_that_has_content_or_is_in_use_is_refused,
     a_load_that_fails_leaves_nothing,
     an_older_archive_is_loaded_as_it_was_and_then_migrated,
+    what_queries_once_read_out_of_text_is_migrated_to_columns,
 );
 
 /// Each table's rows and last id.
@@ -96,7 +96,9 @@ async fn a_snapshot_sees_one_moment_and_holds_up_no_writer(database: &Database) 
 async fn every_column_of_every_table_arrives_and_no_id_is_given_twice(database: &Database) {
     let source = Database::sqlite();
     load(&source, FORMAT, samples).await.unwrap();
-    source.run("INSERT INTO events VALUES (40, 'pruned', 0, '', 'own'); DELETE FROM events WHERE id = 40").await;
+    source
+        .run("INSERT INTO events VALUES (40, 'pruned', 0, '', 'own'); DELETE FROM events WHERE id = 40")
+        .await;
     let original = content(snapshot(&source).await).await;
     assert!(original.iter().all(|(_, rows, _)| rows.len() == 3));
 
@@ -144,4 +146,45 @@ async fn an_older_archive_is_loaded_as_it_was_and_then_migrated(database: &Datab
     let content = content(snapshot).await;
     let rows = |name: &str| content.iter().find(|it| it.0 == name).unwrap().1.len();
     assert_eq!((rows("runs"), rows("tasks"), rows("bot_revisions")), (3, 0, 0));
+}
+
+async fn what_queries_once_read_out_of_text_is_migrated_to_columns(database: &Database) {
+    let (head, note) = ("ab".repeat(32), "Task 2 is \"done\".\n<data from=\"task 2\">\n語 \\ 4\n</data>");
+    let prefix = format!(r#"{{"head":"{head}","model":"m"}}"#);
+    let released = [
+        ("inputs", "note", [note, "[]", ""]),
+        ("events", "outcome", ["chore", "skipped: it addresses no bot", "woke ada"]),
+        (
+            "outbox",
+            "action",
+            [r#"{"kind":"say"}"#, r#"{"first":null,"kind":"draft"}"#, r#"{"kind":"react"}"#],
+        ),
+        ("conversations", "prefix", [prefix.as_str(), r#"{"head":"","model":""}"#, "{}"]),
+        ("routines", "made", [r#"{"thread":3,"connection":null}"#, r#"{"prompt":"\"thread\":1,"}"#, "{}"]),
+    ];
+    let of = |table: &Table| {
+        let (mut rows, last_id) = samples(table);
+        for (_, name, values) in released.iter().filter(|(known, ..)| *known == table.name) {
+            let at = table.columns.iter().position(|column| column.name == *name).unwrap();
+            rows.iter_mut().zip(values).for_each(|(row, value)| row[at] = Datum::Text((*value).to_owned()));
+        }
+        (rows, last_id)
+    };
+    load(database, 11, of).await.unwrap();
+
+    let content = content(snapshot(database).await).await;
+    let added = |table: &str| -> Vec<Datum> {
+        let (_, rows, _) = content.iter().find(|it| it.0 == table).unwrap();
+        rows.iter().map(|row| row.last().unwrap().clone()).collect()
+    };
+    let texts = |texts: [&str; 3]| texts.map(|text| Datum::Text(text.to_owned()));
+    assert_eq!(added("events"), texts(["own", "unaddressed", "received"]));
+    assert_eq!(added("outbox"), texts(["say", "draft", "other"]));
+    assert_eq!(added("conversations"), texts([&head, "", ""]));
+    assert_eq!(added("routines"), [Datum::Int(3), Datum::Null, Datum::Null]);
+    let mut reader = open(database).await.read().await.unwrap();
+    for (run, text, fences) in [(1, note, 1), (2, "[]", 0), (3, "", 0)] {
+        let read = reader.inputs(RunId(run)).await.unwrap().remove(0).note.unwrap();
+        assert_eq!((read.render().as_str(), read.fenced().count()), (text, fences));
+    }
 }

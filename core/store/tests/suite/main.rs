@@ -39,9 +39,9 @@ use std::time::Duration;
 
 use baton_config::Role;
 use baton_protocol::{Address, Time};
-use baton_store::EventKind;
 use baton_store::{
-    Cause, ConnectionId, Grant, NewRun, NewTrigger, Priority, Requester, Run, Store, Thread, Trigger, Tx,
+    Cause, ConnectionId, EventKind, Grant, NewRun, NewTrigger, Priority, Requester, Run, Store, Thread,
+    Trigger, Tx,
 };
 use database::Database;
 

@@ -1,7 +1,6 @@
 //! Triggers, the queue of runs, and the fences on them.
 
-use baton_store::EventKind;
-use baton_store::{Error, RunId, RunState, Wait};
+use baton_store::{Error, EventKind, RunId, RunState, Wait};
 
 use crate::*;
 

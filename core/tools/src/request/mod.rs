@@ -8,8 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use baton_config::{Bot, Web};
 use baton_http::{Guard, cause};
-use baton_ports::host::Destination;
-use baton_ports::host::WeakHost;
+use baton_ports::host::{Destination, WeakHost};
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use reqwest::header::{HeaderName, LOCATION};
 use reqwest::{Client, Request, Response};
@@ -122,7 +121,8 @@ impl Requests {
         for _ in 0..MAX_REDIRECTS {
             let Some(copy) = request.try_clone().filter(|_| reads) else { break };
             let response = client.execute(copy).await?;
-            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            let location =
+                if response.status().is_redirection() { response.headers().get(LOCATION) } else { None };
             let next = location.and_then(|location| request.url().join(location.to_str().ok()?).ok());
             match next
                 .filter(|next| next.origin() == request.url().origin() && self.guard.check(next).is_ok())

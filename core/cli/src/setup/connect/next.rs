@@ -49,8 +49,8 @@ pub fn explain(connection: &Connection, folder: &Folder, dir: &Path) {
         say!("In {}, list yourself as an admin:\n", dir.join("fleet.yaml").display());
         say!("  people:\n    me: {{ role: admin, {platform}: \"{}\" }}  # {}\n", person.0, person.1);
     }
-    if let Some(Id(id, source)) =
-        channel.filter(|_| !fleet.is_some_and(|fleet| has_channel(&fleet, &platform)))
+    if let Some(Id(id, source)) = channel
+        && !fleet.is_some_and(|fleet| has_channel(&fleet, &platform))
     {
         say!("To have a room of bots work in a channel, add this to the room under `rooms`:\n");
         say!("  channels: [\"{platform}:{id}\"]  # {source}\n");

@@ -63,7 +63,7 @@ impl Chat<'_> {
                     Input::Interrupt => self.stop().await,
                     Input::Leave => return Ok(()),
                 },
-                Some(event) = async { Some(self.events.as_mut()?.next().await) } => self.hear(event).await,
+                Some(event) = async { Some(self.events.as_mut()?.next().await) } => self.receive(event).await,
                 () = sleep_until(self.look_at) => self.look().await,
                 () = sleep_until(self.count_at.unwrap_or(self.look_at)), if self.count_at.is_some() => {
                     self.count_at = None;
@@ -113,7 +113,7 @@ impl Chat<'_> {
         Ok(())
     }
 
-    async fn hear(&mut self, event: Result<Event>) -> Result<()> {
+    async fn receive(&mut self, event: Result<Event>) -> Result<()> {
         let event = event?;
         // A task's state follows that of its run.
         let recount = match &event {

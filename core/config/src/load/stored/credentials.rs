@@ -3,8 +3,7 @@
 use sha2::{Digest as _, Sha256};
 
 use super::definition::{meaning, or_rewritten};
-use crate::problem::Sighting;
-use crate::problem::{Place, Report};
+use crate::problem::{Place, Report, Sighting};
 use crate::secret_names;
 use crate::yaml::{Node, Value};
 

@@ -11,8 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use baton_protocol::Name;
 
-use crate::problem::Sighting;
-use crate::problem::{Place, Problem, Problems, Report};
+use crate::problem::{Place, Problem, Problems, Report, Sighting};
 use crate::sections::{BotFile, FleetFile};
 use crate::yaml::{self, Field, Node, Reader, Setting, Value};
 use crate::{Environment, Fleet, Loaded, Source, load};
@@ -127,7 +126,9 @@ pub(crate) fn leave_out(fleet: &mut Fleet, deleted: &BTreeSet<String>) {
     fleet.bots.values_mut().flat_map(|bot| &mut bot.accepts_from).for_each(|bots| bots.retain(stays));
     fleet.rooms.retain(|_, room| {
         room.bots.retain(stays);
-        if let Some(first) = room.bots.first().filter(|_| !stays(&room.lead)) {
+        if let Some(first) = room.bots.first()
+            && !stays(&room.lead)
+        {
             room.lead = first.clone();
         }
         !room.bots.is_empty()

@@ -5,8 +5,7 @@
 
 use super::credentials::{MASK, child, text_of};
 use super::{Definition, Recipe};
-use crate::problem::Sighting;
-use crate::problem::{Place, Problem, excerpt};
+use crate::problem::{Place, Problem, Sighting, excerpt};
 use crate::sections::BotFile;
 use crate::yaml::{Node, Value};
 

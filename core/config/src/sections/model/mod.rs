@@ -120,10 +120,10 @@ impl ModelEntry {
         let embedded = api == ModelApi::Embedded;
         let vendor = vendor(provider, &url);
         let ollama = vendor == Vendor::Ollama;
-        let served = environment.served_model(&url, &name).filter(|_| ollama);
+        let served = if ollama { environment.served_model(&url, &name) } else { None };
         // A key that was refused still shows that the host wants one.
         let private = embedded || ollama || is_private(&url, section.key.written || key.is_some());
-        let known = catalog::known_model(&name).filter(|_| !embedded && !ollama);
+        let known = if !embedded && !ollama { catalog::known_model(&name) } else { None };
         let context = section.context.or(Count(match known {
             Some(known) => known.context,
             None if embedded => EMBEDDED_CONTEXT,
@@ -202,9 +202,9 @@ fn identify(section: &ModelSection, report: &mut Report) -> Option<(&'static Pro
         Some(provider) if !model.is_empty() => Some((provider, provider.api, model.to_owned())),
         _ => {
             let prefixes = PROVIDERS.map(|provider| provider.prefix);
-            let hint = match nearest(prefix, &prefixes).filter(|_| !model.is_empty()) {
-                Some(prefix) => format!("did you mean `{prefix}/{}`?", excerpt(model)),
-                None => {
+            let hint = match nearest(prefix, &prefixes) {
+                Some(prefix) if !model.is_empty() => format!("did you mean `{prefix}/{}`?", excerpt(model)),
+                _ => {
                     format!("the providers are {}; for any other, give `url` and `name`", prefixes.join(", "))
                 }
             };

@@ -43,8 +43,8 @@ pub struct Deletion {
 
 impl Engine {
     pub async fn bot_deletion(&self, name: &str) -> Result<Deletion> {
-        let (mut tx, standings) = self.begin_managing().await?;
-        let mut deletion = Deletion::foresee(&mut tx, &standings, name, &Removal::default()).await?;
+        let (mut tx, sources) = self.begin_managing().await?;
+        let mut deletion = Deletion::foresee(&mut tx, &sources, name, &Removal::default()).await?;
         drop(tx);
         deletion.list_touched(self.touched_by(&deletion.bot).await?);
         Ok(deletion)
@@ -52,13 +52,13 @@ impl Engine {
 
     /// For a bot that is deleted already, it removes what was left.
     pub async fn delete_bot(&self, name: &str, removal: &Removal) -> Result<Deletion> {
-        let (mut tx, standings) = self.begin_managing().await?;
-        let standing = standings.known(name)?;
-        standing.expect(removal.version.as_deref())?;
-        let mut deletion = Deletion::foresee(&mut tx, &standings, name, removal).await?;
-        let (bot, by) = (standing.name.clone(), &self.caller.name);
-        if standing.definition().is_some() {
-            Draft::delete(&standings, name)?.check(&tx, &standings)?.commit(&mut tx, by, None).await?;
+        let (mut tx, sources) = self.begin_managing().await?;
+        let source = sources.known(name)?;
+        source.expect(removal.version.as_deref())?;
+        let mut deletion = Deletion::foresee(&mut tx, &sources, name, removal).await?;
+        let (bot, by) = (source.name.clone(), &self.caller.name);
+        if source.definition().is_some() {
+            Draft::delete(&sources, name)?.check(&tx, &sources)?.commit(&mut tx, by, None).await?;
         }
         if removal.logins {
             for connection in tx.platform_logins_of(&bot).await? {
@@ -93,19 +93,14 @@ impl Engine {
 
 impl Deletion {
     /// Refuses a deletion that the rest of the fleet could not do without.
-    async fn foresee(
-        tx: &mut EngineTx,
-        standings: &BotSources,
-        name: &str,
-        removal: &Removal,
-    ) -> Result<Self> {
-        let standing = standings.known(name)?;
-        let (bot, version) = (standing.name.clone(), standing.version());
+    async fn foresee(tx: &mut EngineTx, sources: &BotSources, name: &str, removal: &Removal) -> Result<Self> {
+        let source = sources.known(name)?;
+        let (bot, version) = (source.name.clone(), source.version());
         let (goes, stays, tasks, touched, removable) = Default::default();
         let mut this = Self { bot, version, goes, stays, tasks, touched, removable };
-        if standing.definition().is_some() {
-            Draft::delete(standings, name)?.check(tx, standings)?;
-            this.list_work(tx, &standing).await?;
+        if source.definition().is_some() {
+            Draft::delete(sources, name)?.check(tx, sources)?;
+            this.list_work(tx, &source).await?;
             this.list_powers(tx).await?;
         }
         this.stays.push("Its conversations, runs, spending and revisions".to_owned());
@@ -125,7 +120,7 @@ impl Deletion {
         Ok(this)
     }
 
-    async fn list_work(&mut self, tx: &mut EngineTx, standing: &BotSource) -> Result<()> {
+    async fn list_work(&mut self, tx: &mut EngineTx, source: &BotSource) -> Result<()> {
         let (fleet, bot) = (tx.snapshot.fleet.clone(), self.bot.clone());
         self.goes.push(format!("The bot {bot}"));
         let rooms = fleet.rooms.values().filter(|room| room.bots.contains(&bot));
@@ -142,7 +137,7 @@ impl Deletion {
             self.tasks.push(TaskView::read(tx, task).await?);
         }
         self.stays.extend(
-            standing.file.as_ref().map(|file| format!("Its file {}, which is no longer in force", file.file)),
+            source.file.as_ref().map(|file| format!("Its file {}, which is no longer in force", file.file)),
         );
         Ok(())
     }

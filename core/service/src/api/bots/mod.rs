@@ -30,17 +30,16 @@ impl Engine {
     /// By name, the deleted ones too.
     pub async fn bots(&self) -> Result<Vec<BotView>> {
         let mut reader = self.runtime.store.read().await?;
-        let (standings, pauses) =
-            (BotSources::read(&self.runtime, &mut reader).await?, reader.pauses().await?);
+        let (sources, pauses) = (BotSources::read(&self.runtime, &mut reader).await?, reader.pauses().await?);
         let fleet = self.fleet();
-        Ok(standings.all().iter().map(|standing| BotView::new(&fleet, standing, &pauses)).collect())
+        Ok(sources.all().iter().map(|source| BotView::new(&fleet, source, &pauses)).collect())
     }
 
     pub async fn bot(&self, name: &str) -> Result<BotDetail> {
         self.require_admin()?;
         let mut reader = self.runtime.store.read().await?;
-        let standing = BotSources::read(&self.runtime, &mut reader).await?.known(name)?;
-        Ok(BotDetail::new(&self.runtime.snapshot(), &standing, &reader.pauses().await?))
+        let source = BotSources::read(&self.runtime, &mut reader).await?.known(name)?;
+        Ok(BotDetail::new(&self.runtime.snapshot(), &source, &reader.pauses().await?))
     }
 
     /// Newest first.
@@ -52,45 +51,45 @@ impl Engine {
     ) -> Result<Vec<BotRevisionView>> {
         self.require_admin()?;
         let (limit, mut reader) = (page_size(limit)?, self.runtime.store.read().await?);
-        let standing = BotSources::read(&self.runtime, &mut reader).await?.known(name)?;
+        let source = BotSources::read(&self.runtime, &mut reader).await?.known(name)?;
         let before = before.unwrap_or(BotRevisionId(i64::MAX));
-        let revisions = reader.bot_revisions(&standing.name, before, limit + 1).await?;
+        let revisions = reader.bot_revisions(&source.name, before, limit + 1).await?;
         drop(reader);
         let (snapshot, earlier) = (self.runtime.snapshot(), revisions.iter().skip(1).map(Some).chain([None]));
         let views = revisions
             .iter()
             .zip(earlier)
-            .map(|(it, earlier)| BotRevisionView::new(&snapshot, &standing, it, earlier));
+            .map(|(it, earlier)| BotRevisionView::new(&snapshot, &source, it, earlier));
         Ok(views.take(limit as usize).collect())
     }
 
     pub async fn create_bot(&self, new: &NewBot) -> Result<BotChange> {
-        let (tx, standings) = self.begin_managing().await?;
-        let draft = Draft::create(&standings, &tx.snapshot, new)?;
-        self.carry_out(tx, &standings, draft, new.dry_run).await
+        let (tx, sources) = self.begin_managing().await?;
+        let draft = Draft::create(&sources, &tx.snapshot, new)?;
+        self.carry_out(tx, &sources, draft, new.dry_run).await
     }
 
     pub async fn edit_bot(&self, name: &str, edit: &BotEdit) -> Result<BotChange> {
-        let (tx, standings) = self.begin_managing().await?;
-        let draft = Draft::edit(&standings, &tx.snapshot, name, edit)?;
-        self.carry_out(tx, &standings, draft, edit.dry_run).await
+        let (tx, sources) = self.begin_managing().await?;
+        let draft = Draft::edit(&sources, &tx.snapshot, name, edit)?;
+        self.carry_out(tx, &sources, draft, edit.dry_run).await
     }
 
     /// The copy has the bot's settings, skills and routines, paused. It has no history or memory.
     pub async fn duplicate_bot(&self, name: &str, to: &str) -> Result<BotChange> {
-        let (tx, standings) = self.begin_managing().await?;
-        let draft = Draft::duplicate(&standings, &tx.snapshot.fleet, name, to)?;
-        self.carry_out(tx, &standings, draft, false).await
+        let (tx, sources) = self.begin_managing().await?;
+        let draft = Draft::duplicate(&sources, &tx.snapshot.fleet, name, to)?;
+        self.carry_out(tx, &sources, draft, false).await
     }
 
     pub async fn undo_bot(&self, name: &str, reversal: &Reversal) -> Result<BotChange> {
-        let (mut tx, standings) = self.begin_managing().await?;
+        let (mut tx, sources) = self.begin_managing().await?;
         let draft = match reversal.to {
-            Some(to) => Draft::restore(&mut tx, &standings, name, to).await?,
-            None => Draft::undo(&mut tx, &standings, name).await?,
+            Some(to) => Draft::restore(&mut tx, &sources, name, to).await?,
+            None => Draft::undo(&mut tx, &sources, name).await?,
         };
         draft.before.expect(reversal.version.as_deref())?;
-        self.carry_out(tx, &standings, draft, reversal.dry_run).await
+        self.carry_out(tx, &sources, draft, reversal.dry_run).await
     }
 
     /// Puts the bot's file in force again.
@@ -98,39 +97,39 @@ impl Engine {
         if reversal.to.is_some() {
             return Err(error::Error::invalid("to", "belongs to an undo"));
         }
-        let (tx, standings) = self.begin_managing().await?;
-        let draft = Draft::reset(&standings, name)?;
+        let (tx, sources) = self.begin_managing().await?;
+        let draft = Draft::reset(&sources, name)?;
         draft.before.expect(reversal.version.as_deref())?;
-        self.carry_out(tx, &standings, draft, reversal.dry_run).await
+        self.carry_out(tx, &sources, draft, reversal.dry_run).await
     }
 
     pub async fn pause_bot(&self, name: &str, paused: bool) -> Result<BotView> {
-        let (mut tx, standings) = self.begin_managing().await?;
-        let (standing, _) = standings.living(name)?;
+        let (mut tx, sources) = self.begin_managing().await?;
+        let (source, _) = sources.living(name)?;
         match paused {
-            true => pause::pause(&mut tx, &standing.name, &self.caller.name).await?,
-            false => pause::resume(&mut tx, &standing.name, &self.caller.name).await?,
+            true => pause::pause(&mut tx, &source.name, &self.caller.name).await?,
+            false => pause::resume(&mut tx, &source.name, &self.caller.name).await?,
         }
         let pauses = tx.pauses().await?;
         tx.commit().await?;
-        Ok(BotView::new(&self.fleet(), &standing, &pauses))
+        Ok(BotView::new(&self.fleet(), &source, &pauses))
     }
 
     async fn begin_managing(&self) -> Result<(EngineTx, BotSources)> {
         self.require_admin()?;
         let mut tx = self.runtime.begin("bots").await?;
-        let standings = BotSources::read(&self.runtime, &mut tx).await?;
-        Ok((tx, standings))
+        let sources = BotSources::read(&self.runtime, &mut tx).await?;
+        Ok((tx, sources))
     }
 
     async fn carry_out(
         &self,
         mut tx: EngineTx,
-        standings: &BotSources,
+        sources: &BotSources,
         draft: Draft,
         dry_run: bool,
     ) -> Result<BotChange> {
-        let (snapshot, checked) = (tx.snapshot.clone(), draft.check(&tx, standings)?);
+        let (snapshot, checked) = (tx.snapshot.clone(), draft.check(&tx, sources)?);
         let change = match dry_run {
             true => checked.preview(),
             false => {

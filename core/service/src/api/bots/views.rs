@@ -66,8 +66,8 @@ pub fn definition_notes(recipe: Recipe, latest: Vec<BotRevision>) -> Vec<String>
 }
 
 impl BotView {
-    pub(super) fn new(fleet: &Fleet, standing: &BotSource, pauses: &[Pause]) -> Self {
-        let name = &standing.name;
+    pub(super) fn new(fleet: &Fleet, source: &BotSource, pauses: &[Pause]) -> Self {
+        let name = &source.name;
         let bot = fleet.bots.get(name);
         let rooms = fleet.rooms.values().filter(|room| room.bots.contains(name));
         let pause = pauses.iter().find(|pause| pause.bot == *name);
@@ -85,34 +85,34 @@ impl BotView {
                 .collect(),
             routines: bot.iter().flat_map(|bot| &bot.routines).map(|routine| routine.name.clone()).collect(),
             paused: pause.map(|pause| Paused { by: pause.actor.clone(), since: pause.since.to_string() }),
-            in_force: standing.in_force(),
-            file: standing.file.as_ref().map(|file| file.file.clone()),
-            file_changed: standing.file_changed,
-            revision: standing.latest.as_ref().map(|latest| latest.id),
-            version: standing.version(),
+            in_force: source.in_force(),
+            file: source.file.as_ref().map(|file| file.file.clone()),
+            file_changed: source.file_changed,
+            revision: source.latest.as_ref().map(|latest| latest.id),
+            version: source.version(),
         }
     }
 }
 
 impl BotDetail {
-    pub(super) fn new(snapshot: &FleetSnapshot, standing: &BotSource, pauses: &[Pause]) -> Self {
-        let yaml = standing.definition().map(|definition| snapshot.scrub(definition.text()));
-        let hidden = standing.file.as_ref().filter(|_| standing.in_force() != InForce::File);
+    pub(super) fn new(snapshot: &FleetSnapshot, source: &BotSource, pauses: &[Pause]) -> Self {
+        let yaml = source.definition().map(|definition| snapshot.scrub(definition.text()));
+        let hidden = if source.in_force() != InForce::File { source.file.as_ref() } else { None };
         let file_diff =
             hidden.map(|file| diff(yaml.as_deref(), Some(&snapshot.scrub(file.definition.text()))));
-        Self { bot: BotView::new(&snapshot.fleet, standing, pauses), yaml, file_diff }
+        Self { bot: BotView::new(&snapshot.fleet, source, pauses), yaml, file_diff }
     }
 }
 
 impl BotRevisionView {
     pub(super) fn new(
         snapshot: &FleetSnapshot,
-        standing: &BotSource,
+        source: &BotSource,
         revision: &BotRevision,
         earlier: Option<&BotRevision>,
     ) -> Self {
-        let [before, after] = [earlier, Some(revision)]
-            .map(|it| standing.definition_at(it).map(|it| snapshot.scrub(it.text())));
+        let [before, after] =
+            [earlier, Some(revision)].map(|it| source.definition_at(it).map(|it| snapshot.scrub(it.text())));
         Self {
             id: revision.id,
             action: revision.action,

@@ -254,7 +254,7 @@ impl Unwanted {
                         .values_mut()
                         .fold(false, |changed, field| self.erase_within(field) | changed);
                 };
-                let written = arguments.get_mut("text").filter(|_| is_remember);
+                let written = if is_remember { arguments.get_mut("text") } else { None };
                 let wrote_it = written
                     .filter(|text| text.as_str().is_some_and(|text| self.texts.contains(&one_line(text))))
                     .map(|text| *text = ERASED.into())
