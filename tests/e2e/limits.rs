@@ -191,12 +191,13 @@ async fn a_file_past_a_limit_is_refused_by_the_command_that_reads_it() {
 }
 
 #[tokio::test]
-async fn a_token_that_could_be_guessed_is_warned_of() {
-    let mut baton = capped(Baton::new().await, "").await;
-    assert!(!baton.log().contains("guessing"));
+async fn a_token_that_could_be_guessed_is_refused_at_start() {
+    let mut baton = Baton::new().await;
+    baton.bot("ada", "");
     baton.set("BATON_TOKEN", "letmein");
-    baton.restart().await;
-    assert!(baton.log().contains("guessing") && !baton.log().contains("letmein"));
+    let refused = baton.run(&["serve"]).await;
+    assert_eq!(refused.code, Some(1));
+    assert!(refused.stderr.contains("could be guessed") && !refused.stderr.contains("letmein"));
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ mod files;
 
 use std::net::SocketAddr;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use baton_protocol::Secret;
 use baton_server::Keys;
 use baton_service::Engine;
@@ -75,12 +75,11 @@ impl Service {
 async fn admin_token(data: &DataFolder, engine: &Engine) -> Result<Secret> {
     if let Some(token) = data.token()? {
         let made = flags::variable("BATON_TOKEN").is_none();
-        if token.expose().len() < SAFE_TOKEN_CHARS {
-            tracing::warn!(
-                "the admin's token has fewer than {SAFE_TOKEN_CHARS} characters, and nothing slows down guessing; \
-                 `openssl rand -hex 32` makes a safe one"
-            );
-        }
+        ensure!(
+            token.expose().len() >= SAFE_TOKEN_CHARS,
+            "the admin's token has fewer than {SAFE_TOKEN_CHARS} characters, so it could be guessed. Set \
+             BATON_TOKEN to a longer one, as `openssl rand -hex 32` makes"
+        );
         engine.agree_on_admin_token(made.then_some(&token)).await?;
         return Ok(token);
     }
