@@ -22,7 +22,7 @@ const COULD_NOT_CHECK: u8 = 2;
 pub struct Holds {
     #[command(subcommand)]
     action: Option<Action>,
-    /// Exit 1 if a hold names NAME, or without NAME if there is any; 2 if the fleet cannot be asked
+    /// Exit 1 if a hold names NAME or is in plain words, or without NAME if there is any; 2 if the fleet cannot be asked
     #[arg(long, env = "BATON_CHECK", value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     check: Option<String>,
     #[command(flatten)]

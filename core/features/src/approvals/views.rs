@@ -54,15 +54,12 @@ impl HoldView {
         Self { name, room, bot, rule, tool, halt, reason, description, by, placed: placed_at.to_string() }
     }
 
-    /// Whether work outside Baton that goes by `name` should wait. A hold in plain words counts
-    /// if they include the name, in the singular or the plural.
+    /// Whether work outside Baton that goes by `name` should wait. Code cannot tell what a hold in
+    /// plain words covers, so that one stops all such work.
     pub fn concerns(&self, name: &str) -> bool {
         let stem = |word: &str| word.to_lowercase().trim_end_matches('s').trim_end_matches('e').to_owned();
-        let in_words = self.rule.is_none() && self.tool.is_none();
-        let words =
-            self.reason.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_')).filter(|_| in_words);
-        let names = [Some(&self.name), self.rule.as_ref(), self.tool.as_ref()].into_iter().flatten();
-        self.halt
-            || names.map(String::as_str).chain(words).any(|word| !word.is_empty() && stem(word) == stem(name))
+        let is_general = self.rule.is_none() && self.tool.is_none();
+        let mut names = [Some(&self.name), self.rule.as_ref(), self.tool.as_ref()].into_iter().flatten();
+        is_general || names.any(|known| stem(known) == stem(name))
     }
 }

@@ -245,12 +245,12 @@ async fn stop_all_ends_the_work_of_every_thread_and_lets_none_start() {
 }
 
 #[tokio::test]
-async fn work_outside_hears_of_the_holds_that_name_it() {
+async fn work_outside_hears_of_the_holds_that_name_it_and_of_all_in_plain_words() {
     let world = World::start(team().fleet(MERGES)).await;
     for (hold, concerned) in [
         ("!hold rule merges", [true, false]),
-        ("!hold no merge until the check is fixed", [true, false]),
-        ("!hold name:deploys the database is down", [false, true]),
+        ("!hold no merge until the check is fixed", [true, true]),
+        ("!hold name:deploys the database is down", [true, true]),
         ("!hold tool search as merges are slow", [false, false]),
         ("!stop all", [true, true]),
     ] {
