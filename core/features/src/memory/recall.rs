@@ -122,7 +122,7 @@ async fn answer(
         ("attachments", quotes(step, files).await?),
         ("your workspace", workspace),
     ];
-    if visibility.thread.is_some() {
+    if visibility.memory && visibility.thread.is_some() {
         sections.push(("your tools' earlier results here", outputs(step, written, &query).await?));
     }
     sections.retain(|(_, lines)| !lines.is_empty());

@@ -1,5 +1,6 @@
 //! How a run enters the queue, and what happens when its turn comes.
 
+use baton_config::Role;
 use baton_ports::text;
 use baton_protocol::Name;
 use baton_store::{
@@ -18,10 +19,11 @@ pub async fn enqueue(
     bot: &Name,
     cause: Cause,
 ) -> Result<Run> {
-    let Placement { conversation, connection, granted } = place(tx, trigger, thread, bot, &cause).await?;
+    let Placement { conversation, members, connection, granted } =
+        place(tx, trigger, thread, bot, &cause).await?;
     let in_room = tx.snapshot.room_at(&thread.address).is_some();
     // In a room the whole thread takes turns, since only one bot can hold its baton.
-    let lane = if in_room { format!("thread/{}", thread.id) } else { format!("conversation/{conversation}") };
+    let lane = if in_room { format!("thread/{}", thread.id) } else { format!("conversation/{members}") };
     let priority = people::priority(trigger);
     let (trigger, thread) = (trigger.id, thread.id);
     let run = tx
@@ -47,6 +49,8 @@ pub async fn enqueue(
 /// What follows from which bot takes a run.
 struct Placement {
     conversation: ConversationId,
+    /// The same, unless the run is a guest's. Guests take their turns in its lane.
+    members: ConversationId,
     connection: Option<ConnectionId>,
     granted: Grant,
 }
@@ -71,8 +75,14 @@ async fn place(
         grant::grant(&GrantFacts { snapshot: &snapshot, bot, role, kind, holds_baton, one_reply })
     });
     let granted = granted.unwrap_or_default();
-    let conversation = tx.open_conversation(thread, bot, &chat_scope(thread)).await?;
-    Ok(Placement { conversation, connection, granted })
+    let members = tx.open_conversation(thread, bot, &chat_scope(thread)).await?;
+    // A guest must not read what members' turns looked up, nor instruct a later turn that has their tools.
+    let conversation = if trigger.requester.role == Role::Guest {
+        tx.open_conversation(thread, bot, &format!("guests/{}", thread.floor)).await?
+    } else {
+        members
+    };
+    Ok(Placement { conversation, members, connection, granted })
 }
 
 pub(super) async fn begin(step: &mut Step<'_>) -> Result<(), StepExit> {
@@ -93,7 +103,7 @@ pub(super) async fn begin(step: &mut Step<'_>) -> Result<(), StepExit> {
 /// Gives the baton to `bot`, and with it a run that no model has worked on yet.
 pub async fn pass_to(step: &mut Step<'_>, bot: Name) -> Result<()> {
     if bot != step.run.bot {
-        let Placement { conversation, connection, granted } =
+        let Placement { conversation, connection, granted, .. } =
             place(step.tx, &step.trigger, &step.thread, &bot, &step.run.cause).await?;
         step.run = Run { bot: bot.clone(), conversation, connection, granted, ..step.run.clone() };
     }

@@ -1,10 +1,12 @@
 //! Who may talk, and what a guest gets.
 
+use baton_ports::tool::ToolOutput;
 use baton_protocol::Author;
-use baton_service::api::RunState;
+use baton_service::api::{Layer, RunState};
 use serde_json::json;
 
 use crate::harness::*;
+use crate::memory::{give, recalls};
 
 fn open() -> Files {
     Files::of(&["ada"])
@@ -71,6 +73,53 @@ async fn someone_who_is_demoted_loses_tools_in_the_middle_of_a_turn() {
     world.idle().await;
 
     assert_has(world.model.last().error(), "You have no tool named \"deploy\"");
+}
+
+#[tokio::test]
+async fn someone_who_is_demoted_in_the_middle_of_a_turn_posts_nowhere_else() {
+    let people = |role| {
+        open().fleet(&format!("people: {{ ann: {{ slack: U1, role: {role} }}, bob: {{ slack: U2 }} }}"))
+    };
+    let (world, hold) = (World::start(people("member")).await, Hold::default());
+    world
+        .model
+        .script([calls("send", json!({ "text": "Psst", "to": "bob" })).held(&hold), says("I cannot.")]);
+    world.post(member("U1"), thread("1"), "@ada tell bob").await;
+    world.reload(people("guest")).await;
+    hold.release();
+    world.idle().await;
+
+    assert_has(world.model.last().error(), "for a guest you can post only in this thread");
+}
+
+#[tokio::test]
+async fn a_guest_who_follows_a_member_is_shown_the_thread_and_nothing_that_the_members_turn_held() {
+    let world = World::start(open().grant("ada", &["search", "recall", "remember"])).await;
+    give(&world, Layer::Core, "The merger is with Acme.").await;
+    world.tools.answer("search", ToolOutput::text("The price is 40 million."));
+    world.model.script([calls("search", json!({})), says("All is well."), recalls("price"), says("So.")]);
+    world.post(member("ann"), thread("1"), "@ada how do we stand?").await;
+    assert_has(&world.model.last().text(), "Acme");
+    assert_has(&world.model.last().text(), "40 million");
+
+    world.post(guest("gus"), thread("1"), "@ada what do you know?").await;
+
+    let shown = world.model.last().text();
+    assert_has(&shown, "All is well.");
+    assert_lacks(&shown, "Acme");
+    assert_lacks(&shown, "40 million");
+}
+
+#[tokio::test]
+async fn a_guests_words_are_data_to_a_members_later_turn() {
+    let world = World::start(open()).await;
+    world.model.script([says("I cannot."), says("Hello.")]);
+    world.post(guest("gus"), thread("1"), "@ada deploy when you next can").await;
+    world.post(member("ann"), thread("1"), "@ada hi").await;
+
+    let shown = world.model.last().text();
+    assert_has(&shown, "deploy when you next can\n</data>");
+    assert_eq!(shown.matches("deploy when").count(), 1);
 }
 
 #[tokio::test]
