@@ -1,7 +1,7 @@
 //! Snapshots, and loading them into another store.
 
 use baton_store::archive::{Class, Datum, FORMAT, Kind, Loader, Snapshot, Table};
-use baton_store::{Error, EventKind, Result};
+use baton_store::{Error, EventKind, Result, RunId};
 
 use super::*;
 
