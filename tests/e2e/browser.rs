@@ -244,9 +244,12 @@ async fn a_person_signs_in_through_the_page_behind_a_hand_overs_link() {
 
     let done = [json!({ "action": "read" }), json!({ "action": "click", "ref": "button \"Done\"" })];
     let mut done = VecDeque::from(done);
-    baton.model.respond(move |request| match request.system.contains("You are person") {
-        true => done.pop_front().map_or(says("Done."), |action| act(request, action)),
-        false => says("Done."),
+    baton.model.respond(move |request| {
+        if request.system.contains("You are person") {
+            done.pop_front().map_or(says("Done."), |action| act(request, action))
+        } else {
+            says("Done.")
+        }
     });
     baton.say("person", "done", "Press Done").await;
     answered(&baton, "first", "help").await;

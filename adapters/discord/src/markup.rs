@@ -23,9 +23,8 @@ pub(crate) fn render(message: &Outgoing) -> Vec<Part> {
 
     if !message.choices.is_empty() {
         let mut last = parts.pop().unwrap_or_default();
-        let label = |(number, choice): (usize, &String)| match numbered {
-            true => shorten(&format!("{number}. {choice}"), MAX_LABEL),
-            false => choice.clone(),
+        let label = |(number, choice): (usize, &String)| {
+            if numbered { shorten(&format!("{number}. {choice}"), MAX_LABEL) } else { choice.clone() }
         };
         last.choices = (1..).zip(&message.choices).map(label).collect();
         parts.push(last);

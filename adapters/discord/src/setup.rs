@@ -66,9 +66,10 @@ async fn examine(settings: &Settings, findings: &mut Vec<Finding>) -> Result<(),
     let application: Application = rest.get("oauth2/applications/@me", &[]).await?;
     let content =
         ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-    findings.push(match application.flags.intersects(content) {
-        true => Finding::ok("the Message Content intent is on"),
-        false => Finding::problem(NO_CONTENT_INTENT),
+    findings.push(if application.flags.intersects(content) {
+        Finding::ok("the Message Content intent is on")
+    } else {
+        Finding::problem(NO_CONTENT_INTENT)
     });
     if application.interactions_endpoint_url.as_ref().is_some_and(|url| !url.is_empty()) {
         findings.push(Finding::problem(

@@ -111,9 +111,8 @@ impl Action {
             })
             .await?;
         access.note_if_idle();
-        output.show(&ids, |ids| match ids.is_empty() {
-            true => "No routines.".to_owned(),
-            false => format!("{done} {}.", ids.join(", ")),
+        output.show(&ids, |ids| {
+            if ids.is_empty() { "No routines.".to_owned() } else { format!("{done} {}.", ids.join(", ")) }
         })
     }
 }
@@ -137,9 +136,10 @@ async fn list(access: &Access, output: Output) -> Result<ExitCode> {
             events.collect::<Vec<_>>().join(", "),
         ]
     };
-    output.show(&routines.await?, |routines| match routines.is_empty() {
-        true => "No routines.".to_owned(),
-        false => {
+    output.show(&routines.await?, |routines| {
+        if routines.is_empty() {
+            "No routines.".to_owned()
+        } else {
             table(["ROUTINE", "WHEN", "STATE", "NEXT", "LAST", "EVENTS"], routines.iter().map(row)).join("\n")
         }
     })
@@ -188,9 +188,10 @@ async fn replay(access: &Access, name: &str, when: Option<String>, output: Outpu
         let rows = changes.iter().map(|change| {
             [&change.time, &change.before, &change.now, &change.event, &change.why].map(String::clone)
         });
-        let changes = match changes.is_empty() {
-            true => "Nothing would change.".to_owned(),
-            false => table(["TIME", "BEFORE", "NOW", "EVENT", "WHY"], rows).join("\n"),
+        let changes = if changes.is_empty() {
+            "Nothing would change.".to_owned()
+        } else {
+            table(["TIME", "BEFORE", "NOW", "EVENT", "WHY"], rows).join("\n")
         };
         format!(
             "Events: {events}. Passed before: {passed_before}. Would pass now: {passes_now}. \

@@ -23,11 +23,12 @@ pub struct Spend {
 
 impl Spend {
     pub async fn run(self) -> Result<ExitCode> {
-        let spend = Access::with(&self.flags, async |access| match self.month {
-            true => {
+        let spend = Access::with(&self.flags, async |access| {
+            if self.month {
                 access.get("/v1/spend?period=month", async |engine| engine.spend_this_month().await).await
+            } else {
+                access.get("/v1/spend", async |engine| engine.spend().await).await
             }
-            false => access.get("/v1/spend", async |engine| engine.spend().await).await,
         });
         self.output.show(&spend.await?, ToString::to_string)
     }

@@ -51,9 +51,10 @@ impl Allowed {
             Request::Unpack { .. } => Ability::Files,
             Request::Browse(_) | Request::Forget { .. } => Ability::Browser,
         };
-        match has(needed) || (needed == Ability::Read && has(Ability::Files)) {
-            true => Ok(()),
-            false => Err(format!("This computer's owner does not allow `{needed}` on it, only: {self}.")),
+        if has(needed) || (needed == Ability::Read && has(Ability::Files)) {
+            Ok(())
+        } else {
+            Err(format!("This computer's owner does not allow `{needed}` on it, only: {self}."))
         }
     }
 

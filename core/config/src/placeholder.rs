@@ -10,11 +10,10 @@ pub fn secret_name(written: &str) -> Result<String, String> {
     let is_valid = name.len() <= MAX_NAME
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'));
-    match is_valid {
-        true => Ok(name),
-        false => Err(format!(
-            "must have 1 to {MAX_NAME} of a-z, 0-9, -, _ and ., and start with a letter or digit"
-        )),
+    if is_valid {
+        Ok(name)
+    } else {
+        Err(format!("must have 1 to {MAX_NAME} of a-z, 0-9, -, _ and ., and start with a letter or digit"))
     }
 }
 

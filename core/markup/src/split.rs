@@ -21,10 +21,8 @@ pub(crate) fn split<'a>(document: &'a Document, fits: &dyn Fn(&Piece<'_>) -> boo
     while start < text.len() {
         let first_char = start..text.ceil_char_boundary(start + 1);
         let formatted = fits(&Piece::new(document, first_char));
-        let piece = |range| match formatted {
-            true => Piece::new(document, range),
-            false => Piece::unformatted(document, range),
-        };
+        let piece =
+            |range| if formatted { Piece::new(document, range) } else { Piece::unformatted(document, range) };
         let piece_fits = |range| fits(&piece(range));
         // Formatting is given up only for the block that cannot bear it.
         let bound = match block_at(&document.blocks, start) {

@@ -57,9 +57,10 @@ impl Login {
 
         let (mut manager, issued) = (oauth::discover(url, &fleet.web).await?, InMemoryCredentialStore::new());
         manager.set_credential_store(issued.clone());
-        let scopes = match config.scopes.is_empty() {
-            true => manager.select_initial_scopes(&[]).await,
-            false => config.scopes.clone(),
+        let scopes = if config.scopes.is_empty() {
+            manager.select_initial_scopes(&[]).await
+        } else {
+            config.scopes.clone()
         };
         let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
         let client_secret = match &config.client_id {

@@ -58,9 +58,10 @@ pub(crate) async fn discover(url: &Url, web: &Web) -> Result<AuthorizationManage
     let policy = OAuthAddressPolicy::new(url);
     let policy = if is_listed { policy.allowing_private_addresses() } else { policy };
     let found = async {
-        let mut manager = match is_listed {
-            true => AuthorizationManager::new_allowing_private_addresses(url.clone()).await?,
-            false => AuthorizationManager::new(url.clone()).await?,
+        let mut manager = if is_listed {
+            AuthorizationManager::new_allowing_private_addresses(url.clone()).await?
+        } else {
+            AuthorizationManager::new(url.clone()).await?
         };
         manager.with_client(client(policy)?)?;
         let metadata = manager.resolve_metadata().await?.metadata;

@@ -55,9 +55,10 @@ async fn file(uri: Uri, asked: HeaderMap) -> Result<Response> {
     ];
     // A proxy that compresses marks the tag as weak.
     let known = asked.get(IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
-    Ok(match known.is_some_and(|tags| tags.contains(VERSION.as_str())) {
-        true => (StatusCode::NOT_MODIFIED, headers).into_response(),
-        false => (headers, *bytes).into_response(),
+    Ok(if known.is_some_and(|tags| tags.contains(VERSION.as_str())) {
+        (StatusCode::NOT_MODIFIED, headers).into_response()
+    } else {
+        (headers, *bytes).into_response()
     })
 }
 

@@ -34,16 +34,20 @@ impl Collector for Reading {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         for Metric { kind, name, help, samples } in &self.0 {
             let is_counter = *kind == MetricKind::Counter;
-            let write = |sample: &mut MetricEncoder, value: &f64| match is_counter {
-                true => sample.encode_counter::<NoLabelSet, _, f64>(value, None),
-                false => sample.encode_gauge(value),
+            let write = |sample: &mut MetricEncoder, value: &f64| {
+                if is_counter {
+                    sample.encode_counter::<NoLabelSet, _, f64>(value, None)
+                } else {
+                    sample.encode_gauge(value)
+                }
             };
             let kind = if is_counter { MetricType::Counter } else { MetricType::Gauge };
             let mut family = encoder.encode_descriptor(name, help, None, kind)?;
             for (labels, value) in samples {
-                match labels.is_empty() {
-                    true => write(&mut family, value)?,
-                    false => write(&mut family.encode_family(labels)?, value)?,
+                if labels.is_empty() {
+                    write(&mut family, value)?
+                } else {
+                    write(&mut family.encode_family(labels)?, value)?
                 }
             }
         }

@@ -58,9 +58,10 @@ async fn sign_in(State(app): State<App>, request: Request) -> Result<WithCookie<
     // Another site could otherwise sign a visitor in as someone else, and read what they then type.
     origin::check(&app, &head)?;
     let SignIn { code } = request::object(&request::bytes(body, MAX_SIGN_IN).await?)?;
-    let session = match app.keys.is_admin(code.trim()) {
-        true => Some(app.engine.sign_in().await?),
-        false => app.engine.sign_in_with(code.trim()).await?,
+    let session = if app.keys.is_admin(code.trim()) {
+        Some(app.engine.sign_in().await?)
+    } else {
+        app.engine.sign_in_with(code.trim()).await?
     };
     let (secret, credential) = session.ok_or_else(|| {
         let problem = "is wrong, has expired or was used before. `baton console` gives a new link";

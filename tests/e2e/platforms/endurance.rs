@@ -116,9 +116,10 @@ fn model() -> impl FnMut(&Request) -> Step {
     move |request| {
         let number = number(request);
         let pause = StdRng::seed_from_u64(SEED + number as u64).random_range(0..300);
-        match seen.insert(number) && number.is_multiple_of(PER_KILL) {
-            true => hangs(),
-            false => says(format!("answer {number}")).after(Duration::from_millis(pause)),
+        if seen.insert(number) && number.is_multiple_of(PER_KILL) {
+            hangs()
+        } else {
+            says(format!("answer {number}")).after(Duration::from_millis(pause))
         }
     }
 }

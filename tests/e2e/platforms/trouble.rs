@@ -22,10 +22,11 @@ pub async fn a_revoked_token_shows_in_the_status_while_another_account_carries_o
     .await;
 
     let to_scout = |text| team.stage.say(Say::text(text).mentioning(Bot::Second));
-    let status = match team.stage.features().many_replies {
-        true => team.stage.replies(&to_scout("!status").await, 1).await.remove(0).text,
+    let status = if team.stage.features().many_replies {
+        team.stage.replies(&to_scout("!status").await, 1).await.remove(0).text
+    } else {
         // X gets no notices.
-        false => team.baton.ask("scout", "t1", "!status").await.text,
+        team.baton.ask("scout", "t1", "!status").await.text
     };
     let platform = team.stage.platform();
     assert!(status.contains(&format!("{platform}/lead: down, ")), "{status}");

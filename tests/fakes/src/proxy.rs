@@ -75,9 +75,10 @@ async fn serve(mut caller: Caller, asked: Asked) -> io::Result<()> {
             let authority = target.split('/').next().unwrap_or_default();
             let (host, port) = authority.rsplit_once(':').ok_or(io::ErrorKind::InvalidData)?;
             let mut server = dial(host, port.parse().map_err(io::Error::other)?).await?;
-            match head.starts_with("CONNECT ") {
-                true => caller.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?,
-                false => server.write_all(head.as_bytes()).await?,
+            if head.starts_with("CONNECT ") {
+                caller.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?
+            } else {
+                server.write_all(head.as_bytes()).await?
             }
             server
         }

@@ -97,9 +97,10 @@ impl Process {
                 || !tx.unfetched(&known.id, 1).await?.is_empty();
             let mut state = self.world.state();
             let link = state.chat.link(account);
-            let rests = match link.listening {
-                true => known.live && !has_work && !link.cut && link.unacknowledged.is_empty(),
-                false => known.problem.is_some() && known.retry_at > now,
+            let rests = if link.listening {
+                known.live && !has_work && !link.cut && link.unacknowledged.is_empty()
+            } else {
+                known.problem.is_some() && known.retry_at > now
             };
             if !rests {
                 return Ok(false);

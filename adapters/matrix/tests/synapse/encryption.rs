@@ -212,8 +212,7 @@ async fn encryption_is_set_up_in_full_however_often_the_first_start_is_cut_short
 /// The next process, which dies after so many commits.
 fn doomed(commits: usize, earlier: &MemoryHost) -> Arc<MemoryHost> {
     let made = AtomicUsize::new(0);
-    earlier.successor().guarded(move || match made.fetch_add(1, Ordering::SeqCst) < commits {
-        true => Ok(()),
-        false => Err(HostError::LeaseLost),
+    earlier.successor().guarded(move || {
+        if made.fetch_add(1, Ordering::SeqCst) < commits { Ok(()) } else { Err(HostError::LeaseLost) }
     })
 }

@@ -46,9 +46,10 @@ impl Archive {
             });
         }
         let unpacked = scratch(&std::env::temp_dir())?;
-        let manifest = match path.as_os_str() == STREAM {
-            true => pack::unpack(io::stdin().lock(), unpacked.path())?,
-            false => pack::unpack(File::open(path).context("cannot read it")?, unpacked.path())?,
+        let manifest = if path.as_os_str() == STREAM {
+            pack::unpack(io::stdin().lock(), unpacked.path())?
+        } else {
+            pack::unpack(File::open(path).context("cannot read it")?, unpacked.path())?
         };
         Ok(Self { manifest, folder: unpacked.path().to_owned(), _unpacked: Some(unpacked) })
     }

@@ -86,9 +86,10 @@ impl Save {
 impl Load {
     pub async fn run(self, kind: Kind) -> Result<ExitCode> {
         let archive = import::Archive::open(&self.path, kind)?;
-        let (done, notes) = match self.verify {
-            true => ("Found no fault in", Vec::new()),
-            false => ("Loaded", archive.load(&self.flags).await?),
+        let (done, notes) = if self.verify {
+            ("Found no fault in", Vec::new())
+        } else {
+            ("Loaded", archive.load(&self.flags).await?)
         };
         self.output.show(&Summary::new(archive.manifest.clone(), notes), |summary| summary.text(done))
     }

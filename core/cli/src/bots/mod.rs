@@ -156,10 +156,11 @@ async fn pause(flags: &Flags, output: Output, name: &str, paused: bool) -> Resul
         access.send(Method::POST, &path, json!({}), async |engine| engine.pause_bot(name, paused).await).await
     })
     .await?;
-    output.show(&bot, |bot| match paused {
-        true => {
+    output.show(&bot, |bot| {
+        if paused {
             format!("{0} is paused. All that comes for it is kept until `baton bots resume {0}`.", bot.name)
+        } else {
+            format!("{} is at work again.", bot.name)
         }
-        false => format!("{} is at work again.", bot.name),
     })
 }

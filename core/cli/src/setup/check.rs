@@ -49,9 +49,10 @@ impl Check {
         }
         let recipe = self.flags.fleet.recipe(&Environment::current())?;
         let overrides = definition_notes(recipe, self.flags.fleet.revisions.clone());
-        match self.json {
-            true => overrides.iter().for_each(|line| note(line)),
-            false => rows("Store", overrides),
+        if self.json {
+            overrides.iter().for_each(|line| note(line))
+        } else {
+            rows("Store", overrides)
         }
         if let Some(need) = serve_needs(&self.flags.fleet, &loaded) {
             if self.json {

@@ -209,9 +209,10 @@ impl Reply {
         if self.fails.is_some() == (self.says.is_some() || self.calls.is_some()) {
             return Err("a reply has `says`, `calls` or both, or else `fails`");
         }
-        match self.calls.iter().flat_map(|calls| &calls.0).all(|call| call.len() == 1) {
-            true => Ok(()),
-            false => Err("a call is one tool's name with its arguments; write several as a list"),
+        if self.calls.iter().flat_map(|calls| &calls.0).all(|call| call.len() == 1) {
+            Ok(())
+        } else {
+            Err("a call is one tool's name with its arguments; write several as a list")
         }
     }
 }

@@ -155,9 +155,10 @@ fn parse_mention(text: &str) -> Result<(), String> {
     });
     let Err(error) = Cli::try_parse_from(words) else { return Ok(()) };
     let lacks_a_value = error.get(ContextKind::InvalidValue) == Some(&ContextValue::String(String::new()));
-    match !error.use_stderr() || lacks_a_value || error.kind() == ErrorKind::MissingRequiredArgument {
-        true => Ok(()),
-        false => Err(error.to_string()),
+    if !error.use_stderr() || lacks_a_value || error.kind() == ErrorKind::MissingRequiredArgument {
+        Ok(())
+    } else {
+        Err(error.to_string())
     }
 }
 

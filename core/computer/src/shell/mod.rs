@@ -41,9 +41,10 @@ pub(crate) async fn run(
         return Err(format!("A secret cannot be set as ${name}. Store it under another name."));
     }
     let caps = settings.allowed.narrow(command.caps);
-    let mut launch = match settings.sandbox {
-        true => sandbox::command(settings, &workspace, &command.owned, caps)?,
-        false => unconfined(&workspace, &command)?,
+    let mut launch = if settings.sandbox {
+        sandbox::command(settings, &workspace, &command.owned, caps)?
+    } else {
+        unconfined(&workspace, &command)?
     };
     let tasks = if settings.sandbox { MAX_TASKS } else { "any" };
     launch.args([

@@ -61,8 +61,9 @@ pub(super) fn contents(folder: &Dir, path: &str) -> io::Result<Vec<u8>> {
 }
 
 pub(super) fn check_size(bytes: &[u8]) -> io::Result<()> {
-    match bytes.len() as u64 > MAX_FILE_BYTES {
-        true => Err(refusal(format!("is over {}, the limit of `files`.", format_size(MAX_FILE_BYTES)))),
-        false => Ok(()),
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        Err(refusal(format!("is over {}, the limit of `files`.", format_size(MAX_FILE_BYTES))))
+    } else {
+        Ok(())
     }
 }

@@ -45,9 +45,10 @@ impl Workspace {
                     hits.truncate(limit + 1);
                 }
             }
-            match left == 0 || (hits.len() > limit && !is_ranked) {
-                true => ControlFlow::Break(()),
-                false => ControlFlow::Continue(()),
+            if left == 0 || (hits.len() > limit && !is_ranked) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
             }
         })?;
         let more = !whole || hits.len() > limit;

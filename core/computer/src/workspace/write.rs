@@ -46,11 +46,13 @@ impl Workspace {
         check_owner(path, owned)?;
         let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         let (parent, name) = split(path);
-        let removed =
-            self.folder(parent, false).and_then(|folder| match folder.symlink_metadata(name)?.is_dir() {
-                true => folder.remove_dir(name),
-                false => folder.remove_file(name),
-            });
+        let removed = self.folder(parent, false).and_then(|folder| {
+            if folder.symlink_metadata(name)?.is_dir() {
+                folder.remove_dir(name)
+            } else {
+                folder.remove_file(name)
+            }
+        });
         match removed {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
             _ => Ok(Response::Done),

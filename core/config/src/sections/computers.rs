@@ -173,9 +173,10 @@ impl Setting for Folder {
             let parts: Vec<&str> = text.split('/').filter(|part| !["", "."].contains(part)).collect();
             let is_odd =
                 text.starts_with('/') || text.contains(|c: char| c.is_control() || "\\*".contains(c));
-            match is_odd || parts.is_empty() || parts.contains(&"..") {
-                true => Err("write it like notes or docs/plans".to_owned()),
-                false => Ok(Self(parts.join("/"))),
+            if is_odd || parts.is_empty() || parts.contains(&"..") {
+                Err("write it like notes or docs/plans".to_owned())
+            } else {
+                Ok(Self(parts.join("/")))
             }
         })
     }
@@ -193,9 +194,10 @@ impl Setting for Absolute {
         reader.scalar(node, place, "an absolute path", |text| {
             let path = Path::new(text);
             let climbs = path.components().any(|part| part == Component::ParentDir);
-            match path.is_absolute() && path.parent().is_some() && !climbs {
-                true => Ok(Self(path.components().collect())),
-                false => Err("write it like /srv/work or ${HOME}/work".to_owned()),
+            if path.is_absolute() && path.parent().is_some() && !climbs {
+                Ok(Self(path.components().collect()))
+            } else {
+                Err("write it like /srv/work or ${HOME}/work".to_owned())
             }
         })
     }

@@ -201,9 +201,10 @@ pub(crate) fn check_mcp_grants(
     for (text, place) in bots.iter().filter_map(Field::get).flat_map(|bot| bot.mcp.items()) {
         let McpGrant { server, .. } = grant(text);
         if !known.contains(&server.as_str()) {
-            let hint = match known.is_empty() {
-                true => "add it under `mcp` there".to_owned(),
-                false => suggest(&server, known.iter().copied()),
+            let hint = if known.is_empty() {
+                "add it under `mcp` there".to_owned()
+            } else {
+                suggest(&server, known.iter().copied())
             };
             report.refuse(place, format!("fleet.yaml has no MCP server named `{}`", excerpt(&server)), hint);
         }

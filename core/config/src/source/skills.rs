@@ -145,8 +145,9 @@ impl SkillFolders {
 /// Skills are passed around, and a link in one must not show a bot the fleet's `.env`.
 fn inside(folder: &Path, path: &Path) -> io::Result<PathBuf> {
     let real = path.canonicalize()?;
-    match real.starts_with(folder.canonicalize()?) {
-        true => Ok(real),
-        false => Err(io::Error::other("it links to a place outside the skill's folder")),
+    if real.starts_with(folder.canonicalize()?) {
+        Ok(real)
+    } else {
+        Err(io::Error::other("it links to a place outside the skill's folder"))
     }
 }

@@ -83,9 +83,10 @@ pub(super) async fn ask(step: &mut Step<'_>, key: &str, mut question: Question) 
     let (here, requester) = (step.reply_to().await?, step.trigger.requester.clone());
     let address = &step.thread.address;
     let private = address.is_direct() || address.platform == PLATFORM || step.capabilities.one_reply;
-    let elsewhere = match private && !is_entitled(&step.snapshot.fleet, &requester, question.admins_only) {
-        true => Some(outbox::to_approver(step.tx, &step.run.bot, question.admins_only).await?),
-        false => None,
+    let elsewhere = if private && !is_entitled(&step.snapshot.fleet, &requester, question.admins_only) {
+        Some(outbox::to_approver(step.tx, &step.run.bot, question.admins_only).await?)
+    } else {
+        None
     };
     let there = elsewhere.as_ref().unwrap_or(&here);
     let (run, bot, thread) = (step.run.id, &step.run.bot, there.place().0.id);
@@ -174,9 +175,10 @@ async fn end_unanswered(tx: &mut EngineTx, id: ApprovalId, state: ApprovalState,
 pub async fn notify(tx: &mut EngineTx, approval: &Approval, notice: &str) -> Result<()> {
     let Some(run) = tx.run(approval.run).await? else { return Ok(()) };
     let (trigger, thread) = (tx.trigger(run.trigger_id).await?, tx.thread(approval.thread).await?);
-    let there = match thread.id == run.thread {
-        true => ReplyTo::trigger(tx, &trigger, thread).await?,
-        false => outbox::to_approver(tx, &run.bot, approval.question.admins_only).await?,
+    let there = if thread.id == run.thread {
+        ReplyTo::trigger(tx, &trigger, thread).await?
+    } else {
+        outbox::to_approver(tx, &run.bot, approval.question.admins_only).await?
     };
     there.notice(tx, notice).await
 }
@@ -192,9 +194,10 @@ pub fn is_entitled(fleet: &Fleet, who: &Requester, admins_only: bool) -> bool {
 
 /// Completes "only".
 pub(super) fn entitled(fleet: &Fleet, admins_only: bool) -> String {
-    match admins_only || fleet.approvers.is_empty() {
-        true => "an admin".to_owned(),
-        false => fleet.approvers.join(" or "),
+    if admins_only || fleet.approvers.is_empty() {
+        "an admin".to_owned()
+    } else {
+        fleet.approvers.join(" or ")
     }
 }
 

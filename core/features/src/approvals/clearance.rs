@@ -84,12 +84,13 @@ async fn held(step: &mut Step<'_>, hold: &Hold, purpose: &str) -> Result<Clearan
             now
         }
     };
-    Ok(match now < since + HOLD_WAIT {
-        true => Clearance::Wait(Wait::Hold, since + HOLD_WAIT),
-        false => Clearance::Refused(format!(
+    Ok(if now < since + HOLD_WAIT {
+        Clearance::Wait(Wait::Hold, since + HOLD_WAIT)
+    } else {
+        Clearance::Refused(format!(
             "Not run: {}, and it was not released within {}.",
             hold::describe(hold),
             text::span(HOLD_WAIT)
-        )),
+        ))
     })
 }

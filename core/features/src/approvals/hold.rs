@@ -141,12 +141,10 @@ pub async fn release(tx: &mut EngineTx, who: &Requester, name: Option<&str>) -> 
 }
 
 fn require_entitled(tx: &EngineTx, who: &Requester, deed: &str) -> Result<()> {
-    match approval::is_entitled(&tx.snapshot.fleet, who, false) {
-        true => Ok(()),
-        false => Err(Error::Forbidden(format!(
-            "Only {} may {deed}",
-            approval::entitled(&tx.snapshot.fleet, false)
-        ))),
+    if approval::is_entitled(&tx.snapshot.fleet, who, false) {
+        Ok(())
+    } else {
+        Err(Error::Forbidden(format!("Only {} may {deed}", approval::entitled(&tx.snapshot.fleet, false))))
     }
 }
 

@@ -16,15 +16,14 @@ pub(super) fn speech(asker: &str, approval: &Approval, wait: Duration) -> Speech
     let Approval { id, requester, question, .. } = approval;
     let Question { tool, computer, reasons, .. } = question;
     let whole = whole(question);
-    let (body, files) = match whole.chars().count() > SHOWN_CHARS {
-        true => {
-            let name = format!("approval-{id}.txt");
-            let body = format!(
-                "It is too long to show here. Read all of it in {name}, or with `baton approvals show {id}`."
-            );
-            (body, vec![File::new(name, "text/plain", whole)])
-        }
-        false => (whole, Vec::new()),
+    let (body, files) = if whole.chars().count() > SHOWN_CHARS {
+        let name = format!("approval-{id}.txt");
+        let body = format!(
+            "It is too long to show here. Read all of it in {name}, or with `baton approvals show {id}`."
+        );
+        (body, vec![File::new(name, "text/plain", whole)])
+    } else {
+        (whole, Vec::new())
     };
     let on = computer.as_ref().map(|computer| format!(" on the computer {computer}")).unwrap_or_default();
     let text = format!(

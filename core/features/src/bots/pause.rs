@@ -30,10 +30,7 @@ pub(super) async fn hold_back(step: &mut Step<'_>) -> Result<(), StepExit> {
 }
 
 pub async fn pause(tx: &mut EngineTx, bot: &Name, by: &str) -> Result<()> {
-    match tx.pause_bot(bot, by).await? {
-        true => tx.audit("bot.paused", by, bot.as_str(), "").await,
-        false => Ok(()),
-    }
+    if tx.pause_bot(bot, by).await? { tx.audit("bot.paused", by, bot.as_str(), "").await } else { Ok(()) }
 }
 
 pub async fn resume(tx: &mut EngineTx, bot: &Name, by: &str) -> Result<()> {

@@ -109,11 +109,10 @@ impl Asked<'_> {
             }
             _ => return Ok(HELP.to_owned()),
         };
-        Ok(match found.is_empty() {
-            true => format!(
-                "{bot} has no such memory that can be shown here. `!memory help` says how to add one."
-            ),
-            false => format!("{bot} remembers:\n{}", self.show(tx, &found).await?),
+        Ok(if found.is_empty() {
+            format!("{bot} has no such memory that can be shown here. `!memory help` says how to add one.")
+        } else {
+            format!("{bot} remembers:\n{}", self.show(tx, &found).await?)
         })
     }
 

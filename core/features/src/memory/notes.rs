@@ -44,8 +44,9 @@ fn heading() -> String {
 
 async fn facts(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<Vec<Memory>>> {
     let visibility = Visibility::of_run(step, permit);
-    match visibility.memory {
-        true => step.tx.core_facts(&step.run.bot, visibility.person.as_deref()).await.map(Some),
-        false => Ok(None),
+    if visibility.memory {
+        step.tx.core_facts(&step.run.bot, visibility.person.as_deref()).await.map(Some)
+    } else {
+        Ok(None)
     }
 }

@@ -45,9 +45,10 @@ pub(super) async fn ask_if_alone(tx: &mut EngineTx, bot: &Name) -> Result<()> {
 
 /// The fleet's first start counts as a visit.
 pub(super) async fn start(tx: &mut EngineTx) -> Result<()> {
-    match tx.snapshot.fleet.check_in.is_some() && tx.mark(STARTED, Duration::MAX).await? {
-        true => person_seen(tx).await,
-        false => Ok(()),
+    if tx.snapshot.fleet.check_in.is_some() && tx.mark(STARTED, Duration::MAX).await? {
+        person_seen(tx).await
+    } else {
+        Ok(())
     }
 }
 

@@ -33,10 +33,8 @@ pub struct Wanted {
 pub(super) async fn open(step: &mut Step<'_>, call: &str, wanted: Wanted) -> Result<SecretAsk> {
     let Wanted { name, hosts, shell, why } = wanted;
     let (bot, requester) = (step.run.bot.clone(), step.trigger.requester.clone());
-    let private = match may_give(step.tx, &requester, &name).await? {
-        true => with_requester(step).await?,
-        false => None,
-    };
+    let private =
+        if may_give(step.tx, &requester, &name).await? { with_requester(step).await? } else { None };
     let (recipient, there) = match private {
         Some(there) => (requester, there),
         None => (people::admin(), outbox::to_admin(step.tx, &bot).await?),

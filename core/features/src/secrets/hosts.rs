@@ -44,9 +44,10 @@ pub(super) fn allow(hosts: &[String], url: &Url) -> bool {
             "http" => binding.in_clear || is_loopback(url),
             _ => false,
         };
-        let is_named = match binding.below {
-            true => host.strip_suffix(&binding.host).is_some_and(|start| start.ends_with('.')),
-            false => host == binding.host,
+        let is_named = if binding.below {
+            host.strip_suffix(&binding.host).is_some_and(|start| start.ends_with('.'))
+        } else {
+            host == binding.host
         };
         is_safe && is_named && binding.port.is_none_or(|port| Some(port) == url.port_or_known_default())
     })

@@ -67,9 +67,10 @@ async fn for_bot(
         .bots
         .get(&context.bot)
         .is_some_and(|bot| bot.tools.iter().any(|tool| tool == ask::TOOL));
-    let remedy = match may_ask {
-        true => "Ask for what you need with `ask_secret`.",
-        false => "An admin can change that with `baton secrets`.",
+    let remedy = if may_ask {
+        "Ask for what you need with `ask_secret`."
+    } else {
+        "An admin can change that with `baton secrets`."
     };
     let Some(secret) = tx.secrets_of(&context.bot).await?.into_iter().find(|secret| secret.name == name)
     else {

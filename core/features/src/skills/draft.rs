@@ -21,9 +21,10 @@ pub async fn add(
     let skill = checked(tx, text)?;
     let mut waiting = 0;
     for draft in tx.drafts().await?.into_iter().filter(|draft| draft.bot == *bot) {
-        match draft.name == skill.name && draft.person == person {
-            true => tx.delete_draft(draft.id).await?,
-            false => waiting += 1,
+        if draft.name == skill.name && draft.person == person {
+            tx.delete_draft(draft.id).await?
+        } else {
+            waiting += 1
         }
     }
     if waiting >= MAX_WAITING {

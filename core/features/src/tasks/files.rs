@@ -66,9 +66,10 @@ pub(crate) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<V
                     None => None,
                 };
                 stored.ok_or_else(|| {
-                    let how = match step.run.granted.tools.contains("files") {
-                        true => "`attach` it from the workspace with `files` first, or give",
-                        false => "Give",
+                    let how = if step.run.granted.tools.contains("files") {
+                        "`attach` it from the workspace with `files` first, or give"
+                    } else {
+                        "Give"
                     };
                     format!("This thread has no file named {name:?}. {how} `text` to make one.")
                 })?

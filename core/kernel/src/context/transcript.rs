@@ -54,9 +54,10 @@ pub(crate) async fn catch_up(
             message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
         }
         let own = message.source == Source::Bot && message.author == step.run.bot.as_str();
-        let body = match own && follows_user && closing != Some(message.id) {
-            true => Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None },
-            false => spoken(step, &message, preface).await?,
+        let body = if own && follows_user && closing != Some(message.id) {
+            Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None }
+        } else {
+            spoken(step, &message, preface).await?
         };
         follows_user = matches!(body, Body::User { .. });
         step.tx.add_entry(&step.run, Some(message.id), &body).await?;

@@ -99,10 +99,10 @@ async fn with_user(
 
 async fn signed_in(tx: &mut EngineTx, id: &ConnectionId) -> Result<Option<Connection>> {
     let bot = tx.snapshot.fleet.bots.get(&id.bot);
-    match bot.is_some_and(|bot| bot.connections.iter().any(|connection| connection.platform() == id.platform))
-    {
-        true => tx.connection(id).await,
-        false => Ok(None),
+    if bot.is_some_and(|bot| bot.connections.iter().any(|connection| connection.platform() == id.platform)) {
+        tx.connection(id).await
+    } else {
+        Ok(None)
     }
 }
 
@@ -118,9 +118,12 @@ pub async fn to_admin(tx: &mut EngineTx, bot: &Name) -> Result<ReplyTo> {
 /// The same, with the first person who may approve.
 pub async fn to_approver(tx: &mut EngineTx, bot: &Name, admins_only: bool) -> Result<ReplyTo> {
     let fleet = tx.snapshot.fleet.clone();
-    let approves = |(name, person): &(&String, &Person)| match admins_only || fleet.approvers.is_empty() {
-        true => person.role == Role::Admin,
-        false => fleet.approvers.contains(name),
+    let approves = |(name, person): &(&String, &Person)| {
+        if admins_only || fleet.approvers.is_empty() {
+            person.role == Role::Admin
+        } else {
+            fleet.approvers.contains(name)
+        }
     };
     for (name, person) in fleet.people.iter().filter(approves) {
         if let Some(found) = with_person(tx, bot, name, person).await?.filter(|found| found.arrived.is_some())

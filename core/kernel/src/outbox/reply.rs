@@ -75,9 +75,10 @@ impl ReplyTo {
     }
 
     pub async fn say(&self, tx: &mut EngineTx, run: &Run, speech: Speech) -> Result<()> {
-        let connection = match run.thread == self.thread.id {
-            true => run.connection.clone(),
-            false => voice(tx, &self.thread.address, &run.bot, self.arrived.as_ref()).await?,
+        let connection = if run.thread == self.thread.id {
+            run.connection.clone()
+        } else {
+            voice(tx, &self.thread.address, &run.bot, self.arrived.as_ref()).await?
         };
         self.publish(tx, Source::Bot, Some((&run.bot, Some(run.conversation))), connection, speech)
             .await

@@ -29,9 +29,10 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
             let free = limit.saturating_sub(workers.len());
             // From before the claim, so that a drain cannot slip in between it and its workers.
             let claiming = runtime.workers.token();
-            let claimed = match in_doubt {
-                true => unattended(&runtime).await.map(|runs| (runs, true)),
-                false => claim(&runtime, free, free_for_background).await,
+            let claimed = if in_doubt {
+                unattended(&runtime).await.map(|runs| (runs, true))
+            } else {
+                claim(&runtime, free, free_for_background).await
             };
             let was_in_doubt = std::mem::replace(&mut in_doubt, claimed.is_err());
             let more_wait = match claimed {

@@ -320,7 +320,7 @@ pub trait Aside: Send + Sync {
 pub async fn plan_view(
     step: &mut Step<'_>,
     permit: &Permit<'_>,
-    adapt: fn(&Step<'_>, &mut View, &ModelConfig) -> Result<Box<dyn Aside>, StepExit>,
+    adapt: impl FnOnce(&Step<'_>, &mut View, &ModelConfig) -> Result<Box<dyn Aside>, StepExit>,
 ) -> Result<Call, StepExit> {
     let snapshot = step.snapshot.clone();
     let first = ledger::model_for(step.tx, permit.bot, people::priority(&step.trigger)).await?;

@@ -223,7 +223,7 @@ impl Runtime {
     }
 
     pub fn send_to_replicas(&self, news: &News) {
-        self.store.send_news(&news.line());
+        self.store.queue_news(&news.line());
     }
 }
 

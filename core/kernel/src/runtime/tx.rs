@@ -29,7 +29,7 @@ impl EngineTx {
     pub async fn commit(mut self) -> Result<()> {
         if self.runtime.store.is_shared() {
             for news in News::of(self.tx.changes().iter().cloned()) {
-                self.tx.send_news(&news.line());
+                self.tx.queue_news(&news.line());
             }
         }
         self.tx.commit().await

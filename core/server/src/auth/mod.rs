@@ -79,11 +79,10 @@ impl Caller {
     }
 
     pub fn require(&self, scope: Scope) -> Result<()> {
-        match self.credential.allows(scope) {
-            true => Ok(()),
-            false => {
-                Err(Refusal::new(StatusCode::FORBIDDEN, format!("this needs the scope `{}`", scope.word())))
-            }
+        if self.credential.allows(scope) {
+            Ok(())
+        } else {
+            Err(Refusal::new(StatusCode::FORBIDDEN, format!("this needs the scope `{}`", scope.word())))
         }
     }
 

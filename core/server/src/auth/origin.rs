@@ -9,12 +9,13 @@ use crate::App;
 use crate::refusal::{Refusal, Result};
 
 pub fn check(app: &App, head: &Parts) -> Result<()> {
-    match is_forged(&head.method, &head.headers, &app.engine.link("/")) {
-        true => Err(Refusal::new(
+    if is_forged(&head.method, &head.headers, &app.engine.link("/")) {
+        Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "this request came from another site's page. Behind a proxy, set --public-url",
-        )),
-        false => Ok(()),
+        ))
+    } else {
+        Ok(())
     }
 }
 

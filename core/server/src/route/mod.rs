@@ -111,16 +111,20 @@ pub(crate) fn router(routes: Vec<Route>, app: &App) -> Router {
     let mut router = Router::new().fallback(refusal::no_route.layer(guard(Access::Anyone)));
     for (path, routes) in paths {
         let is_guarded = routes.iter().all(|route| route.access.needs_caller());
-        let services = routes.into_iter().map(|route| match route.access.needs_caller() {
-            true => route.service.route_layer(guard(route.access)),
-            false => route.service,
+        let services = routes.into_iter().map(|route| {
+            if route.access.needs_caller() {
+                route.service.route_layer(guard(route.access))
+            } else {
+                route.service
+            }
         });
         let service = services.fold(MethodRouter::new(), MethodRouter::merge);
         router = router.route(
             path,
-            match is_guarded {
-                true => service.fallback(refusal::wrong_method.layer(guard(Access::Anyone))),
-                false => service,
+            if is_guarded {
+                service.fallback(refusal::wrong_method.layer(guard(Access::Anyone)))
+            } else {
+                service
             },
         );
     }

@@ -111,9 +111,10 @@ impl Feed {
             }
             let mut reader = self.engine.runtime.store.read().await?;
             let trigger = reader.trigger(id).await?;
-            let place = match trigger.requester.person == self.engine.caller.person {
-                true => Some(Place::of(&reader.thread(trigger.thread).await?.address)),
-                false => None,
+            let place = if trigger.requester.person == self.engine.caller.person {
+                Some(Place::of(&reader.thread(trigger.thread).await?.address))
+            } else {
+                None
             };
             self.triggers.insert(id, place);
         }

@@ -211,12 +211,10 @@ async fn seed(
     let audience = thread.address.is_direct().then_some(from.person.as_str());
     for Earlier { by_bot, text } in earlier.into_iter().filter(|earlier| !earlier.text.trim().is_empty()) {
         let text = tx.snapshot.scrub(&text::clip(&text, MAX_TEXT));
-        let new = match by_bot {
-            true => NewMessage::new(Source::Bot, bot.as_str(), &text),
-            false => NewMessage {
-                person: Some(&from.person),
-                ..NewMessage::new(Source::Person, &from.name, &text)
-            },
+        let new = if by_bot {
+            NewMessage::new(Source::Bot, bot.as_str(), &text)
+        } else {
+            NewMessage { person: Some(&from.person), ..NewMessage::new(Source::Person, &from.name, &text) }
         };
         tx.add_message(thread, NewMessage { audience, ..new }).await?;
     }

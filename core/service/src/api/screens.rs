@@ -275,9 +275,10 @@ impl ScreenView {
 }
 
 fn driving(seated: Seated) -> Result<Seated> {
-    match seated.view.driving {
-        true => Ok(seated),
-        false => Err(Error::Conflict("you do not have this screen; take it over first".to_owned())),
+    if seated.view.driving {
+        Ok(seated)
+    } else {
+        Err(Error::Conflict("you do not have this screen; take it over first".to_owned()))
     }
 }
 

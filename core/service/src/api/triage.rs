@@ -111,11 +111,10 @@ impl Engine {
             };
             score.examples += 1;
             score.unsure += usize::from(got == "unsure");
-            match got == expected {
-                true => score.right += 1,
-                false => {
-                    score.mistakes.push(Mistake { text: text.clone(), expected: expected.to_owned(), got })
-                }
+            if got == expected {
+                score.right += 1
+            } else {
+                score.mistakes.push(Mistake { text: text.clone(), expected: expected.to_owned(), got })
             }
         }
         score

@@ -69,9 +69,10 @@ impl Session {
 
     /// The number of the latest migration, or 0 where there is no store.
     pub async fn format(&mut self) -> Result<i64> {
-        match self.table_names().await?.iter().any(|name| name == "migrations") {
-            true => self.number("SELECT MAX(number) AS value FROM migrations", args![]).await,
-            false => Ok(0),
+        if self.table_names().await?.iter().any(|name| name == "migrations") {
+            self.number("SELECT MAX(number) AS value FROM migrations", args![]).await
+        } else {
+            Ok(0)
         }
     }
 

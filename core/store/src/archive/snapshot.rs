@@ -90,9 +90,10 @@ impl Snapshot {
     }
 
     async fn if_there<T: crate::sql::FromRow>(&mut self, table: &str, sql: &str) -> Result<Vec<T>> {
-        match self.session.table_names().await?.iter().any(|name| name == table) {
-            true => self.session.all(sql, args![]).await,
-            false => Ok(Vec::new()),
+        if self.session.table_names().await?.iter().any(|name| name == table) {
+            self.session.all(sql, args![]).await
+        } else {
+            Ok(Vec::new())
         }
     }
 

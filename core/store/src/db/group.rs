@@ -45,9 +45,10 @@ impl Group {
 }
 
 pub(crate) fn begin(store: &Store, link: &mut Link, syncs: bool) -> Result<()> {
-    match store.0.group.is_open() {
-        true => link.on_sqlite(|sqlite| sqlite.execute("SAVEPOINT member")),
-        false => link.on_sqlite(|sqlite| sqlite.begin(syncs)),
+    if store.0.group.is_open() {
+        link.on_sqlite(|sqlite| sqlite.execute("SAVEPOINT member"))
+    } else {
+        link.on_sqlite(|sqlite| sqlite.begin(syncs))
     }
 }
 

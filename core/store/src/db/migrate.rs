@@ -54,9 +54,10 @@ pub(crate) async fn run(tx: &mut Tx, displaces: bool) -> Result<()> {
 /// Each migration with its number, in one database's own words.
 pub(crate) fn scripts(is_postgres: bool) -> impl Iterator<Item = (i64, String)> {
     // A line that starts with `own` is a comment to the other database.
-    let (own, row_id, bytes) = match is_postgres {
-        true => ("--postgres ", "BIGSERIAL PRIMARY KEY", "BYTEA"),
-        false => ("--sqlite ", "INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB"),
+    let (own, row_id, bytes) = if is_postgres {
+        ("--postgres ", "BIGSERIAL PRIMARY KEY", "BYTEA")
+    } else {
+        ("--sqlite ", "INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB")
     };
     (1..).zip(
         MIGRATIONS

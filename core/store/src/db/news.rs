@@ -62,7 +62,7 @@ impl Store {
     }
 
     /// Passes a line on soon, and before the news of any later commit. See [`Self::keep_telling`].
-    pub fn send_news(&self, line: &str) {
+    pub fn queue_news(&self, line: &str) {
         let mut lines = self.0.unsent_news.lock();
         if self.is_shared() && lines.len() + line.len() < MOST_UNTOLD_BYTES {
             lines.extend([line, "\n"]);
@@ -88,7 +88,7 @@ impl Store {
 
 impl Tx {
     /// Passes a line on to the other processes if this transaction commits.
-    pub fn send_news(&mut self, line: &str) {
+    pub fn queue_news(&mut self, line: &str) {
         self.told.extend([line, "\n"]);
     }
 

@@ -69,24 +69,27 @@ impl Link {
 
     /// Runs statements that have no parameters, however long they take. The text is ours, never a user's.
     pub(crate) async fn script(&mut self, sql: &str) -> Result<()> {
-        match self.is_postgres() {
-            true => self.on_postgres(Statement::Script(sql), Duration::MAX).await.map(drop),
-            false => self.on_sqlite(|sqlite| sqlite.script(sql)),
+        if self.is_postgres() {
+            self.on_postgres(Statement::Script(sql), Duration::MAX).await.map(drop)
+        } else {
+            self.on_sqlite(|sqlite| sqlite.script(sql))
         }
     }
 
     /// Quick, and with no parameters. Only PostgreSQL takes several statements here.
     pub(crate) async fn command(&mut self, sql: &str) -> Result<Vec<Row>> {
-        match self.is_postgres() {
-            true => self.on_postgres(Statement::Script(sql), ANSWER_TIME).await,
-            false => self.on_sqlite(|sqlite| sqlite.rows(sql, &[])),
+        if self.is_postgres() {
+            self.on_postgres(Statement::Script(sql), ANSWER_TIME).await
+        } else {
+            self.on_sqlite(|sqlite| sqlite.rows(sql, &[]))
         }
     }
 
     pub(crate) async fn rows(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<Vec<Row>> {
-        match self.is_postgres() {
-            true => self.on_postgres(Statement::Query(sql, args), ANSWER_TIME).await,
-            false => self.on_sqlite(|sqlite| sqlite.rows(sql, &args)),
+        if self.is_postgres() {
+            self.on_postgres(Statement::Query(sql, args), ANSWER_TIME).await
+        } else {
+            self.on_sqlite(|sqlite| sqlite.rows(sql, &args))
         }
     }
 

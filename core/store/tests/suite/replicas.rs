@@ -33,20 +33,20 @@ async fn news_of_any_length_arrives_in_order_and_only_with_its_commit() {
     // Its pieces are alike, and end within a character.
     let long = "語'\\".repeat(20_000);
 
-    begin(&speaker).await.send_news("rolled back");
+    begin(&speaker).await.queue_news("rolled back");
     let mut own = begin(&other).await;
-    own.send_news("its own");
+    own.queue_news("its own");
     own.commit().await.unwrap();
-    speaker.send_news("first");
+    speaker.queue_news("first");
     let mut tx = begin(&speaker).await;
-    tx.send_news(&long);
-    tx.send_news("last");
+    tx.queue_news(&long);
+    tx.queue_news("last");
     tx.commit().await.unwrap();
 
     for expected in ["first", &long, "last"] {
         assert_eq!(hear(&mut listener).await, line(expected));
     }
-    speaker.send_news("with no commit");
+    speaker.queue_news("with no commit");
     tokio::select! {
         heard = hear(&mut listener) => assert_eq!(heard, line("with no commit")),
         () = speaker.keep_telling() => panic!("it never ends"),

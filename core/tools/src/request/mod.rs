@@ -72,12 +72,13 @@ impl Tool for Requests {
             return Intent::new(NAME, spelt_out(arguments, "", ""), Effect::ReadOnly);
         };
         let seen = spelt_out(arguments, draft.method.as_str(), draft.url.host_str().unwrap_or_default());
-        match draft.only_reads() {
-            true => Intent::new(NAME, seen, Effect::ReadOnly),
-            false => Intent {
+        if draft.only_reads() {
+            Intent::new(NAME, seen, Effect::ReadOnly)
+        } else {
+            Intent {
                 caution: Some("the request may change something outside".to_owned()),
                 ..Intent::new(NAME, seen, Effect::Effectful)
-            },
+            }
         }
     }
 
@@ -161,9 +162,10 @@ async fn show(mut response: Response, deadline: Instant) -> ToolOutput {
     if let Some(cut) = http::read_body(&mut response, &mut body, |_| MAX_BYTES, deadline).await {
         text += &format!("(The body was {cut}.)\n");
     }
-    text += &match body.contains(&0) {
-        true => format!("\n({} bytes that are not text)", body.len()),
-        false => format!("\n{}", String::from_utf8_lossy(&body)),
+    text += &if body.contains(&0) {
+        format!("\n({} bytes that are not text)", body.len())
+    } else {
+        format!("\n{}", String::from_utf8_lossy(&body))
     };
     ToolOutput {
         is_error: status.is_client_error() || status.is_server_error(),

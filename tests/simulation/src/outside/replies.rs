@@ -162,9 +162,10 @@ fn arguments(tool: &str, word: &str, dice: &mut Dice) -> Value {
         "handoff" => json!({ "to": bot, "note": word }),
         "delegate" => {
             let mut arguments = json!({ "goal": word });
-            match dice.chance(50) {
-                true => arguments["to"] = bot.into(),
-                false => arguments["tools"] = json!([dice.pick(&["search", "files", "shell"]), "delegate"]),
+            if dice.chance(50) {
+                arguments["to"] = bot.into()
+            } else {
+                arguments["tools"] = json!([dice.pick(&["search", "files", "shell"]), "delegate"])
             }
             for (key, value) in
                 [("deadline", json!("3m")), ("verifier", json!(dice.pick(&BOTS))), ("after", json!([task]))]

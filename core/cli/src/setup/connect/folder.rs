@@ -169,9 +169,12 @@ impl Folder {
 
     /// Files in memory are read as if from the working directory, so `${file:…}` is told the folder.
     fn source<'a>(&self, files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Source {
-        let anchor = |rest: &str| match Path::new(rest.trim_start()).is_absolute() {
-            true => format!("${{file:{rest}"),
-            false => format!("${{file:{}/{}", self.dir.display(), rest.trim_start()),
+        let anchor = |rest: &str| {
+            if Path::new(rest.trim_start()).is_absolute() {
+                format!("${{file:{rest}")
+            } else {
+                format!("${{file:{}/{}", self.dir.display(), rest.trim_start())
+            }
         };
         Source::from_files(files.into_iter().map(|(name, text)| {
             let mut pieces = text.splitn(if name == DOTENV { 1 } else { usize::MAX }, "${file:");

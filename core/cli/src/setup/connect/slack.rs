@@ -21,9 +21,10 @@ pub fn ask(args: &Connect, folder: &Folder) -> Result<Entry> {
     };
     let entry = |bot_token: &str, second: &str| {
         let entry = Entry::at(args.url.as_deref()).secret("bot_token", "SLACK_BOT", bot_token);
-        match over_http {
-            true => entry.secret("signing_secret", "SLACK_SIGNING", second).without("app_token"),
-            false => entry.secret("app_token", "SLACK_APP", second).without("signing_secret"),
+        if over_http {
+            entry.secret("signing_secret", "SLACK_SIGNING", second).without("app_token")
+        } else {
+            entry.secret("app_token", "SLACK_APP", second).without("signing_secret")
         }
     };
     folder.draft(&entry(UNKNOWN, UNKNOWN))?;
@@ -39,16 +40,18 @@ pub fn ask(args: &Connect, folder: &Folder) -> Result<Entry> {
         say!("2. Under Install App, install it in your workspace and copy the Bot User OAuth Token.");
         say!(
             "3. Under Basic Information, {}.\n",
-            match over_http {
-                true => "copy the Signing Secret",
-                false => "generate an App-Level Token with the scope connections:write",
+            if over_http {
+                "copy the Signing Secret"
+            } else {
+                "generate an App-Level Token with the scope connections:write"
             }
         );
     }
     let bot_token = Question::secret("bot token, xoxb-…", "--bot-token", args.bot_token.as_deref()).ask()?;
-    let second = match over_http {
-        true => Question::secret("signing secret", "--signing-secret", args.signing_secret.as_deref()),
-        false => Question::secret("app-level token, xapp-…", "--app-token", args.app_token.as_deref()),
+    let second = if over_http {
+        Question::secret("signing secret", "--signing-secret", args.signing_secret.as_deref())
+    } else {
+        Question::secret("app-level token, xapp-…", "--app-token", args.app_token.as_deref())
     };
     Ok(entry(&bot_token, &second.ask()?))
 }

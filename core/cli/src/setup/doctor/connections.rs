@@ -63,9 +63,10 @@ fn health(connection: &ConnectionStatus) -> Vec<Finding> {
 }
 
 async fn stopped(flags: &Flags, store: Store, fleet: Option<&Fleet>) -> Vec<Diagnosis> {
-    let place = match store.is_shared() {
-        true => "PostgreSQL".to_owned(),
-        false => format!("SQLite in {}", flags.data.display()),
+    let place = if store.is_shared() {
+        "PostgreSQL".to_owned()
+    } else {
+        format!("SQLite in {}", flags.data.display())
     };
     // Opening it commits a transaction.
     let mut checks = vec![diagnosis("store", vec![Finding::ok(format!("{place} can be read and written"))])];

@@ -79,9 +79,10 @@ impl Screen {
         let working = self.working.iter().cloned();
         let status: Vec<_> =
             working.chain(self.tasks.iter().map(|counts| format!("Tasks: {counts}"))).collect();
-        let open = match self.line.is_empty() && !status.is_empty() {
-            true => style(status.join(" ")).dim().to_string(),
-            false => self.line.clone(),
+        let open = if self.line.is_empty() && !status.is_empty() {
+            style(status.join(" ")).dim().to_string()
+        } else {
+            self.line.clone()
         };
         self.open_rows = measure_text_width(&open).div_ceil(width);
         self.is_drawn = true;

@@ -186,9 +186,10 @@ fn greeting(session: &Session) -> String {
         [] => to.name.to_string(),
         bots => format!("{} ({})", to.name, bots.join(", ")),
     };
-    let fleet = match session.runs_the_fleet() {
-        true => "The fleet runs until you leave".to_owned(),
-        false => format!("The fleet runs at {}", client.address()),
+    let fleet = if session.runs_the_fleet() {
+        "The fleet runs until you leave".to_owned()
+    } else {
+        format!("The fleet runs at {}", client.address())
     };
     format!(
         "Talking to {who} in thread {thread}.\n{fleet}.\n!help lists the commands, Ctrl-C stops an answer, Ctrl-D leaves."

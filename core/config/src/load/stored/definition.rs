@@ -34,9 +34,10 @@ impl Definition {
 
     /// Refuses one that is too large to be stored and shown.
     pub fn within_limit(self) -> Result<Self, Problem> {
-        match self.text.len() > MAX_BYTES {
-            true => Err(Place::file("the definition").problem("is larger than 256 KiB", "shorten it")),
-            false => Ok(self),
+        if self.text.len() > MAX_BYTES {
+            Err(Place::file("the definition").problem("is larger than 256 KiB", "shorten it"))
+        } else {
+            Ok(self)
         }
     }
 

@@ -75,9 +75,10 @@ impl Recipe {
         let files = self.source.yaml_files().map(|(file, text)| {
             let text = text?;
             let root = yaml::parse(text, &Place::file(file))?;
-            let sightings = match load::is_fleet_file(file) {
-                true => self.survey::<FleetFile>(&root).1,
-                false => self.survey::<BotFile>(&root).1,
+            let sightings = if load::is_fleet_file(file) {
+                self.survey::<FleetFile>(&root).1
+            } else {
+                self.survey::<BotFile>(&root).1
             };
             Ok(Shareable::new(file, text, &root, &sightings))
         });

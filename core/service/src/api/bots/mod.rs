@@ -106,9 +106,10 @@ impl Engine {
     pub async fn pause_bot(&self, name: &str, paused: bool) -> Result<BotView> {
         let (mut tx, sources) = self.begin_managing().await?;
         let (source, _) = sources.living(name)?;
-        match paused {
-            true => pause::pause(&mut tx, &source.name, &self.caller.name).await?,
-            false => pause::resume(&mut tx, &source.name, &self.caller.name).await?,
+        if paused {
+            pause::pause(&mut tx, &source.name, &self.caller.name).await?
+        } else {
+            pause::resume(&mut tx, &source.name, &self.caller.name).await?
         }
         let pauses = tx.pauses().await?;
         tx.commit().await?;
@@ -130,15 +131,14 @@ impl Engine {
         dry_run: bool,
     ) -> Result<BotChange> {
         let (snapshot, checked) = (tx.snapshot.clone(), draft.check(&tx, sources)?);
-        let change = match dry_run {
-            true => checked.preview(),
-            false => {
-                let change = checked.commit(&mut tx, &self.caller.name, None).await?;
-                tx.commit().await?;
-                // So that the caller's next request meets the change. The status shows a refusal.
-                bots::lay_over(&self.runtime).await?.ok();
-                change
-            }
+        let change = if dry_run {
+            checked.preview()
+        } else {
+            let change = checked.commit(&mut tx, &self.caller.name, None).await?;
+            tx.commit().await?;
+            // So that the caller's next request meets the change. The status shows a refusal.
+            bots::lay_over(&self.runtime).await?.ok();
+            change
         };
         Ok(BotChange { diff: snapshot.scrub(&change.diff), ..change })
     }

@@ -19,9 +19,10 @@ impl Seen {
 
     /// `part` is a bot's name, or words of a helper's goal.
     fn plays(&self, part: &str) -> bool {
-        match self.is_helper() {
-            true => self.text().lines().nth(1).is_some_and(|goal| goal.contains(part)),
-            false => self.bot() == part,
+        if self.is_helper() {
+            self.text().lines().nth(1).is_some_and(|goal| goal.contains(part))
+        } else {
+            self.bot() == part
         }
     }
 }

@@ -57,7 +57,7 @@ impl Store {
         if self.0.health.is_current() {
             tx.drop_orphaned_connections().await?;
         }
-        tx.send_news(line);
+        tx.queue_news(line);
         tx.commit().await
     }
 }

@@ -139,9 +139,10 @@ impl Tx {
         let delete = delete.replace("$1", &cut_off.millis().to_string()).replace("$2", &format!("'{month}'"));
         let rows = delete.trim_start_matches("DELETE FROM ");
         let table = rows.split(' ').next().unwrap_or_default();
-        let some = match self.is_postgres() {
-            true => format!("ctid = ANY (ARRAY (SELECT ctid FROM {rows} LIMIT {limit}))"),
-            false => format!("rowid IN (SELECT rowid FROM {rows} LIMIT {limit})"),
+        let some = if self.is_postgres() {
+            format!("ctid = ANY (ARRAY (SELECT ctid FROM {rows} LIMIT {limit}))")
+        } else {
+            format!("rowid IN (SELECT rowid FROM {rows} LIMIT {limit})")
         };
         let deleted = self.link()?.command(&format!("DELETE FROM {table} WHERE {some} RETURNING 1")).await?;
         Ok(deleted.len() < limit)

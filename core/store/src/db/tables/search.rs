@@ -102,9 +102,10 @@ impl Reader {
         more: Vec<Cell>,
     ) -> Result<Vec<T>> {
         let Search { query, any_word, bot, limit } = search;
-        let (sql, words) = match self.is_postgres() {
-            true => (postgres, query.joined('\'', if any_word { " | " } else { " & " })),
-            false => (sqlite, query.joined('"', if any_word { " OR " } else { " AND " })),
+        let (sql, words) = if self.is_postgres() {
+            (postgres, query.joined('\'', if any_word { " | " } else { " & " }))
+        } else {
+            (sqlite, query.joined('"', if any_word { " OR " } else { " AND " }))
         };
         self.all(sql, [args![words, limit, bot.map_or("", Name::as_str)], more].concat()).await
     }
