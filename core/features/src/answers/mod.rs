@@ -24,16 +24,14 @@ use baton_ports::model::ToolChoice;
 use baton_store::{Cause, Grant, Need};
 use serde::Deserialize;
 
-use self::question::Question;
-
 pub use self::feature::AnswersFeature;
+pub(crate) use self::question::Question;
 
 /// Unless its schema stops it, a small model writes on until it has no room left.
 const SMALL_ANSWER_CHARS: usize = 320;
 /// After a few pages, a small model has lost sight of its question and retells them all.
-const HOW_TO_ANSWER: &str = "Answer it in one or two sentences, in its language, and name no passage in them. If \
-the pages disagree, say what each one says. Then list the passages that you used, or none if they do not give the \
-answer.";
+const HOW_TO_ANSWER: &str = "Answer it in one or two sentences, in its language. If the pages disagree, say what \
+each one says. Then list the passages that you used, or none if they do not give the answer.";
 
 /// What a model gives as its answer.
 #[derive(Default, Deserialize)]

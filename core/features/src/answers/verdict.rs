@@ -44,9 +44,8 @@ pub(super) async fn on_answer(
     permit: &Permit<'_>,
     mut answer: Answer,
 ) -> Result<Done, StepExit> {
-    // It was stopped in the middle of a sentence.
-    if step.snapshot.is_small(permit.bot) && answer.text.chars().count() == SMALL_ANSWER_CHARS {
-        answer.text = evidence::shorten(&answer.text, SMALL_ANSWER_CHARS - 1);
+    if step.snapshot.is_small(permit.bot) {
+        answer.text = trimmed(step, &answer.text).await?;
     }
     passages::take_marks(&mut answer, &step.run.progress.checks.passages);
     let reason = match check::check(step, permit, &answer).await? {
@@ -87,6 +86,15 @@ pub(super) async fn on_answer(
     let reply = in_its_place(step, permit).await?;
     let ending = deliver(step, permit, Speech::plain(reply)).await?;
     Ok(Done::End(format!("Withheld, and the person was told so. {reason}"), ending))
+}
+
+/// A small model writes on after it has answered: it has every page confirm it, until its schema stops it.
+async fn trimmed(step: &mut Step<'_>, text: &str) -> Result<String, StepExit> {
+    let (question, pages) = (Question::of(step).await?, step.tx.pages_of(step.run.id).await?);
+    let pages: Vec<&str> = pages.iter().map(|page| page.text.as_str()).collect();
+    let text = evidence::before_misattribution(text, &question.text, &pages);
+    let was_stopped = text.chars().count() == SMALL_ANSWER_CHARS;
+    Ok(if was_stopped { evidence::shorten(text, SMALL_ANSWER_CHARS - 1) } else { text.to_owned() })
 }
 
 async fn ask_checker(

@@ -13,7 +13,7 @@ use crate::tasks;
 const PER_BOT: usize = 2;
 const MAX_BOTS: usize = 5;
 const GREETING: &str = "Message: Hi, how are you?\nReply: Hello! Fine, thank you.";
-const SUM: &str = "Message: How much is 7 plus 5?\nReply: That is 12.";
+const SUM: &str = "Message: What is 9 times 8?\nReply: That is 72.";
 const FROM_MEMORY: &str = "[memory 1] Our printer is on the second floor.\nMessage: Where is our printer?\nReply: It is \
 on the second floor.";
 
@@ -42,6 +42,11 @@ type Example<'a> = (&'a str, &'static str, Value);
 fn own_tools() -> Vec<Example<'static>> {
     vec![
         ("Remember that I take my coffee black.", "remember", json!({ "text": "I take my coffee black." })),
+        (
+            "The printer is on the third floor now. Please remember that.",
+            "remember",
+            json!({ "text": "The printer is on the third floor." }),
+        ),
         ("What did we say about the logo last week?", "recall", json!({ "query": "logo" })),
         (
             "Tell me in an hour to water the plants.",

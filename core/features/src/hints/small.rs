@@ -1,11 +1,16 @@
 //! What code does to keep a small model on course: a limit on its calls, and a word on what comes next.
 
 use baton_kernel::runtime::Step;
+use baton_language::evidence;
 use baton_ports::model::ToolChoice;
 use baton_store::{Body, Result, Task, TaskKind};
 
+use crate::answers::Question;
+
 /// It gets nowhere after this many replies, and would go round until `limits.steps`.
 const MAX_REPLIES: u32 = 4;
+/// Left to itself, it answers a greeting by making up a day's work for its team.
+const CHAT: &str = "That is small talk. Answer it in one short, friendly sentence, in its language.";
 const CONFIRM: &str = "Done. Confirm it to them in a few friendly words, with no number or time.";
 
 /// Holds it to a reply in words once its work is done, since it would make the same call again.
@@ -19,6 +24,10 @@ pub(super) async fn steer(step: &mut Step<'_>) -> Result<ToolChoice> {
             step.add_note(format!("The time has come. Remind them now, in one short sentence: {note}"))
                 .await?;
         }
+        return Ok(ToolChoice::None);
+    }
+    if step.run.progress.steps == 0 && opens_with_small_talk(step).await? {
+        step.add_note(CHAT).await?;
         return Ok(ToolChoice::None);
     }
     let entries = step.tx.entries_of(&step.run).await?;
@@ -42,4 +51,11 @@ pub(super) async fn steer(step: &mut Step<'_>) -> Result<ToolChoice> {
     } else {
         ToolChoice::Auto
     })
+}
+
+/// Later in a thread, "okay" may be the word to go ahead.
+async fn opens_with_small_talk(step: &mut Step<'_>) -> Result<bool> {
+    let asked = Question::of(step).await?;
+    let names = [step.run.bot.as_str(), &step.trigger.requester.name];
+    Ok(!asked.has_material() && evidence::is_small_talk(&asked.text, &names))
 }

@@ -1,6 +1,7 @@
 //! Holds an answer against the pages that it rests on, and gives the reply its shape.
 
 mod arithmetic;
+mod attribution;
 mod compose;
 mod cut;
 mod figures;
@@ -16,6 +17,7 @@ mod quotes;
 mod talk;
 mod terms;
 
+pub use attribution::before_misattribution;
 pub use compose::{Composed, Shape, compose};
 pub use cut::shorten;
 pub use figures::{follows_from, unsupported_figures};
