@@ -3,7 +3,7 @@
 use baton_kernel::runtime::Step;
 use baton_language::evidence;
 use baton_ports::model::ToolChoice;
-use baton_store::{Body, Result, Task, TaskKind};
+use baton_store::{Body, Result};
 
 use crate::answers::Question;
 
@@ -16,14 +16,6 @@ const CONFIRM: &str = "Done. Confirm it to them in a few friendly words, with no
 /// Holds it to a reply in words once its work is done, since it would make the same call again.
 pub(super) async fn steer(step: &mut Step<'_>) -> Result<ToolChoice> {
     if step.assignment.is_relay {
-        let reminder = step
-            .state
-            .get::<Task>()
-            .filter(|task| task.kind == TaskKind::FollowUp && step.run.progress.steps == 0);
-        if let Some(note) = reminder.map(|task| task.goal.clone()) {
-            step.add_note(format!("The time has come. Remind them now, in one short sentence: {note}"))
-                .await?;
-        }
         return Ok(ToolChoice::None);
     }
     if step.run.progress.steps == 0 && opens_with_small_talk(step).await? {

@@ -91,12 +91,24 @@ async fn report(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> 
     if telling == Telling::Done {
         return Ok(());
     }
-    let waiter = task.waiter.as_ref().filter(|bot| tx.snapshot.fleet.bots.contains_key(*bot));
+    let waiter = task.waiter.as_ref().and_then(|bot| tx.snapshot.fleet.bots.get(bot));
+    let is_small = waiter.is_some_and(|bot| tx.snapshot.is_small(bot));
     // A checked report would gain nothing from being retold, nor would a stop.
     let as_it_is = task.ending == Some(TaskEnding::Stopped) || is_report(task);
-    let Some(bot) = waiter.filter(|_| !as_it_is) else { return tell_by_code(tx, task, None).await };
+    let (Some(bot), false) = (waiter.map(|bot| bot.name.clone()), as_it_is) else {
+        return tell_by_code(tx, task, None).await;
+    };
     let (trigger, thread) = (tx.trigger(task.trigger_id).await?, tx.thread(task.thread).await?);
-    let woken = run::enqueue(tx, &trigger, &thread, bot, Cause::TaskEnded { task: task.id }).await?;
+    // A small model would say that the thing has been done.
+    if is_small
+        && task.kind == TaskKind::FollowUp
+        && task.brief.matched.is_none()
+        && task.ending == Some(TaskEnding::Done)
+    {
+        let reminder = format!("Reminder: {}", task.goal);
+        return ReplyTo::trigger(tx, &trigger, thread).await?.report(tx, &reminder).await;
+    }
+    let woken = run::enqueue(tx, &trigger, &thread, &bot, Cause::TaskEnded { task: task.id }).await?;
     let note = describe(&format!("It is {}. ", tx.now()), task)
         .and(format!("Tell {} how it stands.", trigger.requester.name));
     tx.add_input(woken.id, None, Some(note)).await?;

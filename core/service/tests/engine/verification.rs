@@ -266,3 +266,17 @@ async fn a_reply_that_waits_to_be_sorted_outlives_a_restart() {
 
     assert_eq!(world.replies("ask").await, ["ask: Any time!"]);
 }
+
+#[tokio::test]
+async fn a_small_model_only_greets_a_greeting_and_code_posts_its_reminder() {
+    let world = start(Files::of(&[]).bot("lead", "tools: [follow_up]").model("default", "small: true")).await;
+    let later = calls("follow_up", json!({ "note": "Check the oven.", "deadline": "20m" }));
+    world.model.script([says("Hello!"), later, says("I will.")]);
+    world.say("lead", "Good morning!").await;
+    world.say("lead", "Okay").await;
+    world.advance(std::time::Duration::from_secs(20 * 60)).await;
+
+    let choices = Vec::from_iter(world.model.seen().into_iter().map(|seen| seen.request.choice));
+    assert_eq!(choices, [ToolChoice::None, ToolChoice::Auto, ToolChoice::None]);
+    assert_has(&world.replies("lead").await[2], "Reminder: Check the oven.");
+}
