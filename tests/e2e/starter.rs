@@ -40,8 +40,8 @@ async fn keyless() -> Baton {
 #[tokio::test]
 #[ignore = "downloads a model; run tests/run"]
 async fn with_no_key_and_no_fleet_the_embedded_model_answers() {
-    let said = keyless().await.run(&["ask", "writer", "What is the capital of France?"]).await;
-    assert!(said.success().contains("Paris"));
+    let said = keyless().await.run_with_input(&[], "What is the capital of France?\n").await.success();
+    assert!(said.contains("Paris"), "{said}");
 }
 
 /// Too small to answer well, which is the point: what it posts is checked all the same.
@@ -55,5 +55,10 @@ async fn a_tiny_real_model_makes_valid_calls_and_posts_nothing_unchecked() {
         env!("CARGO_MANIFEST_DIR")
     );
     std::fs::write(baton.path("bridge.yaml"), scenario).unwrap();
-    baton.run(&["test", "--real", baton.path("bridge.yaml").to_str().unwrap()]).await.success();
+    let fleet = baton.fleet_folder();
+    baton.run(&["init", fleet.to_str().unwrap()]).await.success();
+    let model = "models: { default: { name: embedded/HuggingFaceTB/SmolLM2-135M-Instruct, tools: true } }";
+    baton.write("fleet.yaml", model);
+    let (fleet, scenario) = (fleet.display().to_string(), baton.path("bridge.yaml").display().to_string());
+    baton.run(&["test", "--fleet", &fleet, "--real", &scenario]).await.success();
 }

@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use baton_config::{Schedule, fill_secret_names, secret_names, format_duration, format_size, parse_duration, parse_size};
+use baton_config::{
+    Schedule, fill_secret_names, format_duration, format_size, parse_duration, parse_size, secret_names,
+};
 use baton_protocol::Time;
 
 const ZONES: [&str; 3] = ["UTC", "Europe/Berlin", "Australia/Lord_Howe"];

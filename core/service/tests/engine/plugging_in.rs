@@ -73,13 +73,15 @@ async fn a_feature_adds_a_tool_a_command_and_a_timer_that_outlives_a_restart() {
 
     world.restart().await;
     world.advance(3 * MINUTE).await;
+    assert_eq!(world.replies_in("ada", "main").await, [""; 0]);
     assert_eq!(world.replies("ada").await, ["ada: Four minutes.", "baton: The kettle is on, admin."]);
     world.advance(MINUTE).await;
     world.say("ada", "!tea").await;
     world.say("ada", "!help").await;
     let replies = world.replies("ada").await;
-    assert_eq!(replies[2..4], ["baton: The tea is ready.", "baton: The kettle is off, admin."]);
-    assert_has(&replies[4], "signs you in to the console\n!tea: whether a pot is on\n!help: this list");
+    assert_eq!(world.replies_in("ada", "main").await, ["baton: The tea is ready."]);
+    assert_eq!(replies[2], "baton: The kettle is off, admin.");
+    assert_has(&replies[3], "signs you in to the console\n!tea: whether a pot is on\n!help: this list");
 }
 
 #[tokio::test]

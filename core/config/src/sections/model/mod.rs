@@ -50,7 +50,7 @@ section! {
         context: Count<256, 100_000_000>,
         /// The most tokens in one reply, reasoning included.
         max_output: Count<1, 10_000_000>,
-        /// Whether it can call tools. Default: true, unless Ollama says otherwise or it is a multi-agent model.
+        /// Whether it can call tools. Default: true, unless Ollama says otherwise, or it is a multi-agent model or an embedded SmolLM2.
         tools: bool,
         /// Whether code takes more of its steps for it. Default: true for an embedded model, and for one of Ollama's under 5 billion parameters.
         small: bool,
@@ -154,7 +154,10 @@ impl ModelEntry {
             headers: headers(section, api, is_anthropic, environment, report),
             price: price(&section.price, usual_price, api, &name, report)?,
             effort: section.effort.get().map(|effort| effort.to_lowercase()),
-            tools: section.tools.or(served.is_none_or(|served| served.tools)),
+            // A SmolLM2 that is offered tools no longer answers even plain questions.
+            tools: section
+                .tools
+                .or(served.is_none_or(|served| served.tools) && !(embedded && name.contains("SmolLM2"))),
             small: section
                 .small
                 .or(embedded || served.and_then(|it| it.parameters).is_some_and(|count| count < SMALL)),
