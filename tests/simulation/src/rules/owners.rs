@@ -1,6 +1,6 @@
 //! Runs take turns, a thread has one owner, and a task has one run at work on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use baton_store::{Cause, Reader, Run, RunState};
 
@@ -10,6 +10,7 @@ use crate::fleet::MAX_HANDOFFS;
 
 pub async fn check(reader: &mut Reader, books: &Books, news: &News) -> Result<(), Broken> {
     let mut lanes: BTreeMap<String, Vec<&Run>> = BTreeMap::new();
+    let mut conversations = BTreeSet::new();
     for run in books.open_runs() {
         let in_room = ["C", "team"].contains(&books.addresses[&run.thread].channel.as_str());
         let lane = match run.cause {
@@ -27,8 +28,11 @@ pub async fn check(reader: &mut Reader, books: &Books, news: &News) -> Result<()
             }
             Cause::Routine { .. } => format!("routine {:?}", books.triggers[&run.trigger_id].routine),
             _ if in_room => format!("thread {}", run.thread),
-            _ => format!("conversation {}", run.conversation),
+            // A bot's guests and its members have a conversation each, and take turns all the same.
+            _ => format!("{} of {} in thread {}", run.lane, run.bot, run.thread),
         };
+        let is_alone = run.state == RunState::Behind || conversations.insert(run.conversation);
+        ensure!(Owner, is_alone, "two runs have their turn in conversation {}", run.conversation);
         lanes.entry(lane).or_default().push(run);
 
         let holds_baton = matches!(run.cause, Cause::Addressed | Cause::ToOwner | Cause::Handoff { .. });

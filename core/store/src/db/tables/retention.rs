@@ -63,7 +63,10 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM events WHERE received_at < $1
         AND NOT EXISTS (SELECT 1 FROM triggers WHERE event = events.id)
         AND NOT EXISTS (SELECT 1 FROM payloads WHERE event = events.id)",
+    // Guests' turns go by the lane of the members' conversation, even if that one is empty.
     "DELETE FROM conversations WHERE NOT EXISTS (SELECT 1 FROM runs WHERE conversation = conversations.id)
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE thread = conversations.thread
+                          AND lane = 'conversation/' || CAST(conversations.id AS TEXT))
         AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = conversations.id)
         AND NOT EXISTS (SELECT 1 FROM outputs WHERE conversation = conversations.id)",
     "DELETE FROM heads WHERE digest IN (
