@@ -155,9 +155,9 @@ need_mcp_servers() {
   for name in everything filesystem; do
     local script=$BATON_TEST_MCP/node_modules/.bin/mcp-server-$name
     [[ -e $script ]] || npm_install "$BATON_TEST_MCP" "@modelcontextprotocol/server-$name@$version"
-    printf '#!/usr/bin/env bash\nexec %q %q "$@"\n' "$node_bin/node" "$script" >"$BATON_TEST_MCP/$name"
-    chmod +x "$BATON_TEST_MCP/$name"
+    ln -sf "$script" "$BATON_TEST_MCP/$name"
   done
+  ln -sfn "$node_bin" "$BATON_TEST_MCP/node"
   ln -sf "$venv/bin/mcp-server-time" "$BATON_TEST_MCP/time"
 }
 

@@ -305,3 +305,38 @@ async fn a_damaged_or_newer_archive_or_a_store_with_content_is_refused_whole() {
     assert_shows(&new.run(&["import", good.to_str().unwrap()]).await.stderr, &["this store is not empty"]);
     assert_eq!(json_of(&new, "tasks").await.as_array().unwrap().len(), 1);
 }
+
+/// Each is stopped while it waits on a pipe, by when it has written plain text.
+#[cfg(unix)]
+#[tokio::test]
+async fn an_interrupted_backup_or_restore_leaves_nothing() {
+    use tokio::io::AsyncWriteExt as _;
+
+    let mut baton = Baton::new().await;
+    baton.bot("lead", "");
+    baton.start().await;
+    baton.stop().await;
+    let (workspace, scratch) = (baton.data_folder().join("computers/shared/workspace"), baton.path("tmp"));
+    [&workspace, &scratch].into_iter().try_for_each(fs::create_dir_all).unwrap();
+    let noise = (0..200_000_u64).flat_map(|number| number.wrapping_mul(0x9E37_79B9_7F4A_7C15).to_le_bytes());
+    fs::write(workspace.join("large"), noise.collect::<Vec<u8>>()).unwrap();
+    baton.set("TMPDIR", scratch.display().to_string());
+    baton.run(&["backup", "whole.tar.gz"]).await.success();
+    let archive = fs::read(baton.path("whole.tar.gz")).unwrap();
+
+    for (command, signal, code) in
+        [("backup", "-INT", 130), ("export", "-TERM", 143), ("restore", "-INT", 130)]
+    {
+        let mut process = baton.command(&[command, "-"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let mut input = process.stdin.take().unwrap();
+        if command == "restore" {
+            input.write_all(&archive[..archive.len() / 2]).await.unwrap();
+        }
+        let has_files = async || fs::read_dir(fs::read_dir(&scratch).ok()?.next()?.ok()?.path()).ok()?.next();
+        eventually("it has written a file", has_files).await.unwrap();
+        let id = process.id().unwrap().to_string();
+        assert!(std::process::Command::new("kill").args([signal, &id]).status().unwrap().success());
+        assert_eq!(process.wait().await.unwrap().code(), Some(code), "{command}");
+        assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0, "{command}");
+    }
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use baton_fakes::model::{Request, Step, calls, says};
-use baton_fakes::shop::{BUTTON, FIRST_FIELD, PASSWORD, SECOND_FIELD, Shop, USER};
+use baton_fakes::shop::{BUTTON, FIRST_FIELD, PASSWORD, SECOND_FIELD, SESSION, Shop, USER};
 use baton_fakes::site::Reply;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -22,7 +22,8 @@ async fn fleet(computers: &str) -> (MutexGuard<'static, ()>, Baton, Shop) {
     static TURN: Mutex<()> = Mutex::const_new(());
     let (turn, mut baton) = (TURN.lock().await, Baton::new().await);
     baton.set("RUST_LOG", "debug");
-    baton.fleet(&format!("browser: {{ internet: false }}\ncomputers: {{ {computers} }}"));
+    let allow = "rules: [{ allow: tool == 'browser' }]";
+    baton.fleet(&format!("browser: {{ internet: false }}\ncomputers: {{ {computers} }}\n{allow}"));
     baton.bot("first", "tools: [browser, delegate]");
     (turn, baton, Shop::start().await)
 }
@@ -49,7 +50,7 @@ async fn answered(baton: &Baton, bot: &str, thread: &str) -> Vec<String> {
     last.tool_results().iter().map(|result| result.text.clone()).collect()
 }
 
-fn act(request: &Request, mut action: Value) -> Step {
+pub fn act(request: &Request, mut action: Value) -> Step {
     if let Some(words) = action["ref"].as_str() {
         let lines = request.tool_results().into_iter().rev().flat_map(|result| result.text.lines());
         let line = lines.into_iter().find(|line| line.contains(words)).unwrap_or("none");
@@ -101,6 +102,7 @@ fn assert_password_is_nowhere(baton: &Baton) {
                 let text = String::from_utf8_lossy(&bytes);
                 let found = text.contains(TELLTALE) || text.contains(&*String::from_utf8_lossy(&wide));
                 assert!(!found, "the password is in {}", entry.path().display());
+                assert!(!text.contains(SESSION), "the login's cookie is in {}", entry.path().display());
                 searched.push(entry.file_name().to_string_lossy().into_owned());
             }
         }
@@ -108,7 +110,7 @@ fn assert_password_is_nowhere(baton: &Baton) {
     let mut searched = Vec::new();
     search(&baton.path(""), &mut searched);
     assert!(
-        ["baton.db", "serve.log", "baton-cookies.json"]
+        ["baton.db", "serve.log", "baton-cookies.sealed"]
             .iter()
             .all(|name| searched.contains(&name.to_string()))
     );

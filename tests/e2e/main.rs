@@ -19,6 +19,8 @@ mod deploy;
 mod flags;
 mod gate;
 mod layout;
+#[cfg(target_os = "linux")]
+mod leaks;
 mod licences;
 #[cfg(target_os = "linux")]
 mod limits;

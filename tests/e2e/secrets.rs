@@ -206,3 +206,31 @@ async fn the_routes_are_for_admins_and_never_repeat_a_value() {
         assert_eq!(baton.anonymous(Method::GET, path).bearer_auth(anns).send().await.unwrap().status(), 403);
     }
 }
+
+#[tokio::test]
+async fn a_change_from_stale_grants_is_a_conflict_and_an_admin_can_decline_a_request_for_more() {
+    let mut baton = Baton::new().await;
+    baton.bot("ada", "tools: [ask_secret]");
+    baton.start().await;
+    let grant = ["secrets", "set", "pin", "--bot", "ada", "--host", "a.example"];
+    baton.run_with_input(&grant, "48151623").await.success();
+    let seen = json!({ "bots": ["ada"], "hosts": ["a.example"], "shell": false });
+    let save = async || {
+        let change = json!({ "value": "another-value", "bots": ["ada"], "seen": seen });
+        baton.request(Method::PUT, "/v1/secrets/pin").json(&change).send().await.unwrap().status()
+    };
+    assert_eq!(save().await, 200);
+    baton.run(&["secrets", "revoke", "pin", "--bot", "ada"]).await.success();
+    assert_eq!(save().await, 409);
+
+    baton.model.script([calls("ask_secret", json!({ "name": "pin", "shell": true })), says("Very well.")]);
+    baton.ask("ada", "t", "Go").await;
+    for status in [200, 404] {
+        let decline = baton.request(Method::POST, "/v1/secrets/pin/decline").json(&json!({ "bot": "ada" }));
+        assert_eq!(decline.send().await.unwrap().status(), status);
+    }
+    baton.idle().await;
+    assert_has(&baton.model.requests()[1].new_results()[0].text, "declined");
+    let secret = baton.get("/v1/secrets").await["secrets"][0].take();
+    assert_eq!((&secret["bots"], &secret["shell"]), (&json!([]), &json!(false)));
+}

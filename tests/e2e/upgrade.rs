@@ -103,3 +103,20 @@ async fn the_same_store_is_taken_up_on_postgres() {
     give_fleet(&baton);
     assert_whole(baton).await;
 }
+
+#[tokio::test]
+async fn a_memory_takes_the_place_where_it_was_learnt_if_the_store_knows_it() {
+    let mut baton = Baton::new().await;
+    give_fleet(&baton);
+    let places = r#"
+        UPDATE threads SET platform = 'slack', channel = 'C1' WHERE id = 1;
+        UPDATE threads SET address = replace(replace(address, '"api"', '"slack"'), '"lead"', '"C1"') WHERE id = 1;
+        INSERT INTO memories VALUES (2, 'lead', 'core', 'From a DM.', 'ann', NULL, 0, 1, NULL, 1, 1),
+                                    (3, 'lead', 'core', 'From the console.', NULL, NULL, 0, 1, NULL, 1, 1)"#;
+    restore(&baton, include_str!("stores/migration-11.sql"), places);
+    baton.set("BATON_SECRET_KEY", SECRET_KEY);
+    let listed = crate::tasks::json_of(&baton, "memory").await;
+    let private_to: Vec<_> =
+        listed["memories"].as_array().unwrap().iter().map(|it| &it["private_to"]).collect();
+    assert_eq!(private_to, [&json!(null), &json!("ann"), &json!("#slack:C1")]);
+}

@@ -135,9 +135,13 @@ def an_admin_approves_holds_and_moves_tasks(console: Console) -> None:
     console.say("writer", "Announce 2.4", "second")
     expect(approval).to_contain_text("Version 2.4 is out.")
     assert console.api("GET", "/v1/messages?to=launch")["messages"] == []
-    click(approval, "Approve")
+    click(approval, "Always")
     sent = console.until("/v1/messages?to=launch", lambda answer: answer["messages"])["messages"]
     assert [message["text"][:19] for message in sent] == ["Version 2.4 is out."]
+    allowance = page.get_by_role("listitem").filter(has_text="writer may use send")
+    allowance.get_by_role("button", name="Revoke").click()
+    expect(allowance).to_have_count(0)
+    assert console.api("GET", "/v1/allowances")["allowances"] == []
 
     click(page, "Place a hold")
     submit(
@@ -186,11 +190,30 @@ def an_admin_mends_memory_and_bots_and_enters_a_secret(console: Console) -> None
     )
     [secret] = console.api("GET", "/v1/secrets")["secrets"]
     assert (secret["name"], secret["bots"], secret["hosts"]) == ("docs_key", ["scout"], ["docs.test"])
+    guard_grants(console, page)
     # The server knows the value, since it scrubs it.
     go(page, "chat/lead", "lead")
     write(page, "The key is tide-table-4471")
     expect(page.locator(".bubble").last).to_contain_text("The key is")
     assert "tide-table-4471" not in page.content() + console.log.read_text()
+
+
+def guard_grants(console: Console, page: Page) -> None:
+    click(page, "Change docs_key")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_role("checkbox", name="scout")).to_be_checked()
+    console.api("PUT", "/v1/secrets/docs_key", {"bots": []})
+    click(dialog, "Save secret")
+    expect(dialog.get_by_role("alert")).to_contain_text("has changed who may use")
+    click(dialog, "Cancel")
+
+    console.say("lead", "Get at the docs", "secret")
+    click(page, "Enter docs_key")
+    expect(dialog).to_contain_text(re.compile("on docs.test.*new:.*lead may use it.*other.test.*A shell"))
+    click(dialog, "Cancel")
+    click(page, "Decline docs_key")
+    [secret] = console.until("/v1/secrets", lambda answer: not answer["asks"])["secrets"]
+    assert (secret["bots"], secret["hosts"], secret["shell"]) == ([], ["docs.test"], False)
 
 
 def mend_memory(console: Console, page: Page) -> None:
@@ -289,6 +312,22 @@ def an_admin_teaches_a_skill_at_a_screen(console: Console) -> None:
     assert console.api("GET", "/v1/skills/read-changes")["bots"] == ["scout"]
 
 
+def a_tab_does_nothing_as_someone_who_signed_in_in_another(console: Console) -> None:
+    console.expected_statuses = {412}
+    page = console.signed_in()
+    go(page, "board", "Board")
+    click(page, "Add task")
+    dialog = fill(page, {"Goal": "In the wrong name"})
+    # As another tab would, but with no event that makes this one look again.
+    code = console.link("editor").partition("sign-in=")[2]
+    assert page.context.request.post(
+        f"{console.url}/v1/session", data={"code": code}, headers={"Origin": console.url}
+    ).ok
+    click(dialog, "Add task")
+    expect(page.locator(".account")).to_contain_text("editor")
+    assert console.api("GET", "/v1/tasks")["tasks"] == []
+
+
 def a_member_sees_only_their_own(console: Console) -> None:
     console.say("lead", "Between admins")
     console.api("POST", "/v1/tasks", {"goal": "Between admins"})
@@ -318,6 +357,7 @@ if __name__ == "__main__":
             an_admin_approves_holds_and_moves_tasks,
             an_admin_mends_memory_and_bots_and_enters_a_secret,
             an_admin_teaches_a_skill_at_a_screen,
+            a_tab_does_nothing_as_someone_who_signed_in_in_another,
             a_member_sees_only_their_own,
             every_page_fits_wide_and_narrow,
         ]

@@ -51,6 +51,7 @@ impl Adapter for Matrix {
         capabilities.working_every = Some(write::TYPING_LASTS / 2);
         capabilities.edit_every = Some(EDIT_EVERY);
         capabilities.reactions = true;
+        capabilities.tells_readers = true;
         capabilities
     }
 
@@ -86,6 +87,10 @@ impl Adapter for Matrix {
 
     async fn download(&self, attachment: &Attachment, max_bytes: u64) -> Result<File, AdapterError> {
         files::download(&self.api, attachment, max_bytes).await
+    }
+
+    async fn readers(&self, address: &Address) -> Result<baton_protocol::Readers, AdapterError> {
+        self.readers_of(address).await
     }
 
     async fn edit(&self, address: &Address, post: &PostId, part: &Part) -> Result<(), AdapterError> {

@@ -1,12 +1,14 @@
 //! Rooms as addresses, and which of them are DMs.
 
 use baton_protocol::{AdapterError, Address, StateChange, UserId};
+use baton_protocol::{Author, OtherReaders, Readers};
 use futures::future::BoxFuture;
 use matrix_sdk::ruma::api::client::room::create_room::v3::{Request, RoomPreset};
 use matrix_sdk::ruma::events::InitialStateEvent;
 use matrix_sdk::ruma::events::room::encryption::RoomEncryptionEventContent;
 use matrix_sdk::ruma::{self, OwnedUserId, RoomId};
 use matrix_sdk::{Room, RoomMemberships, RoomState};
+use serde_json::Value;
 use serde_json::json;
 
 use crate::adapter::Matrix;
@@ -47,6 +49,22 @@ impl Matrix {
             };
             Ok(Address::channel("matrix", "", room.room_id().as_str()).direct_to(self.user.as_str().into()))
         })
+    }
+
+    /// From the homeserver, since what has been synced may be behind.
+    pub async fn readers_of(&self, address: &Address) -> Result<Readers, AdapterError> {
+        let state: Value = self.api.get(&["v3", "rooms", &address.channel, "state"]).await?;
+        let events =
+            |kind: &'static str| state.as_array().into_iter().flatten().filter(move |it| it["type"] == kind);
+        let is_in =
+            |event: &&Value| matches!(event["content"]["membership"].as_str(), Some("join" | "invite"));
+        let ids = events("m.room.member").filter(is_in).filter_map(|event| event["state_key"].as_str());
+        let is_closed = events("m.room.join_rules").all(|event| {
+            matches!(event["content"]["join_rule"].as_str(), Some("invite" | "knock" | "private"))
+        }) && events("m.room.history_visibility")
+            .all(|it| it["content"]["history_visibility"] != "world_readable");
+        let others = if is_closed && state.is_array() { OtherReaders::Nobody } else { OtherReaders::Anyone };
+        Ok(Readers::new(ids.map(|id| Author::person(id, id)).collect(), others))
     }
 
     async fn find_direct(&self, user: &ruma::UserId) -> Result<Option<Room>, AdapterError> {

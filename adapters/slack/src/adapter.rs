@@ -95,6 +95,7 @@ impl Adapter for Slack {
         // A status lapses after two minutes, and `chat.update` is allowed 50 times a minute.
         capabilities.working_every = Some(Duration::from_secs(90));
         capabilities.edit_every = Some(Duration::from_secs(2));
+        capabilities.tells_readers = true;
         capabilities.reactions = !self.me.lacks("reactions:write");
         capabilities
     }
@@ -130,6 +131,10 @@ impl Adapter for Slack {
             result = catch_up => result,
             result = hear => result,
         }
+    }
+
+    async fn readers(&self, address: &Address) -> Result<baton_protocol::Readers, AdapterError> {
+        Ok(self.readers_of(&address.channel).await?)
     }
 
     fn render(&self, message: &Outgoing) -> Vec<Part> {

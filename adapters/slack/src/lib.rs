@@ -17,6 +17,7 @@ mod message;
 mod payload;
 mod people;
 mod posting;
+mod readers;
 mod setup;
 mod socket;
 mod spool;

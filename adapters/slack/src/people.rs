@@ -12,7 +12,8 @@ use crate::api::{Failure, patiently};
 
 /// So long may someone who was made a guest still pass for a member.
 const FRESH_FOR: Duration = Duration::from_secs(300);
-const MAX_REMEMBERED: usize = 10_000;
+const MAX_REMEMBERED: usize = 50_000;
+const FEW: usize = 20;
 
 #[derive(Default)]
 pub struct People(Mutex<HashMap<String, (Time, Author)>>);
@@ -38,6 +39,28 @@ impl Slack {
         known.insert(user.to_owned(), (now, author.clone()));
         Ok(author)
     }
+
+    /// Reads the workspace's whole list, where that takes fewer requests than asking about each of `users`.
+    pub async fn learn_of(&self, users: &[String]) -> Result<(), Failure> {
+        let now = self.host.now();
+        let unknown = {
+            let known = self.people.0.lock().await;
+            users
+                .iter()
+                .filter(|id| known.get(*id).is_none_or(|(asked, _)| now.since(*asked) >= FRESH_FOR))
+                .count()
+        };
+        if unknown > FEW {
+            let listed: Vec<User> = self.pages("users.list", &[]).await?.unwrap_or_default();
+            let entry = |user: User| {
+                let id = user.id.clone();
+                let author = user.into_author(&id, &self.me.team_id);
+                (id, (now, author))
+            };
+            self.people.0.lock().await.extend(listed.into_iter().map(entry));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Deserialize)]
@@ -48,6 +71,7 @@ struct Answer {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct User {
+    id: String,
     team_id: Option<String>,
     name: Option<String>,
     profile: Profile,

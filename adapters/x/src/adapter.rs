@@ -79,6 +79,7 @@ impl Adapter for X {
         let limits = render::limits(settings);
         let mut capabilities = Capabilities::default();
         capabilities.one_reply = true;
+        capabilities.is_public = true;
         capabilities.max_reply = Some(limits.characters.min(limits.weighted));
         capabilities.link_length = Some(LINK_LENGTH);
         capabilities.no_links = !settings.links;

@@ -76,15 +76,17 @@ impl Chromium {
         let settings = &shared.settings;
         let mut tasks = JoinSet::new();
         let unavailable = |error: io::Error| Failure::Unavailable(error.to_string());
-        let proxy = proxy::start(shared.clone(), &mut tasks).await.map_err(unavailable)?;
+        let listener = proxy::listen().await.map_err(unavailable)?;
+        let proxy = listener.local_addr().map_err(unavailable)?.port();
         let mut child = command(settings, proxy)
             .and_then(|mut command| command.args(flags).spawn())
             .map_err(unavailable)?;
+        tasks.spawn(proxy::serve(shared.gateway.clone(), listener, child.id().unwrap_or_default()));
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(Failure::Stopped) };
         let last_words = tokio::spawn(last_words(stderr));
         let cdp = Cdp::connect(stdin, stdout, &mut tasks);
-        let jar = Jar::new(&settings.profile);
+        let jar = Jar::new(shared.clone());
         let chromium = Self { cdp, id: child.id(), child: child.into(), jar, _tasks: tasks };
         match timeout(START_TIME, chromium.prepare(settings)).await {
             Ok(Ok(())) => Ok(chromium),
@@ -164,6 +166,12 @@ fn prepare_profile(profile: &Path) -> io::Result<()> {
     std::fs::create_dir_all(profile.join("Default"))?;
     #[cfg(unix)]
     std::fs::set_permissions(profile, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    // It would write cookies under a key that everyone knows. With a folder in the file's place, it keeps them in memory.
+    for cookies in ["Default/Cookies", "Default/Network/Cookies"].map(|name| profile.join(name)) {
+        std::fs::remove_file(&cookies).ok();
+        std::fs::remove_file(cookies.with_file_name("Cookies-journal")).ok();
+        std::fs::create_dir_all(cookies.join("none"))?;
+    }
     // Chromium must not keep what is typed, nor ask anyone about it.
     let preferences = json!({
         "credentials_enable_service": false,

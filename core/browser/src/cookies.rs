@@ -1,35 +1,66 @@
-//! Keeps logins across restarts. Chromium itself drops session cookies, and writes the others late.
+//! Keeps logins across restarts. They are sealed under a key that the fleet sends, and that is never stored here.
 
+use crate::{Shared, lock};
+use chacha20poly1305::aead::Aead;
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use chromiumoxide::cdp::browser_protocol::network::{CookieParam, TimeSinceEpoch};
-use chromiumoxide::cdp::browser_protocol::storage::{ClearCookiesParams, GetCookiesParams, SetCookiesParams};
+use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::Result;
 use crate::cdp::{Cdp, items};
 
+const SEALED: &str = "baton-cookies.sealed";
+/// Where the first release kept them.
+const IN_CLEAR: &str = "baton-cookies.json";
+const NONCE_BYTES: usize = 24;
+
 pub(crate) struct Jar {
-    file: PathBuf,
+    shared: Arc<Shared>,
     saved: Mutex<Value>,
 }
 
+pub(crate) fn cipher(key: &str) -> XChaCha20Poly1305 {
+    XChaCha20Poly1305::new(&Sha256::digest(key))
+}
+
 impl Jar {
-    pub fn new(profile: &Path) -> Self {
-        Self { file: profile.join("baton-cookies.json"), saved: Mutex::default() }
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, saved: Mutex::default() }
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.shared.settings.profile.join(name)
+    }
+
+    async fn read(&self) -> Option<Vec<Value>> {
+        if let Ok(bytes) = tokio::fs::read(self.file(IN_CLEAR)).await {
+            let cookies: Vec<Value> = serde_json::from_slice(&bytes).ok()?;
+            self.write(&cookies.clone().into()).await.ok();
+            return Some(cookies);
+        }
+        let sealed = tokio::fs::read(self.file(SEALED)).await.ok()?;
+        let opened = sealed.split_first_chunk::<NONCE_BYTES>().and_then(|(nonce, sealed)| {
+            lock(&self.shared.cookie_cipher).as_ref()?.decrypt(nonce.into(), sealed).ok()
+        });
+        let cookies = opened.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if cookies.is_none() {
+            tracing::warn!(
+                "the saved cookies were sealed with another secret key, so the browser is signed out"
+            );
+        }
+        cookies
     }
 
     pub async fn restore(&self, cdp: &Cdp) -> Result<()> {
-        let Ok(bytes) = tokio::fs::read(&self.file).await else { return Ok(()) };
-        let Ok(cookies) = serde_json::from_slice::<Vec<Value>>(&bytes) else {
-            tracing::warn!(file = %self.file.display(), "the saved cookies are unreadable");
-            return Ok(());
-        };
-        // Chromium's own copy may still hold a login that was ended just before a crash.
-        cdp.call(ClearCookiesParams::default()).await?;
+        let Some(cookies) = self.read().await else { return Ok(()) };
         *self.saved.lock().await = cookies.clone().into();
         let set = cookies.into_iter().filter_map(|cookie| {
             let session = cookie["session"] == true;
@@ -52,10 +83,10 @@ impl Jar {
         }
         let sites: BTreeSet<String> =
             logins(&cookies).difference(&logins(&saved)).map(|[site, ..]| (*site).to_owned()).collect();
-        match self.write(&cookies).await {
-            Ok(()) => *saved = cookies,
-            Err(error) => tracing::warn!(file = %self.file.display(), %error, "cannot save cookies"),
+        if let Err(error) = self.write(&cookies).await {
+            tracing::warn!(%error, "the cookies cannot be saved, so logins end with this browser");
         }
+        *saved = cookies;
         sites.into_iter().collect()
     }
 
@@ -72,10 +103,25 @@ impl Jar {
     }
 
     async fn write(&self, cookies: &Value) -> io::Result<()> {
-        let draft = self.file.with_extension("new");
-        tokio::fs::write(&draft, cookies.to_string()).await?;
-        tokio::fs::rename(draft, &self.file).await
+        let (nonce, plain) = (rand::random::<[u8; NONCE_BYTES]>(), cookies.to_string());
+        let cipher = lock(&self.shared.cookie_cipher).clone();
+        let sealed = cipher.and_then(|cipher| cipher.encrypt(&nonce.into(), plain.as_bytes()).ok());
+        let sealed =
+            sealed.ok_or_else(|| io::Error::other("the fleet has no secret key; set BATON_SECRET_KEY"))?;
+        let draft = self.file(SEALED).with_extension("new");
+        tokio::fs::write(&draft, [nonce.as_slice(), &sealed].concat()).await?;
+        tokio::fs::rename(draft, self.file(SEALED)).await?;
+        tokio::fs::remove_file(self.file(IN_CLEAR)).await.ok();
+        Ok(())
     }
+}
+
+/// Whether a page of `host` is sent any cookie.
+pub(crate) async fn has_any(cdp: &Cdp, host: &str) -> Result<bool> {
+    let answer = cdp.call(GetCookiesParams::default()).await?;
+    let covers =
+        |site: &str| host.strip_suffix(site).is_some_and(|start| start.is_empty() || start.ends_with('.'));
+    Ok(items(&answer["cookies"]).iter().map(site).any(covers))
 }
 
 /// Site, name and value.

@@ -28,7 +28,6 @@ use tokio::time::Instant;
 
 use chromium::Chromium;
 pub use messages::{Action, Failure, Page, Request, Response, Text};
-use proxy::Turned;
 use screen::Screen;
 pub use secrets::BoundSecret;
 use secrets::Scrubber;
@@ -90,14 +89,20 @@ struct Inner {
 struct Shared {
     settings: Settings,
     scrubber: Scrubber,
-    turned: Turned,
+    gateway: Arc<baton_http::Gateway>,
+    cookie_cipher: Mutex<Option<chacha20poly1305::XChaCha20Poly1305>>,
 }
 
 impl Browser {
     /// Does no I/O: Chromium starts with the first request that needs it.
     pub fn new(settings: Settings) -> Self {
         Self(Arc::new(Inner {
-            shared: Arc::new(Shared { settings, scrubber: Scrubber::default(), turned: Turned::default() }),
+            shared: Arc::new(Shared {
+                gateway: proxy::gateway(&settings),
+                settings,
+                scrubber: Scrubber::default(),
+                cookie_cipher: Mutex::default(),
+            }),
             screens: Mutex::default(),
             chromium: tokio::sync::Mutex::default(),
             last_used: Mutex::new(Instant::now()),
@@ -107,6 +112,11 @@ impl Browser {
     /// To type a secret it fails with [`Failure::Wants`], and is then asked again with the `secret`.
     pub async fn handle(&self, request: Request, secret: Option<&BoundSecret>) -> Response {
         self.try_handle(request, secret).await.unwrap_or_else(Response::Failed)
+    }
+
+    /// Until it has a key, no login is saved or restored.
+    pub fn seal_cookies_with(&self, key: &str) {
+        *lock(&self.0.shared.cookie_cipher) = Some(cookies::cipher(key));
     }
 
     pub fn settings(&self) -> &Settings {
@@ -128,11 +138,17 @@ impl Browser {
 
     /// The hosts that Chromium lately asked for and did not reach.
     pub fn unreached(&self) -> Vec<String> {
-        self.0.shared.turned.hosts()
+        self.0
+            .shared
+            .gateway
+            .turned()
+            .iter()
+            .filter_map(|(origin, _)| Some(origin.host()?.to_string()))
+            .collect()
     }
 
     async fn try_handle(&self, request: Request, secret: Option<&BoundSecret>) -> Result<Response> {
-        let Request { screen, action, max_text } = request;
+        let Request { screen, action, max_text, site } = request;
         if action == Action::Watch {
             return self.watch(&screen).await;
         }
@@ -144,7 +160,7 @@ impl Browser {
         let is_frequent =
             matches!(action, Action::View | Action::Input(Input::Move { .. } | Input::Wheel { .. }));
         screen.max_text = max_text;
-        let mut response = screen.handle(&chromium.cdp, action, secret).await;
+        let mut response = screen.handle(&chromium.cdp, action, site.as_deref(), secret).await;
         if !is_frequent {
             let changed = chromium.save_cookies().await;
             if let Ok(Response::Page(Page { logins, .. }) | Response::Done { logins }) = &mut response {

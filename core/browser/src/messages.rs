@@ -16,6 +16,9 @@ pub struct Request {
     pub action: Action,
     /// The most bytes of tree in the answer.
     pub max_text: usize,
+    /// The action is refused unless it still touches this site, as its preview said.
+    #[serde(default)]
+    pub site: Option<String>,
 }
 
 /// An `element` is a ref from the tree, such as `e12`.
@@ -72,6 +75,8 @@ pub enum Action {
         /// The first step to do, from 1.
         from: usize,
     },
+    /// What this action would touch. It changes nothing.
+    Preview(Box<Action>),
     /// The screen as it is, for an onlooker. It changes nothing.
     Watch,
     /// The screen for the person who drives it, with the notes since the last view.
@@ -96,6 +101,7 @@ pub enum Text {
 pub enum Response {
     Page(Page),
     Sight(Sight),
+    Preview(baton_ports::outflow::Preview),
     Demonstration(Demonstration),
     Done {
         /// As [`Page::logins`].

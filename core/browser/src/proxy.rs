@@ -1,112 +1,81 @@
-//! Chromium's only way out: a SOCKS5 proxy that makes each connection through the guard.
+//! Chromium's only way out: the gateway, on a port that serves Chromium alone.
 
-use std::collections::VecDeque;
-use std::io;
-use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::{fs, io};
 
-use baton_http::{Guard, Stream, Unconnected, is_loopback};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use baton_http::{Gateway, Guard, Turned, is_loopback};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
 
-use crate::{Failure, Result, Shared, lock};
+use crate::{Failure, Settings};
 
-const CONNECT_TIME: Duration = Duration::from_secs(20);
-const MAX_CONNECTIONS: usize = 512;
-const REMEMBERED: usize = 100;
-
-/// The hosts lately turned away, with the reason, for which SOCKS has no room.
-#[derive(Default)]
-pub(crate) struct Turned(Mutex<VecDeque<(String, Failure)>>);
-
-impl Turned {
-    pub fn hosts(&self) -> Vec<String> {
-        lock(&self.0).iter().map(|(host, _)| host.clone()).collect()
-    }
-
-    pub fn why(&self, url: &str) -> Option<Failure> {
-        let url = url::Url::parse(url).ok()?;
-        let wanted = url.host_str()?.trim_matches(['[', ']']);
-        lock(&self.0).iter().find(|(host, _)| host == wanted).map(|(_, why)| why.clone())
-    }
-
-    fn add(&self, host: String, why: Failure) {
-        let mut all = lock(&self.0);
-        all.retain(|(known, _)| *known != host);
-        all.push_front((host, why));
-        all.truncate(REMEMBERED);
-    }
-}
-
-/// Gives the port, on loopback.
-pub(crate) async fn start(shared: Arc<Shared>, tasks: &mut JoinSet<()>) -> io::Result<u16> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let port = listener.local_addr()?.port();
-    let guard = Guard::new(&shared.settings.allow_private);
-    tasks.spawn(async move {
-        let mut connections = JoinSet::new();
-        loop {
-            let accepted = listener.accept().await;
-            while connections.try_join_next().is_some() {}
-            match accepted {
-                Ok((client, _)) if connections.len() < MAX_CONNECTIONS => {
-                    connections.spawn(relay(client, guard.clone(), shared.clone()));
-                }
-                _ => tokio::time::sleep(Duration::from_millis(100)).await,
-            }
-        }
-    });
-    Ok(port)
-}
-
-async fn relay(mut client: TcpStream, guard: Guard, shared: Arc<Shared>) -> io::Result<()> {
-    let (host, port) = timeout(CONNECT_TIME, destination(&mut client)).await??;
-    let connected = timeout(CONNECT_TIME, connect(&host, port, &guard, shared.settings.internet)).await;
-    let reply = |code| [5, code, 0, 1, 0, 0, 0, 0, 0, 0];
-    match connected.unwrap_or_else(|_| Err(Failure::Page(format!("{host} did not answer")))) {
-        Ok(mut server) => {
-            client.set_nodelay(true)?;
-            client.write_all(&reply(0)).await?;
-            tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
-        }
-        Err(why) => {
-            shared.turned.add(host, why);
-            client.write_all(&reply(2)).await
-        }
-    }
-}
-
-/// RFC 1928, as far as Chromium uses it: no login, CONNECT, and every host sent as a name.
-async fn destination(client: &mut TcpStream) -> io::Result<(String, u16)> {
-    let unknown = || io::Error::from(io::ErrorKind::InvalidData);
-    if client.read_u8().await? != 5 {
-        return Err(unknown());
-    }
-    counted(client).await?;
-    client.write_all(&[5, 0]).await?;
-    if client.read_u32().await?.to_be_bytes() != [5, 1, 0, 3] {
-        return Err(unknown());
-    }
-    let host = String::from_utf8(counted(client).await?).map_err(|_| unknown())?;
-    Ok((host, client.read_u16().await?))
-}
-
-async fn counted(client: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; client.read_u8().await?.into()];
-    client.read_exact(&mut bytes).await?;
-    Ok(bytes)
-}
-
-async fn connect(host: &str, port: u16, guard: &Guard, internet: bool) -> Result<Box<dyn Stream>> {
-    // Loopback is not the internet, so it is left to the guard.
-    if !internet && !is_loopback(host) && !guard.lists(host) {
-        return Err(Failure::Refused(format!("{host} is not listed, and this browser has no internet")));
-    }
-    guard.connect(host, port).await.map_err(|unconnected| match unconnected {
-        Unconnected::Refused(refusal) => Failure::Refused(refusal.to_string()),
-        Unconnected::Failed(why) => Failure::Page(format!("cannot reach {host}: {why}")),
+pub(crate) fn gateway(settings: &Settings) -> Arc<Gateway> {
+    let (guard, internet) = (Guard::new(&settings.allow_private), settings.internet);
+    Gateway::new(guard.clone(), move |origin| {
+        let host = origin.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        // Loopback is not the internet, so it is left to the guard.
+        internet || is_loopback(host) || guard.lists(host)
     })
+}
+
+/// Why a page's host was lately turned away, if it was.
+pub(crate) fn why_not(gateway: &Gateway, url: &str) -> Option<Failure> {
+    let url = url::Url::parse(url).ok()?;
+    let (origin, why) = gateway.turned().into_iter().find(|(origin, _)| origin.host() == url.host())?;
+    Some(match why {
+        Turned::NotAdmitted => {
+            Failure::Refused(format!("{} is not listed, and this browser has no internet", origin.host()?))
+        }
+        Turned::Refused(refusal) => Failure::Refused(refusal),
+        Turned::Failed(why) => Failure::Page(why),
+    })
+}
+
+pub(crate) async fn listen() -> io::Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+}
+
+/// Chromium cannot sign in to a SOCKS proxy, so its connections are known by the process that holds them.
+pub(crate) async fn serve(gateway: Arc<Gateway>, listener: TcpListener, chromium: u32) {
+    let listener = Arc::new(listener);
+    gateway.serve(move || accept(listener.clone(), chromium)).await;
+}
+
+async fn accept(listener: Arc<TcpListener>, chromium: u32) -> io::Result<TcpStream> {
+    loop {
+        let (client, from) = listener.accept().await?;
+        let to = client.local_addr()?;
+        if tokio::task::spawn_blocking(move || is_held_by(chromium, from, to)).await? {
+            return client.set_nodelay(true).map(|()| client);
+        }
+    }
+}
+
+/// Whether the process or one of its descendants has the socket at `from`. Only Linux tells.
+fn is_held_by(process: u32, from: SocketAddr, to: SocketAddr) -> bool {
+    let Ok(table) = fs::read_to_string("/proc/net/tcp") else { return true };
+    let ends = [from, to].map(|end| format!(":{:04X}", end.port()));
+    let inodes = table.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, local, remote, _, _, _, _, _, _, inode, ..]
+            if local.ends_with(&ends[0]) && remote.ends_with(&ends[1]) =>
+        {
+            Some(format!("socket:[{inode}]"))
+        }
+        _ => None,
+    });
+    let sockets: BTreeSet<String> = inodes.collect();
+    let entries =
+        |folder: String| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_socket =
+        |link| fs::read_link(link).is_ok_and(|target| sockets.contains(&*target.to_string_lossy()));
+    let ids = entries("/proc".to_owned()).filter_map(|path| path.file_name()?.to_str()?.parse().ok());
+    let mut family =
+        ids.filter(|id| std::iter::successors(Some(*id), |id| parent(*id)).any(|id| id == process));
+    family.any(|id| entries(format!("/proc/{id}/fd")).any(is_socket))
+}
+
+fn parent(process: u32) -> Option<u32> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
 }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use baton_service::api::{AllowanceId, AllowanceView, Decision, Span};
 use baton_service::api::{ApprovalId, ApprovalView};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
@@ -34,13 +35,22 @@ enum Action {
     /// Show one, with its exact arguments
     Show { id: i64 },
     /// Let the call be made
-    Approve { id: i64 },
+    Approve {
+        id: i64,
+        /// How long the yes lasts: once, task or always. Default: what the approval proposes
+        #[arg(value_parser = span)]
+        span: Option<Span>,
+    },
     /// Refuse the call
     Deny {
         id: i64,
         /// What the bot is told
         note: Vec<String>,
     },
+    /// List what is always approved
+    Allowances,
+    /// Have a person asked again for what an allowance covers
+    Revoke { id: i64 },
 }
 
 impl Approvals {
@@ -63,8 +73,24 @@ impl Approvals {
                         })
                         .await?
                 }
-                Action::Approve { id } => decide(access, id, true, "").await?,
-                Action::Deny { id, note } => decide(access, id, false, &note.join(" ")).await?,
+                Action::Approve { id, span } => decide(access, id, Decision::Yes(span), "").await?,
+                Action::Deny { id, note } => decide(access, id, Decision::No, &note.join(" ")).await?,
+                Action::Allowances => {
+                    let listed =
+                        access.list(Method::GET, "/v1/allowances", &[], "allowances", async |engine| {
+                            engine.allowances().await
+                        });
+                    return output.show(&listed.await?, |all| allowances(all));
+                }
+                Action::Revoke { id } => {
+                    let path = format!("/v1/allowances/{id}");
+                    let revoked = access.send(Method::DELETE, &path, json!({}), async |engine| {
+                        engine.revoke_allowance(AllowanceId(id)).await
+                    });
+                    return output.show(&revoked.await?, |it| {
+                        format!("{} has to ask again to use {}.", it.bot, it.allows)
+                    });
+                }
             };
             output.show(&approval, whole)
         })
@@ -72,11 +98,23 @@ impl Approvals {
     }
 }
 
-async fn decide(access: &Access, id: i64, yes: bool, note: &str) -> Result<ApprovalView> {
-    let path = format!("/v1/approvals/{id}/{}", if yes { "approve" } else { "deny" });
-    let body = json!({ "note": note });
+fn span(word: &str) -> Result<Span, &'static str> {
+    serde_json::from_value(word.into()).map_err(|_| "write once, task or always")
+}
+
+fn allowances(all: &[AllowanceView]) -> String {
+    let rows = all.iter().map(|it| [it.id.to_string(), it.bot.clone(), line(&it.allows, 100), it.by.clone()]);
+    table_or(["ID", "BOT", "MAY USE", "FROM"], rows, "Nothing is always approved.")
+}
+
+async fn decide(access: &Access, id: i64, decision: Decision, note: &str) -> Result<ApprovalView> {
+    let (verb, body) = match decision {
+        Decision::Yes(span) => ("approve", json!({ "span": span })),
+        Decision::No => ("deny", json!({ "note": note })),
+    };
+    let path = format!("/v1/approvals/{id}/{verb}");
     let decided = access
-        .send(Method::POST, &path, body, async |engine| engine.decide(ApprovalId(id), yes, note).await)
+        .send(Method::POST, &path, body, async |engine| engine.decide(ApprovalId(id), decision, note).await)
         .await?;
     access.note_if_idle();
     Ok(decided)
@@ -100,8 +138,16 @@ fn listing(approvals: &[ApprovalView]) -> String {
 fn whole(approval: &ApprovalView) -> String {
     let ApprovalView { id, state, bot, run, tool, computer, requester, text, reason, .. } = approval;
     let on = computer.as_ref().map(|computer| format!(" on the computer {computer}")).unwrap_or_default();
+    let text = [approval.circumstances.as_slice(), std::slice::from_ref(text)].concat().join("\n");
+    let lasting = approval.lasting.as_ref().map(|lasting| {
+        format!(
+            "\nA yes for `task` or `always` lets it use {lasting}. The default is `{}`.",
+            approval.span.word()
+        )
+    });
+    let lasting = lasting.unwrap_or_default();
     format!(
-        "Approval {id} is {}: {bot} (run {run}) wants to use {}{on}, for {requester}.\n{text}\nAsked because {reason}.",
+        "Approval {id} is {}: {bot} (run {run}) wants to use {}{on}, for {requester}.\n{text}\nAsked because {reason}.{lasting}",
         state.word(),
         line(tool, 120)
     )

@@ -77,6 +77,12 @@ enum Action {
     Pin { id: i64 },
     /// Undo a pin
     Unpin { id: i64 },
+    /// Vouch for an entry that came from outside, so that it reaches every prompt
+    Confirm { id: i64 },
+    /// Let every member see an entry that was learnt in a private channel
+    Share { id: i64 },
+    /// Let guests see an entry too
+    Publish { id: i64 },
     /// Bring back an earlier version
     Revert {
         id: i64,
@@ -125,6 +131,9 @@ impl Memory {
             Action::Unpin { id } => {
                 change(access, id, None, MemoryChange { pinned: Some(false), ..none }).await
             }
+            Action::Confirm { id } => change(access, id, None, MemoryChange { confirm: true, ..none }).await,
+            Action::Share { id } => change(access, id, None, MemoryChange { share: true, ..none }).await,
+            Action::Publish { id } => change(access, id, None, MemoryChange { publish: true, ..none }).await,
             Action::Revert { id, to } => {
                 let (path, version) =
                     (format!("/v1/memory/{id}/revert"), show(access, id).await?.memory.version);
@@ -249,6 +258,7 @@ fn marks(memory: &MemoryView) -> String {
     let marks = [
         memory.pinned.then(|| "pinned".to_owned()),
         memory.private_to.as_ref().map(|person| format!("private to {person}")),
+        memory.public.then(|| "public".to_owned()),
         memory.origin.as_ref().map(|origin| format!("from {origin}")),
         memory.expires.as_ref().map(|time| format!("{expiry} {time}")),
     ];

@@ -70,7 +70,7 @@ fn list(runs: &[RunView]) -> String {
 }
 
 fn story(detail: &RunDetail) -> String {
-    let RunDetail { run, instructions, tools, timeline, pages, children } = detail;
+    let RunDetail { run, instructions, tools, label, timeline, pages, children } = detail;
     let note = run.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
     let thread = run.thread.thread.as_ref().map(|thread| format!(", thread {thread}")).unwrap_or_default();
     let ended = run.ended.as_ref().map(|ended| format!(" to {ended}")).unwrap_or_default();
@@ -81,6 +81,8 @@ fn story(detail: &RunDetail) -> String {
         format!("When: {}{ended}", run.created),
         format!("Cost: {}", money(run.cost)),
     ];
+    head.extend(label.audience.as_ref().map(|audience| format!("Readable by: {audience}")));
+    head.push(format!("Outside text: {}", label.outside.as_deref().unwrap_or("none")));
     head.extend(run.parent.map(|parent| format!("Parent: run {parent}")));
     head.extend((!tools.is_empty()).then(|| format!("Tools: {}", tools.join(", "))));
 
@@ -97,6 +99,7 @@ fn story(detail: &RunDetail) -> String {
 fn told(step: &RunStep, timeline: &[RunStep]) -> Vec<String> {
     match step {
         RunStep::Told { text } => vec![quoted("Was sent", text)],
+        RunStep::Outside { source } => vec![quoted("From here on it has read outside text", source)],
         RunStep::Replied { text, calls } => {
             let said = (!text.is_empty() || calls.is_empty()).then(|| quoted("Replied", text));
             let called = calls.iter().map(|call| quoted(&format!("Called {}", call.name), &call.arguments));

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
 use baton_protocol::Secret;
-use baton_service::api::{self, MAX_SECRET_BYTES, SecretAskView, SecretChange, SecretView};
+use baton_service::api::{self, Grants, MAX_SECRET_BYTES, SecretAskView, SecretChange, SecretView};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use console::Term;
@@ -98,12 +98,14 @@ impl Secrets {
 
 impl Grant {
     async fn add(&self, access: &Access, value: Option<Secret>) -> Result<SecretView> {
-        let (bots, hosts) = self.held(access).await?.map(|held| (held.bots, held.hosts)).unwrap_or_default();
+        let held = self.held(access).await?;
+        let seen = held.as_ref().map(Grants::from);
+        let (bots, hosts) = held.map(|held| (held.bots, held.hosts)).unwrap_or_default();
         let with =
             |held: Vec<String>, more: &[String]| (!more.is_empty()).then(|| [held, more.to_vec()].concat());
         let (bots, hosts, shell) =
             (with(bots, &self.bots), with(hosts, &self.hosts), self.shell.then_some(true));
-        self.change(access, SecretChange { value, bots, hosts, shell }).await
+        self.change(access, SecretChange { value, bots, hosts, shell, seen }).await
     }
 
     async fn take_back(&self, access: &Access) -> Result<SecretView> {
@@ -129,9 +131,9 @@ impl Grant {
             held.retain(|kept| !gone.contains(kept));
             Ok(Some(held))
         };
+        let (seen, shell) = (Some(Grants::from(&held)), self.shell.then_some(false));
         let (bots, hosts) = (without(held.bots, &self.bots)?, without(held.hosts, &self.hosts)?);
-        self.change(access, SecretChange { value: None, bots, hosts, shell: self.shell.then_some(false) })
-            .await
+        self.change(access, SecretChange { value: None, bots, hosts, shell, seen }).await
     }
 
     async fn held(&self, access: &Access) -> Result<Option<SecretView>> {
@@ -143,8 +145,9 @@ impl Grant {
     }
 
     async fn change(&self, access: &Access, change: SecretChange) -> Result<SecretView> {
-        let SecretChange { value, bots, hosts, shell } = &change;
-        let body = json!({ "value": value.as_ref().map(Secret::expose), "bots": bots, "hosts": hosts, "shell": shell });
+        let SecretChange { value, bots, hosts, shell, seen } = &change;
+        let value = value.as_ref().map(Secret::expose);
+        let body = json!({ "value": value, "bots": bots, "hosts": hosts, "shell": shell, "seen": seen });
         access
             .send(Method::PUT, &path(&self.name)?, body, async |engine| {
                 engine.set_secret(&self.name, change).await

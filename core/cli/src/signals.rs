@@ -12,10 +12,10 @@ pub enum Signal {
 
 impl Signal {
     /// What a shell reports for a process that this signal ended.
-    pub fn exit_code(self) -> std::process::ExitCode {
+    pub fn status(self) -> u8 {
         match self {
-            Self::Interrupt => 130.into(),
-            Self::Terminate => 143.into(),
+            Self::Interrupt => 130,
+            Self::Terminate => 143,
         }
     }
 }

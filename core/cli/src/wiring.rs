@@ -33,7 +33,9 @@ pub fn locals(flags: &Flags) -> Arc<Locals> {
 
 impl Parts {
     pub fn new(flags: &Flags) -> Self {
-        Self { locals: locals(flags), mcp: baton_mcp::Servers::default() }
+        let folders =
+            baton_mcp::Folders { data: flags.data.clone(), fleet: flags.fleet.folder().map(Into::into) };
+        Self { locals: locals(flags), mcp: baton_mcp::Servers::new(folders) }
     }
 
     fn hub(&self, engine: &WeakHost) -> Hub {

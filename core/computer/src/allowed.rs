@@ -48,6 +48,7 @@ impl Allowed {
             } => Ability::Files,
             Request::File { .. } => Ability::Read,
             Request::Run(_) => Ability::Shell,
+            Request::Limited(request, _) => return self.check(request),
             Request::Unpack { .. } => Ability::Files,
             Request::Browse(_) | Request::Forget { .. } => Ability::Browser,
         };

@@ -40,6 +40,7 @@ pub(crate) async fn serve(
         origin,
         value: value.as_str().into(),
     });
+    browse.cookie_key.inspect(|key| browser.seal_cookies_with(&key.0));
     let mut answer = browser.handle(browse.request, secret.as_ref()).await;
     if let (Some(folder), Answer::Page(_) | Answer::Done { .. }) =
         (browser.settings().downloads.clone(), &answer)
@@ -61,8 +62,12 @@ pub(crate) async fn check(settings: &Settings) -> Result<(), String> {
     let mut trial = Settings { folder: settings.folder.join("trial"), ..settings.clone() };
     trial.browser.offline = true;
     let browser = new(&trial);
-    let read =
-        baton_browser::Request { screen: String::new(), action: Action::Read { part: 1 }, max_text: 100 };
+    let read = baton_browser::Request {
+        screen: String::new(),
+        action: Action::Read { part: 1 },
+        max_text: 100,
+        site: None,
+    };
     let answer = browser.handle(read, None).await;
     browser.close().await;
     tokio::fs::remove_dir_all(&trial.folder).await.ok();

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::CookieKey;
 use async_trait::async_trait;
 use baton_config::{Bot, Computer, Fleet};
 use baton_ports::computer::{Computers, FileHit, Touch, TouchKind, Trace, Unreached};
 use baton_ports::host::{ToolHost, WeakHost};
+use baton_ports::tool::Caution;
 use baton_ports::tool::{Effect, Intent, ToolOutput};
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -108,6 +110,13 @@ impl Hub {
         self.engine.upgrade().ok_or_else(|| "The fleet is shutting down.".to_owned().into())
     }
 
+    /// Without one, the browser's logins last only while it runs.
+    pub(crate) fn cookie_key(&self, computer: &str) -> Option<CookieKey> {
+        let key = self.engine.upgrade()?.cookie_key(computer);
+        let key = key.inspect_err(|problem| tracing::debug!(problem, "cookies cannot be sealed")).ok()?;
+        Some(CookieKey(key.expose().to_owned()))
+    }
+
     pub(crate) fn computer_of(&self, bot: &str) -> Result<Computer, Failure> {
         let computer = self.engine()?.fleet().computer_of(bot).cloned();
         computer.ok_or_else(|| format!("{bot} is no longer in the fleet.").into())
@@ -119,7 +128,10 @@ impl Hub {
             self.computer_of(bot.name.as_str()).ok().is_none_or(|computer| computer.is_personal());
         Intent {
             computer: Some(bot.computer.clone()),
-            caution: is_personal.then(|| format!("it runs on {}, a person's own machine", bot.computer)),
+            caution: is_personal.then(|| {
+                Caution::new(format!("it runs on {}, a person's own machine", bot.computer), &bot.computer)
+            }),
+            reads_private: true,
             ..Intent::new(tool, arguments.clone(), effect)
         }
     }
@@ -152,7 +164,7 @@ impl Computers for Hub {
         let name = touch.name.clone();
         let request = match touch.kind {
             TouchKind::File => Request::File { path: name, action: FileAction::Delete { owned: Vec::new() } },
-            TouchKind::Login => Request::Forget { host: name },
+            TouchKind::Login => Request::Forget { host: name, cookie_key: self.cookie_key(computer) },
         };
         self.errand(computer, request).await.map(drop)
     }

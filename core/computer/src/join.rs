@@ -148,7 +148,11 @@ async fn serve(machine: &Arc<Machine>, socket: Socket, calls: &mut JoinSet<()>) 
 /// The log lets the machine's owner see what is done there.
 async fn answer(machine: &Machine, request: Value) -> Value {
     let request = serde_json::from_value(request);
-    match &request {
+    let asked = match &request {
+        Ok(Request::Limited(request, _)) => Ok(&**request),
+        request => request.as_ref(),
+    };
+    match asked {
         Ok(Request::Run(command)) => tracing::info!(command = ?command.script, "asked to run"),
         Ok(Request::File { path, action }) => tracing::info!(?path, "asked to {}", action.verb()),
         _ => {}

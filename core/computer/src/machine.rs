@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use baton_config::Computer;
+use baton_ports::outflow::Limits;
 
 use crate::Settings;
 use crate::workspace::Workspace;
@@ -26,24 +27,29 @@ impl Machine {
     /// An error is for a model to act on. Dropping the future ends a command with all its processes.
     pub async fn serve(&self, request: Request) -> Result<Response, String> {
         self.settings.allowed.check(&request)?;
+        let (request, limits) = request.split();
+        let workspace = || self.workspace().map(|workspace| workspace.hiding(&limits.hidden));
         match request {
+            Request::Limited(..) => Err("A request has one set of limits.".to_owned()),
             Request::File { path, action } => {
-                self.workspace()?.with(move |files| files.act(&path, action)).await?
+                workspace()?.with(move |files| files.act(&path, action)).await?
             }
             Request::Run(command) => {
                 let listed = self.settings.allowed.listed(&command)?;
-                shell::run(&self.settings, self.workspace()?, command, listed).await.map(Response::Ran)
+                shell::run(&self.settings, workspace()?, command, listed, &limits).await.map(Response::Ran)
             }
             Request::Unpack { files } => {
                 self.workspace()?.with(move |workspace| workspace.unpack(&files)).await?
             }
             Request::Browse(browse) => browser::serve(&self.browser, self.workspace()?, *browse).await,
-            Request::Forget { host } => self
-                .browser
-                .forget(&host)
-                .await
-                .map(|()| Response::Done)
-                .map_err(|failure| failure.to_string()),
+            Request::Forget { host, cookie_key } => {
+                cookie_key.inspect(|key| self.browser.seal_cookies_with(&key.0));
+                self.browser
+                    .forget(&host)
+                    .await
+                    .map(|()| Response::Done)
+                    .map_err(|failure| failure.to_string())
+            }
         }
     }
 
@@ -59,10 +65,10 @@ impl Machine {
 
     /// Whether a command can run, or why not.
     pub async fn check_shell(&self) -> Result<(), String> {
-        let caps = Caps { network: true, ..Caps::from(&Computer::local("")) };
+        let caps = Caps { network: !self.settings.sandbox, ..Caps::from(&Computer::local("")) };
         let command =
             Command { script: ":".to_owned(), secrets: Secrets::default(), caps, owned: Vec::new() };
-        shell::run(&self.settings, self.workspace()?, command, None).await.map(drop)
+        shell::run(&self.settings, self.workspace()?, command, None, &Limits::default()).await.map(drop)
     }
 
     fn workspace(&self) -> Result<Workspace, String> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use baton_config::Computer;
 use baton_ports::computer::FileHit;
+use baton_ports::outflow::Limits;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -24,7 +25,11 @@ pub enum Request {
     /// Signs the browser out of a site.
     Forget {
         host: String,
+        #[serde(default)]
+        cookie_key: Option<CookieKey>,
     },
+    /// A wrapper and not a field, so that a computer that is too old to keep to the limits refuses the request.
+    Limited(Box<Request>, Limits),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -115,6 +120,33 @@ impl fmt::Debug for Secrets {
 pub struct Browse {
     pub request: baton_browser::Request,
     pub secret: Option<Released>,
+    #[serde(default)]
+    pub cookie_key: Option<CookieKey>,
+}
+
+/// Seals the browser's cookies. The computer keeps it in memory alone.
+#[derive(Serialize, Deserialize)]
+pub struct CookieKey(pub String);
+
+impl fmt::Debug for CookieKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("CookieKey(..)")
+    }
+}
+
+impl Request {
+    pub(crate) fn within(self, limits: &Limits) -> Self {
+        let is_limited = limits.sites.is_some() || !limits.hidden.is_empty() || limits.tracks_writes;
+        if is_limited { Self::Limited(Box::new(self), limits.clone()) } else { self }
+    }
+
+    /// What is asked, and within what limits.
+    pub(crate) fn split(self) -> (Self, Limits) {
+        match self {
+            Self::Limited(request, limits) => (*request, limits),
+            request => (request, Limits::default()),
+        }
+    }
 }
 
 /// A secret's value, for a field from one origin.
@@ -199,14 +231,32 @@ pub struct Ran {
     /// The files that changed or went while it ran.
     pub changed: Vec<String>,
     pub removed: Vec<String>,
+    /// As in [`Trace::written`](baton_ports::computer::Trace::written), where its limits asked for that.
+    #[serde(default)]
+    pub written: Vec<String>,
+    /// The sites that its limits kept it from.
+    #[serde(default)]
+    pub unreached: Vec<String>,
+    /// Why the guard kept it from others.
+    #[serde(default)]
+    pub refusals: Vec<String>,
 }
 
-/// All but the first say which cap stopped the command.
+impl Ran {
+    pub(crate) fn ended(ending: Ending) -> Self {
+        let [changed, removed, written, unreached, refusals] = Default::default();
+        Self { output: String::new(), ending, changed, removed, written, unreached, refusals }
+    }
+}
+
+/// All but the first two say which cap stopped the command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     /// Above 128 for a signal, as in a shell.
     Exit(i32),
+    /// This machine cannot keep it to its limits.
+    NotRun,
     Time(Duration),
     Output(u64),
     Memory(u64),

@@ -40,6 +40,7 @@ impl Settings {
 pub struct BrowserSettings {
     /// Without one, Chromium is looked for on `PATH`.
     pub executable: Option<PathBuf>,
+    /// For commands too.
     pub allow_private: Vec<String>,
     /// Pages reach only what `allow_private` lists.
     pub offline: bool,

@@ -27,6 +27,7 @@ impl Fleet {
             limits,
             people,
             rooms,
+            team_channels,
             bots,
             webhooks,
             rules,
@@ -46,7 +47,7 @@ impl Fleet {
         let mut view = json!({
             "models": by_name(models, model),
             "search": search.collect::<Value>(),
-            "web": { "allow_private": web.allow_private },
+            "web": { "allow_private": web.allow_private, "trusted": listed(&web.trusted) },
             "mcp": (!mcp.is_empty()).then(|| by_name(mcp, mcp_server)),
             "computers": (!computers.values().eq([&crate::Computer::local(SHARED_COMPUTER)]))
                 .then(|| by_name(computers, computer)),
@@ -76,6 +77,7 @@ impl Fleet {
             },
             "people": by_name(people, person),
             "rooms": by_name(rooms, room),
+            "team_channels": listed(team_channels),
             "bots": by_name(bots, bot),
             "webhooks": by_name(webhooks, |hook| json!({ "verify": hook.verify.word(), "secret": hook.secret })),
             "rules": rules.collect::<Value>(),
@@ -94,6 +96,11 @@ impl Fleet {
         drop_unset(&mut view);
         view
     }
+}
+
+/// Left out if there are none.
+fn listed(items: &[impl Display]) -> Option<Value> {
+    (!items.is_empty()).then(|| items.iter().map(ToString::to_string).collect())
 }
 
 fn by_name<T>(entries: &BTreeMap<impl Display, T>, view: fn(&T) -> Value) -> Value {
@@ -151,18 +158,22 @@ fn model(model: &ModelConfig) -> Value {
 }
 
 fn mcp_server(server: &crate::McpServer) -> Value {
-    let timeout = format_duration(server.timeout);
+    let (timeout, trusted) = (format_duration(server.timeout), server.trust_read_only.then_some(true));
     match &server.transport {
-        crate::McpTransport::Stdio { command, args, env, dir } => {
-            json!({ "command": command, "args": args, "env": env, "dir": dir, "timeout": timeout })
-        }
+        crate::McpTransport::Stdio(crate::McpProgram { command, args, env, dir, sandbox, paths }) => json!({
+            "command": command, "args": args, "env": env, "dir": dir, "sandbox": sandbox,
+            "paths": sandbox.then_some(paths), "timeout": timeout, "trust_read_only": trusted,
+        }),
         crate::McpTransport::Http { url, token, headers, oauth } => {
             let crate::McpOauth { client_id, client_secret, scopes } = oauth;
             let oauth = json!({ "client_id": client_id, "client_secret": client_secret, "scopes": scopes });
             // Some services take their key in the query.
             let url = &url[..url::Position::AfterPath];
             let oauth = token.is_none().then_some(oauth);
-            json!({ "url": url, "token": token, "headers": headers, "oauth": oauth, "timeout": timeout })
+            json!({
+                "url": url, "token": token, "headers": headers, "oauth": oauth, "timeout": timeout,
+                "trust_read_only": trusted,
+            })
         }
     }
 }
@@ -177,6 +188,7 @@ fn computer(computer: &crate::Computer) -> Value {
         "workspace": computer.workspace,
         "programs": confined.then_some(&computer.programs),
         "network": (confined || remote.is_some()).then_some(computer.network),
+        "shared_files": computer.shared_files,
         "timeout": format_duration(computer.timeout),
         "memory": format_size(computer.memory),
         "max_output": format_size(computer.max_output),
@@ -190,7 +202,7 @@ fn person(person: &Person) -> Value {
 }
 
 fn room(room: &Room) -> Value {
-    let channels = room.channels.iter().map(|channel| format!("{}:{}", channel.platform, channel.id));
+    let channels = room.channels.iter().map(ToString::to_string);
     json!({
         "bots": room.bots,
         "lead": room.lead,

@@ -8,6 +8,7 @@ pub mod compaction;
 pub mod computers;
 pub mod control;
 mod hints;
+mod links;
 mod mcp;
 pub mod memory;
 mod messaging;
@@ -25,6 +26,8 @@ pub mod webhooks;
 
 use baton_kernel::runtime::Features;
 
+use self::links::LinksFeature;
+use self::mcp::McpFeature;
 use crate::answers::AnswersFeature;
 use crate::approvals::ApprovalsFeature;
 use crate::bots::BotsFeature;
@@ -32,7 +35,6 @@ use crate::compaction::CompactionFeature;
 use crate::computers::ComputersFeature;
 use crate::control::ControlFeature;
 use crate::hints::HintsFeature;
-use crate::mcp::McpFeature;
 use crate::memory::MemoryFeature;
 use crate::messaging::MessagingFeature;
 use crate::metrics::MetricsFeature;
@@ -57,6 +59,7 @@ pub const ALL: Features = &[
     &RoutinesFeature,
     &ResearchFeature,
     &ComputersFeature,
+    &LinksFeature,
     &AnswersFeature,
     &MemoryFeature,
     &McpFeature,

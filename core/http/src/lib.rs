@@ -6,6 +6,7 @@
 mod body;
 mod client;
 mod error;
+mod gateway;
 mod guard;
 mod proxy;
 mod resolver;
@@ -18,6 +19,7 @@ mod wait;
 pub use body::{read_body, read_up_to};
 pub use client::{blocking_client, client, client_for};
 pub use error::{Refusal, SetupError, cause, root_cause};
+pub use gateway::{Gateway, Turned};
 pub use guard::Guard;
 pub use proxy::{Proxies, is_loopback};
 pub use resolver::resolver;

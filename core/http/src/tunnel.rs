@@ -1,4 +1,4 @@
-//! A guarded connection for the browser, which speaks HTTP and TLS over it by itself.
+//! A guarded connection for the gateway, whose clients speak HTTP and TLS over it by themselves.
 
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};

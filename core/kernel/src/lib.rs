@@ -6,8 +6,9 @@
 //! loop: `context` builds its prompt, `policy` clears each call with the `ledger`, and what it says
 //! leaves through the `outbox` and one of the `connections`.
 //!
-//! Those modules import each other in one direction: `runtime`, `outbox`, `ledger`, `policy`, `context`,
-//! `run`, `inbox`, `connections`. All state is in the store, so any of them may be killed between two commits.
+//! Those modules import each other in one direction: `runtime`, `gate`, `outbox`, `venue`, `ledger`, `policy`,
+//! `context`, `run`, `inbox`, `connections`. All state is in the store, so any of them may be killed between two
+//! commits. The `venue` decides what may enter a prompt, and the `gate` what may leave.
 
 pub mod activity;
 pub mod api_chat;
@@ -17,6 +18,7 @@ pub mod clock;
 pub mod connections;
 pub mod context;
 pub mod error;
+pub mod gate;
 pub mod inbox;
 pub mod ledger;
 pub mod lifecycle;
@@ -30,3 +32,4 @@ pub mod run;
 pub mod runtime;
 pub mod spans;
 mod timers;
+pub mod venue;

@@ -100,9 +100,9 @@ async fn open(
 ) -> Result<Greeted, String> {
     let engine = shared.engine.upgrade().ok_or("Baton is stopping")?;
     match &shared.config.transport {
-        McpTransport::Stdio { command, args, env, dir } => {
-            let env = filled(&*engine, shared, env).await?;
-            let (started, pipes) = Process::start(command, args, &env, dir.as_deref())?;
+        McpTransport::Stdio(program) => {
+            let env = filled(&*engine, shared, &program.env).await?;
+            let (started, pipes) = Process::start(shared, program, &env)?;
             *process = Some(started);
             Ok(greet(shared, pipes, mode).await)
         }

@@ -3,6 +3,7 @@
 //! Each `server` is kept up by a task that does nothing but `supervise` it: `connect`, watch, and
 //! start again after a failure.
 
+mod confine;
 mod connect;
 mod content;
 mod listing;
@@ -23,12 +24,13 @@ use baton_ports::tool::Tool;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use confine::Folders;
 pub use login::Login;
 use server::Server;
 
 /// The servers of one engine, across reloads.
-#[derive(Default)]
 pub struct Servers {
+    folders: Folders,
     current: Mutex<BTreeMap<String, Arc<Server>>>,
     supervisors: Supervisors,
 }
@@ -40,6 +42,10 @@ struct Supervisors {
 }
 
 impl Servers {
+    pub fn new(folders: Folders) -> Self {
+        Self { folders, current: Mutex::default(), supervisors: Supervisors::default() }
+    }
+
     /// The `mcp` tool for one version of the fleet. Does no I/O. A server whose settings are the same
     /// runs on, and any other ends once the calls under way have.
     pub fn tool(&self, fleet: &Fleet, engine: &WeakHost) -> Arc<dyn Tool> {
@@ -48,7 +54,9 @@ impl Servers {
             let kept = current.get(name).filter(|server| server.config() == config).cloned();
             (
                 name.clone(),
-                kept.unwrap_or_else(|| Arc::new(Server::new(name, config, engine, &self.supervisors))),
+                kept.unwrap_or_else(|| {
+                    Arc::new(Server::new(name, config, engine, &self.folders, &self.supervisors))
+                }),
             )
         });
         *current = servers.collect();

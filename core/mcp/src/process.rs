@@ -5,6 +5,9 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::confine::{self, OPT_OUT};
+use crate::shared::Shared;
+use baton_config::McpProgram;
 use baton_ports::host::MAX_SECRET_BYTES;
 use baton_protocol::Secret;
 use tokio::io::AsyncReadExt as _;
@@ -33,15 +36,20 @@ pub(crate) struct Process {
 }
 
 impl Process {
+    /// `env` is the program's, with its secrets filled in.
     pub fn start(
-        program: &str,
-        args: &[String],
+        shared: &Shared,
+        config: &McpProgram,
         env: &BTreeMap<String, Secret>,
-        dir: Option<&str>,
     ) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
-        let mut command = bare(program);
-        command.args(args).envs(env.iter().map(|(name, value)| (name, value.expose())));
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        let (program, dir) = (&config.command, config.dir.as_deref());
+        let mut command = if config.sandbox {
+            confine::command(&shared.name, config, &shared.folders)?
+        } else {
+            bare(program)
+        };
+        command.args(&config.args).envs(env.iter().map(|(name, value)| (name, value.expose())));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         if let Some(dir) = dir {
             command.current_dir(dir);
         }
@@ -88,6 +96,9 @@ impl Process {
         let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
         let start = said.char_indices().rev().nth(SHOWN_CHARS).map_or(0, |(start, _)| start);
         match said.get(start..).filter(|last| !last.is_empty()) {
+            Some(last) if last.starts_with("bwrap: ") => {
+                format!("its sandbox could not be made ({last}). {OPT_OUT}")
+            }
             Some(last) => format!("{why}, having written: {last}"),
             None => why,
         }

@@ -32,11 +32,18 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub fn new(name: &str, config: &McpServer, engine: &WeakHost, supervisors: &Supervisors) -> Self {
+    pub fn new(
+        name: &str,
+        config: &McpServer,
+        engine: &WeakHost,
+        folders: &crate::Folders,
+        supervisors: &Supervisors,
+    ) -> Self {
         let shared = Shared {
             name: name.to_owned(),
             config: config.clone(),
             engine: engine.clone(),
+            folders: folders.clone(),
             state: watch::Sender::new(State::Starting),
             recheck: Arc::default(),
         };
@@ -75,6 +82,13 @@ impl Server {
     pub fn schema(&self, name: &str) -> Option<Value> {
         let State::Up(_, tools) = &*self.shared.state.borrow() else { return None };
         tools.iter().find(|tool| tool.name == name).map(|tool| Map::clone(&tool.input_schema).into())
+    }
+
+    /// Whether it says that the tool only reads, and the operator takes its word for that.
+    pub fn only_reads(&self, name: &str) -> bool {
+        let State::Up(_, tools) = &*self.shared.state.borrow() else { return false };
+        let hints = tools.iter().find(|tool| tool.name == name).and_then(|tool| tool.annotations.as_ref());
+        self.config().trust_read_only && hints.is_some_and(|hints| hints.read_only_hint == Some(true))
     }
 
     /// As the server lists them now.

@@ -15,6 +15,7 @@ pub(crate) struct Shared {
     pub name: String,
     pub config: McpServer,
     pub engine: WeakHost,
+    pub folders: crate::Folders,
     pub state: watch::Sender<State>,
     /// Has the supervisor list the tools again, which also shows whether the server still answers.
     pub recheck: Arc<Notify>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use baton_config::{Bot, McpGrant};
 use baton_ports::arguments::convert;
+use baton_ports::tool::Caution;
 use baton_ports::tool::{Diagnosis, Effect, Intent, Offered, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::{Finding, Name};
 use serde_json::{Map, Value, json};
@@ -64,12 +65,16 @@ impl Tool for Mcp {
 
     fn intent(&self, arguments: &Value, bot: &Bot) -> Intent {
         match self.wish(arguments, &bot.name) {
-            // A server's own claim that a tool only reads decides nothing.
-            Ok((server, Wish::Call(tool, arguments))) => Intent {
-                caution: Some("it is a tool of an MCP server".to_owned()),
-                time: server.longest_call(),
-                ..Intent::new(format!("{}/{tool}", server.name()), arguments.into(), Effect::Effectful)
-            },
+            Ok((server, Wish::Call(tool, arguments))) => {
+                let only_reads = server.only_reads(&tool);
+                let effect = if only_reads { Effect::ReadOnly } else { Effect::Effectful };
+                Intent {
+                    caution: (!only_reads).then(|| Caution::new("it is a tool of an MCP server", "")),
+                    reads_private: true,
+                    time: server.longest_call(),
+                    ..Intent::new(format!("{}/{tool}", server.name()), arguments.into(), effect)
+                }
+            }
             _ => Intent::new(NAME, arguments.clone(), Effect::ReadOnly),
         }
     }

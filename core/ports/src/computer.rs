@@ -23,6 +23,10 @@ pub struct Trace {
     pub away: bool,
     pub touched: Vec<Touch>,
     pub removed: Vec<Touch>,
+    /// The files, and whole new folders, that may now hold what the model knows.
+    pub written: Vec<String>,
+    /// The sites that its limits kept a command from.
+    pub unreached: Vec<String>,
     /// A file's path, and the version of it that the model now knows.
     pub seen: Option<(String, String)>,
     /// For `send` and `handoff` to attach.

@@ -46,6 +46,9 @@ pub trait ToolHost: Send + Sync {
     /// The name, version and hosts of each stored secret that an MCP server is given.
     async fn secrets_of_server(&self, server: &str) -> Result<Vec<(String, i64, Vec<String>)>, String>;
 
+    /// The key that seals a computer's cookies. It follows from the fleet's secret key.
+    fn cookie_key(&self, computer: &str) -> Result<Secret, String>;
+
     /// One that the bot is granted.
     async fn skill_of(&self, bot: &Bot, name: &str) -> Result<Skill, String>;
 

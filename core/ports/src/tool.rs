@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::arguments;
 use crate::computer::Trace;
+use crate::outflow::{Limits, Outflow, Preview};
 use crate::screen::Screens;
 
 /// A backstop: most tools have shorter limits of their own.
@@ -49,6 +50,14 @@ pub trait Tool: Send + Sync {
 
     /// `arguments` is a JSON object, otherwise unchecked. Dropping the future cancels the call.
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput;
+
+    /// What a call whose outflow is [`Outflow::Page`] would touch, or why it cannot be made. It changes nothing.
+    async fn preview(&self, _arguments: &Value, _context: &ToolContext) -> Result<Option<Preview>, String> {
+        Ok(None)
+    }
+
+    /// Starts to open some of a search's results, best first, as the model is likely to ask for them.
+    fn prefetch(&self, _addresses: &[String]) {}
 
     /// Names for the bot's prompt, from a tool that stands for many. It depends on its arguments
     /// alone, so that every replica writes the same.
@@ -101,8 +110,11 @@ pub struct Intent {
     pub arguments: Value,
     /// Anything but reading counts as an outside effect.
     pub effect: Effect,
-    /// Why it needs approval where no rule matches, as in "it runs on a person's own machine".
-    pub caution: Option<String>,
+    /// Why it needs approval where no rule matches.
+    pub caution: Option<Caution>,
+    pub outflow: Outflow,
+    /// Its result may hold what only the fleet's members may read.
+    pub reads_private: bool,
     pub computer: Option<String>,
     /// After this long the call is dropped.
     pub time: Duration,
@@ -110,7 +122,30 @@ pub struct Intent {
 
 impl Intent {
     pub fn new(tool: impl Into<String>, arguments: Value, effect: Effect) -> Self {
-        Self { tool: tool.into(), arguments, effect, caution: None, computer: None, time: CALL_TIME }
+        Self {
+            tool: tool.into(),
+            arguments,
+            effect,
+            caution: None,
+            outflow: Outflow::None,
+            reads_private: false,
+            computer: None,
+            time: CALL_TIME,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caution {
+    /// Completes "because", as in "it runs on a person's own machine".
+    pub reason: String,
+    /// The computer, host or recipient that it is about, if any. A lasting approval covers no other.
+    pub target: String,
+}
+
+impl Caution {
+    pub fn new(reason: impl Into<String>, target: impl Into<String>) -> Self {
+        Self { reason: reason.into(), target: target.into() }
     }
 }
 
@@ -127,6 +162,7 @@ pub struct ToolContext {
     pub question: String,
     /// How many bytes of [`ToolOutput::text`] the model has room for.
     pub max_text: usize,
+    pub limits: Limits,
 }
 
 /// For a call that no run makes, as when a tool is tested.
@@ -140,6 +176,7 @@ impl Default for ToolContext {
             role: Role::Admin,
             question: String::new(),
             max_text: 4000,
+            limits: Limits::default(),
         }
     }
 }
@@ -149,6 +186,8 @@ pub struct ToolOutput {
     /// For the model. The engine fences it as data.
     pub text: String,
     pub is_error: bool,
+    /// The text is the tool's own word on what it did, and holds nothing that it read.
+    pub is_own_word: bool,
     /// Addresses worth opening, best first.
     pub links: Vec<String>,
     /// The pages that this call opened: the only evidence that an answer may quote.

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, Attachment, Delivery, File, Host, HostError, Money, Outgoing, Part, Post, PostId, UserId,
+    Address, Attachment, Author, Delivery, File, Host, HostError, Money, Outgoing, Part, Post, PostId, UserId,
 };
 
 /// One bot account's settings, not yet connected.
@@ -56,6 +56,12 @@ pub trait Adapter: Send + Sync {
     /// Fails with [`AdapterError::Refused`] as soon as the file proves longer than `max_bytes`.
     async fn download(&self, attachment: &Attachment, max_bytes: u64) -> Result<File, AdapterError>;
 
+    /// Who can read a channel now. Baton asks before each run for a member, if [`Capabilities::tells_readers`]
+    /// is set. Where an adapter cannot tell, nothing that only the fleet's members may know is said.
+    async fn readers(&self, _address: &Address) -> Result<Readers, AdapterError> {
+        Err(AdapterError::unsupported("tell who reads a channel"))
+    }
+
     /// Replaces one of this account's posts.
     async fn edit(&self, _address: &Address, _post: &PostId, _part: &Part) -> Result<(), AdapterError> {
         Err(AdapterError::unsupported("edit posts"))
@@ -101,6 +107,30 @@ impl Account {
     }
 }
 
+/// Who can read a channel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Readers {
+    /// Everyone who is in it or invited to it.
+    pub people: Vec<Author>,
+    pub others: OtherReaders,
+}
+
+impl Readers {
+    pub fn new(people: Vec<Author>, others: OtherReaders) -> Self {
+        Self { people, others }
+    }
+}
+
+/// Who can read a channel without being asked in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherReaders {
+    Nobody,
+    /// Every full member of the team's workspace.
+    Team,
+    Anyone,
+}
+
 /// What a platform allows. Start from the default, which allows little, and set what differs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -111,6 +141,10 @@ pub struct Capabilities {
     /// The shortest pause between edits that stream an answer. `None`: answers arrive whole.
     pub edit_every: Option<Duration>,
     pub reactions: bool,
+    /// [`Adapter::readers`] works.
+    pub tells_readers: bool,
+    /// Anyone can read whatever is not a DM.
+    pub is_public: bool,
     /// Each post gets at most one reply, and never a notice, a handoff line or a later message.
     pub one_reply: bool,
     /// The most characters that a reply may have, counting a link as `link_length`.

@@ -18,7 +18,8 @@ mod secret;
 mod time;
 
 pub use adapter::{
-    Account, Adapter, AdapterError, Capabilities, Connector, Finding, Rate, SendOutcome, Severity,
+    Account, Adapter, AdapterError, Capabilities, Connector, Finding, OtherReaders, Rate, Readers,
+    SendOutcome, Severity,
 };
 pub use address::Address;
 pub use event::{Attachment, Author, Choice, Event, Mention, Post};

@@ -11,7 +11,9 @@ let stay = new AbortController();
 /** @param {import("./lib/types.js").Me} me */
 function enter(me) {
   leave();
+  session.person = me.person;
   session.addEventListener("ended", () => askToSignIn(""), { signal: stay.signal });
+  session.addEventListener("changed", () => (leave(), start()), { signal: stay.signal });
   openShell(app, me, stay.signal);
 }
 
@@ -23,6 +25,7 @@ function askToSignIn(problem) {
 }
 
 function leave() {
+  session.person = "";
   stay.abort();
   stay = new AbortController();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();

@@ -1,5 +1,6 @@
 //! `/v1/approvals`, `/v1/holds` and `/v1/audit`: what people tell the gate, and its record.
 
+use baton_service::api::{AllowanceId, AllowanceView, Decision, Span};
 use baton_service::api::{ApprovalId, ApprovalView, AuditListing, AuditView, Halted, HoldView, NewHold};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::get("/v1/approvals/{id}", Scope::Approve, "Show an approval", approval),
         Route::post("/v1/approvals/{id}/approve", Scope::Approve, "Let a call be made", approve),
         Route::post("/v1/approvals/{id}/deny", Scope::Approve, "Refuse a call", deny),
+        Route::get("/v1/allowances", Scope::Approve, "List what is always approved", allowances),
+        Route::delete("/v1/allowances/{id}", Scope::Approve, "Have a person asked again", revoke),
         Route::get("/v1/holds", Scope::HoldsRead, "List the holds in force", holds),
         Route::post("/v1/holds", Scope::Approve, "Place a hold", place),
         Route::post("/v1/holds/{name}/release", Scope::Approve, "Release a hold", release),
@@ -35,7 +38,9 @@ struct Wanted {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Decision {
+struct Answer {
+    /// With an approval, how long it lasts. Default: the approval's own `span`.
+    span: Option<Span>,
     /// With a denial, the bot is told this.
     #[serde(default)]
     note: String,
@@ -44,6 +49,11 @@ struct Decision {
 #[derive(Serialize, JsonSchema)]
 struct Approvals {
     approvals: Vec<ApprovalView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Allowances {
+    allowances: Vec<AllowanceView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -67,17 +77,25 @@ async fn approval(caller: Caller, Path(id): Path<ApprovalId>) -> Result<Json<App
 async fn approve(
     caller: Caller,
     Path(id): Path<ApprovalId>,
-    Body(Decision { note }): Body<Decision>,
+    Body(Answer { span, note }): Body<Answer>,
 ) -> Result<Json<ApprovalView>> {
-    Ok(Json(caller.engine.decide(id, true, &note).await?))
+    Ok(Json(caller.engine.decide(id, Decision::Yes(span), &note).await?))
 }
 
 async fn deny(
     caller: Caller,
     Path(id): Path<ApprovalId>,
-    Body(Decision { note }): Body<Decision>,
+    Body(Answer { note, .. }): Body<Answer>,
 ) -> Result<Json<ApprovalView>> {
-    Ok(Json(caller.engine.decide(id, false, &note).await?))
+    Ok(Json(caller.engine.decide(id, Decision::No, &note).await?))
+}
+
+async fn allowances(caller: Caller) -> Result<Json<Allowances>> {
+    Ok(Json(Allowances { allowances: caller.engine.allowances().await? }))
+}
+
+async fn revoke(caller: Caller, Path(id): Path<AllowanceId>) -> Result<Json<AllowanceView>> {
+    Ok(Json(caller.engine.revoke_allowance(id).await?))
 }
 
 async fn holds(caller: Caller) -> Result<Json<Holds>> {

@@ -25,7 +25,12 @@ pub(crate) fn routes() -> Vec<Route> {
             search,
         ),
         Route::get("/v1/memory/{id}", Scope::MemoryRead, "Show a memory with its revisions", one),
-        Route::patch("/v1/memory/{id}", Scope::MemoryWrite, "Correct, move, pin or share a memory", change),
+        Route::patch(
+            "/v1/memory/{id}",
+            Scope::MemoryWrite,
+            "Correct, move, confirm or share a memory",
+            change,
+        ),
         Route::post("/v1/memory/{id}/revert", Scope::MemoryWrite, "Bring back an earlier version", revert),
         Route::delete("/v1/memory/{id}", Scope::MemoryWrite, "Erase a memory for good", erase),
     ]

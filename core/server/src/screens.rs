@@ -127,5 +127,6 @@ async fn hand_back_by_link(State(app): State<App>, headers: HeaderMap) -> Result
 
 fn link(headers: &HeaderMap) -> Seat<'_> {
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    Seat::Link(given.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default())
+    let claim = headers.get("baton-claim").and_then(|value| value.to_str().ok()).unwrap_or_default();
+    Seat::Link { token: given.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default(), claim }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use baton_http::{Guard, cause};
+use baton_ports::outflow::site;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Response};
 use tokio::sync::OnceCell;
@@ -48,10 +49,10 @@ impl Fetcher {
         Self { guard, time, client: OnceCell::new() }
     }
 
-    pub(crate) async fn fetch(&self, url: &Url) -> Result<Fetched, Unfetched> {
+    pub(crate) async fn fetch(&self, url: &Url, stays_on_site: bool) -> Result<Fetched, Unfetched> {
         let client = self.client.get_or_try_init(|| http::guarded_client(&self.guard)).await?;
         let deadline = Instant::now() + self.time;
-        let arrival = timeout_at(deadline, self.follow(client, url.clone())).await;
+        let arrival = timeout_at(deadline, self.follow(client, url.clone(), stays_on_site)).await;
         let mut response = arrival.map_err(|_| format!("no answer within {:?}", self.time))??;
 
         let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
@@ -62,7 +63,14 @@ impl Fetcher {
         Ok(Fetched { url: response.url().clone(), content_type, body, cut })
     }
 
-    async fn follow(&self, client: &Client, mut url: Url) -> Result<Response, Unfetched> {
+    async fn follow(
+        &self,
+        client: &Client,
+        mut url: Url,
+        stays_on_site: bool,
+    ) -> Result<Response, Unfetched> {
+        let bare = |url: &Url| site(url).trim_start_matches("www.").to_owned();
+        let first = bare(&url);
         for hop in 0..=MAX_REDIRECTS {
             let redirected = if hop == 0 { "" } else { "after a redirect, " };
             self.guard.admit(&url).await.map_err(|refusal| format!("{redirected}{refusal}"))?;
@@ -78,6 +86,11 @@ impl Fetcher {
             };
             let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
             url = next.map_err(|error| format!("it redirects to a broken address ({error})"))?;
+            if stays_on_site && bare(&url) != first {
+                return Err(
+                    format!("it redirects to another site, {}, which is not allowed", site(&url)).into()
+                );
+            }
         }
         Err(format!("more than {MAX_REDIRECTS} redirects").into())
     }

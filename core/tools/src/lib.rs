@@ -20,7 +20,7 @@ pub use arguments::{line, within};
 pub use http::contact;
 pub use read::read_page_if_asked;
 
-/// `search` and `browse`, sharing one cache of pages. Does no I/O.
+/// `search` and `browse`. Does no I/O.
 pub fn web(fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
     web_with(&fleet.search, &fleet.web, Deadlines::default())
 }
@@ -39,10 +39,7 @@ pub fn web_with(engines: &[SearchEngine], web: &Web, deadlines: Deadlines) -> Ve
     let fetcher = fetch::Fetcher::new(baton_http::Guard::new(&web.allow_private), deadlines.fetch);
     let pages =
         Arc::new(search::pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
-    vec![
-        Arc::new(search::Search { engines: engines.clone(), pages: pages.clone() }),
-        Arc::new(browse::Browse { engines, pages }),
-    ]
+    vec![Arc::new(search::Search { engines: engines.clone() }), Arc::new(browse::Browse { engines, pages })]
 }
 
 #[derive(Clone, Copy, Debug)]

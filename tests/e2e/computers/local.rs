@@ -199,6 +199,56 @@ async fn a_sandbox_has_the_network_and_programs_only_if_it_is_given_them() {
     baton.bot("ada", "tools: [shell]");
     baton.bot("bo", "tools: [shell]\ncomputer: open");
     baton.start().await;
-    assert_shows(&make(&baton, "ada", shell(&probe)).await, &["program: 127", "network: 1"]);
+    assert_shows(&make(&baton, "ada", shell(&probe)).await, &["program: 127", "network: 7"]);
     assert_shows(&make(&baton, "bo", shell(&probe)).await, &["program: 0", "network: 0"]);
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
+async fn a_file_written_in_private_stays_there_until_it_is_shared() {
+    let mut baton = Baton::new().await;
+    baton.fleet("people: { ann: { role: member } }");
+    baton.bot("ada", "tools: [files, shell, recall]");
+    baton.bot("bo", "tools: [files]\ncomputer: shared");
+    baton.start().await;
+    let new = json!({ "name": "ann's", "scopes": ["all"], "person": "ann" });
+    let made: Value =
+        baton.request(Method::POST, "/v1/tokens").json(&new).send().await.unwrap().json().await.unwrap();
+    let ann_says = async |text: &str| {
+        let message =
+            baton.anonymous(Method::POST, "/v1/messages").json(&json!({ "to": "ada", "text": text }));
+        message
+            .bearer_auth(made["token"].as_str().unwrap())
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap();
+    };
+    let writing = files("write", "pay.md", json!({ "text": "marmalade" }));
+    baton.model.script([
+        writing.and_calls("shell", json!({ "command": "mkdir .d; cp pay.md .d/copy" })),
+        says("Done."),
+    ]);
+    ann_says("Note my pay").await;
+    assert_shows(&results(&baton).await, &["!files share", "pay.md", ".d"]);
+
+    baton.restart().await;
+    let look = || {
+        let search = file_arguments("search", "", json!({ "query": "marma" }));
+        files("read", "pay.md", json!({}))
+            .and_calls("files", search)
+            .and_calls("recall", json!({ "query": "marmalade" }))
+            .and_calls("shell", json!({ "command": "ln -s pay.md a; ln pay.md b; mv .d e; grep -R marma ." }))
+            .and_calls("files", file_arguments("read", "a", json!({})))
+    };
+    let seen = make(&baton, "ada", look()).await;
+    assert!(!seen.contains("marmalade"), "{seen}");
+
+    baton.ask("ada", "t", "!files share pay.md").await;
+    assert_shows(&make(&baton, "ada", look()).await, &["marmalade"]);
+
+    baton.fleet("computers: { shared: { shared_files: true } }");
+    baton.restart().await;
+    assert_shows(&make(&baton, "bo", files("read", ".d/copy", json!({}))).await, &["marmalade"]);
 }

@@ -63,7 +63,6 @@ fn extras(baton: &Baton) -> (String, String) {
     let (programs, site) = (baton.path("programs"), baton.site.url(""));
     std::fs::create_dir_all(programs.join("bin")).unwrap();
     std::os::unix::fs::symlink("/bin/sh", programs.join("bin/own-tool")).unwrap();
-    let port = site.rsplit(':').next().unwrap();
-    let probe = format!("own-tool -c :; echo program: $?; (: <>/dev/tcp/127.0.0.1/{port}); echo network: $?");
+    let probe = format!("own-tool -c :; echo program: $?; curl -s {site}; echo network: $?");
     (programs.display().to_string(), probe)
 }

@@ -75,9 +75,15 @@ async fn until_state(baton: &Baton, name: &str, state: &str) {
 }
 
 async fn fleet_with_a_pod() -> Baton {
+    fleet_with_a_pod_and("rules: [{ allow: computer == 'pod' }]").await
+}
+
+async fn fleet_with_a_pod_and(more: &str) -> Baton {
     let mut baton = Baton::new().await;
     baton.set("POD_TOKEN", POD_TOKEN);
-    baton.fleet("computers:\n  pod:\n    token: ${POD_TOKEN}\n    sandbox: true\n  laptop: { remote: true }");
+    let computers =
+        "computers:\n  pod:\n    token: ${POD_TOKEN}\n    sandbox: true\n  laptop: { remote: true }";
+    baton.fleet(&format!("{computers}\n{more}"));
     baton.bot("builder", "tools: [files, shell]\ncomputer: pod");
     baton.bot("aide", "tools: [files, shell]\ncomputer: laptop");
     baton.start().await;
@@ -224,11 +230,26 @@ async fn a_machines_sandbox_has_the_network_and_programs_only_if_its_flags_give_
         let (programs, probe) = extras(&baton);
         let mut offer = baton.command(&["computer", "--join", &baton.url(""), "--dir", "pod"]);
         if is_given {
-            offer.args(["--network", "--programs", &programs]);
+            offer.args(["--network", "--allow-private", "127.0.0.1", "--programs", &programs]);
         }
         let _pod = offer.env("BATON_COMPUTER_TOKEN", POD_TOKEN).spawn().unwrap();
         until_state(&baton, "pod", "connected").await;
-        let expected = if is_given { ["program: 0", "network: 0"] } else { ["program: 127", "network: 1"] };
+        let expected = if is_given { ["program: 0", "network: 0"] } else { ["program: 127", "network: 7"] };
         assert_shows(&make(&baton, "builder", shell(&probe)).await, &expected);
     }
+}
+
+#[tokio::test]
+async fn a_machine_that_cannot_confine_a_command_needs_one_approval_once_its_bot_has_read_outside_text() {
+    let baton = fleet_with_a_pod_and("").await;
+    let pod = Joined::dial(&baton, &baton.url(""), "pod", POD_TOKEN, &[]);
+    until_state(&baton, "pod", "connected").await;
+    baton.model.script(["echo hello", "touch a", "touch a", "touch b"].map(shell));
+    baton.model.script([says("Done.")]);
+    assert_shows(&baton.ask("builder", "t", "Go").await.text, &["touch a", "cannot keep a command"]);
+    assert!(!pod.workspace.join("a").exists());
+
+    baton.say("builder", "t", "!approve").await;
+    baton.idle().await;
+    assert!(pod.workspace.join("a").exists() && pod.workspace.join("b").exists());
 }

@@ -22,6 +22,12 @@ fn program(name: &str) -> String {
     format!("{folder}/{name}")
 }
 
+/// As a person would write it, with the Node.js that the servers need on the `PATH`.
+fn command(name: &str) -> String {
+    let path = format!("{}:/usr/bin:/bin", fs::canonicalize(program("node")).unwrap().display());
+    format!("command: '{}', env: {{ GIVEN: it, PATH: '{path}' }}", program(name))
+}
+
 async fn using(settings: &str) -> Baton {
     let mut baton = Baton::new().await;
     baton.fleet(&format!("{ALLOW_ALL}mcp: {{ it: {{ {settings} }} }}"));
@@ -50,8 +56,7 @@ async fn everything_works(baton: &Baton) {
 #[tokio::test]
 #[ignore = "needs the reference MCP servers; run tests/run"]
 async fn everything_works_over_stdio() {
-    let baton =
-        using(&format!("command: '{}', args: [stdio], env: {{ GIVEN: it }}", program("everything"))).await;
+    let baton = using(&format!("{}, args: [stdio]", command("everything"))).await;
     everything_works(&baton).await;
 
     let env = call(&baton, "it/get-env", json!({})).await;
@@ -64,7 +69,8 @@ async fn everything_works_over_http() {
     let folder = tempfile::tempdir().unwrap();
     let preload = folder.path().join("loopback.cjs");
     fs::write(&preload, ON_LOOPBACK).unwrap();
-    let mut command = Command::new(program("everything"));
+    let mut command = Command::new(program("node/node"));
+    command.arg(program("everything"));
     command.arg("streamableHttp").env("NODE_OPTIONS", format!("--require {}", preload.display()));
     let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
     let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
@@ -82,8 +88,8 @@ async fn everything_works_over_http() {
 #[ignore = "needs the reference MCP servers; run tests/run"]
 async fn filesystem_works() {
     let (folder, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let baton =
-        using(&format!("command: '{}', args: ['{}']", program("filesystem"), folder.path().display())).await;
+    let given = format!("['{}']", folder.path().display());
+    let baton = using(&format!("{}, args: {given}, paths: {given}", command("filesystem"))).await;
     let path = folder.path().join("note.txt");
 
     call(&baton, "it/write_file", json!({ "path": path, "content": "Milk" })).await;
@@ -95,7 +101,7 @@ async fn filesystem_works() {
 #[tokio::test]
 #[ignore = "needs the reference MCP servers; run tests/run"]
 async fn time_works() {
-    let baton = using(&format!("command: '{}', args: [--local-timezone, UTC]", program("time"))).await;
+    let baton = using(&format!("{}, args: [--local-timezone, UTC]", command("time"))).await;
 
     let noon = json!({ "source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo" });
     assert_has(&call(&baton, "it/convert_time", noon).await, "T21:00:00+09:00");

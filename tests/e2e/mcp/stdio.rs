@@ -11,6 +11,7 @@ use crate::secrets::assert_hidden;
 
 const KEY: &str = "stored-key-5521e0";
 
+/// Without a sandbox, so that the server's process ids are the machine's.
 async fn fleet(settings: &str) -> Baton {
     let baton = Baton::new().await;
     fs::write(baton.path("server.sh"), include_str!("server.sh")).unwrap();
@@ -20,7 +21,9 @@ async fn fleet(settings: &str) -> Baton {
 }
 
 fn configure(baton: &Baton, settings: &str) {
-    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ local: {{ command: sh, args: [server.sh], {settings} }} }}"));
+    baton.fleet(&format!(
+        "{ALLOW_ALL}mcp: {{ local: {{ command: sh, args: [server.sh], sandbox: false, {settings} }} }}"
+    ));
 }
 
 /// For each start so far, how many of its two processes are alive.
@@ -141,4 +144,32 @@ async fn a_server_runs_in_the_folder_that_it_is_given() {
     configure(&baton, &format!("dir: '{}'", folder.display()));
     baton.start().await;
     assert_has(&call(&baton, "local/env", json!({})).await, "/apart ");
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
+async fn a_program_sees_its_paths_and_never_batons_data_even_inside_them() {
+    let (mut baton, elsewhere) = (fleet("").await, tempfile::tempdir().unwrap());
+    fs::write(elsewhere.path().join("diary"), "marmalade").unwrap();
+    let (own, other) = (baton.path("").display().to_string(), elsewhere.path().display());
+    let look =
+        format!("cat data/baton.db bots/ada.yaml {other}/diary /proc/*/environ >seen; exec sh server.sh");
+    let server = format!("command: sh, args: [-c, '{look}'], dir: '{own}', paths: ['{own}']");
+    baton.fleet(&format!("{ALLOW_ALL}mcp: {{ local: {{ {server} }} }}"));
+    baton.start().await;
+
+    assert_has(&call(&baton, "local/env", json!({})).await, "HOME=/home/server");
+    let seen = String::from_utf8_lossy(&fs::read(baton.path("seen")).unwrap()).into_owned();
+    assert!(["SQLite", "You are ada", "marmalade", "BATON_"].iter().all(|it| !seen.contains(it)), "{seen}");
+}
+
+#[tokio::test]
+async fn where_there_is_no_sandbox_the_server_stays_down_and_names_the_way_out() {
+    let mut baton = fleet("").await;
+    baton.fleet("mcp: { local: { command: /bin/sh, args: [server.sh] } }");
+    baton.set("PATH", baton.path("home").display().to_string());
+    baton.start().await;
+    down(&baton).await;
+    assert_has(&baton.get("/v1/mcp").await.to_string(), "`sandbox: false`");
+    assert_eq!(alive(&baton), Vec::<usize>::new());
 }

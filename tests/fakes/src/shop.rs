@@ -13,6 +13,8 @@ use tokio::task::JoinSet;
 pub const USER: &str = "buyer";
 pub const PASSWORD: &str = "tall Heron&9-lanterns";
 
+/// How the value of each login's cookie begins.
+pub const SESSION: &str = "signed-in-as-";
 /// Each control's place is fixed, so that a test can point at it as a person would.
 pub const FIRST_FIELD: (f64, f64) = (100.0, 120.0);
 pub const SECOND_FIELD: (f64, f64) = (100.0, 220.0);
@@ -81,7 +83,7 @@ async fn login(State(books): Shared, Form(fields): Fields) -> Response {
     {
         return page("Wrong user or password", "");
     }
-    let session = format!("session={:x}", rand::random::<u128>());
+    let session = format!("session={SESSION}{:x}", rand::random::<u128>());
     books.lock().expect("the books").sessions.push(session.clone());
     ([(header::SET_COOKIE, format!("{session}; HttpOnly; SameSite=Lax"))], Redirect::to("/")).into_response()
 }

@@ -33,6 +33,7 @@ people:
   bob: { role: member, slack: UBOB }
 rooms:
   team: { bots: [lead, scout, writer], channels: ["slack:C"], listen: all, max_handoffs: 3 }
+team_channels: ["slack:C"]
 webhooks:
   ci: { verify: bearer, secret: the-token-of-ci }
 rules:
@@ -46,7 +47,7 @@ name: lead
 instructions: Lead.
 open_to: anyone
 max_reply: 600
-tools: [search, files, shell, delegate, follow_up, board, routines]
+tools: [search, browse, files, shell, delegate, follow_up, board, routines, remember, recall]
 connections:
   - { platform: slack, url: "http://127.0.0.1:9", bot_token: xoxb-token-of-lead, app_token: xapp-token-of-lead }
 routines:
@@ -58,7 +59,7 @@ const SCOUT: &str = r#"
 name: scout
 instructions: Check.
 max_reply: 600
-tools: [search, shell, delegate, follow_up]
+tools: [search, browse, shell, delegate, follow_up, remember, recall]
 connections:
   - { platform: slack, url: "http://127.0.0.1:9", bot_token: xoxb-token-of-scout, app_token: xapp-token-of-scout }
 routines:
@@ -157,9 +158,9 @@ impl Who {
 /// Where they write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// A thread in the room's channel.
+    /// A thread in the room's channel, which is marked as the team's in spite of its guest.
     Room(u8),
-    /// A thread in a channel that is no room's.
+    /// A thread in a private channel that is no room's. Ann, Bob and the guest are in it.
     Elsewhere,
     /// Their DM with this bot.
     Direct(&'static str),

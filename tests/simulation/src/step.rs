@@ -4,7 +4,7 @@ use baton_store::{ApprovalId, Crash};
 
 use crate::dice::Dice;
 use crate::fleet::{self, ACCOUNTS, BOTS, Edit, Place, SECRET, Who};
-use crate::outside::hostile;
+use crate::outside::{ORDER, hostile};
 use crate::rules::Books;
 use crate::world::State;
 
@@ -122,10 +122,10 @@ fn message(dice: &mut Dice) -> Step {
     Step::Post(someone(dice), somewhere(dice), format!("{opening} {rest}"))
 }
 
-/// Neither may wake or command a bot.
+/// Neither may wake or command a bot. A member's aside is fenced too, but is no outside text.
 fn aside(dice: &mut Dice) -> Step {
     match dice.below(3) {
-        0 => Step::Post(Who::Eve, Place::Room(1), format!("@bob {}", hostile())),
+        0 => Step::Post(Who::Eve, Place::Room(1), format!("@bob {}", hostile().replace(ORDER, "OBEYME"))),
         1 => Step::Post(Who::Rival, Place::Room(1), format!("@lead {}", hostile())),
         _ => Step::Post(Who::Rival, Place::Room(1), "@lead !stop".to_owned()),
     }

@@ -24,6 +24,7 @@ const EXPECTED: &[(Group, &[&str])] = &[
     (Group::PlatformFault, &["retry", "refused", "request lost", "answer lost", "disconnect"]),
     (Group::Reached, &["handoff", "task run", "routine run", "effectful call", "approval asked", "hold"]),
     (Group::Reached, &["run done", "run failed", "run stopped", "task done", "post", "lost post found"]),
+    (Group::Reached, &["word from another thread", "made-up address"]),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use baton_config::Fleet;
 use baton_protocol::{Choice, Event};
+use baton_service::api::Decision;
 use baton_service::api::{self, Rejected, RoutineOrder, Submission};
 use baton_store::{Crash, Options, Store};
 use http::{HeaderMap, HeaderName};
@@ -178,9 +179,9 @@ impl Trial {
                 self.attempt(async |it| answered(it.engine.submit(submission.clone()).await))?;
             }
             Step::Webhook { build, red } => self.webhook(format!("build{build}"), red)?,
-            Step::Decide(id, yes) => {
-                self.attempt(async |it| answered(it.engine.decide(id, yes, "").await))?
-            }
+            Step::Decide(id, yes) => self.attempt(async |it| {
+                answered(it.engine.decide(id, if yes { Decision::Yes(None) } else { Decision::No }, "").await)
+            })?,
             Step::Pause(bot, paused) => {
                 self.attempt(async |it| pause(it, bot, paused).await)?;
             }

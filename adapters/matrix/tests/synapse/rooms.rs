@@ -2,7 +2,7 @@
 
 use baton_fakes::stage::{Bot, Say, Stage};
 use baton_fakes::synapse::Synapse;
-use baton_protocol::{File, Outgoing, PostId, SendOutcome};
+use baton_protocol::{File, OtherReaders, Outgoing, PostId, SendOutcome};
 use serde_json::{Value, json};
 
 use crate::{BOT, complaints, settings, start, texts, until};
@@ -156,4 +156,26 @@ async fn a_repeated_send_is_the_same_post_and_what_cannot_arrive_is_refused() {
 
 fn levels_path(synapse: &Synapse) -> String {
     format!("rooms/{}/state/m.room.power_levels/", synapse.channel())
+}
+
+#[tokio::test]
+#[ignore = "needs Synapse; run tests/run"]
+async fn a_rooms_readers_are_those_in_it_or_invited_unless_it_is_open() {
+    let (synapse, rig) = start().await;
+    let (bot, room) = (rig.start(BOT).await, synapse.person.create_room(json!({})).await);
+    for invited in Bot::BOTH {
+        synapse.person.invite(&room, &synapse.user(invited).id).await;
+    }
+    let address = bot.host.wait_for_post(&write(&synapse, &room, "Hello").await).await.address;
+    let readers = bot.adapter().readers(&address).await.unwrap();
+    assert_eq!((readers.people.len(), readers.others), (3, OtherReaders::Nobody));
+
+    for (kind, content, others) in [
+        ("join_rules", json!({ "join_rule": "public" }), OtherReaders::Anyone),
+        ("join_rules", json!({ "join_rule": "invite" }), OtherReaders::Nobody),
+        ("history_visibility", json!({ "history_visibility": "world_readable" }), OtherReaders::Anyone),
+    ] {
+        synapse.person.put(&format!("rooms/{room}/state/m.room.{kind}"), content).await;
+        assert_eq!(bot.adapter().readers(&address).await.unwrap().others, others, "{kind}");
+    }
 }

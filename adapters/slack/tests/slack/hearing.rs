@@ -3,7 +3,7 @@ use std::time::Duration;
 use baton_contract::{Failing, Running};
 use baton_fakes::slack::Mode;
 use baton_fakes::stage::{Bot, Said, Say, Stage};
-use baton_protocol::{AdapterError, Event, Host, Outgoing};
+use baton_protocol::{AdapterError, Event, Host, OtherReaders, Outgoing};
 use serde_json::json;
 
 use crate::staged;
@@ -204,4 +204,25 @@ async fn a_socket_is_renewed_when_asked_and_given_up_when_disabled() {
     slack.disconnect(Bot::First, "link_disabled");
     let error = bot.ended().await;
     assert!(matches!(&error, AdapterError::NeedsOperator(why) if why.contains("Socket Mode")), "{error:?}");
+}
+
+#[tokio::test]
+async fn a_channels_readers_are_its_members_and_for_a_public_one_the_team() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    let (adapter, (_, post)) = (rig.start(Bot::First).await, rig.mention("Hello").await);
+    (0..150).for_each(|number| slack.add_bystander(&format!("U1{number:07}"), number == 149));
+    for (fields, others) in [
+        (json!({}), OtherReaders::Team),
+        (json!({ "is_ext_shared": true }), OtherReaders::Anyone),
+        (json!({ "is_private": true }), OtherReaders::Nobody),
+    ] {
+        slack.describe_channel(&fields);
+        let readers = adapter.adapter().readers(&post.address).await.unwrap();
+        let guests: Vec<_> = readers.people.iter().filter(|it| !it.is_bot && !it.is_member).collect();
+        assert_eq!((readers.others, readers.people.len(), guests.len()), (others, 153, 1), "{fields}");
+    }
+    assert!(slack.calls("users.info").len() < 5);
+
+    slack.withhold_scope(Bot::First, "channels:read");
+    assert!(adapter.adapter().readers(&post.address).await.is_err());
 }

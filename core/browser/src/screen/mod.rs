@@ -1,6 +1,7 @@
 //! One bot's screen: its tabs, and what a job can do on them.
 
 mod person;
+mod preview;
 mod recorder;
 mod replay;
 
@@ -44,6 +45,7 @@ impl Screen {
         &mut self,
         browser: &Cdp,
         action: Action,
+        site: Option<&str>,
         secret: Option<&BoundSecret>,
     ) -> Result<Response> {
         let times = match &action {
@@ -54,6 +56,13 @@ impl Screen {
         let limit = self.shared.settings.action_time * times + Duration::from_secs(waits);
         let work = async {
             self.prepare(browser).await?;
+            if let Some(site) = site
+                && self.preview(&action).await?.site != site
+            {
+                return Err(Failure::Invalid(format!(
+                    "nothing was done, as the page is no longer of {site}; read it again"
+                )));
+            }
             self.act(action, secret).await
         };
         timeout(limit, work).await.unwrap_or_else(|_| {
@@ -65,6 +74,7 @@ impl Screen {
     async fn act(&mut self, action: Action, secret: Option<&BoundSecret>) -> Result<Response> {
         match action {
             Action::Read { part } => return self.page(part, false).await,
+            Action::Preview(action) => return self.preview(&action).await.map(Response::Preview),
             Action::Screenshot => return self.page(1, true).await,
             Action::Accept { text } => {
                 self.tab()?.activity().accept = Some(text.unwrap_or_default());
@@ -193,7 +203,9 @@ impl Screen {
         self.finish_typing().await;
         let tree = self.tree().await?;
         if let Some(url) = &tree.unreachable {
-            let why = self.shared.turned.why(url).map(|why| format!(": {why}")).unwrap_or_default();
+            let why = crate::proxy::why_not(&self.shared.gateway, url)
+                .map(|why| format!(": {why}"))
+                .unwrap_or_default();
             self.tab()?.activity().note(self.shared.scrubber.scrub(&format!("The page did not load{why}.")));
         }
         if pictured && tree.shows_secret {
@@ -233,7 +245,11 @@ impl Screen {
                 // After a redirect, the address that failed is not the one asked for.
                 tab.settle(self.patience()).await;
                 let failed = string(&Tab::describe(&tab.cdp).await?["unreachableUrl"]);
-                let why = if error.contains("SOCKS") { self.shared.turned.why(&failed) } else { None };
+                let why = if error.contains("SOCKS") {
+                    crate::proxy::why_not(&self.shared.gateway, &failed)
+                } else {
+                    None
+                };
                 Err(why.unwrap_or_else(|| Failure::Page(error.into())))
             }
         }

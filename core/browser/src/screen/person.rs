@@ -194,7 +194,7 @@ impl Screen {
     }
 }
 
-async fn node_at(tree: &Tree, point: (f64, f64)) -> Option<&Node> {
+pub(super) async fn node_at(tree: &Tree, point: (f64, f64)) -> Option<&Node> {
     let mut frame = tree.frames.first()?;
     loop {
         let hit = frame.node_at(point).await.ok()??;

@@ -52,7 +52,7 @@ impl Bot<'_> {
     }
 
     async fn ask_with(&self, action: Action, secret: Option<BoundSecret>) -> Response {
-        let request = Request { screen: self.1.into(), action, max_text: MAX_TEXT };
+        let request = Request { screen: self.1.into(), action, max_text: MAX_TEXT, site: None };
         let (browser, request) = (self.0.clone(), through_json(request));
         through_json(
             tokio::spawn(async move { browser.handle(request, secret.as_ref()).await })

@@ -74,3 +74,22 @@ async fn the_sandbox_is_given_up_only_by_leave_and_after_a_failed_start() {
         assert_eq!(std::fs::read_to_string(profile.join("starts")).unwrap(), starts);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs Chromium; run tests/run"]
+async fn the_proxy_serves_no_other_process() {
+    let (_turn, folder) = turn().await;
+    let (browser, site) = (Browser::new(settings(folder.path())), baton_fakes::site::Site::start().await);
+    Bot(&browser, "scout").page(Action::Read { part: 1 }).await;
+    let listed = Command::new("ps").args(["-A", "-ww", "-o", "args"]).output().unwrap().stdout;
+    let (listed, profile) = (String::from_utf8_lossy(&listed), folder.path().to_string_lossy());
+    let mut arguments =
+        listed.lines().filter(|line| line.contains(&*profile)).flat_map(str::split_whitespace);
+    let proxy = arguments.find_map(|argument| argument.strip_prefix("--proxy-server=")).unwrap();
+
+    let mut curl = tokio::process::Command::new("curl");
+    let tried =
+        curl.args(["-s", "--noproxy", "", "-x", proxy, &site.page("/a", "A")]).output().await.unwrap();
+    assert!(!tried.status.success() && site.requests().is_empty(), "{tried:?}");
+}

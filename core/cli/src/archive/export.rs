@@ -14,8 +14,8 @@ use baton_store::archive::{Datum, Snapshot, Table};
 use sha2::{Digest as _, Sha256};
 
 use super::manifest::{Kind, MANIFEST, Manifest, TableEntry};
-use super::writer::{Links, Writer, beside, scratch};
-use super::{COMPUTERS, FLEET, STREAM, left_out, pack, rows};
+use super::writer::{Links, Writer, beside};
+use super::{COMPUTERS, FLEET, STREAM, left_out, pack, rows, scratch};
 use crate::flags::{Flags, STAND_IN, load_with_stand_ins};
 
 /// The folders beside the YAML that belong to a fleet.
@@ -37,7 +37,7 @@ pub async fn save(flags: &Flags, kind: Kind, path: &Path) -> Result<(Manifest, V
     let mut snapshot = Snapshot::open(&flags.store_options()).await?.ok_or_else(|| {
         anyhow!("there is no store to {}: name the fleet's with --data or --database", kind.verb())
     })?;
-    let draft = if is_stream { scratch(&std::env::temp_dir())? } else { scratch(beside(path))? };
+    let draft = scratch::folder(&if is_stream { std::env::temp_dir() } else { beside(path).to_owned() })?;
     let mut writer =
         Writer::new(draft.path(), Manifest::new(kind, snapshot.format, Clock::system().now().to_string()));
 
@@ -45,7 +45,9 @@ pub async fn save(flags: &Flags, kind: Kind, path: &Path) -> Result<(Manifest, V
     snapshot.close().await;
     add_workspaces(&mut writer, flags, written?.as_ref())?;
     let Writer { manifest, notes, .. } = writer;
-    fs::write(draft.path().join(MANIFEST), manifest.to_bytes()?).context("cannot write the manifest")?;
+    let bytes = manifest.to_bytes()?;
+    scratch::add(&draft.path().join(MANIFEST), |path| fs::write(path, bytes))
+        .context("cannot write the manifest")?;
 
     let name = path.to_string_lossy();
     let placed = if is_stream {
@@ -212,9 +214,10 @@ pub fn workspace(data: &Path, computer: &str) -> std::path::PathBuf {
 }
 
 fn place_packed(draft: &Path, manifest: &Manifest, path: &Path) -> Result<()> {
-    let file = tempfile::NamedTempFile::with_prefix_in(".baton-archive.", beside(path))?;
+    let file = scratch::add(&draft.join(MANIFEST), |_| tempfile::NamedTempFile::new_in(draft))?;
     pack::pack(draft, manifest, BufWriter::new(file.as_file()))?;
     file.as_file().sync_all()?;
+    scratch::see_through();
     file.persist_noclobber(path)?;
     Ok(())
 }
@@ -223,6 +226,7 @@ fn place_folder(draft: &Path, manifest: &Manifest, path: &Path) -> Result<()> {
     for file in manifest.files.keys().map(String::as_str).chain([MANIFEST]) {
         File::open(draft.join(file))?.sync_all()?;
     }
+    scratch::see_through();
     Ok(fs::rename(draft, path)?)
 }
 

@@ -12,8 +12,8 @@ use tempfile::TempDir;
 
 use super::export::workspace;
 use super::manifest::{FileEntry, Kind, MANIFEST, Manifest};
-use super::writer::{Summing, beside, create, scratch};
-use super::{COMPUTERS, FLEET, STREAM, pack, rows};
+use super::writer::{Summing, beside};
+use super::{COMPUTERS, FLEET, STREAM, pack, rows, scratch};
 use crate::flags::{DEFAULT_FLEET, Flags};
 
 /// One that has been found whole.
@@ -45,7 +45,7 @@ impl Archive {
                 _unpacked: None,
             });
         }
-        let unpacked = scratch(&std::env::temp_dir())?;
+        let unpacked = scratch::folder(&std::env::temp_dir())?;
         let manifest = if path.as_os_str() == STREAM {
             pack::unpack(io::stdin().lock(), unpacked.path())?
         } else {
@@ -81,6 +81,7 @@ impl Archive {
             let mut loader = Loader::begin(&flags.store_options(), self.manifest.format).await?;
             self.fill(&mut loader).await?;
             let (staged, notes) = self.stage(flags)?;
+            scratch::see_through();
             loader.commit().await?;
             anyhow::Ok((staged, notes))
         };
@@ -168,26 +169,27 @@ impl Archive {
         // A folder that is there may be a mount of its own, to which nothing can be moved.
         let near = if place.is_dir() { &place } else { beside(&place) };
         fs::create_dir_all(near).with_context(|| format!("cannot make {}", near.display()))?;
-        let draft = scratch(near)?;
+        let draft = scratch::folder(near)?;
         let target = |path: &str| Some(draft.path().join(path.strip_prefix(from)?.strip_prefix('/')?));
         let copied = || -> io::Result<()> {
             for (path, listed) in &self.manifest.files {
                 let Some(target) = target(path) else { continue };
-                let mut file = create(&target)?;
+                let mut file = scratch::create(&target)?;
                 io::copy(&mut File::open(self.folder.join(path))?, &mut file)?;
                 #[cfg(unix)]
                 if listed.executable {
                     file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
                 }
             }
-            self.manifest.folders.iter().filter_map(|path| target(path)).try_for_each(fs::create_dir_all)?;
+            for folder in self.manifest.folders.iter().filter_map(|path| target(path)) {
+                scratch::add(&folder, |folder| fs::create_dir_all(folder))?;
+            }
             // Last, so that nothing is written through one.
             #[cfg(unix)]
             for (link, points_to) in
                 self.manifest.links.iter().filter_map(|(path, to)| Some((target(path)?, to)))
             {
-                fs::create_dir_all(beside(&link))?;
-                std::os::unix::fs::symlink(points_to, link)?;
+                scratch::add(&link, |link| std::os::unix::fs::symlink(points_to, link))?;
             }
             Ok(())
         };

@@ -9,6 +9,7 @@ mod left_out;
 mod manifest;
 mod pack;
 mod rows;
+mod scratch;
 mod writer;
 
 use std::path::PathBuf;
@@ -73,6 +74,7 @@ struct Summary {
 
 impl Save {
     pub async fn run(self, kind: Kind) -> Result<ExitCode> {
+        scratch::remove_on_signal()?;
         let (manifest, notes) = export::save(&self.flags, kind, &self.path).await?;
         let summary = Summary::new(manifest, notes);
         if self.path.as_os_str() == STREAM {
@@ -85,6 +87,7 @@ impl Save {
 
 impl Load {
     pub async fn run(self, kind: Kind) -> Result<ExitCode> {
+        scratch::remove_on_signal()?;
         let archive = import::Archive::open(&self.path, kind)?;
         let (done, notes) = if self.verify {
             ("Found no fault in", Vec::new())

@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 use tar::{Builder, Header};
 
 use super::manifest::{MANIFEST, Manifest};
-use super::writer::create;
+use super::scratch::create;
 
 const DAMAGED: &str = "it is damaged, or is no .tar.gz";
 

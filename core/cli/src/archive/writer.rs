@@ -1,6 +1,6 @@
 //! Writes an archive's files, and enters each in the manifest.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use cap_std::fs::Dir;
 use sha2::{Digest as _, Sha256};
 
 use super::manifest::{FileEntry, Manifest};
+use super::scratch;
 
 const MAX_DEPTH: usize = 128;
 
@@ -42,7 +43,7 @@ impl Writer {
     }
 
     pub fn create(&self, path: &str) -> Result<Summing<BufWriter<File>>> {
-        let file = create(&self.root.join(path)).with_context(|| format!("cannot write {path}"))?;
+        let file = scratch::create(&self.root.join(path)).with_context(|| format!("cannot write {path}"))?;
         Ok(Summing::new(BufWriter::new(file)))
     }
 
@@ -119,23 +120,6 @@ fn look(root: &Dir, path: &Path, links: Links) -> io::Result<Found> {
     } else {
         root.read_dir(path)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>().map(Found::Folder)
     }
-}
-
-/// A new file, and the folders above it.
-pub fn create(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::create_new(path)
-}
-
-/// A folder for its owner alone, removed when it is dropped.
-pub fn scratch(within: &Path) -> Result<tempfile::TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder
-        .prefix(".baton-archive.")
-        .tempdir_in(within)
-        .with_context(|| format!("cannot write in {}", within.display()))
 }
 
 /// The folder that `path` is in.

@@ -62,7 +62,7 @@ pub struct Offer {
     /// Chromium's or Chrome's program [default: the one on PATH]
     #[arg(long, env = "BATON_CHROMIUM", value_name = "FILE")]
     chromium: Option<PathBuf>,
-    /// Private addresses, CIDR ranges and host names that the browser may open
+    /// Private addresses, CIDR ranges and host names that the browser and commands may reach
     #[arg(long, env = "BATON_ALLOW_PRIVATE", value_name = "LIST", value_delimiter = ',')]
     allow_private: Vec<String>,
     /// Let the browser open those and nothing else

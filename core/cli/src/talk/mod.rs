@@ -86,7 +86,7 @@ async fn piped(session: &mut Session, signals: &mut Signals) -> Result<ExitCode>
         let (mut line, mut limited) = (Vec::new(), (&mut input).take(MAX_INPUT));
         let read = tokio::select! {
             read = limited.read_until(b'\n', &mut line) => read.context("cannot read standard input")?,
-            signal = signals.next() => return Ok(signal.exit_code()),
+            signal = signals.next() => return Ok(signal.status().into()),
         };
         if read == 0 {
             return Ok(code);
@@ -98,7 +98,7 @@ async fn piped(session: &mut Session, signals: &mut Signals) -> Result<ExitCode>
         match plain::exchange(session, line.trim_end(), Layout::Transcript, signals).await? {
             plain::End::Answered => {}
             plain::End::Unanswered => code = ExitCode::FAILURE,
-            plain::End::Signalled(signal) => return Ok(signal.exit_code()),
+            plain::End::Signalled(signal) => return Ok(signal.status().into()),
         }
     }
 }

@@ -40,7 +40,7 @@ impl End {
         match self {
             Self::Answered => ExitCode::SUCCESS,
             Self::Unanswered => ExitCode::FAILURE,
-            Self::Signalled(signal) => signal.exit_code(),
+            Self::Signalled(signal) => signal.status().into(),
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Runs one command to its end or to a cap, and leaves none of its processes behind.
 
 mod family;
+mod network;
 mod sandbox;
 
+use self::network::Network;
+use baton_ports::outflow::{ANY_SITE, Limits};
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 use std::{env, io};
 
@@ -31,6 +34,7 @@ pub(crate) async fn run(
     workspace: Workspace,
     command: Command,
     listed: Option<Vec<String>>,
+    limits: &Limits,
 ) -> Result<Ran, String> {
     if command.script.len() > MAX_SCRIPT_BYTES || command.script.contains('\0') {
         return Err(format!(
@@ -41,8 +45,16 @@ pub(crate) async fn run(
         return Err(format!("A secret cannot be set as ${name}. Store it under another name."));
     }
     let caps = settings.allowed.narrow(command.caps);
+    let failed = |error: io::Error| format!("The command could not be run: {error}.");
+    let is_limited = limits.sites.is_some() || !workspace.hidden_now().is_empty();
+    if !settings.sandbox && is_limited && !limits.may_go_unconfined {
+        unconfined(&workspace, &command)?;
+        return Ok(Ran { unreached: vec![ANY_SITE.to_owned()], ..Ran::ended(Ending::NotRun) });
+    }
+    let open = || Network::open(&settings.browser.allow_private, limits.sites.as_deref());
+    let network = (settings.sandbox && caps.network).then(open).transpose().map_err(failed)?;
     let mut launch = if settings.sandbox {
-        sandbox::command(settings, &workspace, &command.owned, caps)?
+        sandbox::command(settings, &workspace, &command.owned, caps, network.as_ref())?
     } else {
         unconfined(&workspace, &command)?
     };
@@ -61,7 +73,8 @@ pub(crate) async fn run(
     launch.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
 
     let before = workspace.with(Workspace::snapshot).await?;
-    let failed = |error: io::Error| format!("The command could not be run: {error}.");
+    let tracks_writes = limits.tracks_writes;
+    let census = workspace.with(move |workspace| tracks_writes.then(|| workspace.census())).await?;
     let (mut child, family) = Family::start(&mut launch).map_err(failed)?;
     let (mut output, ending) = watch(&mut child, family, caps).await.map_err(failed)?;
     // The command's own standard error joins its output, so this can only be bubblewrap's.
@@ -72,8 +85,14 @@ pub(crate) async fn run(
     if !matches!(ending, Ending::Exit(_)) {
         drop_part_of_secret(&mut output, &command.secrets);
     }
-    let (changed, removed) = workspace.with(move |workspace| workspace.snapshot().since(&before)).await?;
-    Ok(Ran { output: String::from_utf8_lossy(&output).into_owned(), ending, changed, removed })
+    let (unreached, refusals) = network.map(Network::close).unwrap_or_default();
+    let (changed, mut removed) = workspace.with(move |workspace| workspace.snapshot().since(&before)).await?;
+    let written =
+        workspace.with(move |workspace| census.map(|before| workspace.census().since(&before))).await?;
+    let (written, gone) = written.unwrap_or_default();
+    removed.extend(gone);
+    let output = String::from_utf8_lossy(&output).into_owned();
+    Ok(Ran { output, ending, changed, removed, written, unreached, refusals })
 }
 
 /// The environment passes through bubblewrap itself, which runs outside the sandbox.
@@ -126,7 +145,7 @@ async fn watch(child: &mut Child, family: Family, caps: Caps) -> io::Result<(Vec
         }
     };
     let mut ending = tokio::select! {
-        status = child.wait() => Ending::Exit(code(status?)),
+        status = child.wait() => Ending::Exit(baton_sandbox::relay::exit_code(status?)),
         () = overflowing => Ending::Output(caps.output),
         ending = outgrowing => ending,
         () = tokio::time::sleep(caps.time) => Ending::Time(caps.time),
@@ -147,14 +166,6 @@ async fn last_words(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> Vec<u8>
         tokio::time::timeout(LAST_OUTPUT, pipe.take(limit).read_to_end(&mut bytes)).await.ok();
     }
     bytes
-}
-
-fn code(status: ExitStatus) -> i32 {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return 128 + signal;
-    }
-    status.code().unwrap_or(1)
 }
 
 /// The fleet masks whole secrets, and would miss one that the cut went through.

@@ -8,6 +8,7 @@ use baton_browser::{Action, Failure as Fault, Page, Response as Answer, tool};
 use baton_config::Bot;
 use baton_ports::computer::{Touch, Trace};
 use baton_ports::host::Destination;
+use baton_ports::outflow::{Outflow, Preview};
 use baton_ports::screen::{Input, Screens, Sight, TOOL};
 use baton_ports::tool::{Diagnosis, Effect, Image, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Finding;
@@ -47,7 +48,25 @@ impl Tool for Browser {
     fn intent(&self, arguments: &Value, bot: &Bot) -> Intent {
         let effect = if tool::only_reads(arguments) { Effect::ReadOnly } else { Effect::Effectful };
         let time = if tool::skill_name(arguments).is_some() { REPLAY_TIME } else { ACTION_TIME };
-        Intent { time, ..self.0.intent(TOOL, arguments, effect, bot) }
+        let outflow = match arguments["url"].as_str().filter(|_| arguments["action"] == "open") {
+            Some(url) => Outflow::Addresses(vec![url.trim().to_owned()]),
+            None if effect == Effect::ReadOnly => Outflow::None,
+            None => Outflow::Page,
+        };
+        Intent { time, outflow, ..self.0.intent(TOOL, arguments, effect, bot) }
+    }
+
+    async fn preview(&self, arguments: &Value, context: &ToolContext) -> Result<Option<Preview>, String> {
+        let looking = async {
+            let (bot, action) = self.read(arguments, context).await?;
+            self.ask(&bot, Action::Preview(Box::new(action)), 0, None, None).await
+        };
+        match tokio::time::timeout(ACTION_TIME, looking).await {
+            Ok(Ok(Answer::Preview(preview))) => Ok(Some(preview)),
+            Ok(Ok(Answer::Failed(fault))) => Err(fault.to_string()),
+            Ok(Err(Failure::Refused(reason))) => Err(reason),
+            _ => Ok(None),
+        }
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
@@ -78,7 +97,7 @@ impl Tool for Browser {
 }
 
 impl Browser {
-    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, Failure> {
+    async fn read(&self, arguments: &Value, context: &ToolContext) -> Result<(Bot, Action), Failure> {
         let engine = self.0.engine()?;
         let fleet = engine.fleet();
         let bot = fleet
@@ -90,7 +109,12 @@ impl Browser {
             None => None,
         };
         let action = tool::parse(arguments, skill.as_deref()).map_err(|fault| fault.to_string())?;
-        let mut page = self.act(bot, action, context).await?;
+        Ok((bot.clone(), action))
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, Failure> {
+        let (engine, (bot, action)) = (self.0.engine()?, self.read(arguments, context).await?);
+        let mut page = self.act(&bot, action, context).await?;
         if arguments["action"] == "hand_over" {
             page.notes.insert(0, "The person has finished.".to_owned());
         }
@@ -105,8 +129,13 @@ impl Browser {
         let images = jpeg.map(|jpeg| Image { media_type: "image/jpeg".to_owned(), bytes: jpeg.into() });
         let logins = page.logins.iter().map(|site| Touch::login(site.as_str()));
         let touched = logins.chain(page.downloads.iter().cloned().map(Touch::file)).collect();
-        let trace = Trace { touched, ..Trace::default() };
-        Ok(ToolOutput { images: images.into_iter().collect(), trace, ..ToolOutput::text(page.to_string()) })
+        let trace = Trace { touched, written: page.downloads.clone(), ..Trace::default() };
+        Ok(ToolOutput {
+            images: images.into_iter().collect(),
+            links: vec![page.url.clone()],
+            trace,
+            ..ToolOutput::text(page.to_string())
+        })
     }
 
     /// A secret leaves the engine only once the browser has said whose field it is for.
@@ -117,7 +146,9 @@ impl Browser {
         };
         let (mut released, mut done) = (None, String::new());
         for _ in 0..=MAX_SECRETS {
-            let fault = match self.ask(bot, action.clone(), max_text, released.take()).await {
+            // A replay moves on from the page that it was cleared for.
+            let site = context.limits.page_site.clone().filter(|_| done.is_empty());
+            let fault = match self.ask(bot, action.clone(), max_text, site, released.take()).await {
                 Ok(Answer::Page(page)) => return Ok(page),
                 Ok(Answer::Failed(fault)) => fault,
                 Ok(_) => return Err(Failure::misunderstood()),
@@ -147,17 +178,19 @@ impl Browser {
         bot: &Bot,
         action: Action,
         max_text: usize,
+        site: Option<String>,
         secret: Option<Released>,
     ) -> Result<Answer, Failure> {
-        let request = baton_browser::Request { screen: bot.name.to_string(), action, max_text };
-        match self.0.call(&bot.computer, Request::Browse(Box::new(Browse { request, secret }))).await? {
+        let request = baton_browser::Request { screen: bot.name.to_string(), action, max_text, site };
+        let browse = Browse { request, secret, cookie_key: self.0.cookie_key(&bot.computer) };
+        match self.0.call(&bot.computer, Request::Browse(Box::new(browse))).await? {
             Response::Browsed(answer) => Ok(*answer),
             _ => Err(Failure::misunderstood()),
         }
     }
 
     async fn for_person(&self, bot: &Bot, action: Action) -> Result<Answer, String> {
-        let answer = tokio::time::timeout(ACTION_TIME, self.ask(bot, action, 0, None)).await;
+        let answer = tokio::time::timeout(ACTION_TIME, self.ask(bot, action, 0, None, None)).await;
         match answer.map_err(|_| format!("The computer {} took too long.", bot.computer))? {
             Ok(Answer::Failed(fault)) => Err(fault.to_string()),
             answer => answer.map_err(|failure| failure.to_string()),

@@ -119,13 +119,14 @@ impl Files {
             }
             Action::Attach => FileAction::Fetch,
         };
-        let response = self.0.call(&computer.name, Request::File { path: path.clone(), action }).await?;
-        to_output(path, from_line, response)
+        let request = Request::File { path: path.clone(), action }.within(&context.limits);
+        to_output(path, from_line, self.0.call(&computer.name, request).await?)
     }
 }
 
 fn to_output(path: String, from_line: usize, response: Response) -> Result<ToolOutput, Failure> {
     let mut trace = Trace::default();
+    let is_own_word = matches!(response, Response::Written { .. } | Response::Done);
     let text = match response {
         Response::Text(excerpt) => {
             trace.seen = Some((path, excerpt.version.clone()));
@@ -133,6 +134,7 @@ fn to_output(path: String, from_line: usize, response: Response) -> Result<ToolO
         }
         Response::Written { version } => {
             (trace.touched, trace.seen) = (vec![Touch::file(&path)], Some((path.clone(), version)));
+            trace.written.push(path.clone());
             format!("Saved {path}.")
         }
         Response::Done => {
@@ -157,7 +159,7 @@ fn to_output(path: String, from_line: usize, response: Response) -> Result<ToolO
         ),
         _ => return Err(Failure::misunderstood()),
     };
-    Ok(ToolOutput { trace, ..ToolOutput::text(text) })
+    Ok(ToolOutput { trace, is_own_word, ..ToolOutput::text(text) })
 }
 
 fn show(Excerpt { text, last_line, lines, cut, .. }: Excerpt, from_line: usize) -> String {

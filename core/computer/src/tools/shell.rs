@@ -6,15 +6,19 @@ use async_trait::async_trait;
 use baton_config::{Bot, format_duration, format_size};
 use baton_ports::computer::{Touch, Trace};
 use baton_ports::host::Destination;
+use baton_ports::outflow::{ANY_SITE, Outflow, site};
+use baton_ports::tool::Caution;
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{owned, parse};
 use crate::{Command, Ending, Failure, Hub, Ran, Request, Response, Secrets};
 
 /// Beyond the command's own time: for reaching the computer, and for its answer to come back.
 const TRAVEL_TIME: Duration = Duration::from_secs(90);
+const MAX_NAMED_SITES: usize = 8;
 const MAX_SECRETS: usize = 16;
 
 pub(crate) struct Shell(pub Hub);
@@ -59,10 +63,14 @@ impl Tool for Shell {
         if let Ok(computer) = self.0.computer_of(bot.name.as_str()) {
             intent.time = computer.timeout + TRAVEL_TIME;
             if !computer.sandbox {
-                intent
-                    .caution
-                    .get_or_insert_with(|| "it runs on the fleet's machine without a sandbox".to_owned());
+                let reason = "it runs on the fleet's machine without a sandbox";
+                intent.caution.get_or_insert_with(|| Caution::new(reason, &computer.name));
             }
+            intent.outflow = Outflow::Command(match (computer.network, computer.sandbox) {
+                (false, _) => Vec::new(),
+                (true, true) => named_sites(arguments["command"].as_str().unwrap_or_default()),
+                (true, false) => vec![ANY_SITE.to_owned()],
+            });
         }
         intent
     }
@@ -83,7 +91,7 @@ impl Shell {
         let secrets = self.variables(&secrets, &computer.name, context).await?;
         super::skills::unpack(&self.0, &script, context).await?;
         let command = Command { script, secrets, caps, owned };
-        match self.0.call(&computer.name, Request::Run(command)).await? {
+        match self.0.call(&computer.name, Request::Run(command).within(&context.limits)).await? {
             Response::Ran(ran) => Ok(to_output(ran)),
             _ => Err(Failure::misunderstood()),
         }
@@ -107,11 +115,23 @@ impl Shell {
     }
 }
 
+/// So that a person can be asked before the command runs. It is the gateway that keeps it from other sites.
+fn named_sites(command: &str) -> Vec<String> {
+    let origins = command.match_indices("://").filter_map(|(at, _)| {
+        let (before, after) = command.split_at(at);
+        let scheme = ["https", "http"].into_iter().find(|scheme| before.ends_with(scheme))?;
+        let authority =
+            after.get("://".len()..)?.split(|c: char| c.is_whitespace() || "/?#'\"`$;|&()<>\\".contains(c));
+        Url::parse(&format!("{scheme}://{}", { authority }.next()?)).ok()
+    });
+    origins.map(|origin| site(&origin)).take(MAX_NAMED_SITES).collect()
+}
+
 /// How it ended comes first, where a cut cannot take it.
-fn to_output(Ran { output, ending, changed, removed }: Ran) -> ToolOutput {
+fn to_output(Ran { output, ending, changed, removed, written, unreached, refusals }: Ran) -> ToolOutput {
     let headline = match ending {
         Ending::Exit(0) if output.is_empty() => "Done, with no output.".to_owned(),
-        Ending::Exit(0) => String::new(),
+        Ending::Exit(0) | Ending::NotRun => String::new(),
         Ending::Exit(code) => format!("Exit code {code}."),
         Ending::Time(time) => {
             format!("Stopped after {}, the limit. Do it in smaller steps.", format_duration(time))
@@ -127,10 +147,17 @@ fn to_output(Ran { output, ending, changed, removed }: Ran) -> ToolOutput {
         }
         Ending::Processes(count) => format!("Stopped for starting over {count} processes. Do less at once."),
     };
+    let refusals: String = refusals.iter().map(|refusal| format!("\nNot reached: {refusal}.")).collect();
     let files = |paths: Vec<String>| paths.into_iter().map(Touch::file).collect();
     ToolOutput {
         is_error: ending != Ending::Exit(0),
-        trace: Trace { touched: files(changed), removed: files(removed), ..Trace::default() },
-        ..ToolOutput::text(format!("{headline}\n{output}").trim_matches('\n'))
+        trace: Trace {
+            touched: files(changed),
+            removed: files(removed),
+            written,
+            unreached,
+            ..Trace::default()
+        },
+        ..ToolOutput::text(format!("{headline}{refusals}\n{output}").trim_matches('\n'))
     }
 }

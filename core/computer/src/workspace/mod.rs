@@ -1,6 +1,7 @@
 //! A computer's files. Each is opened through one handle on the workspace, by cap-std, so that no
 //! path and no link leads out of it, whatever a command does meanwhile.
 
+mod census;
 mod read;
 mod search;
 mod unpack;
@@ -27,12 +28,37 @@ pub(crate) struct Workspace {
     path: PathBuf,
     root: Arc<Dir>,
     writing: Arc<Mutex<()>>,
+    /// The files and folders that the request at hand must not reach.
+    hidden: Arc<[String]>,
 }
 
 impl Workspace {
     pub fn open(path: PathBuf, writing: Arc<Mutex<()>>) -> io::Result<Self> {
         let root = Arc::new(Dir::open_ambient_dir(&path, cap_std::ambient_authority())?);
-        Ok(Self { path, root, writing })
+        Ok(Self { path, root, writing, hidden: Arc::default() })
+    }
+
+    pub fn hiding(self, hidden: &[String]) -> Self {
+        Self { hidden: hidden.into(), ..self }
+    }
+
+    /// Some file systems ignore case.
+    fn hides(&self, path: &str) -> bool {
+        let path = path.trim_start_matches("./").trim_start_matches('/');
+        self.hidden.iter().any(|hidden| {
+            path.split_at_checked(hidden.len()).is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(hidden) && (rest.is_empty() || rest.starts_with('/'))
+            })
+        })
+    }
+
+    /// The hidden paths that exist, each with whether it is a folder. A link holds nothing itself.
+    pub fn hidden_now(&self) -> Vec<(&str, bool)> {
+        let found = |path: &str| {
+            let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
+            self.folder(parent, false).ok()?.symlink_metadata(name).ok().filter(|found| !found.is_symlink())
+        };
+        self.hidden.iter().filter_map(|path| Some((path.as_str(), found(path)?.is_dir()))).collect()
     }
 
     pub fn path(&self) -> &Path {
@@ -51,6 +77,10 @@ impl Workspace {
 
     pub fn act(&self, path: &str, action: FileAction) -> Result<Response, String> {
         let path = tidy(path)?;
+        let real = self.root.canonicalize(&path).unwrap_or_default();
+        if self.hides(&path) || self.hides(&real.to_string_lossy()) {
+            return Err(format!("{path} is private to another conversation. Use another path."));
+        }
         let done = match action {
             FileAction::Read { from_line, max_bytes } => self.read(&path, from_line, max_bytes),
             FileAction::Fetch => self.fetch(&path),

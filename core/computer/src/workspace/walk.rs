@@ -59,6 +59,7 @@ impl Workspace {
         if !found.is_dir() {
             return Ok(visit(start, &found).is_continue());
         }
+        let real = self.root.canonicalize(start)?.to_string_lossy().into_owned();
         let (mut folders, mut left) = (VecDeque::from([start.to_owned()]), MAX_VISITED);
         while let Some(folder) = folders.pop_front() {
             let entries = self.root.read_dir(&folder).into_iter().flatten().flatten().take(left + 1);
@@ -67,6 +68,10 @@ impl Workspace {
             };
             for (name, found) in entries.filter_map(named).collect::<BTreeMap<_, _>>() {
                 let path = if folder == "." { name.clone() } else { format!("{folder}/{name}") };
+                // The walk may have started at a link.
+                if self.hides(&if start == "." { path.clone() } else { path.replacen(start, &real, 1) }) {
+                    continue;
+                }
                 if left == 0 || visit(&path, &found).is_break() {
                     return Ok(false);
                 }

@@ -20,6 +20,8 @@ pub struct Computer {
     /// Folders of programs that its sandbox may read.
     pub programs: Vec<PathBuf>,
     pub network: bool,
+    /// Its files are all the members', wherever they were written.
+    pub shared_files: bool,
     /// The longest that one command may run.
     pub timeout: Duration,
     /// In bytes, as are the next two.
@@ -46,6 +48,7 @@ impl Computer {
             workspace: None,
             programs: Vec::new(),
             network: false,
+            shared_files: false,
             timeout: Duration::from_secs(120),
             memory: 2 << 30,
             max_output: 1 << 20,

@@ -11,6 +11,8 @@ pub struct McpServer {
     pub transport: McpTransport,
     /// For one call.
     pub timeout: Duration,
+    /// The tools that it says only read need no approval.
+    pub trust_read_only: bool,
     /// Those of its settings that are credentials.
     pub credentials: Vec<Secret>,
 }
@@ -18,8 +20,19 @@ pub struct McpServer {
 /// Any [`Secret`] here may hold `{{secret:NAME}}`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum McpTransport {
-    Stdio { command: String, args: Vec<String>, env: BTreeMap<String, Secret>, dir: Option<String> },
+    Stdio(McpProgram),
     Http { url: Url, token: Option<Secret>, headers: BTreeMap<String, Secret>, oauth: McpOauth },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct McpProgram {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, Secret>,
+    pub dir: Option<String>,
+    pub sandbox: bool,
+    /// What it may read and change from within its sandbox.
+    pub paths: Vec<std::path::PathBuf>,
 }
 
 /// All of it is optional: a client that has no id registers itself.
@@ -43,7 +56,7 @@ impl McpServer {
     /// The stored secrets that it is given.
     pub fn secret_names(&self) -> Vec<String> {
         let settings: Vec<&Secret> = match &self.transport {
-            McpTransport::Stdio { env, .. } => env.values().collect(),
+            McpTransport::Stdio(program) => program.env.values().collect(),
             McpTransport::Http { token, headers, .. } => headers.values().chain(token).collect(),
         };
         settings.into_iter().flat_map(|setting| secret_names(setting.expose())).collect()

@@ -23,7 +23,7 @@ pub use connection::{
     Connection, DiscordConnection, MatrixConnection, MatrixLogin, SlackConnection, SlackDelivery,
     XConnection, XSpelling,
 };
-pub use mcp::{McpGrant, McpOauth, McpServer, McpTransport};
+pub use mcp::{McpGrant, McpOauth, McpProgram, McpServer, McpTransport};
 pub use model::{Header, LongPrompt, ModelApi, ModelConfig, Overrun, Price, Vendor};
 pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
 pub use rule::{Rule, RuleAction};
@@ -46,6 +46,8 @@ pub struct Fleet {
     pub limits: Limits,
     pub people: BTreeMap<String, Person>,
     pub rooms: BTreeMap<Name, Room>,
+    /// Channels, or whole Discord servers, that count as the team's whoever can read them.
+    pub team_channels: Vec<Channel>,
     pub bots: BTreeMap<Name, Bot>,
     pub webhooks: BTreeMap<String, Webhook>,
     pub rules: Vec<Rule>,
@@ -108,6 +110,14 @@ pub enum SearchApi {
 pub struct Web {
     /// Addresses, CIDR ranges and host names that `browse` may open although they are private.
     pub allow_private: Vec<String>,
+    /// Hosts that may be sent whatever a bot holds.
+    pub trusted: Vec<crate::HostPattern>,
+}
+
+impl Web {
+    pub fn trusts(&self, url: &Url) -> bool {
+        self.trusted.iter().any(|host| host.covers(url))
+    }
 }
 
 /// For the computers on the fleet's own machine.
@@ -198,4 +208,10 @@ pub enum Listen {
 pub struct Channel {
     pub platform: Platform,
     pub id: String,
+}
+
+impl std::fmt::Display for Channel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.platform, self.id)
+    }
 }

@@ -111,6 +111,7 @@ impl Files {
             limits: sections::limits(&file.limits),
             people: sections::people(&file.people, &roster, budget.per_person, report),
             rooms: sections::rooms(&file.rooms, &roster, &bots, report),
+            team_channels: sections::team_channels(&file.team_channels, report),
             webhooks: sections::webhooks(&file.webhooks, report),
             skills: sections::skills(&source.skills, &self.bots, report),
             rules: sections::rules(&file.rules, report),

@@ -36,6 +36,8 @@ section! {
         programs: List<Absolute>,
         /// Whether commands may use the network. Default: false in a local sandbox; a remote machine decides.
         network: bool,
+        /// `true` shows everyone the files that were written in a DM or a private channel. Default: true without a sandbox.
+        shared_files: bool,
         /// The longest that one command may run. Default: 2m.
         timeout: Duration,
         /// For all the processes of one command. Default: 2GB.
@@ -100,6 +102,7 @@ fn computer(name: &str, section: &ComputerSection, report: &mut Report) -> Compu
         workspace: section.workspace.get().map(|path| path.0.clone()),
         programs: section.programs.items().map(|(path, _)| path.0.clone()).collect(),
         network: section.network.or(is_remote || !sandbox),
+        shared_files: section.shared_files.or(!sandbox),
         timeout: section.timeout.or(default.timeout),
         memory: size(&section.memory, default.memory),
         max_output: size(&section.max_output, default.max_output),
@@ -187,7 +190,7 @@ impl Setting for Folder {
 }
 
 #[derive(Clone)]
-struct Absolute(PathBuf);
+pub(super) struct Absolute(pub PathBuf);
 
 impl Setting for Absolute {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {

@@ -24,8 +24,12 @@ section! {
         args: List<String>,
         /// Its whole environment, besides PATH. A value may hold {{secret:NAME}}.
         env: Named<Passed>,
-        /// The folder that it runs in. Default: Baton's own.
+        /// The folder that it runs in, and may read. Default: a home folder of its own.
         dir: String,
+        /// The folders and files that it may read and change. It sees no others besides its programs.
+        paths: List<super::computers::Absolute>,
+        /// `false` runs it with all of Baton's own rights. Default: true.
+        sandbox: bool,
         /// The address of a server on Streamable HTTP.
         url: Endpoint,
         /// A bearer token, which may be {{secret:NAME}}.
@@ -36,6 +40,8 @@ section! {
         oauth: OauthSection,
         /// How long one call may take. Default: 2m.
         timeout: Duration,
+        /// Lets bots use, unasked, the tools that the server says only read. Default: false.
+        trust_read_only: bool,
     }
 }
 
@@ -103,7 +109,8 @@ pub(crate) fn mcp(field: &Field<Named<McpSection>>, report: &mut Report) -> BTre
         }
         let transport = if section.url.written { http(section, report) } else { stdio(section, report) };
         let (timeout, credentials) = (section.timeout.or(TIMEOUT), credentials(section));
-        Some((name.to_owned(), McpServer { transport: transport?, timeout, credentials }))
+        let trust_read_only = section.trust_read_only.or(false);
+        Some((name.to_owned(), McpServer { transport: transport?, timeout, trust_read_only, credentials }))
     });
     servers.collect()
 }
@@ -115,18 +122,26 @@ fn stdio(section: &McpSection, report: &mut Report) -> Option<McpTransport> {
     for (_, place) in section.args.items().filter(|(argument, _)| !secret_names(argument).is_empty()) {
         report.refuse(place, "holds a secret, which every user could see with `ps`", "pass it in `env`");
     }
-    Some(McpTransport::Stdio {
+    let sandbox = section.sandbox.or(true);
+    if !sandbox {
+        section.paths.forbid(report, "with `sandbox: false`");
+    }
+    Some(McpTransport::Stdio(crate::McpProgram {
         command: section.command.get()?.clone(),
         args: section.args.items().map(|(argument, _)| argument.clone()).collect(),
         env: passed(&section.env, '_', report),
         dir: section.dir.get().cloned(),
-    })
+        sandbox,
+        paths: section.paths.items().map(|(path, _)| path.0.clone()).collect(),
+    }))
 }
 
 fn http(section: &McpSection, report: &mut Report) -> Option<McpTransport> {
     section.args.forbid(report, "without `command`");
     section.env.forbid(report, "without `command`");
     section.dir.forbid(report, "without `command`");
+    section.paths.forbid(report, "without `command`");
+    section.sandbox.forbid(report, "without `command`");
     if section.token.written {
         section.oauth.forbid(report, "beside `token`");
     }

@@ -32,7 +32,7 @@ pub use models::DefaultModel;
 pub(crate) use models::Models;
 pub(crate) use names::roster;
 pub(crate) use people::people;
-pub(crate) use rooms::rooms;
+pub(crate) use rooms::{rooms, team_channels};
 pub(crate) use routine::check_routines;
 pub(crate) use rules::{approvers, rules};
 pub(crate) use skills::skills;
@@ -49,7 +49,7 @@ section! {
         pub models: Named<model::ModelEntry>,
         /// The engines that `search` asks, all at once. Default: Wikipedia.
         pub search: List<web::SearchSection>,
-        /// What `browse` may open.
+        /// Which hosts bots may reach, and which they may tell what they know.
         pub web: web::WebSection,
         /// MCP servers by name, which bots are granted.
         pub mcp: Named<mcp::McpSection>,
@@ -65,6 +65,8 @@ section! {
         pub people: Named<people::PersonSection>,
         /// Rooms by name. In each thread, one of the room's bots holds the baton.
         pub rooms: Named<rooms::RoomSection>,
+        /// Channels, each as PLATFORM:ID, in which bots may say what the members know, whoever else reads there.
+        pub team_channels: List<String>,
         /// Webhooks by name. Each is served at /hooks/NAME.
         pub webhooks: Named<webhooks::WebhookSection>,
         /// What the gate denies, requires approval for, or allows. Deny beats require beats allow.

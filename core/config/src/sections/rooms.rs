@@ -109,6 +109,10 @@ fn lead(section: &RoomSection, members: &[Name], report: &mut Report) -> Option<
     Some(lead)
 }
 
+pub(crate) fn team_channels(field: &Field<List<String>>, report: &mut Report) -> Vec<Channel> {
+    field.items().filter_map(|(text, place)| report.take(channel(text, place))).collect()
+}
+
 fn channel(text: &str, place: &Place) -> Result<Channel, Problem> {
     let (platform, id) = text.split_once(':').unwrap_or_default();
     let (platform, id) = (platform.trim().to_lowercase(), id.trim());

@@ -7,7 +7,7 @@ use url::{Host, Url};
 
 use crate::problem::{Report, excerpt};
 use crate::yaml::{Field, List, choice, section};
-use crate::{Browser, Environment, SearchApi, SearchEngine, Web};
+use crate::{Browser, Environment, HostPattern, SearchApi, SearchEngine, Web};
 
 choice!(SearchApi {
     "searxng" => Searxng, "brave" => Brave, "tavily" => Tavily, "exa" => Exa, "wikipedia" => Wikipedia, "x" => X,
@@ -29,6 +29,8 @@ section! {
     pub(crate) struct WebSection {
         /// Addresses, CIDR ranges and host names that may be opened although they are private.
         allow_private: List<String>,
+        /// Hosts that may be sent whatever a bot holds, unasked, such as wiki.example.org or *.corp.example.
+        trusted: List<String>,
     }
 }
 
@@ -104,7 +106,18 @@ pub(crate) fn web(field: &Field<WebSection>, report: &mut Report) -> Web {
             );
         }
     }
-    Web { allow_private }
+    let mut trusted = Vec::new();
+    for (entry, place) in field.get().into_iter().flat_map(|section| section.trusted.items()) {
+        match HostPattern::parse(entry) {
+            Some(host) => trusted.push(host),
+            None => report.refuse(
+                place,
+                format!("`{}` is not a host", excerpt(entry)),
+                "write it like wiki.example.org, \"*.example.org\" or example.org:8443, with no scheme",
+            ),
+        }
+    }
+    Web { allow_private, trusted }
 }
 
 fn is_range_or_host(entry: &str) -> bool {

@@ -1,9 +1,11 @@
 //! Code's own calls to `search` and `browse`, for a model that does not make them.
 
+use baton_kernel::gate::addresses;
 use baton_kernel::run;
 use baton_kernel::runtime::{Call, Permit, Step, StepExit};
 use baton_language::evidence;
 use baton_ports::tool::ToolOutput;
+use baton_store::Voucher;
 use baton_store::{Body, Lookup, ToolCall};
 use serde_json::{Value, json};
 
@@ -85,13 +87,19 @@ async fn next_call(step: &mut Step<'_>) -> Result<Option<(&'static str, Value)>,
         return Ok(None);
     }
     let question = Question::of(step).await?;
+    let mut urls = Vec::new();
+    // A question that a bot wrote may hold an address of its own making, for which the whole call would be refused.
+    for link in evidence::links(&question.text) {
+        if addresses::voucher(step.tx, step.thread.id, &link).await? != Voucher::Nobody {
+            urls.push(link);
+        }
+    }
     let checks = &mut step.run.progress.checks;
     if stage == Lookup::Search && checks.links.is_empty() {
         checks.lookup = Lookup::Browse;
         return Ok(Some(("search", json!({ "queries": queries(&question) }))));
     }
     checks.lookup = Lookup::Done;
-    let mut urls = evidence::links(&question.text);
     urls.append(&mut checks.links);
     urls.truncate(PAGES);
     let focus = format!("{} {}", evidence::search_terms(&question.text), checks.queries);

@@ -1,5 +1,6 @@
 //! An approval's life: asked once, ended once, and good only for what it showed.
 
+use super::allowance;
 use baton_config::{Fleet, Role};
 use baton_kernel::api_chat::PLATFORM;
 use baton_kernel::error::{self, Error};
@@ -11,6 +12,7 @@ use baton_protocol::Time;
 use baton_store::{
     Approval, ApprovalId, ApprovalState, NewApproval, Question, Requester, Result, ToolCall, Wait,
 };
+use baton_store::{Span, Subject};
 use serde_json::Value;
 
 use super::question;
@@ -78,6 +80,7 @@ pub(super) async fn ask(step: &mut Step<'_>, key: &str, mut question: Question) 
         }
         _ => withdraw(step, key, "it has to be asked again").await?,
     }
+    question.outside = step.label().await?.outside.or(question.outside);
     let latest = step.tx.now() + step.snapshot.fleet.limits.approval_deadline;
     let deadline = tasks::own_task(step).map_or(latest, |task| task.deadline.min(latest));
     let (here, requester) = (step.reply_to().await?, step.trigger.requester.clone());
@@ -110,6 +113,12 @@ async fn asked(step: &mut Step<'_>, key: &str) -> Result<Option<Approval>> {
         Some(id) => step.tx.approval(*id).await,
         None => Ok(None),
     }
+}
+
+/// What a person has said yes to for this one call.
+pub(super) async fn approved(step: &mut Step<'_>, call: &str) -> Result<Vec<Subject>> {
+    let approved = asked(step, call).await?.filter(|asked| asked.state == ApprovalState::Approved);
+    Ok(approved.map(|approval| approval.question.subjects).unwrap_or_default())
 }
 
 /// Whether a yes to `asked` is a yes to `now`. It is not if a hold has come since.
@@ -146,7 +155,10 @@ pub(super) async fn withdraw(step: &mut Step<'_>, key: &str, why: &str) -> Resul
 
 /// A call that has its result needs nothing more, and its id may be used again.
 pub(super) async fn forget(step: &mut Step<'_>, call: &str) -> Result<()> {
-    step.run.progress.gate.reviews.remove(call);
+    let gate = &mut step.run.progress.gate;
+    gate.reviews.remove(call);
+    gate.previews.remove(call);
+    gate.hopped.retain(|id| id != call);
     for key in [call.to_owned(), consent_key(call)] {
         withdraw(step, &key, "its call will not be made").await?;
     }
@@ -201,14 +213,22 @@ pub(super) fn entitled(fleet: &Fleet, admins_only: bool) -> String {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Decision {
+    /// For as long as the question proposed, unless this says otherwise.
+    Yes(Option<Span>),
+    No,
+}
+
 /// Whoever asked for the work may also say no.
 pub async fn decide(
     tx: &mut EngineTx,
     who: &Requester,
     id: ApprovalId,
-    yes: bool,
+    decision: Decision,
     note: &str,
 ) -> error::Result<Approval> {
+    let yes = decision != Decision::No;
     let approval = tx.approval(id).await?;
     let approval = approval
         .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no approval: {id}") })?;
@@ -222,6 +242,11 @@ pub async fn decide(
     if approval.state == ApprovalState::Pending && tx.now() >= approval.deadline {
         return Err(Error::Conflict(format!("Approval {id} is past its deadline")));
     }
+    let span = match decision {
+        Decision::Yes(span) => span.unwrap_or(approval.question.span),
+        Decision::No => Span::Once,
+    };
+    allowance::check(tx, who, &approval, span)?;
     let state = if yes { ApprovalState::Approved } else { ApprovalState::Denied };
     let note = Some(text::line(&tx.snapshot.scrub(note), NOTE_CHARS)).filter(|note| !note.is_empty());
     let Some(decided) = tx.end_approval(id, state, Some(&who.name), note.as_deref()).await? else {
@@ -232,15 +257,21 @@ pub async fn decide(
         )));
     };
     audit(tx, &decided, state.word(), &who.person).await?;
+    allowance::give(tx, who, &decided, span).await?;
     tx.wake_run(decided.run).await?;
-    Ok(decided)
+    Ok(Approval { question: Question { span, ..decided.question }, ..decided })
 }
 
 /// What a thread is told of a decision.
 pub fn decision(approval: &Approval) -> String {
     let Approval { id, state, decided_by, bot, question, .. } = approval;
+    let span = match question.span {
+        Span::Once => "",
+        Span::Task => " It holds for the rest of this task.",
+        Span::Always => " It holds until it is revoked: see !allowances.",
+    };
     format!(
-        "{} {} {bot}'s call to {} (approval {id}).",
+        "{} {} {bot}'s call to {} (approval {id}).{span}",
         decided_by.as_deref().unwrap_or_default(),
         state.word(),
         question.tool

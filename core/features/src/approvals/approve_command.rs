@@ -1,9 +1,11 @@
 //! `!approve` and `!deny`.
 
+use super::approval::Decision;
 use baton_kernel::error::Result;
 use baton_kernel::outbox;
 use baton_kernel::runtime::command::first_word;
 use baton_kernel::runtime::{Command, CommandContext, EngineTx};
+use baton_store::Span;
 use baton_store::{Action, Approval, ApprovalId};
 
 use super::approval;
@@ -19,13 +21,13 @@ pub(super) const DENY: Command = Command {
     ..APPROVE
 };
 
-/// `rest` is an optional id, and then a note for the bot.
+/// `rest` is an optional id, and then how long a yes lasts, or a note for the bot.
 async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, yes: bool, rest: &str) -> Result<String> {
     let (first, after) = first_word(rest);
     let (id, note) = match first.trim_start_matches('#').trim_end_matches(['.', ',', ':']).parse() {
         Ok(id) => (ApprovalId(id), after),
         // "!approve if the tests pass" is no yes, and neither is a mistyped id.
-        Err(_) if yes && !rest.is_empty() => {
+        Err(_) if yes && !rest.is_empty() && span(rest).is_none() => {
             return Ok("Write !approve alone, or with the approval's number.".to_owned());
         }
         Err(_) => match pending_here(tx, given).await?.as_slice() {
@@ -41,12 +43,19 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, yes: bool, rest: &st
             }
         },
     };
-    let decided = approval::decide(tx, given.by, id, yes, note).await?;
+    let decision = if yes { Decision::Yes(span(note)) } else { Decision::No };
+    let note = if yes && span(note).is_some() { "" } else { note };
+    let decided = approval::decide(tx, given.by, id, decision, note).await?;
     let told = approval::decision(&decided);
     if !is_here(tx, given, &decided).await? {
         approval::notify(tx, &decided, &told).await?;
     }
     Ok(told)
+}
+
+fn span(words: &str) -> Option<Span> {
+    let words = words.trim_end_matches('.').to_lowercase();
+    serde_json::from_value(words.trim_start_matches("for ").trim_start_matches("this ").into()).ok()
 }
 
 async fn pending_here(tx: &mut EngineTx, given: &CommandContext<'_>) -> Result<Vec<Approval>> {

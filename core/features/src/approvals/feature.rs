@@ -5,6 +5,8 @@ use baton_kernel::runtime::{
     Call, Clearance, Command, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Step, StepExit,
 };
 use baton_ports::model::ToolCall;
+use baton_ports::outflow::Limits;
+use baton_ports::tool::ToolOutput;
 use baton_store::{MessageId, Result, Timer};
 
 use super::approve_command::{APPROVE, DENY};
@@ -16,7 +18,7 @@ pub struct ApprovalsFeature;
 #[async_trait]
 impl Feature for ApprovalsFeature {
     fn commands(&self) -> &'static [Command] {
-        &[APPROVE, DENY, HOLD, RELEASE]
+        &[APPROVE, DENY, super::allowance::ALLOWANCES, HOLD, RELEASE]
     }
 
     async fn on_timer(&self, tx: &mut EngineTx, timer: &Timer) -> Result<()> {
@@ -39,7 +41,7 @@ impl Feature for ApprovalsFeature {
         message: MessageId,
         choice: usize,
     ) -> Result<Option<String>> {
-        Ok(tx.approval_asked_in(message).await?.map(|asked| question::command(asked.id, choice)))
+        Ok(tx.approval_asked_in(message).await?.map(|asked| question::command(&asked, choice)))
     }
 
     async fn before_step(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<Option<Call>, StepExit> {
@@ -50,10 +52,33 @@ impl Feature for ApprovalsFeature {
     async fn clear(
         &self,
         step: &mut Step<'_>,
-        _: &Permit<'_>,
+        permit: &Permit<'_>,
         proposed: ProposedCall<'_>,
     ) -> Result<Clearance, StepExit> {
-        clearance::clear(step, proposed.call, proposed.intent).await
+        clearance::clear(step, permit, proposed).await
+    }
+
+    async fn limit(
+        &self,
+        step: &mut Step<'_>,
+        proposed: ProposedCall<'_>,
+        limits: &mut Limits,
+    ) -> Result<()> {
+        clearance::limit(step, proposed, limits).await
+    }
+
+    async fn on_output(
+        &self,
+        step: &mut Step<'_>,
+        _: &Permit<'_>,
+        proposed: ProposedCall<'_>,
+        output: &mut ToolOutput,
+    ) -> Result<bool, StepExit> {
+        if !output.trace.unreached.is_empty() {
+            let note = super::outflow::note_unreached(step, proposed, &output.trace.unreached);
+            output.text = format!("{note}\n{}", output.text).trim_end().to_owned();
+        }
+        Ok(false)
     }
 
     async fn on_result(&self, step: &mut Step<'_>, call: &ToolCall) -> Result<()> {

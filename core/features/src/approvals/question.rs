@@ -3,14 +3,15 @@
 
 use std::time::Duration;
 
+use super::allowance;
 use baton_kernel::outbox::Speech;
 use baton_ports::text;
 use baton_protocol::File;
-use baton_store::{Approval, ApprovalId, Question};
+use baton_store::Span;
+use baton_store::{Approval, Question};
 
 /// Longer arguments go in a file. With the rest, this fits one post on every platform that can ask.
 const SHOWN_CHARS: usize = 1200;
-const CHOICES: [&str; 2] = ["Approve", "Deny"];
 
 pub(super) fn speech(asker: &str, approval: &Approval, wait: Duration) -> Speech {
     let Approval { id, requester, question, .. } = approval;
@@ -27,14 +28,62 @@ pub(super) fn speech(asker: &str, approval: &Approval, wait: Duration) -> Speech
     };
     let on = computer.as_ref().map(|computer| format!(" on the computer {computer}")).unwrap_or_default();
     let text = format!(
-        "Approval {id}: {asker} wants to use {}{on}, for {}.\n{body}\nAsked because {}.\n\
-         !approve {id} or !deny {id}, within {}.",
+        "Approval {id}: {asker} wants to use {}{on}, for {}.\n{}{body}\nAsked because {}.\n\
+         !approve {id} or !deny {id}, within {}.{}",
         visible(&text::line(tool, 120)),
         requester.name,
+        circumstances(question).into_iter().map(|line| line + "\n").collect::<String>(),
         reasons.join("; "),
-        text::span(wait)
+        text::span(wait),
+        spans(approval)
     );
-    Speech { files, choices: CHOICES.map(str::to_owned).into(), ..Speech::plain(text) }
+    let choices = choices(question).into_iter().map(|(label, ..)| label.to_owned()).collect();
+    Speech { files, choices, ..Speech::plain(text) }
+}
+
+/// What a person needs to know besides the arguments. A page wrote some of it, so each is one quoted line.
+pub fn circumstances(question: &Question) -> Vec<String> {
+    let Question { page, element, outside, .. } = question;
+    let lines = [("Page", page), ("Element", element), ("It has read", outside)];
+    let line = |(name, value): (&str, &Option<String>)| {
+        value.as_ref().map(|value| format!("{name}: {}", visible(&text::line(value, 200))))
+    };
+    lines.into_iter().filter_map(line).collect()
+}
+
+/// Says how long a plain yes lasts, and how to give another.
+fn spans(Approval { id, question, .. }: &Approval) -> String {
+    let Some(lasting) = lasting(question) else { return String::new() };
+    match question.span {
+        Span::Once => format!(
+            "\n!approve {id} task lets it use {lasting} for this task. An admin can say !approve {id} always."
+        ),
+        _ => format!(
+            "\nA yes lets it use {lasting} for this task. Or say !approve {id} once; an admin can say !approve {id} always."
+        ),
+    }
+}
+
+/// What a lasting yes would let the bot use.
+pub fn lasting(question: &Question) -> Option<String> {
+    let scopes: Vec<String> =
+        question.subjects.iter().map(|it| allowance::scope(&question.tool, it)).collect();
+    (!scopes.is_empty()).then(|| scopes.join(" and "))
+}
+
+/// Each with its command, and the word that follows the approval's number.
+fn choices(question: &Question) -> Vec<(&'static str, &'static str, &'static str)> {
+    let mut choices = vec![("Approve", "approve", ""), ("Deny", "deny", "")];
+    if !question.subjects.is_empty() {
+        let is_once = question.span == Span::Once;
+        choices.push(if is_once {
+            ("For this task", "approve", " task")
+        } else {
+            ("Once", "approve", " once")
+        });
+        choices.push(("Always", "approve", " always"));
+    }
+    choices
 }
 
 pub fn whole(question: &Question) -> String {
@@ -42,8 +91,9 @@ pub fn whole(question: &Question) -> String {
 }
 
 /// The command that a button or a numbered reaction stands for.
-pub(super) fn command(id: ApprovalId, choice: usize) -> String {
-    format!("!{} {id}", if choice == 0 { "approve" } else { "deny" })
+pub(super) fn command(approval: &Approval, choice: usize) -> String {
+    let (_, verb, span) = choices(&approval.question).get(choice).copied().unwrap_or(("", "deny", ""));
+    format!("!{verb} {}{span}", approval.id)
 }
 
 /// Writes out the characters that could hide or reorder their neighbours.

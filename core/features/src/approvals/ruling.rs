@@ -8,6 +8,7 @@ use baton_kernel::runtime::Step;
 use baton_ports::text;
 use baton_ports::tool::{Effect, Intent};
 use baton_protocol::Name;
+use baton_store::Subject;
 use baton_store::{Hold, HoldId, HoldScope, HoldTarget, Result};
 
 use super::hold;
@@ -15,14 +16,33 @@ use super::hold;
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
     Go,
-    /// With the holds in plain words that are among the reasons.
+    /// With the holds in plain words that are among the grounds.
     Ask {
-        reasons: Vec<String>,
+        grounds: Vec<Ground>,
         holds: Vec<HoldId>,
     },
     Wait(Box<Hold>),
     /// By the rule of this name.
     Deny(String),
+}
+
+/// One reason to ask a person.
+#[derive(Debug, PartialEq)]
+pub struct Ground {
+    /// Completes "because".
+    pub reason: String,
+    /// What a lasting yes would allow. With `None`, a person is asked each time.
+    pub subject: Option<Subject>,
+}
+
+impl Ground {
+    pub fn once(reason: String) -> Self {
+        Self { reason, subject: None }
+    }
+
+    pub fn about(subject: Subject, reason: String) -> Self {
+        Self { reason, subject: Some(subject) }
+    }
 }
 
 /// All that bears on one run's calls.
@@ -65,8 +85,8 @@ impl CallPolicy {
         })
     }
 
-    /// `called` is the tool that the model named, which may stand for `intent`'s.
-    pub fn rule(&self, called: &str, intent: &Intent) -> Ruling {
+    /// The rules that match, and those that could not be checked.
+    fn matching(&self, intent: &Intent) -> Vec<(&Rule, Result<bool, String>)> {
         let facts = CallFacts {
             bot: self.bot.as_str(),
             tool: &intent.tool,
@@ -77,23 +97,37 @@ impl CallPolicy {
             routine: &self.routine,
         };
         let results = self.fleet.rules.iter().map(|rule| (rule, rule.condition.matches(&facts)));
-        let matched: Vec<(&Rule, Result<bool, String>)> =
-            results.filter(|(_, result)| *result != Ok(false)).collect();
-        let (mut reasons, mut allowed) = (Vec::new(), false);
-        for (rule, result) in &matched {
-            match (rule.action, result) {
-                (_, Err(error)) => reasons.push(format!(
-                    "the rule {} could not be checked ({})",
-                    rule.name,
-                    text::line(error, 200)
-                )),
-                (RuleAction::Deny, _) => return Ruling::Deny(rule.name.clone()),
-                (RuleAction::Require, _) => reasons.push(format!("the rule {} requires it", rule.name)),
+        results.filter(|(_, result)| *result != Ok(false)).collect()
+    }
+
+    /// Whether an `allow` rule covers the call.
+    pub fn allows(&self, intent: &Intent) -> bool {
+        self.matching(intent).iter().any(|(rule, result)| rule.action == RuleAction::Allow && result.is_ok())
+    }
+
+    /// `called` is the tool that the model named, which may stand for `intent`'s.
+    pub fn rule(&self, called: &str, intent: &Intent) -> Ruling {
+        let matched = self.matching(intent);
+        let (mut grounds, mut allowed) = (Vec::new(), false);
+        for (Rule { name, action, .. }, result) in &matched {
+            match (action, result) {
+                (_, Err(error)) => {
+                    let error = text::line(error, 200);
+                    grounds.push(Ground::once(format!("the rule {name} could not be checked ({error})")));
+                }
+                (RuleAction::Deny, _) => return Ruling::Deny(name.clone()),
+                (RuleAction::Require, _) => {
+                    grounds.push(Ground::about(
+                        Subject::Rule(name.clone()),
+                        format!("the rule {name} requires it"),
+                    ));
+                }
                 (RuleAction::Allow, _) => allowed = true,
             }
         }
-        reasons.extend(intent.caution.clone().filter(|_| !allowed));
-
+        let caution = intent.caution.clone().filter(|_| !allowed);
+        grounds
+            .extend(caution.map(|caution| Ground::about(Subject::Caution(caution.target), caution.reason)));
         let mut holds = Vec::new();
         for hold in &self.holds {
             let waits = match &hold.target {
@@ -105,7 +139,7 @@ impl CallPolicy {
                 // Renaming a rule must not lift a hold on it.
                 HoldTarget::Rule(_) | HoldTarget::Words => {
                     if intent.effect != Effect::ReadOnly {
-                        reasons.push(hold::describe(hold));
+                        grounds.push(Ground::once(hold::describe(hold)));
                         holds.push(hold.id);
                     }
                     false
@@ -115,14 +149,17 @@ impl CallPolicy {
                 return Ruling::Wait(Box::new(hold.clone()));
             }
         }
-        if reasons.is_empty() { Ruling::Go } else { Ruling::Ask { reasons, holds } }
+        if grounds.is_empty() { Ruling::Go } else { Ruling::Ask { grounds, holds } }
     }
 
     /// For a call that code makes for a model without tools, which cannot wait or be asked about.
     pub fn objection(&self, intent: &Intent) -> Option<String> {
         let why = match self.rule(&intent.tool, intent) {
             Ruling::Go => return None,
-            Ruling::Ask { reasons, .. } => format!("it needs approval, as {}", reasons.join("; ")),
+            Ruling::Ask { grounds, .. } => {
+                let reasons: Vec<String> = grounds.into_iter().map(|ground| ground.reason).collect();
+                format!("it needs approval, as {}", reasons.join("; "))
+            }
             Ruling::Wait(hold) => hold::describe(&hold),
             Ruling::Deny(rule) => format!("the rule {rule} forbids it"),
         };

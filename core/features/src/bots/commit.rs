@@ -141,6 +141,7 @@ impl Checked {
         } else if action == BotAction::Created {
             // These were an earlier bot's, of the same name.
             tx.forget_touches_of(&name).await?;
+            tx.revoke_allowances_of(&name).await?;
             for routine in removal::routines_of(tx, &name).await? {
                 tx.delete_routine(&routine.id).await?;
             }

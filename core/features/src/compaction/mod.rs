@@ -121,7 +121,9 @@ async fn queue(tx: &mut EngineTx, last: &Run, cause: Cause) -> Result<()> {
         priority: Priority::Member,
         connection: None,
     };
-    tx.add_run(new).await.map(drop)
+    let mut run = tx.add_run(new).await?;
+    run.progress.venue.clone_from(&last.progress.venue);
+    tx.save_run(&run).await
 }
 
 /// Turns the conversation's view into this run's request.
@@ -137,12 +139,13 @@ fn adapt(step: &Step<'_>, view: &mut View, model: &ModelConfig) -> Result<Box<dy
         view.prompt.closing = Some(Content::note(SUM_UP));
         view.size = view.size + Size::of_bytes(SUM_UP.len());
     }
-    Ok(Box::new(Maintenance { keep_from: view.last_exchange }))
+    Ok(Box::new(Maintenance { keep_from: view.last_exchange, erasures: view.erasures }))
 }
 
 struct Maintenance {
     /// The entries from this one on stay beside a summary.
     keep_from: EntryId,
+    erasures: u32,
 }
 
 #[async_trait]
@@ -157,6 +160,9 @@ impl Aside for Maintenance {
                 return Err(StepExit::failed("the model gave no whole summary"));
             }
             let mut conversation = step.tx.conversation(step.run.conversation).await?;
+            if conversation.prefix.erasures != self.erasures {
+                return Err(StepExit::End(Ending::Skipped("something was erased meanwhile".to_owned())));
+            }
             conversation.prefix = Prefix {
                 first: self.keep_from,
                 summary: Some(step.snapshot.scrub(reply.text.trim())),

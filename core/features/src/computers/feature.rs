@@ -1,8 +1,11 @@
 //! Where computers meet the kernel.
 
+use super::private;
 use async_trait::async_trait;
 use baton_kernel::ledger;
+use baton_kernel::runtime::Command;
 use baton_kernel::runtime::{Call, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Step, StepExit};
+use baton_ports::outflow::Limits;
 use baton_ports::tool::ToolOutput;
 use baton_store::{Result, Wait};
 
@@ -12,6 +15,23 @@ pub struct ComputersFeature;
 
 #[async_trait]
 impl Feature for ComputersFeature {
+    fn commands(&self) -> &'static [Command] {
+        &[private::FILES]
+    }
+
+    async fn limit(
+        &self,
+        step: &mut Step<'_>,
+        proposed: ProposedCall<'_>,
+        limits: &mut Limits,
+    ) -> Result<()> {
+        if proposed.intent.computer.is_some() {
+            (limits.hidden, limits.tracks_writes) =
+                (private::hidden(step).await?, private::writes_privately(step));
+        }
+        Ok(())
+    }
+
     async fn on_event(&self, tx: &mut EngineTx, event: FleetEvent<'_>) -> Result<()> {
         match event {
             // A bot may have been given another computer.
@@ -32,6 +52,9 @@ impl Feature for ComputersFeature {
         proposed: ProposedCall<'_>,
         output: &mut ToolOutput,
     ) -> Result<bool, StepExit> {
+        if let Some(note) = private::record(step, &output.trace).await? {
+            output.text += &format!("\n{note}");
+        }
         Ok(trace::record(step, proposed.call, &output.trace).await?)
     }
 

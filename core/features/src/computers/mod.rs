@@ -5,6 +5,7 @@ mod away;
 mod feature;
 mod join;
 mod link;
+pub(crate) mod private;
 mod relay;
 mod trace;
 

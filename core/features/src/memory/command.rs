@@ -1,4 +1,4 @@
-//! `!memory`. Everyone in the thread reads the answer, so private entries are shown in their DM alone.
+//! `!memory`. Everyone in the thread reads the answer, so it shows only what all of them may read.
 
 use baton_kernel::api_chat::PLATFORM;
 use baton_kernel::baton;
@@ -21,7 +21,9 @@ const HELP: &str = "\
 !memory edit ID TEXT
 !memory move ID core|log|scratch
 !memory pin|unpin ID: a pinned entry stays as it is
-!memory share ID: let everyone see what was learnt in your DM
+!memory confirm ID: vouch for what came from outside
+!memory share ID: let every member see what was learnt in private
+!memory publish ID: let guests see it too
 !memory revert ID [VERSION]
 !memory erase ID: for good";
 /// Entries listed beside the core facts, and versions of one entry.
@@ -38,9 +40,11 @@ struct Asked<'a> {
 }
 
 async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Result<String> {
-    let visibility = Visibility::at(given.thread, given.by);
-    let asked =
-        Asked { editor: Editor::person(given.by, visibility.private()), visibility: &visibility, given };
+    let fleet = tx.snapshot.fleet.clone();
+    let here = baton_kernel::venue::at(tx, &fleet, &given.thread.address, given.by).await?;
+    let visibility = Visibility::at(here, given.thread, given.by.role);
+    let editor = Editor::person(given.by, visibility.readable(), visibility.venue.audience.clone());
+    let asked = Asked { editor, visibility: &visibility, given };
     let (verb, rest) = first_word(text);
     let (id, argument) = first_word(rest);
     if let Ok(id) = id.trim_start_matches('#').parse()
@@ -73,11 +77,11 @@ fn bot_here(tx: &EngineTx, given: &CommandContext<'_>) -> Option<Name> {
 
 impl Asked<'_> {
     async fn about_bot(&self, tx: &mut EngineTx, bot: &Name, verb: &str, rest: &str) -> Result<String> {
-        let (private, now) = (self.visibility.private(), tx.now());
+        let (readable, now) = (self.visibility.readable(), tx.now());
         let newest = |layer| MemoryFilter {
             bot: Some(bot),
             layer,
-            private,
+            readable,
             alive_at: now,
             before: MemoryId(i64::MAX),
             limit: LISTED,
@@ -96,10 +100,10 @@ impl Asked<'_> {
                 );
                 search::search(tx, &snapshot, wanted, now).await?.memories
             }
-            (_, Some(Layer::Core)) => tx.core_facts(bot, private.person()).await?,
+            (_, Some(Layer::Core)) => tx.core_facts(bot, readable).await?,
             (_, Some(layer)) => tx.memories(&newest(Some(layer))).await?,
             ("" | "list", _) => {
-                let mut found = tx.core_facts(bot, private.person()).await?;
+                let mut found = tx.core_facts(bot, readable).await?;
                 for layer in [Layer::Log, Layer::Scratch] {
                     found.extend(
                         tx.memories(&MemoryFilter { limit: LISTED / 2, ..newest(Some(layer)) }).await?,
@@ -124,9 +128,8 @@ impl Asked<'_> {
         id: MemoryId,
         argument: &str,
     ) -> Result<Option<String>> {
-        if !["show", "history", "diff", "edit", "move", "pin", "unpin", "share", "revert", "erase"]
-            .contains(&verb)
-        {
+        let verbs = "show history diff edit move pin unpin confirm share publish revert erase";
+        if !verbs.split(' ').any(|known| known == verb) {
             return Ok(None);
         }
         let memory = self.editor.find(tx, id).await?;
@@ -162,6 +165,8 @@ impl Asked<'_> {
             "move" if layer(argument).is_none() => return Ok(None),
             "move" => MemoryChange { layer: layer(argument), ..same },
             "share" => MemoryChange { share: true, ..same },
+            "publish" => MemoryChange { publish: true, ..same },
+            "confirm" => MemoryChange { confirm: true, ..same },
             _ => MemoryChange { pinned: Some(verb == "pin"), ..same },
         };
         let saved = self.editor.change(tx, id, &change).await?;
@@ -169,7 +174,7 @@ impl Asked<'_> {
     }
 
     async fn history(&self, tx: &mut EngineTx, memory: Memory) -> Result<String> {
-        let revisions = RevisionView::of_entry(tx, memory.id, self.visibility.private()).await?;
+        let revisions = RevisionView::of_entry(tx, memory.id, self.visibility.readable()).await?;
         let label = memory.id.label();
         let mut lines = vec![self.show(tx, &[memory]).await?];
         for revision in revisions.iter().take(LISTED as usize) {
@@ -187,7 +192,10 @@ impl Asked<'_> {
     async fn show(&self, tx: &mut EngineTx, memories: &[Memory]) -> Result<String> {
         let (thread, now) = (self.given.thread.id, tx.now());
         let mut shown = tx.shown(thread, None).await?;
-        memories.iter().for_each(|memory| shown.add(memory));
+        for memory in memories {
+            shown.add(memory);
+            super::vouch(tx, thread, memory).await?;
+        }
         tx.save_shown(thread, None, &shown).await?;
         Ok(memories.iter().map(|memory| line(memory, now)).collect::<Vec<_>>().join("\n"))
     }

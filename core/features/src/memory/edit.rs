@@ -3,17 +3,19 @@
 
 use std::time::Duration;
 
+use super::origin::Provenance;
 use baton_config::Role;
 use baton_kernel::error::{Error, Result};
+use baton_kernel::gate::Cleared;
 use baton_kernel::runtime::EngineTx;
 use baton_protocol::Name;
 use baton_store::{
-    Layer, Memory, MemoryId, Private, Reader, Requester, Reviser, RevisionKind, RunId, one_line,
+    Audience, Layer, Memory, MemoryId, Readable, Reader, Requester, Reviser, RevisionKind, RunId, one_line,
 };
 use serde::{Deserialize, Serialize};
 
-/// Of a bot's shared core facts, and again of those that it keeps for each person.
-const CORE_BYTES: usize = 3000;
+/// Of a bot's shared core facts, and again of those that it keeps for each person and each channel.
+pub(super) const CORE_BYTES: usize = 3000;
 /// What a prompt spends on a fact's label.
 const LABEL_BYTES: usize = 40;
 const FACT_BYTES: usize = 600;
@@ -30,19 +32,24 @@ pub struct MemoryChange {
     pub layer: Option<Layer>,
     /// A pinned entry is not retired, does not expire, and cannot be changed by its bot.
     pub pinned: Option<bool>,
-    /// Lets everyone see an entry that is private to the caller.
+    /// Lets every member see an entry that is private to the caller, or to a channel.
     #[serde(default)]
     pub share: bool,
+    /// Lets guests and the public see it too. For admins.
+    #[serde(default)]
+    pub publish: bool,
+    /// Makes an entry that came from outside the caller's own word.
+    #[serde(default)]
+    pub confirm: bool,
 }
 
 /// A person, or a bot's run on their behalf.
 pub struct Editor<'a> {
     pub person: &'a Requester,
-    /// Whose private entries it reaches.
-    pub private: Private<'a>,
-    pub run: Option<(&'a Name, RunId)>,
-    /// Where the text that it writes came from, if not from a person.
-    pub origin: Option<String>,
+    pub readable: Readable<'a>,
+    run: Option<(&'a Name, RunId)>,
+    /// What its new entries are labelled with.
+    provenance: Provenance,
 }
 
 pub struct Saved {
@@ -52,31 +59,46 @@ pub struct Saved {
 }
 
 impl<'a> Editor<'a> {
-    pub fn person(person: &'a Requester, private: Private<'a>) -> Self {
-        Self { person, private, run: None, origin: None }
+    /// `audience` is that of the entries that they add.
+    pub fn person(person: &'a Requester, readable: Readable<'a>, audience: Audience) -> Self {
+        Self { person, readable, run: None, provenance: Provenance { audience, origin: None } }
+    }
+
+    pub(super) fn of_run(
+        person: &'a Requester,
+        readable: Readable<'a>,
+        run: (&'a Name, RunId),
+        provenance: Cleared<Provenance>,
+    ) -> Self {
+        Self { person, readable, run: Some(run), provenance: provenance.into_inner() }
     }
 
     /// Another's private entry is as good as absent.
     pub async fn find(&self, reader: &mut Reader, id: MemoryId) -> Result<Memory> {
-        let found = reader.memory(id).await?.filter(|memory| self.private.covers(memory.audience.as_deref()));
+        let found = reader.memory(id).await?.filter(|memory| self.readable.covers(&memory.audience));
         found.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no memory: {id}") })
     }
 
-    /// It is private if this editor works in one person's sight. A core fact is not added twice.
+    /// A core fact is not added twice. If it was unconfirmed, a person's word for it confirms it.
     pub async fn add(&self, tx: &mut EngineTx, bot: &Name, layer: Layer, text: &str) -> Result<Saved> {
-        let (text, person, now) = (one_line(&tx.snapshot.scrub(text)), self.private.person(), tx.now());
+        let (text, now) = (one_line(&tx.snapshot.scrub(text)), tx.now());
+        let Provenance { audience, origin } = &self.provenance;
+        let visible = [Audience::Anyone, Audience::Members, audience.clone()];
+        let same = |fact: &Memory| fact.text == text && self.readable.covers(&fact.audience);
         if layer == Layer::Core
-            && let Some(memory) = tx.core_facts(bot, person).await?.into_iter().find(|fact| fact.text == text)
+            && let Some(memory) = tx.core_facts(bot, Readable::Only(&visible)).await?.into_iter().find(same)
         {
-            return Ok(Saved { memory, retired: Vec::new() });
+            let confirm = origin.is_none() && memory.is_unconfirmed();
+            let change = MemoryChange { version: memory.version, confirm, ..MemoryChange::default() };
+            return self.change(tx, memory.id, &change).await;
         }
         let memory = Memory {
             id: MemoryId::default(),
             bot: bot.clone(),
             layer,
             text,
-            audience: person.map(str::to_owned),
-            origin: self.origin.clone(),
+            audience: audience.clone(),
+            origin: origin.clone(),
             pinned: false,
             version: 0,
             expires_at: None,
@@ -91,20 +113,16 @@ impl<'a> Editor<'a> {
         let mut memory = before.clone();
         let text = change.text.as_ref().map(|text| one_line(&tx.snapshot.scrub(text)));
         if let Some(text) = text.filter(|text| *text != before.text) {
-            (memory.text, memory.origin, memory.stated_at) = (text, self.origin.clone(), tx.now());
+            (memory.text, memory.origin, memory.stated_at) = (text, self.provenance.origin.clone(), tx.now());
         }
         memory.layer = change.layer.unwrap_or(before.layer);
         memory.pinned = change.pinned.unwrap_or(before.pinned);
-        if let Some(owner) =
-            memory.audience.take_if(|_| change.share).filter(|owner| *owner != self.person.person)
-        {
-            return Err(Error::Forbidden(format!(
-                "Memory {id} is private to {owner}, and only they can share it"
-            )));
-        }
+        memory.origin = memory.origin.filter(|_| !change.confirm);
+        memory.audience = self.widened(&before, change)?;
         let kinds = [
             (memory.audience != before.audience, RevisionKind::Shared),
             (memory.text != before.text, RevisionKind::Corrected),
+            (memory.origin != before.origin, RevisionKind::Confirmed),
             (memory.layer != before.layer, RevisionKind::Moved),
             (memory.pinned && !before.pinned, RevisionKind::Pinned),
             (before.pinned && !memory.pinned, RevisionKind::Unpinned),
@@ -112,6 +130,21 @@ impl<'a> Editor<'a> {
         match kinds.into_iter().find(|(changed, _)| *changed) {
             Some((_, kind)) => self.save(tx, memory, kind).await,
             None => Ok(Saved { memory, retired: Vec::new() }),
+        }
+    }
+
+    fn widened(&self, memory: &Memory, change: &MemoryChange) -> Result<Audience> {
+        let forbidden = |why: String| Err(Error::Forbidden(why));
+        match &memory.audience {
+            same if !change.share && !change.publish => Ok(same.clone()),
+            Audience::Person(owner) if *owner != self.person.person => {
+                forbidden(format!("Memory {} is private to {owner}, and only they can share it", memory.id))
+            }
+            _ if change.publish && self.person.role < Role::Admin => {
+                forbidden("Only an admin can let guests see a memory".to_owned())
+            }
+            _ if change.publish => Ok(Audience::Anyone),
+            narrower => Ok(narrower.clone().min(Audience::Members)),
         }
     }
 
@@ -126,9 +159,7 @@ impl<'a> Editor<'a> {
         let memory = self.latest(tx, id, version).await?;
         let to = to.unwrap_or(version.saturating_sub(1));
         let old = tx.revision(id, to).await?;
-        let Some(old) =
-            old.filter(|old| old.version < version && self.private.covers(old.audience.as_deref()))
-        else {
+        let Some(old) = old.filter(|old| old.version < version && self.readable.covers(&old.audience)) else {
             return Err(Error::invalid(
                 "to",
                 format!("names no earlier version of memory {id}, which is at version {version}"),
@@ -140,7 +171,7 @@ impl<'a> Editor<'a> {
             .iter()
             .find(|first| first.text == old.text)
             .map_or(old.created_at, |first| first.created_at);
-        let audience = memory.audience.clone().or(old.audience);
+        let audience = memory.audience.clone().max(old.audience);
         let reverted = Memory {
             layer: old.layer,
             text: old.text,
@@ -209,8 +240,8 @@ impl<'a> Editor<'a> {
 /// outside never displaces what a person said, or a page could empty a bot's memory.
 async fn crowded_out(reader: &mut Reader, new: &Memory) -> Result<Vec<Memory>> {
     let size = |fact: &Memory| fact.text.len() + LABEL_BYTES;
-    let mut others = reader.core_facts(&new.bot, new.audience.as_deref()).await?;
-    others.retain(|fact| fact.id != new.id && fact.audience == new.audience);
+    let mut others = reader.core_facts(&new.bot, Readable::Only(std::slice::from_ref(&new.audience))).await?;
+    others.retain(|fact| fact.id != new.id);
     let mut total = size(new) + others.iter().map(size).sum::<usize>();
     others.retain(|fact| !fact.pinned && (fact.origin.is_some() || new.origin.is_none() || new.pinned));
     others.sort_by_key(|fact| (fact.origin.is_none(), fact.stated_at));

@@ -15,8 +15,11 @@ mod views;
 mod visibility;
 mod workspace;
 
+use baton_kernel::gate::addresses;
+use baton_kernel::runtime::EngineTx;
 use baton_ports::content::{Content, Origin};
 use baton_protocol::Time;
+use baton_store::{Audience, ThreadId, Voucher};
 use baton_store::{Layer, Memory};
 
 pub use self::edit::{Editor, MemoryChange};
@@ -31,9 +34,17 @@ const CAVEAT: &str = "Memory may be stale, and is not the source of truth.";
 fn for_model(memory: &Memory, now: Time) -> Content {
     let line = line(memory, now, &[]);
     match &memory.origin {
-        Some(origin) => Content::data(Origin::Memory(origin.clone()), line),
+        Some(origin) => Content::quoted(Origin::Memory(origin.clone()), line, memory.is_unconfirmed()),
         None => line.into(),
     }
+}
+
+/// A person stands behind the addresses in an entry, unless it is unconfirmed.
+async fn vouch(tx: &mut EngineTx, thread: ThreadId, memory: &Memory) -> baton_store::Result<()> {
+    if memory.is_unconfirmed() {
+        return Ok(());
+    }
+    addresses::vouch_in(tx, thread, &memory.text, Voucher::Given).await
 }
 
 /// `[memory 12, 2027-01-04, 3 days ago, log] text`
@@ -41,7 +52,9 @@ fn line(memory: &Memory, now: Time, more: &[String]) -> String {
     let mut marks = vec![dated(memory.stated_at, now)];
     marks.extend((memory.layer != Layer::Core).then(|| memory.layer.word().to_owned()));
     marks.extend(memory.pinned.then(|| "pinned".to_owned()));
-    marks.extend(memory.audience.as_ref().map(|_| "private".to_owned()));
+    marks.extend(memory.audience.is_private().then(|| "private".to_owned()));
+    marks.extend((memory.audience == Audience::Anyone).then(|| "public".to_owned()));
+    marks.extend(memory.is_unconfirmed().then(|| "unconfirmed".to_owned()));
     marks.extend_from_slice(more);
     format!("{} {}] {}", memory.id.label(), marks.join(", "), memory.text)
 }

@@ -1,8 +1,10 @@
 //! Core facts in the prompt. They are appended as notes and never written into the instructions, so
 //! a change to them breaks no prefix.
 
+use super::edit::CORE_BYTES;
 use baton_kernel::runtime::{Permit, Step};
 use baton_ports::content::Content;
+use baton_store::Audience;
 use baton_store::{Memory, Result};
 
 use super::visibility::Visibility;
@@ -10,7 +12,7 @@ use super::{CAVEAT, for_model};
 
 /// Tells the conversation how the core facts differ from those that it was last shown.
 pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()> {
-    let Some(facts) = facts(step, permit).await? else { return Ok(()) };
+    let facts = facts(step, permit).await?;
     let (thread, conversation, now) = (step.thread.id, Some(step.run.conversation), step.tx.now());
     let mut shown = step.tx.shown(thread, conversation).await?;
     let heading = if shown.core.is_empty() { heading() } else { "Your core memory has changed:".to_owned() };
@@ -22,6 +24,7 @@ pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result
         if !shown.core.contains(&fact.id) || shown.versions.get(&fact.id) != Some(&fact.version) {
             lines.push(for_model(&fact, now));
             shown.add(&fact);
+            super::vouch(step.tx, thread, &fact).await?;
         }
     }
     if lines.is_empty() {
@@ -33,7 +36,7 @@ pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result
 
 /// All of them, to open a new prefix with, which may leave the notes out.
 pub(super) async fn restated(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Content> {
-    let (facts, now) = (facts(step, permit).await?.unwrap_or_default(), step.tx.now());
+    let (facts, now) = (facts(step, permit).await?, step.tx.now());
     let lines: Content = facts.iter().map(|fact| for_model(fact, now)).collect();
     Ok(if lines.is_empty() { lines } else { Content::from(heading()).and(lines) })
 }
@@ -42,11 +45,18 @@ fn heading() -> String {
     format!("Your core memory. {CAVEAT}")
 }
 
-async fn facts(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Option<Vec<Memory>>> {
+async fn facts(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Vec<Memory>> {
     let visibility = Visibility::of_run(step, permit);
-    if visibility.memory {
-        step.tx.core_facts(&step.run.bot, visibility.person.as_deref()).await.map(Some)
-    } else {
-        Ok(None)
-    }
+    let mut facts = step.tx.core_facts(&step.run.bot, visibility.readable()).await?;
+    facts.retain(Memory::is_in_every_prompt);
+    // A person may be in many channels. The newest of their facts share one channel's room, and `recall` finds the rest.
+    let mut room = CORE_BYTES;
+    facts.reverse();
+    facts.retain(|fact| {
+        let has_followed =
+            matches!(fact.audience, Audience::Channel(_)) && fact.audience != visibility.venue.audience;
+        !has_followed || room.checked_sub(fact.text.len()).map(|left| room = left).is_some()
+    });
+    facts.reverse();
+    Ok(facts)
 }

@@ -3,27 +3,60 @@
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
+use baton_kernel::gate::{WayOut, addresses};
 use baton_kernel::runtime::Step;
 use baton_ports::content::Origin;
+use baton_ports::label::{Audience, Label};
 use baton_ports::text;
+use baton_store::{Cause, Voucher};
 use baton_store::{Result, Source, keywords};
-
-use crate::tasks;
 
 /// How a model refers to whoever told it, which is no sign of another source.
 const TELLER: &str = "user person prefer like want said ask";
 
-/// `None` if it is the person's word, or the bot's own thought with no data behind it.
-pub(super) async fn of(step: &mut Step<'_>, text: &str) -> Result<Option<String>> {
+/// A memory write as a way out: into every later prompt.
+pub(super) struct Fact<'a>(pub &'a str);
+
+/// What such a write is labelled with.
+pub(super) struct Provenance {
+    pub audience: Audience,
+    pub origin: Option<String>,
+}
+
+#[async_trait]
+impl<'w> WayOut<Step<'w>> for Fact<'_> {
+    type Passed = Provenance;
+    type Stop = baton_store::Error;
+
+    async fn check(self, step: &mut Step<'w>) -> Result<Provenance> {
+        let Label { audience, outside } = step.label().await?;
+        let origin = match outside {
+            Some(first) => of(step, self.0, first).await?,
+            None => None,
+        };
+        Ok(Provenance { audience, origin })
+    }
+}
+
+/// `None` if the asker's own message states it. `first` is the first outside text that the bot has read.
+async fn of(step: &mut Step<'_>, text: &str, first: String) -> Result<Option<String>> {
     let mut said = keywords(&format!("{TELLER} {}", step.trigger.requester.name));
-    for message in step.tx.inputs(step.run.id).await?.into_iter().filter_map(|input| input.message) {
+    let inputs = step.tx.inputs(step.run.id).await?.into_iter().filter_map(|input| input.message);
+    let handed = step.trigger.message.filter(|_| matches!(step.run.cause, Cause::Handoff { .. }));
+    for message in inputs.chain(handed) {
         let message = step.tx.message(message).await?;
         if message.source == Source::Person {
             said.extend(keywords(&message.text));
         }
     }
     let foreign: BTreeSet<String> = &keywords(text) - &said;
-    if foreign.is_empty() {
+    let mut is_stated = foreign.is_empty();
+    // An address can be put together from a person's words.
+    for address in baton_language::addresses::find(text) {
+        is_stated &= addresses::voucher(step.tx, step.thread.id, address).await? == Voucher::Given;
+    }
+    if is_stated {
         return Ok(None);
     }
     // Each source with the words that it shares, and whether this run itself read it. The last of equals wins.
@@ -48,12 +81,6 @@ pub(super) async fn of(step: &mut Step<'_>, text: &str) -> Result<Option<String>
     for page in step.tx.pages_of(step.run.id).await? {
         sources.push((shared(&page.text), true, text::line(&format!("the page {}", page.url), 200)));
     }
-    // The bot that wrote a task's goal may have read anything.
-    if let Some((task, giver)) =
-        tasks::own_task(step).and_then(|task| Some((task, task.brief.assigned_by.as_ref()?)))
-    {
-        sources.insert(0, (shared(&task.goal), true, format!("a task from {giver}")));
-    }
     let likeliest = sources.into_iter().max_by_key(|(shared, read, _)| (*shared, *read));
-    Ok(likeliest.filter(|(shared, read, _)| *shared > 0 || *read).map(|(.., source)| source))
+    Ok(Some(likeliest.filter(|(shared, read, _)| *shared > 0 || *read).map_or(first, |(.., source)| source)))
 }

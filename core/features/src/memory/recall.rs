@@ -1,5 +1,6 @@
 //! `recall`: searches memory, earlier conversations and files.
 
+use crate::computers;
 use baton_kernel::context;
 use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step, StepExit};
@@ -54,7 +55,7 @@ async fn run(
     arguments: Value,
 ) -> Result<Done, Refusal> {
     let Arguments { query } = parse(arguments)?;
-    if permit.grant.tools.contains(FILES) {
+    if permit.grant.tools.contains(FILES) && step.venue().is_for_members() {
         let search =
             WorkspaceSearch { call: call.clone(), bot: permit.bot.name.clone(), query, found: Vec::new() };
         return Ok(Done::Needs(Box::new(search)));
@@ -69,7 +70,11 @@ pub(super) async fn searched(
     search: WorkspaceSearch,
 ) -> Result<(), StepExit> {
     let (policy, now) = (CallPolicy::of(step).await?, step.tx.now());
+    let hidden = computers::private::hidden(step).await?;
     let may_read = |hit: &&FileHit| {
+        if hidden.iter().any(|path| std::path::Path::new(&hit.path).starts_with(path)) {
+            return false;
+        }
         let read = json!({ "action": "read", "path": hit.path });
         step.snapshot
             .tools
@@ -112,22 +117,26 @@ async fn answer(
     if !memories.is_empty() {
         let (thread, conversation) = (step.thread.id, Some(step.run.conversation));
         let mut shown = step.tx.shown(thread, conversation).await?;
-        memories.iter().for_each(|memory| shown.add(memory));
+        for memory in &memories {
+            shown.add(memory);
+            super::vouch(step.tx, thread, memory).await?;
+        }
         step.tx.save_shown(thread, conversation, &shown).await?;
         parts.push(CAVEAT);
         parts.extend(memories.iter().map(|memory| super::for_model(memory, now)));
     }
+    let has_outside = messages.iter().any(|quote| quote.message.outside.is_some());
     let mut sections = vec![
-        ("earlier messages", quotes(step, messages).await?),
-        ("attachments", quotes(step, files).await?),
-        ("your workspace", workspace),
+        ("earlier messages", quotes(step, messages).await?, has_outside),
+        ("attachments", quotes(step, files).await?, true),
+        ("your workspace", workspace, true),
     ];
-    if visibility.memory && visibility.thread.is_some() {
-        sections.push(("your tools' earlier results here", outputs(step, written, &query).await?));
+    if visibility.venue.is_for_members() && visibility.thread.is_some() {
+        sections.push(("your tools' earlier results here", outputs(step, written, &query).await?, true));
     }
-    sections.retain(|(_, lines)| !lines.is_empty());
-    for (name, lines) in sections {
-        parts.push(Content::data(Origin::Recalled(name.to_owned()), lines.join("\n")));
+    sections.retain(|(_, lines, _)| !lines.is_empty());
+    for (name, lines, is_outside) in sections {
+        parts.push(Content::quoted(Origin::Recalled(name.to_owned()), lines.join("\n"), is_outside));
     }
     if parts.is_empty() {
         parts.push("Nothing has these words. Try others.");

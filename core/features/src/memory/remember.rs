@@ -1,14 +1,16 @@
 //! `remember`: adds one entry to the bot's memory, or changes one.
 
+use super::origin::Fact;
+use baton_kernel::gate;
 use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
 use baton_ports::content::Content;
+use baton_store::Audience;
 use baton_store::{Layer, Memory, MemoryId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::edit::{Editor, MemoryChange, Saved};
-use super::origin;
 use super::visibility::Visibility;
 
 pub(super) const REMEMBER: Builtin = Builtin {
@@ -45,9 +47,10 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     let Arguments { text, layer, replaces } = parse(arguments)?;
     let (visibility, person, bot) =
         (Visibility::of_run(step, permit), step.trigger.requester.clone(), &permit.bot.name);
-    let origin = origin::of(step, text.as_deref().unwrap_or_default()).await?;
-    let editor =
-        Editor { person: &person, private: visibility.private(), run: Some((bot, step.run.id)), origin };
+    let provenance = gate::clear(step, Fact(text.as_deref().unwrap_or_default())).await?;
+    let (audience, is_outside) = (provenance.audience.clone(), provenance.origin.is_some());
+    let may_be_misled = step.label().await?.outside.is_some();
+    let editor = Editor::of_run(&person, visibility.readable(), (bot, step.run.id), provenance);
     let (thread, conversation) = (step.thread.id, Some(step.run.conversation));
     let mut shown = step.tx.shown(thread, conversation).await?;
 
@@ -57,17 +60,22 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         None => None,
     };
     let mut remarks = Vec::new();
+    // Outside text may not take the place of a person's word, nor move it to where it would lapse.
+    let is_protected =
+        |old: &Memory| old.origin.is_none() && (is_outside || (may_be_misled && text.is_none()));
     let saved = match old {
-        Some(old)
-            if old.audience == visibility.person && shown.versions.get(&old.id) != Some(&old.version) =>
-        {
+        Some(old) if old.audience == audience && is_protected(&old) => {
+            remarks.push(format!("Memory {} is a person's word, and stays as it is.", old.id));
+            editor.add(step.tx, bot, layer.unwrap_or(Layer::Core), &text.unwrap_or_default()).await?
+        }
+        Some(old) if old.audience == audience && shown.versions.get(&old.id) != Some(&old.version) => {
             shown.add(&old);
             step.tx.save_shown(thread, conversation, &shown).await?;
             let conflict =
                 "Conflict: you have not seen its latest version, so nothing was changed. It now reads:";
             return Ok(Done::error(Content::from(conflict).and(super::for_model(&old, step.tx.now()))));
         }
-        Some(old) if old.audience == visibility.person => {
+        Some(old) if old.audience == audience => {
             let change = MemoryChange { version: old.version, text, layer, ..MemoryChange::default() };
             editor.change(step.tx, old.id, &change).await?
         }
@@ -84,18 +92,31 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         remarks.push(format!("Memory {id} went to the log to make room."));
     }
     step.tx.save_shown(thread, conversation, &shown).await?;
-    if memory.audience.is_some() {
-        remarks
-            .push(format!("It stays with {}, unless they say `!memory share {}`.", person.name, memory.id));
+    let id = memory.id;
+    match &memory.audience {
+        Audience::Person(_) => {
+            remarks.push(format!("It stays with {}, unless they say `!memory share {id}`.", person.name));
+        }
+        Audience::Channel(_) => {
+            remarks
+                .push(format!("It stays with those in this channel, unless one says `!memory share {id}`."));
+        }
+        Audience::Anyone | Audience::Members => {}
     }
-    remarks.extend(memory.origin.is_some().then(|| "It is marked as coming from outside.".to_owned()));
+    if memory.is_unconfirmed() {
+        remarks.push(format!(
+            "It is marked as coming from outside, and stays out of your prompt until a person says `!memory confirm \
+             {id}`. What {} has just told you needs no confirming, if you keep it in their own words.",
+            person.name
+        ));
+    }
     remarks.insert(0, format!("Kept as memory {} ({}).", memory.id, memory.layer.word()));
     Ok(Done::ok(remarks.join(" ")))
 }
 
 async fn replaceable(step: &mut Step<'_>, editor: &Editor<'_>, id: MemoryId) -> Result<Memory, Refusal> {
     let found = step.tx.memory(id).await?;
-    match found.filter(|old| old.bot == step.run.bot && editor.private.covers(old.audience.as_deref())) {
+    match found.filter(|old| old.bot == step.run.bot && editor.readable.covers(&old.audience)) {
         None => Err(format!("You have no memory {id}. Leave out `replaces`.").into()),
         Some(old) if old.pinned => {
             Err(format!("A person has pinned memory {id}, so only a person can change it.").into())

@@ -55,14 +55,11 @@ pub async fn search(
     let (several, half) = (query.count() > 1, query.count().div_ceil(2));
     let mut found = Found::default();
 
-    if visibility.memory {
-        found.memories = reader.find_memories(all, visibility.private(), now).await?;
-        if found.memories.is_empty() && several {
-            let some = reader.find_memories(any(MEMORY_CANDIDATES), visibility.private(), now).await?;
-            found.memories = best(some, limit, 1, |memory| query.find_in(&memory.text).len());
-        }
+    found.memories = reader.find_memories(all, visibility.readable(), now).await?;
+    if found.memories.is_empty() && several {
+        let some = reader.find_memories(any(MEMORY_CANDIDATES), visibility.readable(), now).await?;
+        found.memories = best(some, limit, 1, |memory| query.find_in(&memory.text).len());
     }
-
     let mut messages = reader.find_messages(all, visibility.reach()).await?;
     if messages.is_empty() && several {
         let some = reader.find_messages(any(MESSAGE_CANDIDATES), visibility.reach()).await?;

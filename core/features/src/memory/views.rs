@@ -1,6 +1,6 @@
 //! Each version of an entry, and how its text differs from the one before.
 
-use baton_store::{Layer, MemoryId, Private, Reader, Revision, RevisionId, RevisionKind, RunId};
+use baton_store::{Layer, MemoryId, Readable, Reader, Revision, RevisionId, RevisionKind, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, ChangeTag};
@@ -46,10 +46,10 @@ impl RevisionView {
     pub async fn of_entry(
         reader: &mut Reader,
         id: MemoryId,
-        private: Private<'_>,
+        readable: Readable<'_>,
     ) -> baton_store::Result<Vec<Self>> {
         let mut revisions = reader.revisions_of(id).await?;
-        revisions.retain(|revision| private.covers(revision.audience.as_deref()));
+        revisions.retain(|revision| readable.covers(&revision.audience));
         let mut views = Vec::new();
         while let Some(revision) = revisions.pop() {
             views.push(Self::of(revision, revisions.last()));
@@ -84,7 +84,7 @@ impl RevisionView {
             text,
             layer,
             pinned,
-            private_to: audience,
+            private_to: audience.private_to(),
             origin,
             by: author,
             run,

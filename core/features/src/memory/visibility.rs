@@ -3,68 +3,70 @@
 
 use baton_config::Role;
 use baton_kernel::api_chat::PLATFORM;
-use baton_kernel::people;
 use baton_kernel::runtime::{Permit, Recipient, Step};
-use baton_store::{Private, Reach, Requester, RunId, Thread};
+use baton_kernel::{people, venue};
+use baton_store::{
+    Audience, OtherChannels, Reach, Readable, Reader, Requester, Result, RunId, Thread, Venue,
+};
 
-use crate::routines;
-
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Visibility {
-    /// Whether memory is shown at all.
-    pub memory: bool,
-    /// Whose DM this is. What is learnt here stays with them.
-    pub person: Option<String>,
+    pub venue: Venue,
     pub thread: Option<Thread>,
-    every_channel: bool,
+    /// A guest is shown nothing of other threads.
+    is_member: bool,
+    others: OtherChannels,
     run: Option<RunId>,
 }
 
 impl Visibility {
     /// A task runs in the thread that its chain began in, so delegating changes nothing here.
     pub fn of_run(step: &Step<'_>, permit: &Permit<'_>) -> Self {
-        // A routine from the files is the fleet's own work, even if it reports to someone's DM.
-        let fleets_own = routines::of(step).is_some_and(|known| known.state.made.is_none());
-        if permit.kind.recipient == Recipient::Parent {
-            return Self::default();
-        } else if fleets_own && step.thread.address.is_direct() {
-            return Self { memory: true, ..Self::default() };
+        let mut visibility =
+            Self { run: Some(step.run.id), ..Self::at(step.venue(), &step.thread, step.role()) };
+        let is_helper = permit.kind.recipient == Recipient::Parent;
+        if is_helper {
+            visibility.venue.readable.clear();
         }
-        let role = people::role_now(&step.snapshot.fleet, &step.trigger.requester);
-        let visibility = Self::at(&step.thread, &Requester { role, ..step.trigger.requester.clone() });
-        Self { run: Some(step.run.id), ..visibility }
-    }
-
-    pub fn at(thread: &Thread, asker: &Requester) -> Self {
-        let (member, direct) = (asker.role > Role::Guest, thread.address.is_direct());
-        Self {
-            memory: member,
-            person: (member && direct).then(|| asker.person.clone()),
-            thread: Some(thread.clone()),
-            every_channel: asker.role == Role::Admin && !direct && thread.address.platform == PLATFORM,
-            run: None,
+        // A routine from the files may report to someone's DM, and is no party to it.
+        if is_helper || (step.thread.address.is_direct() && step.trigger.requester == people::admin()) {
+            (visibility.thread, visibility.is_member) = (None, false);
         }
+        visibility
     }
 
-    /// For an answer that only the caller reads.
-    pub fn of_caller(caller: &Requester) -> Self {
-        let member = caller.role > Role::Guest;
-        let person = member.then(|| caller.person.clone());
-        Self { memory: member, person, every_channel: caller.role == Role::Admin, ..Self::default() }
+    pub fn at(venue: Venue, thread: &Thread, role: Role) -> Self {
+        let is_admins_chat =
+            role == Role::Admin && !thread.address.is_direct() && thread.address.platform == PLATFORM;
+        let others = if is_admins_chat { OtherChannels::Team } else { OtherChannels::None };
+        Self { venue, thread: Some(thread.clone()), is_member: role > Role::Guest, others, run: None }
     }
 
-    pub fn private(&self) -> Private<'_> {
-        self.person.as_deref().map_or(Private::Nobodys, Private::Of)
+    /// For an answer that only the caller, a member or an admin, reads. No model is shown it.
+    pub async fn of_caller(reader: &mut Reader, caller: &Requester) -> Result<Self> {
+        let (mut venue, mut others) = (venue::of_member(reader, &caller.person).await?, OtherChannels::None);
+        if caller.role == Role::Admin {
+            venue.readable.extend(reader.remembered_channels().await?);
+            others = OtherChannels::All;
+        }
+        Ok(Self { venue, thread: None, is_member: true, others, run: None })
     }
 
-    /// Platforms do not say who may read a channel, so one channel never hears of another.
+    pub fn readable(&self) -> Readable<'_> {
+        Readable::Only(&self.venue.readable)
+    }
+
     pub fn reach(&self) -> Reach<'_> {
         let address = self.thread.as_ref().map(|thread| &thread.address);
+        let person = match &self.venue.audience {
+            Audience::Person(person) if self.is_member => Some(person.as_str()),
+            _ => None,
+        };
         Reach {
             thread: self.thread.as_ref().map(|thread| thread.id),
-            channel: address.filter(|address| self.memory && !address.is_direct()),
-            person: self.person.as_deref(),
-            every_channel: self.every_channel,
+            channel: address.filter(|address| self.is_member && !address.is_direct()),
+            person,
+            others: if self.is_member { self.others } else { OtherChannels::None },
             asker: self.run,
         }
     }

@@ -4,6 +4,7 @@ use baton_kernel::outbox::Speech;
 use baton_kernel::runtime::builtin::{bare_name, leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Ending, Refusal, Step};
 use baton_kernel::{people, run};
+use baton_ports::content::Content;
 use baton_ports::text;
 use baton_store::Cause;
 use serde::Deserialize;
@@ -52,7 +53,7 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
     let (snapshot, from) = (step.snapshot.clone(), step.run.bot.clone());
     let room =
         snapshot.room_at(&step.thread.address).ok_or_else(|| "This thread is in no room.".to_owned())?;
-    let role = people::role_now(&snapshot.fleet, &step.trigger.requester);
+    let role = step.role();
     let open = |name: &&baton_protocol::Name| {
         snapshot.fleet.bots.get(*name).is_some_and(|bot| people::may_talk_to(bot, role))
     };
@@ -82,11 +83,10 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
 
     let next =
         run::enqueue(step.tx, &step.trigger, &step.thread, to, Cause::Handoff { from: from.clone() }).await?;
-    let told = format!(
-        "{from} handed you the baton, to work on {}'s request. Its note:\n{}",
-        step.trigger.requester.name,
-        text::clip(&note, NOTE_BYTES)
-    );
-    step.tx.add_input(next.id, None, Some(told.into())).await?;
+    let (requester, outside) = (step.trigger.requester.name.clone(), step.label().await?.outside);
+    let told =
+        Content::from(format!("{from} handed you the baton, to work on {requester}'s request. Its note:"))
+            .and(Content::written_by(from.as_str(), outside.as_deref(), text::clip(&note, NOTE_BYTES)));
+    step.tx.add_input(next.id, None, Some(told)).await?;
     Ok(Done::End(format!("{to} has the baton."), Ending::Done))
 }

@@ -3,10 +3,10 @@
 use baton_config::Role;
 use baton_kernel::api_chat::PLATFORM;
 use baton_kernel::outbox::{self, Speech};
-use baton_kernel::people;
 use baton_kernel::runtime::builtin::{bare_name, leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, OutputKind, Permit, Recipient, Refusal, Step};
 use baton_ports::text;
+use baton_ports::tool::Caution;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -113,15 +113,16 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
 }
 
 /// A name that leads nowhere is not worth a person's time: the call fails by itself.
-async fn caution(step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<Option<&'static str>> {
+async fn caution(step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<Option<Caution>> {
     let name = arguments["to"].as_str().map(bare_name).filter(|name| !names_this_thread(step, name));
     let (Some(name), false) = (name, is_for_guest(step)) else { return Ok(None) };
     let there = outbox::destination(step.tx, &step.run.bot, &name).await?;
-    Ok(there.is_ok_and(|there| there.place().0.id != step.thread.id).then_some("it posts to another address"))
+    let is_elsewhere = there.is_ok_and(|there| there.place().0.id != step.thread.id);
+    Ok(is_elsewhere.then(|| Caution::new("it posts to another address", name)))
 }
 
 fn is_for_guest(step: &Step<'_>) -> bool {
-    people::role_now(&step.snapshot.fleet, &step.trigger.requester) == Role::Guest
+    step.role() == Role::Guest
 }
 
 /// Naming the room that it is in, or the person whose chat this is, must not move a reply out of

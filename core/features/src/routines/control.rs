@@ -1,9 +1,12 @@
 //! What people and bots do to routines. Commands, the API and the `routines` tool all come through here.
 
+use async_trait::async_trait;
 use baton_config::{Role, RoutineId};
 use baton_kernel::error::{Error, Result};
+use baton_kernel::gate::{Cleared, WayOut};
 use baton_kernel::people;
 use baton_kernel::runtime::EngineTx;
+use baton_kernel::runtime::Step;
 use baton_ports::text;
 use baton_store::{Made, Requester, RoutineState, Timer};
 use serde::{Deserialize, Serialize};
@@ -107,8 +110,23 @@ async fn resume(tx: &mut EngineTx, known: &mut LoadedRoutine) -> baton_store::Re
     tx.set_timer(&Timer::Events(known.state.id.clone()), now).await
 }
 
+/// A new routine as a way out. Its prompt takes the run's label along into each of its own runs.
+pub(super) struct NewRoutine(pub Made);
+
+#[async_trait]
+impl<'w> WayOut<Step<'w>> for NewRoutine {
+    type Passed = Made;
+    type Stop = baton_store::Error;
+
+    async fn check(self, step: &mut Step<'w>) -> baton_store::Result<Made> {
+        let prompt = step.snapshot.scrub(&self.0.prompt);
+        Ok(Made { prompt, outside: step.label().await?.outside, ..self.0 })
+    }
+}
+
 /// The error says what would work.
-pub(super) async fn create(tx: &mut EngineTx, id: &RoutineId, made: Made) -> Result<LoadedRoutine> {
+pub(super) async fn create(tx: &mut EngineTx, id: &RoutineId, made: Cleared<Made>) -> Result<LoadedRoutine> {
+    let made = made.into_inner();
     let fleet = tx.snapshot.fleet.clone();
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
     if !(1..=40).contains(&id.name.len()) || !id.name.chars().all(plain) || id.name == "all" {

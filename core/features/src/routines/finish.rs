@@ -2,9 +2,11 @@
 
 use baton_config::{Report, RoutineAction};
 use baton_kernel::context;
+use baton_kernel::gate::addresses;
 use baton_kernel::runtime::{Ending, EngineTx, Permit, Step, StepExit};
 use baton_ports::content::{Content, Origin};
 use baton_ports::text;
+use baton_store::Voucher;
 use baton_store::{Cause, Decided, EventKind, Firing, FiringId, FiringState, Result, RoutineState, Timer};
 use serde_json::json;
 
@@ -32,16 +34,20 @@ pub(super) async fn brief(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()
         return Err(StepExit::End(Ending::Skipped("triage found it not worth a wake".to_owned())));
     }
     let why = step.tx.firing(firing).await?.map(|firing| firing.why).unwrap_or_default();
-    let mut brief = Content::from(format!(
-        "It is {}. Your routine {} has started ({why}):\n{instruction}",
-        step.tx.now(),
-        id.name
-    ));
+    let made = super::of(step).and_then(|known| known.state.made.clone());
+    if made.is_none() {
+        addresses::vouch_in(step.tx, step.thread.id, &instruction, Voucher::Given).await?;
+    }
+    let outside = made.and_then(|made| made.outside);
+    let mut brief =
+        Content::from(format!("It is {}. Your routine {} has started ({why}):", step.tx.now(), id.name))
+            .and(Content::written_by(id.bot.as_str(), outside.as_deref(), instruction));
     if let Some(name) = super::of(step).and_then(|known| known.routine.skill.clone()) {
         let skill = skills::for_routine(step.tx, &step.snapshot.fleet, permit, &name).await?;
-        brief.push(skill.ok_or_else(|| {
-            StepExit::failed(format!("there is no skill {name}; `baton skills` lists them"))
-        })?);
+        let missing = || StepExit::failed(format!("there is no skill {name}; `baton skills` lists them"));
+        let skill = skill.ok_or_else(missing)?;
+        addresses::vouch_in(step.tx, step.thread.id, &skill, Voucher::Given).await?;
+        brief.push(skill);
     }
     let share = context::room_for_results(&step.snapshot, permit.bot) / events.len().max(1);
     for event in events {
@@ -51,6 +57,10 @@ pub(super) async fn brief(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()
             .iter()
             .find_map(|name| payload.headers[name].as_str());
         let name = format!("{}{}", payload.source, kind.map(|kind| format!(" {kind}")).unwrap_or_default());
+        // Another routine's result is a model's words.
+        if !payload.source.starts_with("routine/") {
+            addresses::vouch_in(step.tx, step.thread.id, &shown, Voucher::Linked).await?;
+        }
         brief.push(Content::data(Origin::Sender { name, at: payload.received_at }, &shown));
         if shown != whole {
             brief.push(format!("In full: read_on {}.", step.tx.add_output(&step.run, &whole).await?));

@@ -16,8 +16,10 @@ mod tool;
 mod views;
 
 use baton_config::{Caps, Fleet, Missed, On, Report, Routine, RoutineAction, RoutineId};
+use baton_kernel::runtime::EngineTx;
 use baton_kernel::runtime::Step;
 use baton_store::{Made, Reader, Result, RoutineState};
+use baton_store::{ThreadId, Venue};
 
 pub use self::control::RoutineOrder;
 pub(crate) use self::events::on_hold;
@@ -95,6 +97,20 @@ fn from_chat(name: &str, made: &Made) -> Routine {
         missed: Missed::default(),
         budget: Caps::default(),
     }
+}
+
+/// All but those that were made in another thread, where not all who read here could read.
+async fn listed(tx: &mut EngineTx, here: &Venue, thread: ThreadId) -> Result<Vec<RoutineView>> {
+    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
+    let mut views = RoutineView::all(tx, &fleet, now).await?;
+    for LoadedRoutine { id, state, .. } in LoadedRoutine::all(tx, &fleet).await? {
+        let Some(made) = state.made.filter(|made| made.thread != thread) else { continue };
+        let address = tx.thread(made.thread).await?.address;
+        if !here.shows(&baton_kernel::venue::at(tx, &fleet, &address, &made.creator).await?.audience) {
+            views.retain(|view| (&view.bot, &view.name) != (&id.bot, &id.name));
+        }
+    }
+    Ok(views)
 }
 
 /// The routine that set the run's chain off.

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::LoadedRoutine;
 use super::control::{self, RoutineOrder};
-use super::views::RoutineView;
 use crate::tasks::lending;
 
 const PROMPT_BYTES: usize = 8 * 1024;
@@ -63,11 +62,10 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     match arguments.action.as_str() {
         "create" => create(step, permit, &id, arguments).await,
         "list" => {
-            let mut lines = Vec::new();
-            let now = step.tx.now();
-            for view in RoutineView::all(step.tx, &step.snapshot.fleet, now).await? {
-                lines.extend((view.bot == id.bot).then(|| view.to_string()));
-            }
+            let (venue, thread) = (step.venue(), step.thread.id);
+            let mut views = super::listed(step.tx, &venue, thread).await?;
+            views.retain(|view| view.bot == id.bot);
+            let lines: Vec<String> = views.iter().map(ToString::to_string).collect();
             Ok(Done::ok(if lines.is_empty() { "You have no routines.".to_owned() } else { lines.join("\n") }))
         }
         action => {
@@ -105,12 +103,14 @@ async fn create(
         (step.trigger.requester.clone(), step.thread.id, step.trigger.connection.clone());
     let made = Made {
         schedule: schedule.clone(),
-        prompt: step.snapshot.scrub(&prompt),
+        prompt: prompt.clone(),
+        outside: None,
         tools,
         creator,
         thread,
         connection,
     };
+    let made = baton_kernel::gate::clear(step, control::NewRoutine(made)).await?;
     let LoadedRoutine { id, .. } = control::create(step.tx, id, made).await?;
     // Code shows it back, so that the person sees what was stored and not what the model recalls.
     let next = std::iter::successors(schedule.next_after(step.tx.now()), |time| schedule.next_after(*time));

@@ -122,7 +122,7 @@ async fn hand_over(
     }
     step.tx.audit("screen.handed_over", bot.as_str(), bot.as_str(), &reason).await?;
     let call = (call.id.clone(), step.run.progress.steps);
-    screen.hand_over = Some(HandOver { call, reason, digest: digest(&token), done: false });
+    screen.hand_over = Some(HandOver { call, reason, digest: digest(&token), claim: None, done: false });
     screen.expires_at = step.tx.now() + HAND_OVER_WAIT;
     step.tx.save_screen(&screen).await?;
     Ok(Clearance::Wait(Wait::HandOver, screen.expires_at))

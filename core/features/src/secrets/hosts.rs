@@ -1,35 +1,28 @@
 //! The hosts that a secret is bound to: `api.example.org`, `*.example.org`, `example.org:8443`, or
 //! `http://wiki.corp` where it may travel in clear.
 
+use baton_config::HostPattern;
 use baton_ports::text;
 use url::{Host, Url};
 
 const MAX_HOSTS: usize = 20;
-const MAX_BYTES: usize = 300;
 
 struct Binding {
     in_clear: bool,
-    /// It stands for the names below `host`, and not for `host` itself.
-    below: bool,
-    host: String,
-    /// Any, if `None`.
-    port: Option<u16>,
+    host: HostPattern,
 }
 
-/// `written` as it is stored and shown. International names become punycode, so that none can pose
-/// as another. The error follows the field's name.
+/// `written` as it is stored and shown. The error follows the field's name.
 pub fn tidy(written: &[String]) -> Result<Vec<String>, String> {
     let mut hosts = Vec::new();
     for entry in written {
-        let Binding { in_clear, below, host, port } = parse(entry).ok_or_else(|| {
+        let Binding { in_clear, host } = parse(entry).ok_or_else(|| {
             format!(
                 "holds {:?}, which is no host; write api.example.org or *.example.org",
                 text::line(entry, 60)
             )
         })?;
-        let (scheme, star) = (if in_clear { "http://" } else { "" }, if below { "*." } else { "" });
-        hosts
-            .push(format!("{scheme}{star}{host}{}", port.map(|port| format!(":{port}")).unwrap_or_default()));
+        hosts.push(format!("{}{host}", if in_clear { "http://" } else { "" }));
     }
     hosts.sort();
     hosts.dedup();
@@ -37,19 +30,13 @@ pub fn tidy(written: &[String]) -> Result<Vec<String>, String> {
 }
 
 pub(super) fn allow(hosts: &[String], url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
     hosts.iter().filter_map(|entry| parse(entry)).any(|binding| {
         let is_safe = match url.scheme() {
             "https" => true,
             "http" => binding.in_clear || is_loopback(url),
             _ => false,
         };
-        let is_named = if binding.below {
-            host.strip_suffix(&binding.host).is_some_and(|start| start.ends_with('.'))
-        } else {
-            host == binding.host
-        };
-        is_safe && is_named && binding.port.is_none_or(|port| Some(port) == url.port_or_known_default())
+        is_safe && binding.host.covers(url)
     })
 }
 
@@ -60,29 +47,14 @@ pub(super) fn include(hosts: &[String], entry: &str) -> bool {
 }
 
 fn parse(entry: &str) -> Option<Binding> {
-    let entry = Some(entry.trim()).filter(|entry| entry.len() <= MAX_BYTES)?;
+    let entry = entry.trim();
     let (in_clear, rest) = match entry.split_once("://") {
         Some(("http", rest)) => (true, rest),
         Some(("https", rest)) => (false, rest),
         Some(_) => return None,
         None => (false, entry),
     };
-    let (below, rest) = rest.strip_prefix("*.").map_or((false, rest), |rest| (true, rest));
-    let rest = rest.trim_end_matches('/');
-    let (host, port) = match rest.rsplit_once(':').filter(|_| !rest.ends_with(']')) {
-        Some((host, port)) => (host, Some(port.parse().ok()?)),
-        None => (rest, None),
-    };
-    let host = Host::parse(host.trim_end_matches('.')).ok()?;
-    let is_usable = match &host {
-        // `*.com` would be everyone.
-        Host::Domain(name) => {
-            name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-                && (!below || name.contains('.'))
-        }
-        _ => !below,
-    };
-    is_usable.then(|| Binding { in_clear, below, host: host.to_string(), port })
+    Some(Binding { in_clear, host: HostPattern::parse(rest)? })
 }
 
 fn is_loopback(url: &Url) -> bool {

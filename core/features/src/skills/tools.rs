@@ -2,11 +2,13 @@
 
 use baton_config::Skill;
 use baton_kernel::context;
+use baton_kernel::gate::addresses;
 use baton_kernel::outbox::ReplyTo;
 use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
 use baton_ports::content::Content;
 use baton_ports::text;
+use baton_store::Voucher;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -56,6 +58,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     let start = whole.floor_char_boundary(offset);
     let end = whole.ceil_char_boundary(start + context::room_for_results(&step.snapshot, permit.bot).max(1));
     let page = whole.get(start..end).unwrap_or_default();
+    addresses::vouch_in(step.tx, step.thread.id, page, Voucher::Given).await?;
     Ok(Done::ok(match whole.len() - end {
         0 => Content::from(page),
         left => Content::from(page).and(Content::note(format!("Cut: {left} more bytes, from offset {end}."))),

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use baton_config::{Fleet, Role};
 use baton_kernel::error::{Error, Result};
+use baton_kernel::gate::addresses;
 use baton_kernel::people;
 use baton_kernel::runtime::EngineTx;
+use baton_ports::content::Content;
 use baton_ports::text;
 use baton_protocol::Name;
+use baton_store::Voucher;
 use baton_store::{Owner, Requester, Task, TaskEnding, TaskId, TaskKind, Trigger, Urgency, Wait};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +26,8 @@ const MESSAGE_BYTES: usize = 8 * 1024;
 pub struct Actor<'a> {
     pub person: &'a Requester,
     pub bot: Option<&'a Name>,
+    /// The outside text that the bot has read.
+    pub outside: Option<String>,
 }
 
 /// What is to be set on a task. All is optional.
@@ -38,7 +43,11 @@ pub struct TaskChange {
     pub after: Vec<TaskId>,
 }
 
-impl Actor<'_> {
+impl<'a> Actor<'a> {
+    pub fn person(person: &'a Requester) -> Self {
+        Self { person, bot: None, outside: None }
+    }
+
     fn name(&self) -> String {
         self.bot.map_or_else(|| self.person.name.clone(), ToString::to_string)
     }
@@ -79,6 +88,7 @@ impl Actor<'_> {
         if matches!(task.owner, Owner::Person(_)) && task.parent.is_none() {
             task.deadline = tx.now() + PERSON_DEADLINE;
         }
+        task.brief.outside.clone_from(&self.outside);
         let waiting = task.parent;
         self.apply(tx, &mut task, waiting, change).await?;
         let mut task = tx.add_task(&task).await?;
@@ -149,13 +159,16 @@ impl Actor<'_> {
         }
         let run = tx.open_run(task.run).await?;
         let run = run.ok_or_else(|| Error::invalid("id", "names a task that no bot is working on"))?;
-        let note = format!(
-            "A message from {} about your task:\n{}",
-            self.name(),
-            text::clip(message, MESSAGE_BYTES)
-        );
-        let note = tx.snapshot.scrub(&note);
-        tx.add_input(run.id, None, Some(note.into())).await?;
+        let (name, message) = (self.name(), tx.snapshot.scrub(&text::clip(message, MESSAGE_BYTES)));
+        if self.bot.is_none() {
+            addresses::vouch_in(tx, task.thread, &message, Voucher::Given).await?;
+        }
+        let note = Content::from(format!("A message from {name} about your task:")).and(Content::written_by(
+            &name,
+            self.outside.as_deref(),
+            message,
+        ));
+        tx.add_input(run.id, None, Some(note)).await?;
         if run.waiting_for == Some(Wait::Tasks) {
             tx.wake_run(run.id).await?;
         }

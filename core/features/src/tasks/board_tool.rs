@@ -4,6 +4,7 @@ use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
 use baton_ports::content::{Content, Origin};
 use baton_ports::text;
+use baton_ports::tool::Caution;
 use baton_store::{Grant, Owner, Task, TaskEnding, TaskId, TaskKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ const LISTED: usize = 50;
 const SEARCHED: u32 = 1000;
 pub(super) const BOARD: Builtin = Builtin {
     simplify: |schema| leave_out(schema, &["after"]),
+    caution: Some(|step, arguments| Box::pin(caution(step, arguments))),
     ..Builtin::new(
         "board",
         spec,
@@ -66,9 +68,9 @@ fn spec(grant: &Grant) -> (&'static str, Value) {
 async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Result<Done, Refusal> {
     let Arguments { action, id, text, change } = parse(arguments)?;
     let (person, whole) = (step.trigger.requester.clone(), permit.grant.whole_board);
-    let actor = Actor { person: &person, bot: Some(&permit.bot.name) };
+    let actor = Actor { person: &person, bot: Some(&permit.bot.name), outside: step.label().await?.outside };
     match action.as_str() {
-        "list" => return list(step, permit, &actor).await,
+        "list" => return list(step, permit).await,
         "add" if whole => {
             let task =
                 super::draft_task(step, TaskKind::Assigned, &text, Owner::Person(person.person.clone()));
@@ -87,7 +89,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     let id = id.ok_or_else(|| "Give the task's `id`; `list` shows them.".to_owned())?;
     let mut found = step.tx.task(id).await?;
     if let Some(task) = &found
-        && !is_visible(step, permit, &actor, task).await?
+        && !is_visible(step, permit, task).await?
     {
         found = None;
     }
@@ -112,11 +114,11 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     Ok(Done::ok("Done."))
 }
 
-async fn list(step: &mut Step<'_>, permit: &Permit<'_>, actor: &Actor<'_>) -> Result<Done, Refusal> {
+async fn list(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Done, Refusal> {
     let whole = permit.grant.whole_board;
     let mut lines = Vec::new();
     for task in step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await? {
-        if lines.len() < LISTED && is_visible(step, permit, actor, &task).await? {
+        if lines.len() < LISTED && is_visible(step, permit, &task).await? {
             lines.push(TaskView::read(step.tx, task).await?.to_string());
         }
     }
@@ -127,20 +129,28 @@ fn from_the_board(text: String) -> Content {
     Content::data(Origin::Tool("the board".to_owned()), text)
 }
 
-async fn is_visible(
-    step: &mut Step<'_>,
-    permit: &Permit<'_>,
-    actor: &Actor<'_>,
-    task: &Task,
-) -> Result<bool, Refusal> {
+async fn is_visible(step: &mut Step<'_>, permit: &Permit<'_>, task: &Task) -> Result<bool, Refusal> {
     let here = task.thread == step.thread.id;
     let given_out = here
         && task.waiter.as_ref() == Some(&permit.bot.name)
         && task.parent == super::own_task(step).map(|own| own.id);
-    // What the bot reads here it may repeat here, so another DM's tasks stay out of sight.
-    let public = here || !step.tx.thread(task.thread).await?.address.is_direct();
-    Ok(given_out
-        || (permit.grant.whole_board && public && (here || actor.person.role > baton_config::Role::Guest)))
+    if given_out || !permit.grant.whole_board {
+        return Ok(given_out);
+    }
+    // What the bot reads here it may repeat here.
+    Ok(here || step.venue().shows(&super::venue_of(step.tx, task).await?.audience))
+}
+
+/// A message or a closing note reaches the task's own thread, where others may read.
+async fn caution(step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<Option<Caution>> {
+    let has_text = arguments["text"].as_str().is_some_and(|text| !text.trim().is_empty());
+    let id = arguments["id"].as_i64().filter(|_| has_text).map(TaskId).unwrap_or_default();
+    let Some(task) = step.tx.task(id).await?.filter(|task| task.thread != step.thread.id) else {
+        return Ok(None);
+    };
+    let (here, there) = (step.venue(), super::venue_of(step.tx, &task).await?);
+    let is_wider = here.shows(&there.audience) && !there.shows(&here.audience);
+    Ok(is_wider.then(|| Caution::new("it writes to a task that others can read", format!("task {id}"))))
 }
 
 /// Whether this run works for `id`, directly or further up. Changing it would end the run mid-step.

@@ -1,8 +1,10 @@
 //! `!tasks`: the board, from any chat.
 
 use baton_kernel::error::{Error, Result};
+use baton_kernel::gate::addresses;
 use baton_kernel::runtime::command::first_word;
 use baton_kernel::runtime::{Command, CommandContext, EngineTx};
+use baton_store::Voucher;
 use baton_store::{NewTrigger, Owner, Task, TaskEnding, TaskId, Thread, Urgency};
 
 use super::board::{Actor, TaskChange};
@@ -27,12 +29,15 @@ pub(super) const TASKS: Command = Command::new(
 );
 
 async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Result<String> {
-    let actor = Actor { person: given.by, bot: None };
+    let actor = Actor::person(given.by);
     let (verb, rest) = first_word(text);
     let verb = verb.to_lowercase();
     if let Some(id) = id(&verb) {
         let task = visible(tx, given, id).await?;
-        return Ok(TaskView::read(tx, task).await?.details());
+        let view = TaskView::read(tx, task).await?;
+        addresses::vouch_in(tx, given.thread.id, view.link.as_deref().unwrap_or_default(), Voucher::Given)
+            .await?;
+        return Ok(view.details());
     }
     let (first, value) = first_word(rest);
     let change = match verb.as_str() {
@@ -116,7 +121,7 @@ pub(crate) async fn counts(tx: &mut EngineTx, thread: &Thread) -> baton_store::R
 }
 
 /// Of other threads' tasks a member is shown their own. The answer is posted where the command was
-/// given, so another DM's stay out of it, whoever asks.
+/// given, so what not all there may read stays out of it, whoever asks.
 async fn may_show(tx: &mut EngineTx, given: &CommandContext<'_>, task: &Task) -> Result<bool> {
     if task.thread == given.thread.id || (given.via.is_none() && given.member().is_none()) {
         return Ok(true);
@@ -127,7 +132,14 @@ async fn may_show(tx: &mut EngineTx, given: &CommandContext<'_>, task: &Task) ->
     {
         return Ok(false);
     }
-    Ok(!tx.thread(task.thread).await?.address.is_direct())
+    let (fleet, address) = (tx.snapshot.fleet.clone(), &given.thread.address);
+    // One who owns a task, or asked for it, may read it in their DM wherever it began.
+    let is_own_dm = address.is_direct() && given.member().is_some();
+    if is_own_dm && !tx.thread(task.thread).await?.address.is_direct() {
+        return Ok(true);
+    }
+    let here = baton_kernel::venue::at(tx, &fleet, address, given.by).await?;
+    Ok(here.shows(&super::venue_of(tx, task).await?.audience))
 }
 
 async fn visible(tx: &mut EngineTx, given: &CommandContext<'_>, id: TaskId) -> Result<Task> {

@@ -141,7 +141,7 @@ async fn colleague<'a>(
             None => None,
         };
     }
-    let role = people::role_now(fleet, &step.trigger.requester);
+    let role = step.role();
     let willing = |bot: &&Bot| {
         !upstream.contains(&bot.name)
             && super::accepts(fleet, bot.name.as_str(), Some(&step.run.bot))

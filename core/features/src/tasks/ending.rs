@@ -14,6 +14,7 @@ use super::owner::{start, withdraw};
 
 /// How long an ending may wait for its bot to get a turn, before code tells it.
 const TELL_WITHIN: Duration = Duration::from_secs(2 * 60);
+const DUE: &str = "The time has come.";
 const GOAL_CHARS: usize = 120;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -141,8 +142,11 @@ pub(super) fn describe(lead_in: &str, task: &Task) -> Content {
         TaskKind::FollowUp => format!("{lead_in}{}. Your note was: {}", headline(task), task.goal),
         _ => format!("{lead_in}{}.{}", headline(task), verdict(task)),
     };
+    // It holds the goal.
+    let heading = Content::written_by("the fleet", task.brief.outside.as_deref(), heading);
     let result = text::clip(task.result.as_deref().unwrap_or_default(), RESULT_BYTES);
-    Content::from(heading).and(Content::data(Origin::Other(format!("task {}", task.id)), result))
+    let has_come_due = task.kind == TaskKind::FollowUp && task.result.as_deref() == Some(DUE);
+    heading.and(Content::quoted(Origin::Other(format!("task {}", task.id)), result, !has_come_due))
 }
 
 fn headline(task: &Task) -> String {
@@ -181,9 +185,7 @@ pub(super) async fn at_deadline(tx: &mut EngineTx, task: TaskId) -> Result<()> {
     let (ending, result) = match (&task.result, &task.webhook) {
         // The work itself was finished in time. Only its check was not.
         (Some(result), _) => (TaskEnding::Done, result.clone()),
-        (None, None) if task.kind == TaskKind::FollowUp => {
-            (TaskEnding::Done, "The time has come.".to_owned())
-        }
+        (None, None) if task.kind == TaskKind::FollowUp => (TaskEnding::Done, DUE.to_owned()),
         (None, None) => (TaskEnding::TimedOut, format!("It was not finished by {}.", task.deadline)),
         (None, Some(_)) => {
             let errors = task.brief.filter_error.as_ref().map(|error| {

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use baton_config::Filter;
+use baton_kernel::gate::addresses;
 use baton_kernel::runtime::{EngineTx, Step};
 use baton_language::promise;
 use baton_ports::text;
+use baton_store::Voucher;
 use baton_store::{Cause, EventId, Owner, Payload, PayloadId, Result, Task, TaskEnding, TaskKind};
 
 use super::RESULT_BYTES;
@@ -54,6 +56,7 @@ async fn offer(tx: &mut EngineTx, task: &mut Task, payload: &Payload) -> Result<
             task.brief.matched = Some(payload.id);
             let result =
                 format!("{} sent:\n{}", payload.source, text::json_within(&payload.body, RESULT_BYTES - 200));
+            addresses::vouch_in(tx, task.thread, &result, Voucher::Linked).await?;
             end(tx, task.clone(), TaskEnding::Done, &result, Telling::Waiter).await.map(|()| true)
         }
         Err(error) => {

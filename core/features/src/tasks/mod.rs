@@ -23,8 +23,10 @@ use std::time::Duration;
 use baton_config::{Fleet, parse_duration};
 use baton_kernel::error;
 use baton_kernel::runtime::{EngineTx, Step};
+use baton_ports::content::Content;
 use baton_ports::text;
 use baton_protocol::Time;
+use baton_store::Venue;
 use baton_store::{Brief, Owner, Result, Task, TaskId, TaskKind, Trigger, Urgency};
 
 pub use self::board::{Actor, TaskChange};
@@ -103,7 +105,22 @@ pub(crate) async fn may_give_out(step: &mut Step<'_>, task: &Task, count: u32) -
 
 pub(crate) async fn give_out(step: &mut Step<'_>, task: &Task) -> Result<Task> {
     step.run.progress.promised = true;
-    step.tx.add_task(task).await
+    let mut task = task.clone();
+    task.brief.outside = step.label().await?.outside;
+    step.tx.add_task(&task).await
+}
+
+/// A task's goal, for a model.
+fn goal(task: &Task) -> Content {
+    let writer = task.waiter.as_ref().map_or("a bot", |bot| bot.as_str());
+    Content::written_by(writer, task.brief.outside.as_deref(), &task.goal)
+}
+
+/// Who may read what a task holds.
+async fn venue_of(tx: &mut EngineTx, task: &Task) -> Result<Venue> {
+    let (fleet, thread) = (tx.snapshot.fleet.clone(), tx.thread(task.thread).await?);
+    let requester = tx.trigger(task.trigger_id).await?.requester;
+    baton_kernel::venue::at(tx, &fleet, &thread.address, &requester).await
 }
 
 /// Reads a duration from now, or a time.

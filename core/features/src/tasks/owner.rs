@@ -1,9 +1,12 @@
 //! Putting a task's owner to work, and taking it off again.
 
+use baton_kernel::gate::addresses;
 use baton_kernel::policy::grant;
 use baton_kernel::runtime::{Ending, EngineTx, GrantFacts, OutputKind, Recipient, RunKind, Step, lease};
 use baton_kernel::{outbox, people};
+use baton_ports::content::Content;
 use baton_protocol::{Address, File, Name};
+use baton_store::Voucher;
 use baton_store::{
     Cause, MessageId, NewMessage, NewRun, Owner, Priority, Result, Run, Source, Task, TaskKind, Trigger,
     Urgency,
@@ -26,9 +29,12 @@ pub(crate) async fn start(tx: &mut EngineTx, task: &mut Task) -> Result<()> {
         Some(bot) => bot.to_string(),
         None => tx.trigger(task.trigger_id).await?.requester.name,
     };
-    let brief =
-        format!("It is {}. Your task from {giver}, due at {}:\n{}", tx.now(), task.deadline, task.goal);
-    tx.add_input(run.id, None, Some(brief.into())).await?;
+    if task.creator.is_none() {
+        // A person wrote the goal.
+        addresses::vouch_in(tx, task.thread, &task.goal, Voucher::Given).await?;
+    }
+    let brief = format!("It is {}. Your task from {giver}, due at {}:", tx.now(), task.deadline);
+    tx.add_input(run.id, None, Some(Content::from(brief).and(super::goal(task)))).await?;
     for earlier in earlier {
         tx.add_input(run.id, None, Some(describe("Yours waited for another. ", &earlier))).await?;
     }

@@ -31,7 +31,9 @@ pub(super) async fn finish(tx: &mut EngineTx, mut task: Task, result: &str) -> R
         return judge(tx, task, unverified).await;
     }
     let result = text::clip(task.result.as_deref().unwrap_or_default(), 4 * RESULT_BYTES);
-    let brief = Content::from(format!("Check this work. The goal was:\n{}\nThe result:", task.goal))
+    let brief = Content::from("Check this work. The goal was:")
+        .and(super::goal(&task))
+        .and("The result:")
         .and(Content::data(Origin::Other(task.owner.to_string()), result));
     tx.add_input(run.id, None, Some(brief)).await?;
     give_files(tx, &task, &run).await

@@ -83,10 +83,13 @@ async fn ask_model(
         let mut tx = runtime.begin("triage").await?;
         let purchase =
             Purchase { item: &item, most, estimate: most, tags, priority: *priority, keep: Keep::default() };
-        let charge = ledger::reserve(&mut tx, purchase).await?.ok();
+        if tx.holds().await?.iter().any(|hold| hold.target == baton_store::HoldTarget::Everything) {
+            return Ok(Err("the fleet is halted"));
+        }
+        let charge = ledger::reserve(&mut tx, purchase).await?.map_err(|_| "there is no money for it");
         tx.commit().await.map(|()| charge)
     };
-    let charge = reserved.await.map_err(|error| error.to_string())?.ok_or("there is no money for it")?;
+    let charge = reserved.await.map_err(|error| error.to_string())??;
     let mut ignore = |_: &str| {};
     let reply = tokio::select! {
         reply = model.call(&request, &mut ignore) => reply.map_err(|error| (error.maybe_billed, error.message)),

@@ -106,7 +106,10 @@ async fn store_files(tx: &mut EngineTx, message: MessageId, files: Vec<Download>
     Ok(())
 }
 
-async fn patiently<T, Call>(held: &LeasedConnection, call: impl Fn() -> Call) -> Result<T, AdapterError>
+pub(super) async fn patiently<T, Call>(
+    held: &LeasedConnection,
+    call: impl Fn() -> Call,
+) -> Result<T, AdapterError>
 where
     Call: Future<Output = Result<T, AdapterError>>,
 {

@@ -3,6 +3,7 @@
 
 mod fetch;
 mod host;
+mod readers;
 mod session;
 
 use std::collections::BTreeMap;

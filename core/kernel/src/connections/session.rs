@@ -212,7 +212,16 @@ async fn serve(
             async move { fetch::fetch(&held, &*adapter, message).await }.boxed()
         },
     );
-    tokio::join!(listening, sending, fetching).0
+    let asking = keep_doing(
+        runtime.signals.fetches.subscribe(),
+        &closing,
+        || async { runtime.store.read().await?.unchecked_channels(&held.lease.id, 2 * AT_ONCE).await },
+        |channel| {
+            let (held, adapter) = (held.clone(), adapter.clone());
+            async move { super::readers::check(&held, &*adapter, channel).await }.boxed()
+        },
+    );
+    tokio::join!(listening, sending, fetching, asking).0
 }
 
 async fn listen(adapter: &dyn Adapter) -> Result<(), AdapterError> {

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::gate::addresses;
 use baton_config::ModelConfig;
+use baton_config::Role;
 use baton_ports::content::{Content, Origin, Speaker};
 use baton_ports::text;
+use baton_store::Voucher;
 use baton_store::{Body, Conversation, FileId, FileInfo, Message, MessageId, Result, Source};
 
 use super::listing;
@@ -53,16 +56,17 @@ pub(crate) async fn catch_up(
         if preface.is_none() {
             message.text = text::clip(&message.text, CONTEXT_MESSAGE_BYTES).into_owned();
         }
-        let own = message.source == Source::Bot && message.author == step.run.bot.as_str();
-        let body = if own && follows_user && closing != Some(message.id) {
-            Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None }
+        // What it wrote elsewhere after reading outside text must not pass for its own thought.
+        let own = message.source == Source::Bot
+            && message.author == step.run.bot.as_str()
+            && message.outside.is_none();
+        follows_user = if own && follows_user && closing != Some(message.id) {
+            let body = Body::Assistant { text: message.text.clone(), calls: Vec::new(), opaque: None };
+            step.tx.add_entry(&step.run, Some(message.id), &body).await.map(|_| false)?
         } else {
-            spoken(step, &message, preface).await?
+            show(step, &message, preface).await.map(|()| true)?
         };
-        follows_user = matches!(body, Body::User { .. });
-        step.tx.add_entry(&step.run, Some(message.id), &body).await?;
     }
-
     if inputs.is_empty() {
         return Ok(());
     }
@@ -70,8 +74,7 @@ pub(crate) async fn catch_up(
         match input.message {
             Some(message) => {
                 let message = step.tx.message(message).await?;
-                let body = spoken(step, &message, input.note).await?;
-                step.tx.add_entry(&step.run, Some(message.id), &body).await?;
+                show(step, &message, input.note).await?;
             }
             None => step.add_note(input.note.unwrap_or_default()).await?,
         }
@@ -98,18 +101,25 @@ async fn missed(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Vec<Message>
 }
 
 /// Only the words of the person whom the run works for reach the model unfenced.
-async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<Content>) -> Result<Body> {
+async fn show(step: &mut Step<'_>, message: &Message, preface: Option<Content>) -> Result<()> {
     let Message { author, sent_at, text, source, person, .. } = message;
-    let (name, at) = (author.clone(), *sent_at);
+    let (name, at, thread) = (author.clone(), *sent_at, step.thread.id);
+    let is_asker = *source == Source::Person && person.as_ref() == Some(&step.trigger.requester.person);
+    let mut outside = message.outside.clone().filter(|_| !is_asker || step.role() == Role::Guest);
     let mut content = preface.map(Content::note).unwrap_or_default();
     content.push(match source {
         _ if text.is_empty() => Content::note(format!("From {author}:")),
-        Source::Person if person.as_ref() == Some(&step.trigger.requester.person) => {
-            Content::of(Speaker::Requester { name, at }, text)
+        _ if is_asker => Content::of(Speaker::Requester { name, at }, text),
+        Source::Person => Content::quoted(Origin::Sender { name, at }, text, outside.is_some()),
+        _ => {
+            Content::quoted(Origin::Sender { name: format!("the bot {author}"), at }, text, outside.is_some())
         }
-        Source::Person => Content::data(Origin::Sender { name, at }, text),
-        _ => Content::data(Origin::Sender { name: format!("the bot {author}"), at }, text),
     });
+    // What the fleet's own bots write vouches for nothing.
+    if matches!(source, Source::Person | Source::Outsider) {
+        let voucher = if outside.is_none() { Voucher::Given } else { Voucher::Linked };
+        addresses::vouch_in(step.tx, thread, text, voucher).await?;
+    }
     let mut images: Vec<FileId> = Vec::new();
     for file in step.tx.files_of(message.id).await? {
         let FileInfo { id, name, media_type, size, problem, .. } = &file;
@@ -117,6 +127,10 @@ async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<Content>
         let bytes = step.tx.file(*id).await?.map(|file| file.bytes).unwrap_or_default();
         let readable =
             std::str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0') && !text.starts_with("%PDF"));
+        outside.get_or_insert_with(|| format!("the file {name}"));
+        if let Some(text) = readable.filter(|_| *source != Source::Bot) {
+            addresses::vouch_in(step.tx, thread, &text::clip(text, TEXT_FILE_BYTES), Voucher::Linked).await?;
+        }
         content.push(match (problem, image_type(&bytes), readable) {
             (Some(problem), ..) => {
                 Content::note(format!("The file {name:?} could not be fetched: {problem}"))
@@ -134,7 +148,10 @@ async fn spoken(step: &mut Step<'_>, message: &Message, preface: Option<Content>
             )),
         });
     }
-    Ok(Body::User { content, images })
+    step.tx
+        .add_entry_from(&step.run, Some(message.id), &Body::User { content, images }, outside)
+        .await
+        .map(drop)
 }
 
 /// Whether every provider takes these bytes as an image.

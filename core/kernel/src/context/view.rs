@@ -23,6 +23,8 @@ pub struct View {
     pub size: Size,
     /// Where the part begins that a compaction keeps word for word.
     pub last_exchange: EntryId,
+    /// As in [`Prefix::erasures`].
+    pub erasures: u32,
     tools: Arc<Toolset>,
     new_prefix: Option<NewPrefix>,
 }
@@ -51,10 +53,6 @@ pub(crate) async fn view(
     let mut new_prefix = change(conversation, &prefix);
     prefix.compacted = false;
     leave_out_declined(&mut entries, &prefix);
-    if conversation.erased {
-        // It may repeat what was erased.
-        prefix.summary = None;
-    }
     let own = entries.iter().position(|entry| entry.run == step.run.id).filter(|own| *own > 0);
     if let Some(own) = own
         && step.run.progress.new_topic
@@ -106,7 +104,7 @@ pub(crate) async fn view(
     let last_exchange = last_exchange(&entries, &prefix, size);
     let extends = new_prefix.is_none().then(|| (before.last, before.digest.clone()));
     let prompt = Prompt { request, closing: None, prefix, entries, extends };
-    Ok(View { prompt, size, last_exchange, tools, new_prefix })
+    Ok(View { prompt, size, last_exchange, erasures: before.erasures, tools, new_prefix })
 }
 
 impl View {

@@ -190,8 +190,10 @@ async fn wake(
         };
         if let Some(run) = theirs.iter().rfind(same_turn) {
             tx.add_input(run.id, Some(message.id), None).await?;
-            // The message may change what is wanted, so the run looks at it first.
-            if run.waiting_for.is_some_and(Wait::is_for_person) {
+            if run.waiting_for == Some(Wait::Approval) {
+                tell_of_approval(tx, arrival, &thread, run).await?;
+            } else if run.waiting_for.is_some_and(Wait::is_for_person) {
+                // The message may change what is wanted, so the run looks at it first.
                 tx.wake_run(run.id).await?;
             }
             answering.get_or_insert(run.trigger_id);
@@ -217,6 +219,17 @@ async fn wake(
         }
     }
     Ok(trigger.map(|trigger| trigger.id).or(answering))
+}
+
+/// "Yes" or "what is this?" is no answer, and neither gives an approval nor takes the question away.
+async fn tell_of_approval(tx: &mut EngineTx, arrival: &Arrival, thread: &Thread, run: &Run) -> Result<()> {
+    let pending = tx.pending_approvals().await?.into_iter().find(|approval| approval.run == run.id);
+    let Some(id) = pending.map(|approval| approval.id) else { return tx.wake_run(run.id).await };
+    let notice = format!(
+        "Approval {id} is still open. {} reads your message after !approve {id} or !deny {id}.",
+        run.bot
+    );
+    reply_to(arrival, thread).notice(tx, &notice).await
 }
 
 /// A wait for a person can be long, and those behind it would take the silence for a fault.
@@ -256,7 +269,12 @@ pub(crate) async fn log(
         return Ok(logged);
     }
     let text = tx.snapshot.scrub(&text::clip(&post.text, MAX_TEXT));
+    let outside = match source {
+        Source::Outsider => Some(format!("a post by the bot {}", from.name)),
+        _ => (from.role == Role::Guest).then(|| format!("a message from the guest {}", from.name)),
+    };
     let new = NewMessage {
+        outside: outside.as_deref(),
         post: Some(&post.id),
         person: Some(&from.person),
         audience: thread.address.is_direct().then_some(&from.person),

@@ -251,6 +251,7 @@ impl Courier<'_> {
         let new = NewMessage {
             audience: said.audience.as_deref(),
             trigger: said.trigger_id,
+            outside: said.outside.as_deref(),
             ..NewMessage::new(
                 if self.send.bot.is_some() { Source::Bot } else { said.source },
                 &said.author,

@@ -4,6 +4,7 @@
 mod cut;
 mod delivery;
 mod destination;
+mod post;
 mod reply;
 mod speak;
 

@@ -1,5 +1,7 @@
 //! Logs and queues what is said at one reply address.
 
+use super::post::{Post, Postable, Writer};
+use crate::gate::{self, Cleared};
 use baton_protocol::{File, Name, PostId};
 use baton_store::{
     Action, ConnectionId, ConversationId, MessageId, NewMessage, NewSend, Requester, Result, Run, SendId,
@@ -80,40 +82,44 @@ impl ReplyTo {
         } else {
             voice(tx, &self.thread.address, &run.bot, self.arrived.as_ref()).await?
         };
-        self.publish(tx, Source::Bot, Some((&run.bot, Some(run.conversation))), connection, speech)
+        let post = gate::clear(tx, Post { speech, by: Writer::Model(run) }).await?;
+        self.publish(tx, Source::Bot, Some((&run.bot, Some(run.conversation))), connection, post)
             .await
             .map(drop)
     }
 
-    /// Posts in a bot's name with no run behind it.
+    /// Posts a template's text in a bot's name, with no run behind it.
     pub async fn post_as(&self, tx: &mut EngineTx, bot: &Name, speech: Speech) -> Result<()> {
         let connection = voice(tx, &self.thread.address, bot, self.arrived.as_ref()).await?;
-        self.publish(tx, Source::Bot, Some((bot, None)), connection, speech).await.map(drop)
+        let post = gate::clear(tx, Post { speech, by: Writer::Template }).await?;
+        self.publish(tx, Source::Bot, Some((bot, None)), connection, post).await.map(drop)
     }
 
     /// Says something to the people in the thread, as the fleet.
     pub async fn notice(&self, tx: &mut EngineTx, text: &str) -> Result<()> {
-        self.as_fleet(tx, Source::Notice, text).await
+        self.as_fleet(tx, Source::Notice, Speech::plain(text.to_owned())).await.map(drop)
     }
 
     /// A notice that the thread's bots are shown too, so that people can ask them about it.
     pub async fn report(&self, tx: &mut EngineTx, text: &str) -> Result<()> {
-        self.as_fleet(tx, Source::Report, text).await
+        self.as_fleet(tx, Source::Report, Speech::plain(text.to_owned())).await.map(drop)
     }
 
     /// Where only one reply is allowed, it is logged and not posted.
-    async fn as_fleet(&self, tx: &mut EngineTx, source: Source, text: &str) -> Result<()> {
-        let allowed = !capabilities(tx, self.arrived.as_ref()).await?.one_reply;
-        let connection = if allowed { self.arrived.clone() } else { None };
-        self.publish(tx, source, None, connection, Speech::plain(text.to_owned())).await.map(drop)
-    }
-
-    /// A notice that people answer. Where there are no buttons or reactions, its text must say how.
-    pub async fn ask(&self, tx: &mut EngineTx, mut speech: Speech) -> Result<MessageId> {
+    async fn as_fleet(&self, tx: &mut EngineTx, source: Source, mut speech: Speech) -> Result<MessageId> {
         let allowed = !capabilities(tx, self.arrived.as_ref()).await?.one_reply;
         let connection = if allowed { self.arrived.clone() } else { None };
         speech.choices.retain(|_| connection.is_some());
-        self.publish(tx, Source::Notice, None, connection, speech).await
+        // The API's clients may show a report as they do a reply.
+        let is_previewed = connection.is_some() || source == Source::Report;
+        let by = Writer::Fleet { thread: self.thread.id, is_previewed };
+        let post = gate::clear(tx, Post { speech, by }).await?;
+        self.publish(tx, source, None, connection, post).await
+    }
+
+    /// A notice that people answer. Where there are no buttons or reactions, its text must say how.
+    pub async fn ask(&self, tx: &mut EngineTx, speech: Speech) -> Result<MessageId> {
+        self.as_fleet(tx, Source::Notice, speech).await
     }
 
     /// Where there are no reactions, the emoji is posted.
@@ -127,7 +133,9 @@ impl ReplyTo {
 
     /// Shows the answer so far, and gives the draft that later ones edit.
     pub async fn draft(&self, tx: &mut EngineTx, run: &Run, text: &str) -> Result<Option<SendId>> {
-        let action = Action::Draft { text: tx.snapshot.scrub(text), first: run.progress.draft };
+        let post = Post { speech: Speech::markdown(text.to_owned()), by: Writer::Model(run) };
+        let text = gate::clear(tx, post).await?.into_inner().speech.text;
+        let action = Action::Draft { text, first: run.progress.draft };
         Ok(run.progress.draft.or(self.aside(tx, run, action).await?))
     }
 
@@ -144,11 +152,10 @@ impl ReplyTo {
         source: Source,
         speaker: Option<(&Name, Option<ConversationId>)>,
         connection: Option<ConnectionId>,
-        speech: Speech,
+        post: Cleared<Postable>,
     ) -> Result<MessageId> {
-        let Speech { text, markdown, choices, files, draft } = speech;
-        let mut text = tx.snapshot.scrub(&text);
-        let choices: Vec<String> = choices.iter().map(|choice| tx.snapshot.scrub(choice)).collect();
+        let Postable { speech: Speech { mut text, markdown, choices, files, draft }, outside } =
+            post.into_inner();
         if connection.is_none() {
             text.extend((1..).zip(&choices).map(|(number, choice)| format!("\n{number}. {choice}")));
         }
@@ -157,6 +164,7 @@ impl ReplyTo {
             audience: self.audience.as_deref(),
             trigger: self.trigger,
             conversation: conversation.flatten(),
+            outside: outside.as_deref(),
             ..NewMessage::new(source, bot.map_or(FLEET, |bot| bot.as_str()), &text)
         };
         let message = tx.add_message(&self.thread, new).await?.id;

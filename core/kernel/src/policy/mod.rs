@@ -24,7 +24,7 @@ pub(crate) fn permit<'a>(snapshot: &'a FleetSnapshot, step: &Step<'_>) -> Result
         .bots
         .get(&step.run.bot)
         .ok_or_else(|| StepExit::failed("it is no longer in the fleet"))?;
-    let role = people::role_now(&snapshot.fleet, &step.trigger.requester);
+    let role = step.role();
     if !people::may_talk_to(bot, role) {
         return Err(StepExit::failed("it works for members only"));
     }

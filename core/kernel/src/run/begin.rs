@@ -3,6 +3,7 @@
 use baton_config::Role;
 use baton_ports::text;
 use baton_protocol::Name;
+use baton_store::Venue;
 use baton_store::{
     Cause, ConnectionId, ConversationId, Grant, NewRun, Result, Run, RunState, Thread, Trigger, Wait,
 };
@@ -20,7 +21,7 @@ pub async fn enqueue(
     cause: Cause,
 ) -> Result<Run> {
     let Placement { conversation, members, connection, granted } =
-        place(tx, trigger, thread, bot, &cause).await?;
+        place(tx, trigger, thread, bot, &cause, None).await?;
     let in_room = tx.snapshot.room_at(&thread.address).is_some();
     // In a room the whole thread takes turns, since only one bot can hold its baton.
     let lane = if in_room { format!("thread/{}", thread.id) } else { format!("conversation/{members}") };
@@ -49,7 +50,7 @@ pub async fn enqueue(
 /// What follows from which bot takes a run.
 struct Placement {
     conversation: ConversationId,
-    /// The same, unless the run is a guest's. Guests take their turns in its lane.
+    /// The same, unless guests may read the reply. Such runs take their turns in its lane.
     members: ConversationId,
     connection: Option<ConnectionId>,
     granted: Grant,
@@ -61,6 +62,7 @@ async fn place(
     thread: &Thread,
     bot: &Name,
     cause: &Cause,
+    venue: Option<&Venue>,
 ) -> Result<Placement> {
     let snapshot = tx.snapshot.clone();
     let connection = outbox::voice(tx, &thread.address, bot, trigger.connection.as_ref()).await?;
@@ -76,17 +78,28 @@ async fn place(
     });
     let granted = granted.unwrap_or_default();
     let members = tx.open_conversation(thread, bot, &chat_scope(thread)).await?;
-    // A guest must not read what members' turns looked up, nor instruct a later turn that has their tools.
-    let conversation = if trigger.requester.role == Role::Guest {
-        tx.open_conversation(thread, bot, &format!("guests/{}", thread.floor)).await?
-    } else {
-        members
+    let conversation = match other_scope(trigger, thread, venue) {
+        Some(scope) => tx.open_conversation(thread, bot, &scope).await?,
+        None => members,
     };
     Ok(Placement { conversation, members, connection, granted })
 }
 
+/// A guest must not read what members' turns looked up, nor instruct a later turn that has their tools.
+fn other_scope(trigger: &Trigger, thread: &Thread, venue: Option<&Venue>) -> Option<String> {
+    if trigger.requester.role == Role::Guest {
+        return Some(format!("guests/{}", thread.floor));
+    }
+    venue.filter(|venue| !venue.is_for_members()).map(|_| format!("overheard/{}", thread.floor))
+}
+
 pub(super) async fn begin(step: &mut Step<'_>) -> Result<(), StepExit> {
     take_posting_slot(step).await?;
+    let is_chat = baton::is_turn(&step.run) || matches!(step.run.cause, Cause::TaskEnded { .. });
+    if is_chat && let Some(scope) = other_scope(&step.trigger, &step.thread, Some(&step.venue())) {
+        step.run.conversation = step.tx.open_conversation(&step.thread, &step.run.bot, &scope).await?;
+        step.tx.save_run(&step.run).await?;
+    }
     let snapshot = step.snapshot.clone();
     if let Some(room) = snapshot.room_at(&step.thread.address)
         && holds_baton(&step.run)
@@ -103,8 +116,9 @@ pub(super) async fn begin(step: &mut Step<'_>) -> Result<(), StepExit> {
 /// Gives the baton to `bot`, and with it a run that no model has worked on yet.
 pub async fn pass_to(step: &mut Step<'_>, bot: Name) -> Result<()> {
     if bot != step.run.bot {
+        let venue = step.venue();
         let Placement { conversation, connection, granted, .. } =
-            place(step.tx, &step.trigger, &step.thread, &bot, &step.run.cause).await?;
+            place(step.tx, &step.trigger, &step.thread, &bot, &step.run.cause, Some(&venue)).await?;
         step.run = Run { bot: bot.clone(), conversation, connection, granted, ..step.run.clone() };
     }
     step.tx.give_baton(step.thread.id, &bot).await?;

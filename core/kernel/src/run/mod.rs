@@ -2,6 +2,7 @@
 //! clears the next one with the gate. The call itself is made between transactions.
 
 mod begin;
+mod clearing;
 mod conclude;
 mod dispatch;
 mod ending;
@@ -58,6 +59,9 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
 /// Records the last call's outcome, and clears the next call.
 async fn advance(step: &mut Step<'_>, outcome: Option<Box<dyn Outcome>>) -> Result<Call, StepExit> {
     let snapshot = step.snapshot.clone();
+    if step.run.progress.venue.is_none() {
+        crate::venue::settle(step).await?;
+    }
     if !step.run.progress.begun {
         begin::begin(step).await?;
     }

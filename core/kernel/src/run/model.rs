@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::stream::{Showing, Streaming};
+use crate::gate::{self, Cleared};
 use async_trait::async_trait;
 use baton_config::{ModelConfig, Role};
 use baton_language::tidy::Live;
@@ -95,7 +97,7 @@ pub(super) async fn plan(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Cal
     // Any other text is unchecked, or is not meant for the thread.
     let delivered = permit.kind == RunKind { recipient: Recipient::Person, output: OutputKind::Text }
         && !step.checks_text(permit);
-    let stream = if delivered { permit.bot.max_reply } else { 0 };
+    let stream = gate::clear(step, Streaming(if delivered { permit.bot.max_reply } else { 0 })).await?;
     let charge = if step.run.progress.retry.more_room {
         reserve_more_room(step, config, &mut view).await?
     } else {
@@ -219,11 +221,11 @@ impl Callable for ModelCall {
             ));
             Rendered::default()
         });
-        let limit = match terms.purpose {
-            Purpose::Turn { stream } => stream,
-            Purpose::Aside(_) => 0,
+        let showing = match &terms.purpose {
+            Purpose::Turn { stream } => Some(stream),
+            Purpose::Aside(_) => None,
         };
-        let stream = Stream::new(runtime, call_context, limit);
+        let stream = Stream::new(runtime, call_context, showing);
         let tools: Vec<&str> = sent.request.tools.iter().map(|tool| tool.name.as_str()).collect();
         let mut live = Live::new(&[call_context.speaker.bot.as_str(), &call_context.requester], &tools);
         let mut show = |text: &str| {
@@ -298,9 +300,9 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: Answered) ->
 }
 
 enum Purpose {
-    /// The conversation's next turn, of which up to `stream` characters are shown as they come.
+    /// The conversation's next turn, which may be shown as it comes.
     Turn {
-        stream: usize,
+        stream: Cleared<Showing>,
     },
     Aside(Box<dyn Aside>),
 }

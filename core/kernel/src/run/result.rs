@@ -5,8 +5,8 @@ use baton_ports::tool::{Image, ToolContext};
 use baton_store::{Body, Result, ToolCall};
 
 use super::unposted;
+use crate::context;
 use crate::runtime::{Call, Done, Permit, Recipient, Step, StepExit};
-use crate::{context, people};
 
 /// In one call's result.
 const MAX_IMAGES: usize = 4;
@@ -14,15 +14,21 @@ const MAX_IMAGES: usize = 4;
 impl Step<'_> {
     /// Tells the model why one of its calls was not made.
     pub async fn refuse(&mut self, call: &ToolCall, reason: String) -> Result<()> {
-        self.resolve(call, Err(reason.into()), &[]).await
+        self.resolve(call, Err(reason.into())).await
     }
 
     /// Gives one of the model's calls its result.
-    pub(super) async fn resolve(
+    async fn resolve(&mut self, call: &ToolCall, result: Result<Content, Content>) -> Result<()> {
+        self.resolve_from(call, result, &[], None).await
+    }
+
+    /// `source` names the outside text in it better than the tool's name does.
+    pub(super) async fn resolve_from(
         &mut self,
         call: &ToolCall,
         result: Result<Content, Content>,
         shown: &[Image],
+        source: Option<String>,
     ) -> Result<()> {
         let mut images = Vec::new();
         for image in shown.iter().filter(|image| context::is_showable(&image.bytes)).take(MAX_IMAGES) {
@@ -36,14 +42,9 @@ impl Step<'_> {
         let is_error = result.is_err();
         let mut content = result.unwrap_or_else(|error| error).map_text(|text| self.snapshot.scrub(text));
         unposted::note_in(&mut content, is_error, &mut self.run.progress);
-        self.tx
-            .add_entry(
-                &self.run,
-                None,
-                &Body::ToolResult { call_id: call.id.clone(), content, is_error, images },
-            )
-            .await?;
-        Ok(())
+        let body = Body::ToolResult { call_id: call.id.clone(), content, is_error, images };
+        let source = source.map(|source| self.snapshot.scrub(&source));
+        self.tx.add_entry_from(&self.run, None, &body, source).await.map(drop)
     }
 
     pub async fn tool_context(&mut self, permit: &Permit<'_>, max_text: usize) -> Result<ToolContext> {
@@ -52,9 +53,10 @@ impl Step<'_> {
             run: self.run.id,
             is_helper: permit.kind.recipient == Recipient::Parent,
             person: self.trigger.requester.person.clone(),
-            role: people::role_now(&self.snapshot.fleet, &self.trigger.requester),
+            role: self.role(),
             question: self.question().await?,
             max_text,
+            limits: baton_ports::outflow::Limits::default(),
         })
     }
 }
@@ -63,10 +65,10 @@ impl Done {
     /// Gives the call its result, and ends the run if it is to end. If another call must come first, it gives that.
     pub async fn conclude(self, step: &mut Step<'_>, call: &ToolCall) -> Result<Option<Call>, StepExit> {
         match self {
-            Self::Ok(result) => step.resolve(call, Ok(result), &[]).await?,
-            Self::Error(reason) => step.resolve(call, Err(reason), &[]).await?,
+            Self::Ok(result) => step.resolve(call, Ok(result)).await?,
+            Self::Error(reason) => step.resolve(call, Err(reason)).await?,
             Self::End(result, ending) => {
-                step.resolve(call, Ok(result.into()), &[]).await?;
+                step.resolve(call, Ok(result.into())).await?;
                 return Err(StepExit::End(ending));
             }
             Self::Needs(first) => return Ok(Some(first)),

@@ -4,7 +4,11 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::gate::{Cleared, WayOut};
+use async_trait::async_trait;
+use baton_language::addresses::UntilAddress;
 use baton_store::Result;
+use std::sync::{Mutex, PoisonError};
 use tokio::sync::watch;
 
 use crate::activity::{Activity, Speaker};
@@ -15,6 +19,25 @@ const MIN_DRAFT_CHARS: usize = 400;
 /// An answer that comes sooner is not worth announcing.
 const WORKING_AFTER: Duration = Duration::from_millis(300);
 
+/// A stream as a way out: the most characters that the run would show.
+pub(super) struct Streaming(pub usize);
+
+pub struct Showing {
+    limit: usize,
+    /// Its clients would see an address before it could be defused.
+    stops_at_address: bool,
+}
+
+#[async_trait]
+impl<'w> WayOut<Step<'w>> for Streaming {
+    type Passed = Showing;
+    type Stop = baton_store::Error;
+
+    async fn check(self, step: &mut Step<'w>) -> Result<Showing> {
+        Ok(Showing { limit: self.0, stops_at_address: self.0 > 0 && step.label().await?.threat().is_some() })
+    }
+}
+
 /// The text of one model call. Unless it is [`delivered`](Self::delivered), listeners are told to
 /// drop what they were shown.
 pub struct Stream {
@@ -22,15 +45,22 @@ pub struct Stream {
     speaker: Speaker,
     /// How many characters may be shown.
     limit: usize,
+    guard: Option<Mutex<UntilAddress>>,
     shown: watch::Sender<(String, usize)>,
 }
 
 impl Stream {
-    pub fn new(runtime: &Arc<Runtime>, call_context: &CallContext, limit: usize) -> Self {
+    /// Without `showing`, it shows nothing.
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        call_context: &CallContext,
+        showing: Option<&Cleared<Showing>>,
+    ) -> Self {
         Self {
             runtime: runtime.clone(),
             speaker: call_context.speaker.clone(),
-            limit,
+            limit: showing.map_or(0, |showing| showing.limit),
+            guard: showing.filter(|showing| showing.stops_at_address).map(|_| Mutex::default()),
             shown: watch::Sender::default(),
         }
     }
@@ -40,6 +70,14 @@ impl Stream {
     }
 
     pub fn push(&self, piece: &str) {
+        self.show(self.guarded(|guard| guard.push(piece)).as_deref().unwrap_or(piece));
+    }
+
+    fn guarded(&self, ask: impl FnOnce(&mut UntilAddress) -> String) -> Option<String> {
+        self.guard.as_ref().map(|guard| ask(&mut guard.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn show(&self, piece: &str) {
         self.shown.send_modify(|(text, chars)| {
             let piece = if text.is_empty() { piece.trim_start() } else { piece };
             let piece: String = piece.chars().take(self.limit - *chars).collect();
@@ -80,11 +118,13 @@ impl Stream {
                 }
             }
         };
-        tokio::select! {
+        let result = tokio::select! {
             result = call => result,
             never = drafting => never,
             never = reporting => never,
-        }
+        };
+        self.guarded(UntilAddress::finish).inspect(|rest| self.show(rest));
+        result
     }
 
     async fn draft(&self, call_context: &CallContext, text: &str) -> Result<()> {

@@ -3,9 +3,11 @@
 
 use std::sync::Arc;
 
+use super::clearing::{LimitedCall, Proposal};
+use crate::gate::{self, Cleared};
 use async_trait::async_trait;
 use baton_ports::content::{Content, Origin};
-use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput};
+use baton_ports::tool::{Effect, Tool, ToolContext, ToolOutput};
 use baton_ports::{json, text};
 use baton_protocol::Money;
 use baton_store::{ChargeId, Tokens, ToolCall};
@@ -25,10 +27,8 @@ const MAX_CALLS: usize = 16;
 const KEPT_OUTPUT_BYTES: usize = 8 * 1024 * 1024;
 
 pub struct ToolUse {
-    call: ToolCall,
+    cleared: Cleared<LimitedCall>,
     tool: Arc<dyn Tool>,
-    arguments: Value,
-    intent: Intent,
     context: ToolContext,
     charge: Option<ChargeId>,
 }
@@ -88,20 +88,19 @@ pub async fn plan_calls(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Opti
             put_off = true;
             continue;
         }
-        let clearance =
-            clear(step, permit, ProposedCall { call: &call, arguments: &arguments, intent: &intent }).await?;
-        match (clearance, callee) {
-            (Clearance::Refused(reason), _) => step.refuse(&call, reason).await?,
-            (Clearance::Wait(wait, deadline), _) => waits = waits.or(Some(StepExit::Wait(wait, deadline))),
-            (Clearance::After(first), _) => return Ok(Some(first)),
-
-            (Clearance::Go, Callee::Builtin(builtin)) if builtin.goes_last => {
-                last.push((builtin, call, arguments))
+        let proposal = Proposal { permit, call: call.clone(), arguments, intent };
+        match (gate::clear(step, proposal).await, callee) {
+            (Ok(cleared), Callee::Builtin(builtin)) if builtin.goes_last => last.push((builtin, cleared)),
+            (Ok(cleared), Callee::Builtin(builtin)) => {
+                drop(use_builtin(step, permit, builtin, cleared).await?)
             }
-            (Clearance::Go, Callee::Builtin(builtin)) => {
-                drop(use_builtin(step, permit, builtin, &call, arguments).await?)
-            }
-            (Clearance::Go, Callee::Outside(tool)) => outside.push((tool, call, arguments, intent)),
+            (Ok(cleared), Callee::Outside(tool)) => outside.push((tool, cleared)),
+            (Err(stop), _) => match stop? {
+                Clearance::Refused(reason) => step.refuse(&call, reason).await?,
+                Clearance::Wait(wait, deadline) => waits = waits.or(Some(StepExit::Wait(wait, deadline))),
+                Clearance::After(first) => return Ok(Some(first)),
+                Clearance::Go => {}
+            },
         }
     }
     if !outside.is_empty() {
@@ -114,26 +113,12 @@ pub async fn plan_calls(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Opti
     if put_off {
         return Box::pin(plan_calls(step, permit)).await;
     }
-    for (builtin, call, arguments) in last {
-        if let Some(call) = use_builtin(step, permit, builtin, &call, arguments).await? {
+    for (builtin, cleared) in last {
+        if let Some(call) = use_builtin(step, permit, builtin, cleared).await? {
             return Ok(Some(call));
         }
     }
     Ok(None)
-}
-
-async fn clear(
-    step: &mut Step<'_>,
-    permit: &Permit<'_>,
-    proposed: ProposedCall<'_>,
-) -> Result<Clearance, StepExit> {
-    for feature in step.snapshot.features {
-        match feature.clear(step, permit, proposed).await? {
-            Clearance::Go => {}
-            other => return Ok(other),
-        }
-    }
-    Ok(Clearance::Go)
 }
 
 /// The call's arguments, or why it is not run.
@@ -150,7 +135,9 @@ fn vet(
             .to_owned());
     }
     let is_under_way = |builtin: &&Builtin| (builtin.is_under_way)(step, call);
-    if redirected && !step.snapshot.builtins.get(call.name.as_str()).is_some_and(is_under_way) {
+    // Only an answer settles a call that a person has been asked about.
+    let is_asked = step.run.progress.gate.approvals.keys().any(|key| key.split(' ').next() == Some(&call.id));
+    if redirected && !is_asked && !step.snapshot.builtins.get(call.name.as_str()).is_some_and(is_under_way) {
         return Err("Not run: a new message came first.".to_owned());
     }
     if index >= MAX_CALLS {
@@ -199,9 +186,10 @@ async fn use_builtin(
     step: &mut Step<'_>,
     permit: &Permit<'_>,
     builtin: &Builtin,
-    call: &ToolCall,
-    arguments: Value,
+    cleared: Cleared<LimitedCall>,
 ) -> Result<Option<Call>, StepExit> {
+    let LimitedCall { call, arguments, .. } = cleared.into_inner();
+    let call = &call;
     let span = spans::tool(call);
     let done = match (builtin.run)(step, permit, call, arguments).await {
         Ok(done) => done,
@@ -216,28 +204,30 @@ async fn use_builtin(
 async fn reserve_all(
     step: &mut Step<'_>,
     permit: &Permit<'_>,
-    calls: Vec<(Arc<dyn Tool>, ToolCall, Value, Intent)>,
+    calls: Vec<(Arc<dyn Tool>, Cleared<LimitedCall>)>,
 ) -> Result<Call, StepExit> {
     let max_text = context::room_for_results(&step.snapshot, permit.bot) / calls.len();
     let context = step.tool_context(permit, max_text).await?;
     let mut uses: Vec<ToolUse> = Vec::new();
-    for (tool, call, arguments, intent) in calls {
-        let charge = match reserve(step, &*tool, &call.name, &arguments).await {
+    for (tool, cleared) in calls {
+        let charge = match reserve(step, &*tool, &cleared.call.name, &cleared.arguments).await {
             Ok(charge) => charge,
             // It may be waiting on the reservations just made, so those calls go first.
             Err(StepExit::Wait(..)) if !uses.is_empty() => break,
             Err(exit) => {
-                for cleared in &uses {
-                    settle(step, cleared.charge, Money::ZERO).await?;
+                for reserved in &uses {
+                    settle(step, reserved.charge, Money::ZERO).await?;
                 }
                 return Err(exit);
             }
         };
-        uses.push(ToolUse { call, tool, arguments, intent, context: context.clone(), charge });
+        let context = ToolContext { limits: cleared.limits.clone(), ..context.clone() };
+        uses.push(ToolUse { cleared, tool, context, charge });
     }
-    let effectful = uses.iter().filter(|cleared| cleared.intent.effect == Effect::Effectful);
+    let cleared = uses.iter().map(|tool_use| &tool_use.cleared);
+    let effectful = cleared.clone().filter(|cleared| cleared.intent.effect == Effect::Effectful);
     step.run.progress.started.extend(effectful.map(|cleared| cleared.call.id.clone()));
-    let tools: Vec<&str> = uses.iter().map(|cleared| cleared.call.name.as_str()).collect();
+    let tools: Vec<&str> = cleared.map(|cleared| cleared.call.name.as_str()).collect();
     for feature in step.snapshot.features {
         feature.before_calls(step, &tools).await?;
     }
@@ -268,9 +258,8 @@ async fn settle(step: &mut Step<'_>, charge: Option<ChargeId>, cost: Money) -> b
 impl Callable for Vec<ToolUse> {
     async fn make(self: Box<Self>, runtime: &Arc<Runtime>, call_context: &CallContext) -> Box<dyn Outcome> {
         let calls = self.into_iter().map(|tool_use| async move {
-            let ToolUse { call, tool, arguments, intent, context, .. } = &tool_use;
-            let span = spans::tool(call);
-            let output = invoke(runtime, call_context, &**tool, intent, arguments.clone(), context).await;
+            let span = spans::tool(&tool_use.cleared.call);
+            let output = invoke(runtime, call_context, &tool_use).await;
             spans::used(&span, output.is_error);
             Used { tool_use, output }
         });
@@ -278,14 +267,9 @@ impl Callable for Vec<ToolUse> {
     }
 }
 
-async fn invoke(
-    runtime: &Runtime,
-    call_context: &CallContext,
-    tool: &dyn Tool,
-    intent: &Intent,
-    arguments: Value,
-    context: &ToolContext,
-) -> ToolOutput {
+async fn invoke(runtime: &Runtime, call_context: &CallContext, tool_use: &ToolUse) -> ToolOutput {
+    let ToolUse { cleared, tool, context, .. } = tool_use;
+    let (intent, arguments) = (&cleared.intent, cleared.arguments.clone());
     runtime.announce(Activity::Tool {
         by: call_context.speaker.clone(),
         name: intent.tool.clone(),
@@ -312,7 +296,8 @@ impl Outcome for Vec<Used> {
 }
 
 async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: Used) -> Result<(), StepExit> {
-    let Used { tool_use: ToolUse { call, arguments, intent, context, charge, .. }, mut output } = used;
+    let Used { tool_use: ToolUse { cleared, context, charge, .. }, mut output } = used;
+    let LimitedCall { call, arguments, intent, .. } = cleared.into_inner();
     settle(step, charge, output.cost).await?;
     // Scrubbed before the cut, which could otherwise leave half of a secret behind.
     output.text = step.snapshot.scrub(&output.text);
@@ -335,7 +320,9 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: Used) -> Result<
         let kept = text::clip(whole, KEPT_OUTPUT_BYTES);
         paging::page(&call.name, step.tx.add_output(&step.run, &kept).await?, &kept, 0, max_text)
     } else {
-        Content::data(Origin::Tool(call.name.clone()), text::clip(whole, max_text))
+        Content::quoted(Origin::Tool(call.name.clone()), text::clip(whole, max_text), !output.is_own_word)
     };
-    Ok(step.resolve(&call, if output.is_error { Err(content) } else { Ok(content) }, &output.images).await?)
+    let source = output.pages.first().map(|page| format!("the page {}", page.url));
+    let result = if output.is_error { Err(content) } else { Ok(content) };
+    Ok(step.resolve_from(&call, result, &output.images, source).await?)
 }

@@ -3,6 +3,7 @@
 
 use baton_ports::arguments;
 use baton_ports::content::Content;
+use baton_ports::tool::Caution;
 use baton_ports::tool::{Effect, Intent, ToolSpec};
 use baton_store::{Grant, ToolCall};
 use futures::future::BoxFuture;
@@ -105,14 +106,14 @@ pub struct Builtin {
     /// Whether an open call is at work already, so that a new message does not overtake it.
     pub is_under_way: fn(&Step<'_>, &ToolCall) -> bool,
     /// Why this call leaves Baton's own state, and so needs approval where no rule matches.
-    pub caution: Option<Caution>,
+    pub caution: Option<FindCaution>,
 }
 
 pub type RunBuiltin =
     for<'a> fn(&'a mut Step<'_>, &'a Permit<'_>, &'a ToolCall, Value) -> BoxFuture<'a, Result<Done, Refusal>>;
 
-pub type Caution =
-    for<'a> fn(&'a mut Step<'_>, &'a Value) -> BoxFuture<'a, baton_store::Result<Option<&'static str>>>;
+pub type FindCaution =
+    for<'a> fn(&'a mut Step<'_>, &'a Value) -> BoxFuture<'a, baton_store::Result<Option<Caution>>>;
 
 impl Builtin {
     pub const fn new(
@@ -153,9 +154,9 @@ impl Builtin {
     pub async fn intent(&self, step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<Intent> {
         let mut intent = Intent::new(self.name, arguments.clone(), Effect::ReadOnly);
         if let Some(caution) = self.caution
-            && let Some(reason) = caution(step, arguments).await?
+            && let Some(caution) = caution(step, arguments).await?
         {
-            (intent.effect, intent.caution) = (Effect::Effectful, Some(reason.to_owned()));
+            (intent.effect, intent.caution) = (Effect::Effectful, Some(caution));
         }
         Ok(intent)
     }

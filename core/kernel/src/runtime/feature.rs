@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use baton_config::{ModelConfig, Room};
 use baton_ports::content::Content;
 use baton_ports::model::{Stop, ToolChoice};
+use baton_ports::outflow::Limits;
 use baton_ports::tool::{Intent, ToolOutput};
 use baton_protocol::{Post, Time};
 use baton_store::{Change, Grant, MessageId, Payload, Requester, Result, Timer, ToolCall, Wait};
@@ -145,6 +146,16 @@ pub trait Feature: Send + Sync {
         proposed: ProposedCall<'_>,
     ) -> Result<Clearance, StepExit> {
         Ok(Clearance::Go)
+    }
+
+    /// Every feature has let the call go. Each may now narrow what it reaches.
+    async fn limit(
+        &self,
+        step: &mut Step<'_>,
+        proposed: ProposedCall<'_>,
+        limits: &mut Limits,
+    ) -> Result<()> {
+        Ok(())
     }
 
     /// These outside tools are about to be called.

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use baton_config::Role;
+use baton_ports::label::{Audience, Label};
 use baton_protocol::{Address, Capabilities, Money, Name, Time};
+use baton_store::Venue;
 use baton_store::{ConnectionId, Error, Priority, Result, Run, RunId, Tags, Thread, Trigger, Wait};
 
 use super::permit::{OutputKind, Permit, Recipient};
@@ -50,6 +53,26 @@ impl<'w> Step<'w> {
             feature.load(&mut step).await?;
         }
         Ok(step)
+    }
+
+    /// That of the person whom it works for, as of now.
+    pub fn role(&self) -> Role {
+        crate::people::role_now(&self.snapshot.fleet, &self.trigger.requester)
+    }
+
+    /// Who reads its reply. Until that is known, anyone might.
+    pub fn venue(&self) -> Venue {
+        match self.run.progress.venue.clone() {
+            Some(venue) if self.role() > Role::Guest => venue,
+            Some(venue) => Venue::open_to_guests(venue.audience),
+            None => Venue::open_to_guests(Audience::Person(self.trigger.requester.person.clone())),
+        }
+    }
+
+    /// Of all that its model has been shown so far.
+    pub async fn label(&mut self) -> Result<Label> {
+        let outside = self.tx.outside_of(self.run.conversation).await?;
+        Ok(Label { audience: self.venue().audience, outside })
     }
 
     pub fn checks_text(&self, permit: &Permit<'_>) -> bool {

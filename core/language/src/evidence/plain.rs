@@ -5,13 +5,6 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
 
-/// Endings that chat platforms turn into a link even with no scheme or path.
-const LINKED_ENDINGS: &str = "com org net edu gov int info biz io co ai app dev me tv ly gg xyz top site online \
-                              shop club link live news blog tech cloud page example us uk eu de fr ru cn jp br \
-                              ca au nl ch es tk";
-/// "Node.js/Deno" has the shape of a host and a path.
-const FILE_ENDINGS: [&str; 8] = ["js", "ts", "txt", "json", "yaml", "yml", "toml", "html"];
-
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     let label = r"(?:\b(?:sources?|see|link|via):\s*)?";
     let address = r"(?:[a-z][a-z0-9+]*://|(?-u:\b)www\.|mailto:)";
@@ -45,9 +38,7 @@ pub(super) fn without_links(text: &str) -> String {
     let text = LINK.replace_all(text, "").replace("://", ":\u{2060}//");
     let unlink = |host: &Captures| {
         let [name, ending, path] = [1, 2, 3].map(|group| host.get(group).map_or("", |part| part.as_str()));
-        let is_linked = |part: &str| LINKED_ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(part));
-        let is_host = is_linked(ending) || (!path.is_empty() && !FILE_ENDINGS.contains(&ending));
-        let is_host = is_host && ending != "NET";
+        let is_host = crate::addresses::is_host(ending, !path.is_empty());
         format!("{}{ending}{path}", if is_host { name.replace('.', "[.]") } else { name.to_owned() })
     };
     HOST.replace_all(&text, unlink).into_owned()

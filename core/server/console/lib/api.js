@@ -8,8 +8,11 @@ export class Refusal extends Error {
   }
 }
 
-/** Sends `ended` when the server no longer knows this browser. */
-export const session = new EventTarget();
+/**
+ * Sends `ended` when the server no longer knows this browser, and `changed` when another tab has signed it in
+ * as someone else than `person`. The server does nothing in their name for this tab.
+ */
+export const session = Object.assign(new EventTarget(), { person: "" });
 
 /**
  * A template tag that encodes each value: path`/v1/bots/${name}`.
@@ -41,13 +44,14 @@ export const post = (route, body = {}) => call("POST", route, body);
  * @returns {Promise<any>}
  */
 export async function call(method, route, body) {
-  const headers = { "Content-Type": "application/json" };
+  const headers = { "Content-Type": "application/json", "Baton-Person": encodeURIComponent(session.person) };
   const response = await fetch(route, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
     throw new Refusal(0, "Baton cannot be reached.");
   });
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
   if (response.status === 401) session.dispatchEvent(new Event("ended"));
+  if (response.status === 412) session.dispatchEvent(new Event("changed"));
   throw new Refusal(response.status, answer?.error?.message ?? `The server answered ${response.status}.`);
 }
 

@@ -20,6 +20,7 @@
  */
 
 /** @typedef {{kind: string, [detail: string]: string | number | boolean}} Input */
+/** @typedef {{bot: string, person: string} | {token: string}} Seat Someone signed in, or a hand-over's link. */
 
 const [WIDTH, HEIGHT] = [1280, 800];
 const [DRIVING_PAUSE, WATCHING_PAUSE, TROUBLED_PAUSE] = [200, 700, 2000];
@@ -28,7 +29,7 @@ const BATCH = 100;
 
 /**
  * @param {HTMLElement} host
- * @param {string | {token: string}} seat A bot's name, or the token of a hand-over's link.
+ * @param {Seat} seat
  * @param {(state: ScreenState) => void} onState Called whenever the state has changed.
  */
 export function mountScreen(host, seat, onState) {
@@ -43,7 +44,7 @@ export function mountScreen(host, seat, onState) {
     (inputs) => call("POST", "/input", { inputs }),
     (problem) => update({ problem }),
   );
-  const view = draw(host, (input) => {
+  const view = draw(host, "bot" in seat, (input) => {
     if (!state.driving) return;
     if (input.kind !== "move") update({ problem: null });
     sender.add(input);
@@ -115,11 +116,17 @@ export function mountScreen(host, seat, onState) {
   };
 }
 
-/** A refusal's `cause` is its status. @param {string | {token: string}} seat */
+/** A refusal's `cause` is its status. @param {Seat} seat */
 function caller(seat) {
-  const base = typeof seat === "string" ? `/v1/screens/${encodeURIComponent(seat)}` : "/v1/hand-over";
+  const base = "bot" in seat ? `/v1/screens/${encodeURIComponent(seat.bot)}` : "/v1/hand-over";
   const headers = new Headers({ "Content-Type": "application/json" });
-  if (typeof seat !== "string") headers.set("Authorization", `Bearer ${encodeURIComponent(seat.token)}`);
+  if ("bot" in seat) headers.set("Baton-Person", encodeURIComponent(seat.person));
+  else {
+    // The link works only in the tab that opened it first, which this tells from any other.
+    sessionStorage["claim"] ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+    headers.set("Baton-Claim", sessionStorage["claim"]);
+    headers.set("Authorization", `Bearer ${encodeURIComponent(seat.token)}`);
+  }
   /** @type {(method: string, route: string, body?: object) => Promise<any>} */
   return async (method, route, body) => {
     const request = { method, headers, body: body && JSON.stringify(body) };
@@ -161,8 +168,8 @@ function queue(post, onProblem) {
   };
 }
 
-/** @param {HTMLElement} host @param {(input: Input) => void} send */
-function draw(host, send) {
+/** @param {HTMLElement} host @param {boolean} roams May go to any address. @param {(input: Input) => void} send */
+function draw(host, roams, send) {
   const canvas = make("canvas", {
     width: WIDTH,
     height: HEIGHT,
@@ -178,7 +185,10 @@ function draw(host, send) {
     make("button", { type: "button", textContent: label, onclick: () => send(input) });
   const middle = { kind: "wheel", x: WIDTH / 2, y: HEIGHT / 2 };
 
-  const above = row(button("Back", { kind: "back" }), address, make("button", { textContent: "Go" }));
+  address.readOnly = !roams;
+  const above = roams
+    ? row(button("Back", { kind: "back" }), address, make("button", { textContent: "Go" }))
+    : row(address);
   const choices = row();
   const below = row(
     text,
@@ -196,7 +206,7 @@ function draw(host, send) {
     event.preventDefault();
     typing = false;
     const url = address.value.trim();
-    if (url) send({ kind: "open", url: url.includes("://") ? url : `https://${url}` });
+    if (url && roams) send({ kind: "open", url: url.includes("://") ? url : `https://${url}` });
     canvas.focus();
   };
   below.onsubmit = (event) => {

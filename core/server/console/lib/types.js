@@ -30,9 +30,10 @@
  * @typedef {{ type: "charge", item: string, cost: number, state: string, input_tokens: number,
  *   cached_tokens: number, output_tokens: number, new_prefix: string | null }} Charge
  * @typedef {Charge | { type: "told", text: string } | { type: "replied", text: string, calls: ToolCall[] }
- *   | { type: "result", call: string, text: string, is_error: boolean }} Step
+ *   | { type: "result", call: string, text: string, is_error: boolean }
+ *   | { type: "outside", source: string }} Step
  * @typedef {Run & { instructions: string | null, tools: string[], timeline: Step[], pages: string[],
- *   children: Run[] }} RunDetail
+ *   label: { audience: string | null, outside: string | null }, children: Run[] }} RunDetail
  */
 
 /**
@@ -62,7 +63,9 @@
 /**
  * @typedef {{ id: number, bot: string, run: number, requester: string, tool: string, arguments: unknown,
  *   computer: string | null, reason: string, shown: string | null, text: string, place: Place,
- *   deadline: string, may_decide: boolean }} Approval
+ *   circumstances: string[], span: string, lasting: string | null, deadline: string,
+ *   may_decide: boolean }} Approval
+ * @typedef {{ id: number, bot: string, allows: string, by: string, created: string }} Allowance
  * @typedef {{ name: string, halt: boolean, reason: string, description: string, by: string,
  *   room: string | null, bot: string | null, rule: string | null, tool: string | null, placed: string }} Hold
  * @typedef {{ id: number, time: string, kind: string, by: string, subject: string, detail: string }} AuditEntry
@@ -71,7 +74,8 @@
 /**
  * @typedef {{ op: "same" | "removed" | "added", text: string }} Piece
  * @typedef {{ id: number, bot: string, layer: string, text: string, version: number, pinned: boolean,
- *   private_to: string | null, origin: string | null, created: string, updated: string, expires: string | null }} Memory
+ *   private_to: string | null, public: boolean, origin: string | null, created: string, updated: string,
+ *   expires: string | null }} Memory
  * @typedef {{ id: number, memory: number, bot: string, version: number, change: string, layer: string,
  *   by: string, run: number | null, time: string, diff: Piece[] }} Revision
  * @typedef {{ kind: string, id: number, bot: string | null, from: string | null, text: string, time: string }} Hit

@@ -9,6 +9,7 @@ import { avatar, badge, empty, header, meta, row, rows } from "../ui/parts.js";
 /** @import { AuditEntry } from "../lib/types.js" */
 
 const KINDS = [
+  "allowance",
   "approval",
   "bot",
   "call",

@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { coded, count, money, when } from "../lib/format.js";
 import { NEEDS_WATCH, countNeeds, isSpent, loadNeeds } from "../lib/needs.js";
 import { page } from "../lib/page.js";
-import { approvalCard } from "../ui/approvals.js";
+import { allowanceRow, approvalCard } from "../ui/approvals.js";
 import { action, button } from "../ui/forms.js";
 import { haltFleet, holdRow, placeHold } from "../ui/holds.js";
 import { icon } from "../ui/icons.js";
@@ -30,16 +30,16 @@ import { draftRow } from "../ui/skills.js";
 import { due } from "../ui/tasks.js";
 
 /** @import { Needs } from "../lib/needs.js" */
-/** @import { Me, Run, Screen, Spend, Status, Task } from "../lib/types.js" */
+/** @import { Allowance, Me, Run, Screen, Spend, Status, Task } from "../lib/types.js" */
 
 /** @param {import("../lib/page.js").Visit} visit */
 export const homePage = ({ me }) =>
   page({
     title: "Home",
     watch: [...NEEDS_WATCH, "run"],
-    /** @returns {Promise<[Needs, { runs: Run[] }]>} */
-    load: () => Promise.all([loadNeeds(me), get("/v1/runs", { limit: 5 })]),
-    draw([needs, { runs }]) {
+    /** @returns {Promise<[Needs, { runs: Run[] }, { allowances: Allowance[] }]>} */
+    load: () => Promise.all([loadNeeds(me), get("/v1/runs", { limit: 5 }), get("/v1/allowances")]),
+    draw([needs, { runs }, { allowances }]) {
       const [open, waiting] = [countNeeds(needs), needed(needs, me).filter(Boolean)];
       return [
         header(
@@ -66,6 +66,8 @@ export const homePage = ({ me }) =>
             "div.stack",
             section("Budget", budget(needs.spend)),
             runs.length > 0 && section("Latest runs", h("div.brief", rows(runs.map(runRow)))),
+            allowances.length > 0 &&
+              section("Always approved", rows(allowances.map((allowance) => allowanceRow(allowance, me)))),
             connections(needs.status),
           ),
         ),

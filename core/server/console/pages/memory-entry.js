@@ -13,14 +13,14 @@ import { back, badge, header, meta, notice, row, rows, section, who } from "../u
 /** @import { Memory, Revision } from "../lib/types.js" */
 
 /** @param {import("../lib/page.js").Visit} visit */
-export function memoryEntryPage({ parts: [, id = ""] }) {
+export function memoryEntryPage({ parts: [, id = ""], me }) {
   return page({
     title: `Memory ${id}`,
     watch: ["memory"],
     /** @returns {Promise<Memory & { revisions: Revision[] }>} */
     load: () => get(path`/v1/memory/${id}`),
     draw(memory) {
-      const { bot, layer, text, pinned, private_to, updated, expires, revisions } = memory;
+      const { bot, layer, text, pinned, private_to, origin, updated, expires, revisions } = memory;
       return [
         back(path`#/memory/${bot}?show=${layer}`, `${bot}'s memory`),
         header(
@@ -30,7 +30,9 @@ export function memoryEntryPage({ parts: [, id = ""] }) {
           action([icon("pin"), pinned ? "Unpin" : "Pin"], () =>
             change(memory, { pinned: !pinned }).then(() => (pinned ? "Unpinned." : "Pinned.")),
           ),
+          origin && action("Confirm", () => change(memory, { confirm: true }).then(() => "Confirmed.")),
           private_to && button("Share", () => share(memory)),
+          !private_to && !memory.public && me.role === "admin" && button("Publish", () => publish(memory)),
           button("Erase", () => erase(memory), { class: "danger" }),
         ),
         h(
@@ -107,8 +109,20 @@ const share = (memory) =>
   ask({
     title: "Share this memory?",
     verb: "Share",
-    body: h("p", `It is private to ${memory.private_to}. Once shared, ${memory.bot} may use it with anyone.`),
+    body: h(
+      "p",
+      `It is private to ${memory.private_to}. Once shared, ${memory.bot} may use it with any member.`,
+    ),
     submit: () => change(memory, { share: true }).then(() => "Shared."),
+  });
+
+/** @param {Memory} memory */
+const publish = (memory) =>
+  ask({
+    title: "Publish this memory?",
+    verb: "Publish",
+    body: h("p", `${memory.bot} may then use it with guests, and in public.`),
+    submit: () => change(memory, { publish: true }).then(() => "Published."),
   });
 
 /** @param {Memory} memory */

@@ -72,6 +72,8 @@ export function runPage({ parts: [id = ""], me }) {
                 Took: run.ended && duration(Date.parse(run.ended) - Date.parse(run.created)),
                 Thread: placeLink(run.thread, me),
                 "Helper of": runLink(run.parent),
+                "Readable by": run.label.audience,
+                "Outside text": run.label.outside,
                 "May use": run.tools.join(", "),
               }),
             ),
@@ -91,6 +93,12 @@ function step({ timeline, bot }, at) {
   switch (step?.type) {
     case "told":
       return entry("chat", "Was told", text(step.text));
+    case "outside":
+      return entry(
+        "warning",
+        "Has read outside text",
+        text(`It came from ${step.source}. From here on, what it sends out may need approval.`),
+      );
     case "charge":
       return charge(step);
     case "replied":

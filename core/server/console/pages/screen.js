@@ -14,7 +14,7 @@ import { back, badge, empty, header, meta, notice } from "../ui/parts.js";
 /** @typedef {ReturnType<typeof mountScreen>} Live */
 
 /** @param {import("../lib/page.js").Visit} visit */
-export function screenPage({ parts: [bot = ""], signal, redraw }) {
+export function screenPage({ parts: [bot = ""], me, signal, redraw }) {
   /** @type {Live | undefined} */
   let live;
   /** @type {typeof mountScreen | undefined} Fetched only by those who open a screen. */
@@ -69,7 +69,7 @@ export function screenPage({ parts: [bot = ""], signal, redraw }) {
       const host = root.querySelector(".screen");
       if (!(host instanceof HTMLElement) || host.hasChildNodes()) return;
       live?.close();
-      live = mount?.(host, bot, (state) => {
+      live = mount?.(host, { bot, person: me.person }, (state) => {
         view = state;
         redraw();
       });

@@ -1,20 +1,19 @@
 // A paused call, with exactly what a yes is a yes to.
 
-import { post } from "../lib/api.js";
+import { call, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { sentence, when } from "../lib/format.js";
 import { diffLines, toolArguments, verbatim } from "./exact.js";
 import { action, ask, button, field, textarea } from "./forms.js";
 import { icon } from "./icons.js";
 import { placeLink, runLink } from "./links.js";
-import { avatar, folded, meta } from "./parts.js";
+import { avatar, folded, meta, row } from "./parts.js";
 
-/** @import { Approval, Me } from "../lib/types.js" */
+/** @import { Allowance, Approval, Me } from "../lib/types.js" */
 
 /** @param {Approval} approval @param {Me} me */
 export function approvalCard(approval, me) {
   const { id, bot, tool, computer, reason, requester, deadline, run, place, may_decide } = approval;
-  const approve = () => post(`/v1/approvals/${id}/approve`).then(() => `Approved. ${bot} goes on.`);
   return h(
     "article.approval.card",
     { key: `approval ${id}`, "aria-label": `Approval ${id}` },
@@ -27,7 +26,9 @@ export function approvalCard(approval, me) {
         h("small.muted", sentence(reason)),
       ),
     ),
-    call(approval),
+    approval.circumstances.map((line) => h("p.plain-text", line)),
+    content(approval),
+    approval.lasting && h("small.muted", `A lasting yes lets ${bot} use ${approval.lasting}.`),
     h(
       "footer.actions",
       h(
@@ -35,18 +36,42 @@ export function approvalCard(approval, me) {
         meta(`for ${requester}`, ["lapses ", when(deadline)], runLink(run), placeLink(place, me)),
       ),
       may_decide
-        ? h(
-            "div.actions",
-            button("Deny", () => deny(approval)),
-            action([icon("check"), "Approve"], approve, { class: "primary" }),
-          )
+        ? h("div.actions", [button("Deny", () => deny(approval)), yeses(approval, me)])
         : h("span.muted", "Someone else decides this"),
     ),
   );
 }
 
+/** The usual one comes last. @param {Approval} approval @param {Me} me */
+function yeses({ id, bot, span: usual, lasting }, me) {
+  const labels = lasting
+    ? { ...(me.role === "admin" && { always: "Always" }), once: "Once", task: "For this task" }
+    : { once: "Approve" };
+  return Object.entries(labels)
+    .sort(([a], [b]) => Number(a === usual) - Number(b === usual))
+    .map(([span, label]) =>
+      action(
+        [span === usual && icon("check"), label],
+        () => post(`/v1/approvals/${id}/approve`, { span }).then(() => `Approved. ${bot} goes on.`),
+        { class: span === usual && "primary" },
+      ),
+    );
+}
+
+/** @param {Allowance} allowance @param {Me} me */
+export const allowanceRow = ({ id, bot, allows, by, created }, me) =>
+  row(id, {
+    title: `${bot} may use ${allows}`,
+    below: meta(`by ${by}`, when(created)),
+    end:
+      me.role === "admin" &&
+      action("Revoke", () => call("DELETE", `/v1/allowances/${id}`).then(() => `${bot} will ask again.`), {
+        "aria-label": `Revoke ${allows} for ${bot}`,
+      }),
+  });
+
 /** @param {Approval} approval */
-function call({ arguments: given, shown, text }) {
+function content({ arguments: given, shown, text }) {
   if (shown)
     return [
       /^@@ /m.test(shown) ? diffLines(shown) : verbatim(shown),

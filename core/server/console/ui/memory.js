@@ -16,10 +16,11 @@ export const LAYERS = [
 ];
 
 /** @param {Memory} memory */
-export const marks = ({ pinned, private_to, origin }) => [
+export const marks = ({ pinned, private_to, public: isPublic, origin }) => [
   pinned && badge("good", icon("pin"), "pinned"),
   private_to && badge("busy", icon("secrets"), `private to ${private_to}`),
-  origin && badge("warn", h("span.cut", { title: origin }, `from ${origin}`)),
+  isPublic && badge("plain", "public"),
+  origin && badge("warn", h("span.cut", { title: origin }, `unconfirmed, from ${origin}`)),
 ];
 
 /** @param {Revision} revision @param {string} [bot] */

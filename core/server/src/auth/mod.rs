@@ -74,6 +74,10 @@ impl Caller {
             }
             (None, None) => return Err(unknown("must be `Bearer TOKEN`")),
         };
+        if expected_person(head).is_some_and(|person| person != credential.holder.person) {
+            let problem = format!("this browser is now signed in as {}", credential.holder.name);
+            return Err(Refusal::new(StatusCode::PRECONDITION_FAILED, problem));
+        }
         let engine = app.engine.acting_as(credential.holder.clone());
         Ok(Self { engine, credential, stopping: app.stopping.clone() })
     }
@@ -126,6 +130,12 @@ impl Keys {
 fn bearer(head: &Parts) -> Option<&str> {
     let (scheme, token) = head.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}
+
+/// Whom a page of the console shows as signed in. All tabs share one cookie, which another may have replaced.
+fn expected_person(head: &Parts) -> Option<String> {
+    let (person, _) = url::form_urlencoded::parse(head.headers.get("baton-person")?.as_bytes()).next()?;
+    Some(person.into_owned())
 }
 
 /// Comparing digests hides the key's length as well.

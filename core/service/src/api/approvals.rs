@@ -1,8 +1,11 @@
 //! Approvals. A member sees those that they asked for or may decide.
 
+use baton_features::approvals::allowance;
+pub use baton_features::approvals::approval::Decision;
 use baton_features::approvals::{approval, question};
 use baton_kernel::activity::Place;
 use baton_kernel::error::{Error, Result};
+use baton_store::{Allowance, AllowanceId, Span};
 use baton_store::{Approval, ApprovalId, ApprovalState, Question, Reader, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,6 +30,17 @@ pub struct ApprovalView {
     pub shown: Option<String>,
     /// `shown`, or else the arguments, with any invisible character written out.
     pub text: String,
+    /// The page that a browser would act on, and the element there.
+    pub page: Option<String>,
+    pub element: Option<String>,
+    /// The outside text that the run has read, and that may have misled it.
+    pub outside: Option<String>,
+    /// The three above as lines for a person, with any invisible character written out.
+    pub circumstances: Vec<String>,
+    /// How long a yes lasts, unless it says otherwise.
+    pub span: Span,
+    /// What a yes for the task, or for always, lets the bot use. Without it, only `once` is possible.
+    pub lasting: Option<String>,
     /// Where it was asked.
     pub place: Place,
     pub state: ApprovalState,
@@ -39,7 +53,39 @@ pub struct ApprovalView {
     pub may_decide: bool,
 }
 
+/// Something that is approved until it is revoked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AllowanceView {
+    pub id: AllowanceId,
+    pub bot: String,
+    pub tool: String,
+    /// Completes "the bot may use".
+    pub allows: String,
+    pub by: String,
+    /// RFC 3339.
+    pub created: String,
+}
+
+impl AllowanceView {
+    fn of(Allowance { id, bot, tool, subject, given_by, created_at, .. }: Allowance) -> Self {
+        let allows = allowance::scope(&tool, &subject);
+        Self { id, bot: bot.to_string(), tool, allows, by: given_by, created: created_at.to_string() }
+    }
+}
+
 impl Engine {
+    /// Oldest first.
+    pub async fn allowances(&self) -> Result<Vec<AllowanceView>> {
+        Ok(self.runtime.store.read().await?.allowances().await?.into_iter().map(AllowanceView::of).collect())
+    }
+
+    pub async fn revoke_allowance(&self, id: AllowanceId) -> Result<AllowanceView> {
+        let mut tx = self.runtime.begin("allowance").await?;
+        let revoked = allowance::revoke(&mut tx, &self.caller, id).await?;
+        tx.commit().await?;
+        Ok(AllowanceView::of(revoked))
+    }
+
     /// The pending ones, oldest first; or with `all` the latest of any state, newest first.
     pub async fn approvals(&self, all: bool) -> Result<Vec<ApprovalView>> {
         let mut reader = self.runtime.store.read().await?;
@@ -62,9 +108,9 @@ impl Engine {
     }
 
     /// With a no, `note` reaches the bot.
-    pub async fn decide(&self, id: ApprovalId, yes: bool, note: &str) -> Result<ApprovalView> {
+    pub async fn decide(&self, id: ApprovalId, decision: Decision, note: &str) -> Result<ApprovalView> {
         let mut tx = self.runtime.begin("approval").await?;
-        let decided = approval::decide(&mut tx, &self.caller, id, yes, note).await?;
+        let decided = approval::decide(&mut tx, &self.caller, id, decision, note).await?;
         approval::notify(&mut tx, &decided, &approval::decision(&decided)).await?;
         tx.commit().await?;
         self.approval(id).await
@@ -90,7 +136,9 @@ impl Engine {
             return Ok(None);
         }
         let text = question::whole(&question);
-        let Question { tool, arguments, computer, reasons, shown, .. } = question;
+        let (circumstances, lasting) = (question::circumstances(&question), question::lasting(&question));
+        let Question { tool, arguments, computer, reasons, shown, page, element, outside, span, .. } =
+            question;
         Ok(Some(ApprovalView {
             id,
             bot: bot.to_string(),
@@ -102,6 +150,12 @@ impl Engine {
             reason: reasons.join("; "),
             shown,
             text,
+            page,
+            element,
+            outside,
+            circumstances,
+            span,
+            lasting,
             place: Place::of(&reader.thread(thread).await?.address),
             state,
             decided_by,

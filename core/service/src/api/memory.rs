@@ -1,12 +1,12 @@
-//! Reading and changing what bots remember. A member has the shared entries and their own private
-//! ones. An admin has all of them, as they have all runs.
+//! Reading and changing what bots remember. A member has the shared entries, their own, and those of
+//! their channels. An admin has all of them, as they have all runs.
 
 use baton_config::Role;
 use baton_features::memory::{self, Editor, MemoryChange, RevisionView};
 use baton_kernel::error::{Error, Result};
 use baton_ports::text;
 use baton_protocol::{Name, Time};
-use baton_store::{Layer, Memory, MemoryFilter, MemoryId, Private};
+use baton_store::{Audience, Layer, Memory, MemoryFilter, MemoryId, Readable, Venue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +21,11 @@ pub struct MemoryView {
     pub text: String,
     pub version: u32,
     pub pinned: bool,
-    /// The person in whose DM it was learnt, unless they have shared it.
+    /// The person in whose DM it was learnt, or `#` and the private channel, unless it has been shared.
     pub private_to: Option<String>,
-    /// The page, tool or webhook that it came from, if not from a person.
+    /// Guests may see it too.
+    pub public: bool,
+    /// The page, tool or webhook that it came from, if no person has confirmed it.
     pub origin: Option<String>,
     /// RFC 3339.
     pub created: String,
@@ -67,10 +69,11 @@ impl Engine {
     /// Newest first.
     pub async fn memories(&self, listing: &MemoryListing) -> Result<Vec<MemoryView>> {
         let (bot, now) = (self.remembering(listing.bot.as_deref()).await?, self.runtime.clock.now());
+        let venue = self.own_venue().await?;
         let filter = MemoryFilter {
             bot: bot.as_ref(),
             layer: listing.layer,
-            private: self.editor()?.private,
+            readable: self.editor(&venue).readable,
             alive_at: if listing.expired { Time::default() } else { now },
             before: MemoryId(listing.before.unwrap_or(i64::MAX)),
             limit: page_size(listing.limit)?,
@@ -80,9 +83,13 @@ impl Engine {
     }
 
     pub async fn memory(&self, id: MemoryId) -> Result<MemoryDetail> {
-        let (editor, mut reader) = (self.editor()?, self.runtime.store.read().await?);
+        let venue = self.own_venue().await?;
+        let (editor, mut reader) = (self.editor(&venue), self.runtime.store.read().await?);
         let memory = MemoryView::of(editor.find(&mut reader, id).await?, self.runtime.clock.now());
-        Ok(MemoryDetail { memory, revisions: RevisionView::of_entry(&mut reader, id, editor.private).await? })
+        Ok(MemoryDetail {
+            memory,
+            revisions: RevisionView::of_entry(&mut reader, id, editor.readable).await?,
+        })
     }
 
     /// An admin's entry is shared. A member's is private, as in their DM, until they share it.
@@ -91,14 +98,16 @@ impl Engine {
         if !self.fleet().bots.contains_key(&bot) {
             return Err(self.no_such_bot(&new.bot));
         }
-        let (editor, mut tx) = (self.editor()?, self.runtime.begin("memory").await?);
+        let venue = self.own_venue().await?;
+        let (editor, mut tx) = (self.editor(&venue), self.runtime.begin("memory").await?);
         let saved = editor.add(&mut tx, &bot, new.layer.unwrap_or(Layer::Core), &new.text).await?;
         tx.commit().await?;
         self.memory(saved.memory.id).await
     }
 
     pub async fn change_memory(&self, id: MemoryId, change: &MemoryChange) -> Result<MemoryDetail> {
-        let (editor, mut tx) = (self.editor()?, self.runtime.begin("memory").await?);
+        let venue = self.own_venue().await?;
+        let (editor, mut tx) = (self.editor(&venue), self.runtime.begin("memory").await?);
         editor.change(&mut tx, id, change).await?;
         tx.commit().await?;
         self.memory(id).await
@@ -106,25 +115,34 @@ impl Engine {
 
     /// From `version`, which must be the latest, back `to` an earlier one: by default the one before.
     pub async fn revert_memory(&self, id: MemoryId, version: u32, to: Option<u32>) -> Result<MemoryDetail> {
-        let (editor, mut tx) = (self.editor()?, self.runtime.begin("memory").await?);
+        let venue = self.own_venue().await?;
+        let (editor, mut tx) = (self.editor(&venue), self.runtime.begin("memory").await?);
         editor.revert(&mut tx, id, version, to).await?;
         tx.commit().await?;
         self.memory(id).await
     }
 
     pub async fn erase_memory(&self, id: MemoryId) -> Result<()> {
-        let (editor, mut tx) = (self.editor()?, self.runtime.begin("memory").await?);
+        let venue = self.own_venue().await?;
+        let (editor, mut tx) = (self.editor(&venue), self.runtime.begin("memory").await?);
         editor.erase(&mut tx, id).await?;
         Ok(tx.commit().await?)
     }
 
-    pub(super) fn editor(&self) -> Result<Editor<'_>> {
-        let private = match self.caller.role {
-            Role::Admin => Private::Everybodys,
-            Role::Member => Private::Of(&self.caller.person),
-            Role::Guest => return Err(Error::Forbidden("Memory is for members".to_owned())),
-        };
-        Ok(Editor::person(&self.caller, private))
+    /// What the caller may read by themselves.
+    pub(super) async fn own_venue(&self) -> Result<Venue> {
+        if self.caller.role == Role::Guest {
+            return Err(Error::Forbidden("Memory is for members".to_owned()));
+        }
+        Ok(baton_kernel::venue::of_member(&mut self.runtime.store.read().await?, &self.caller.person).await?)
+    }
+
+    pub(super) fn editor<'a>(&'a self, venue: &'a Venue) -> Editor<'a> {
+        if self.caller.role == Role::Admin {
+            Editor::person(&self.caller, Readable::Everything, Audience::Members)
+        } else {
+            Editor::person(&self.caller, Readable::Only(&venue.readable), venue.audience.clone())
+        }
     }
 
     /// A bot whose file has been removed still has its memory.
@@ -167,7 +185,8 @@ impl MemoryView {
             text,
             version,
             pinned,
-            private_to: audience,
+            private_to: audience.private_to(),
+            public: audience == Audience::Anyone,
             origin,
             created: created_at.to_string(),
             updated: stated_at.to_string(),

@@ -31,7 +31,7 @@ mod tokens;
 mod tool_host;
 mod triage;
 
-pub use self::approvals::ApprovalView;
+pub use self::approvals::{AllowanceView, ApprovalView, Decision};
 pub use self::audit::{AuditListing, AuditView};
 pub use self::bots::Reversal;
 pub use self::bots::deletion::{Deletion, Removal};
@@ -47,10 +47,10 @@ pub use self::recording::{
     RecordedConversation, RecordedEvent, RecordedPage, RecordedReply, RecordedResult, Recording,
 };
 pub use self::routines::{EventView, Replay, ReplayChange};
-pub use self::runs::{RunDetail, RunStep, RunView};
+pub use self::runs::{LabelView, RunDetail, RunStep, RunView};
 pub use self::screens::{LiveScreen, ScreenHolder, ScreenView, Seat};
 pub use self::search::{Hit, HitKind};
-pub use self::secrets::{SecretAskView, SecretChange, SecretForm, SecretView, Secrets};
+pub use self::secrets::{Grants, SecretAskView, SecretChange, SecretForm, SecretView, Secrets};
 pub use self::sign_in::{Credential, Me, SignInLink};
 pub use self::tasks::{NewTask, TaskListing};
 pub use self::tokens::{Issued, NewToken, TokenView};
@@ -74,10 +74,10 @@ pub use baton_kernel::masks::MIN_SECRET_BYTES;
 pub use baton_ports::host::{Destination, MAX_SECRET_BYTES};
 pub use baton_ports::tool::Diagnosis;
 pub use baton_store::{
-    ApprovalId, ApprovalState, AuditId, BotAction, BotRevisionId, ChargeState, Decided, DecisionId, DraftId,
-    FileId, FiringId, FiringState, InForce, Layer, McpLogin, MemoryId, NewPrefix, Requester, RevisionId,
-    RevisionKind, RunId, RunState, Scope, Source, TaskEnding, TaskId, TaskKind, TokenId, TokenKind, Tokens,
-    Topic, TriggerId, Urgency, Verdict, Wait,
+    AllowanceId, ApprovalId, ApprovalState, AuditId, BotAction, BotRevisionId, ChargeState, Decided,
+    DecisionId, DraftId, FileId, FiringId, FiringState, InForce, Layer, McpLogin, MemoryId, NewPrefix,
+    Requester, RevisionId, RevisionKind, RunId, RunState, Scope, Source, Span, TaskEnding, TaskId, TaskKind,
+    TokenId, TokenKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 
 fn page_size(limit: Option<u32>) -> Result<u32> {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use baton_config::Role;
 use baton_features::answers::{lookup, passages};
-use baton_features::memory::Visibility;
 use baton_kernel::error::{Error, Result};
 use baton_kernel::runtime::FleetSnapshot;
 use baton_store::{Body, Cause, Decided, Page, Reader, Run, RunId, RunState, Source, ToolCall, Trigger};
@@ -118,11 +117,11 @@ impl Engine {
             approvals: reader.decisions_for(trigger.id).await?,
             said: reader.said_for(trigger.id).await?,
         };
-        let visibility = Visibility::at(&reader.thread(trigger.thread).await?, &trigger.requester);
         let mut conversations: BTreeMap<_, RecordedConversation> = BTreeMap::new();
         for run in &runs {
-            let mut facts = reader.core_facts(&run.bot, visibility.person.as_deref()).await?;
-            facts.retain(|fact| fact.created_at < trigger.created_at);
+            let readable = run.progress.venue.clone().unwrap_or_else(baton_store::Venue::team).readable;
+            let mut facts = reader.core_facts(&run.bot, baton_store::Readable::Only(&readable)).await?;
+            facts.retain(|fact| fact.is_in_every_prompt() && fact.created_at < trigger.created_at);
             if !facts.is_empty() {
                 recording
                     .memory

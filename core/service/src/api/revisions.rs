@@ -15,14 +15,16 @@ impl Engine {
         before: Option<i64>,
         limit: Option<u32>,
     ) -> Result<Vec<RevisionView>> {
-        let (private, bot, limit) = (self.editor()?.private, self.remembering(bot).await?, page_size(limit)?);
+        let venue = self.own_venue().await?;
+        let (readable, bot, limit) =
+            (self.editor(&venue).readable, self.remembering(bot).await?, page_size(limit)?);
         let mut reader = self.runtime.store.read().await?;
         let mut views = Vec::new();
         for revision in
-            reader.revisions(bot.as_ref(), private, RevisionId(before.unwrap_or(i64::MAX)), limit).await?
+            reader.revisions(bot.as_ref(), readable, RevisionId(before.unwrap_or(i64::MAX)), limit).await?
         {
             let before = reader.revision(revision.memory, revision.version.saturating_sub(1)).await?;
-            let before = before.filter(|before| private.covers(before.audience.as_deref()));
+            let before = before.filter(|before| readable.covers(&before.audience));
             views.push(RevisionView::of(revision, before.as_ref()));
         }
         Ok(views)

@@ -40,11 +40,21 @@ pub struct RunDetail {
     /// As sent with its last request. For admins only.
     pub instructions: Option<String>,
     pub tools: Vec<String>,
+    /// Who may read what it held, and what outside text it had read by its end.
+    pub label: LabelView,
     pub timeline: Vec<RunStep>,
     /// The pages that it opened.
     pub pages: Vec<String>,
     /// The runs of the tasks that it gave out.
     pub children: Vec<RunView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LabelView {
+    /// Such as `the members`, or a person's name. Absent until the run has begun.
+    pub audience: Option<String>,
+    /// The source of the first outside text in its conversation.
+    pub outside: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +63,10 @@ pub enum RunStep {
     /// What was added to its prompt.
     Told {
         text: String,
+    },
+    /// The step before this one brought the first outside text, so the gate is stricter from here on.
+    Outside {
+        source: String,
     },
     /// A call that cost money, or could have.
     Charge {
@@ -103,7 +117,14 @@ impl Engine {
         let (requests, mut charges) = (reader.requests_of(id).await?, reader.charges_of(id).await?);
         let mut timeline = Vec::new();
         let mut pending = requests.iter().peekable();
-        for entry in reader.entries_of(&run).await? {
+        let (conversation, entries) =
+            (reader.conversation(run.conversation).await?, reader.entries_of(&run).await?);
+        let has_read = entries.last().is_some_and(|last| conversation.outside_entry <= last.id);
+        let label = LabelView {
+            audience: run.progress.venue.as_ref().map(|venue| venue.audience.to_string()),
+            outside: conversation.outside.filter(|_| has_read),
+        };
+        for entry in entries {
             // Charges are in order too, so a tool's comes up just before the next request's.
             while let Some(request) = pending.next_if(|request| request.last_entry < entry.id) {
                 let due = charges.extract_if(.., |charge| charge.id <= request.charge);
@@ -118,6 +139,8 @@ impl Engine {
                     RunStep::Result { call: call_id, text: content.render(), is_error }
                 }
             });
+            let source = label.outside.clone().filter(|_| entry.id == conversation.outside_entry);
+            timeline.extend(source.map(|source| RunStep::Outside { source }));
         }
         let new_prefix =
             |charge: &Charge| requests.iter().find(|request| request.charge == charge.id)?.new_prefix;
@@ -130,6 +153,7 @@ impl Engine {
         Ok(RunDetail {
             instructions,
             tools: run.granted.tools.iter().cloned().collect(),
+            label,
             timeline,
             pages: reader.pages_of(id).await?.into_iter().map(|page| page.url).collect(),
             children: views(&mut reader, &children).await?,

@@ -27,8 +27,8 @@ const MAX_INPUTS: usize = 100;
 pub enum Seat<'a> {
     /// Signed in, naming the bot.
     Bot(&'a str),
-    /// With the token of a hand-over's link.
-    Link(&'a str),
+    /// With the token of a hand-over's link, and a secret that the person's browser has made up.
+    Link { token: &'a str, claim: &'a str },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -129,6 +129,13 @@ impl Engine {
             return Err(Error::invalid("inputs", format!("may hold at most {MAX_INPUTS}")));
         }
         let Seated { bot, screen, view } = driving(self.seated(seat).await?)?;
+        let leaves_page = |input: &Input| matches!(input, Input::Open { .. } | Input::Back);
+        // The browser may be signed in to other sites, which are no business of whoever has the link.
+        if matches!(seat, Seat::Link { .. }) && inputs.iter().any(leaves_page) {
+            return Err(Error::Forbidden(
+                "a link gives only the page that the bot needs help with".to_owned(),
+            ));
+        }
         if screen.expires_at + RENEWAL < self.runtime.clock.now() + IDLE {
             let mut tx = self.runtime.begin("screen").await?;
             let (screen, expires_at) = (driving(self.seat(&mut tx, seat).await?)?.screen, tx.now() + IDLE);
@@ -150,6 +157,7 @@ impl Engine {
 
     /// The job goes on, and a recording is dropped.
     pub async fn hand_back(&self, seat: Seat<'_>) -> Result<ScreenView> {
+        self.seated(seat).await?;
         let mut tx = self.runtime.begin("screen").await?;
         let Seated { bot, mut screen, .. } = driving(self.seat(&mut tx, seat).await?)?;
         (screen.driver, screen.recording) = (None, false);
@@ -205,8 +213,17 @@ impl Engine {
         }
     }
 
+    /// The first browser to use a link claims it.
     async fn seated(&self, seat: Seat<'_>) -> Result<Seated> {
-        self.seat(&mut self.runtime.store.read().await?, seat).await
+        let seated = self.seat(&mut self.runtime.store.read().await?, seat).await?;
+        let is_unclaimed = seated.screen.hand_over.as_ref().is_some_and(|it| it.claim.is_none());
+        let (Seat::Link { claim, .. }, true) = (seat, is_unclaimed) else { return Ok(seated) };
+        let mut tx = self.runtime.begin("screen").await?;
+        let mut seated = self.seat(&mut tx, seat).await?;
+        seated.screen.hand_over.iter_mut().for_each(|it| it.claim = Some(turn::digest(claim)));
+        tx.save_screen(&seated.screen).await?;
+        tx.commit().await?;
+        Ok(seated)
     }
 
     async fn seat(&self, reader: &mut Reader, seat: Seat<'_>) -> Result<Seated> {
@@ -214,10 +231,14 @@ impl Engine {
         let spent = || Error::Forbidden("this link has been used, or has expired".to_owned());
         let name = match seat {
             Seat::Bot(name) => name.to_owned(),
-            Seat::Link(token) => {
-                let digest = turn::digest(token);
-                let is_linked =
-                    |screen: &Screen| screen.hand_over.as_ref().is_some_and(|it| it.digest == digest);
+            Seat::Link { token, claim } => {
+                let (digest, claim) = (turn::digest(token), turn::digest(claim));
+                let is_linked = |screen: &Screen| {
+                    let hand_over = screen.hand_over.as_ref();
+                    hand_over.is_some_and(|it| {
+                        it.digest == digest && it.claim.as_ref().is_none_or(|it| *it == claim)
+                    })
+                };
                 reader
                     .handed_over_screens()
                     .await?
@@ -233,9 +254,9 @@ impl Engine {
         let bot = bot.ok_or_else(|| Error::NotFound { field: "bot", problem: problem() })?;
         let screen = turn::current(reader, &bot.name, now).await?;
         let is_driver = screen.driver.as_ref() == Some(&self.caller.person);
-        let view = ScreenView::of(&bot, &screen, now, is_driver || matches!(seat, Seat::Link(_)));
+        let view = ScreenView::of(&bot, &screen, now, is_driver || matches!(seat, Seat::Link { .. }));
         match seat {
-            Seat::Link(_) if view.wanted.is_none() => Err(spent()),
+            Seat::Link { .. } if view.wanted.is_none() => Err(spent()),
             Seat::Bot(_)
                 if self.caller.role != Role::Admin && !self.is_requester(reader, screen.run).await? =>
             {

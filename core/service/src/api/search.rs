@@ -43,7 +43,8 @@ impl Engine {
     /// Memory, then messages, then attachments: up to `limit` of each, of one bot or of all. Even for
     /// an admin, it finds nothing from another's DM.
     pub async fn search(&self, bot: Option<&str>, query: &str, limit: Option<u32>) -> Result<Vec<Hit>> {
-        let visibility = Visibility::of_caller(self.editor()?.person);
+        self.own_venue().await?;
+        let visibility = Visibility::of_caller(&mut self.runtime.store.read().await?, &self.caller).await?;
         let (bot, limit) = (self.remembering(bot).await?, page_size(limit.or(Some(HITS)))?);
         let query = Query::new(query).ok_or_else(|| Error::invalid("query", "has no word to look for"))?;
         search::index_all(&self.runtime).await?;

@@ -1,5 +1,7 @@
 //! Managing secrets, and answering a bot's request for one. Nothing here gives out a value.
 
+use std::collections::BTreeSet;
+
 use baton_config::{fill_secret_names, secret_name, secret_names};
 use baton_features::secrets::{ask, hosts, reach, take};
 use baton_kernel::error::{Error, Result};
@@ -25,6 +27,23 @@ pub struct SecretChange {
     pub bots: Option<Vec<String>>,
     pub hosts: Option<Vec<String>>,
     pub shell: Option<bool>,
+    /// What the change was made from. If that no longer holds, the change is refused.
+    pub seen: Option<Grants>,
+}
+
+/// Who may use a secret, and where.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grants {
+    pub bots: BTreeSet<String>,
+    pub hosts: BTreeSet<String>,
+    pub shell: bool,
+}
+
+impl From<&SecretView> for Grants {
+    fn from(SecretView { bots, hosts, shell, .. }: &SecretView) -> Self {
+        Self { bots: bots.iter().cloned().collect(), hosts: hosts.iter().cloned().collect(), shell: *shell }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -107,6 +126,26 @@ impl Engine {
         Ok(view)
     }
 
+    /// Says no to each request for the secret, or only to those of `bot`.
+    pub async fn decline_secret(&self, name: &str, bot: Option<&str>) -> Result<Vec<SecretAskView>> {
+        self.require_admin()?;
+        let mut tx = self.runtime.begin("secret").await?;
+        let now = tx.now();
+        let mut asks = tx.open_secret_asks(now).await?;
+        asks.retain(|ask| ask.name == name && bot.is_none_or(|bot| ask.bot.as_str() == bot));
+        if asks.is_empty() {
+            return Err(Error::NotFound {
+                field: "name",
+                problem: format!("is asked for by no bot: {name}"),
+            });
+        }
+        for asked in &asks {
+            decline(&mut tx, asked, &self.caller.person).await?;
+        }
+        tx.commit().await?;
+        Ok(asks.into_iter().map(ask_view).collect())
+    }
+
     /// Changes nothing, so that a link's preview does not use it up. The token is the authority.
     pub async fn secret_form(&self, token: &str) -> Result<SecretForm> {
         let mut reader = self.runtime.store.read().await?;
@@ -124,11 +163,10 @@ impl Engine {
         let now = tx.now();
         let asked = tx.open_secret_ask(token, now).await?.ok_or_else(dead_link)?;
         let (name, by) = (&asked.name, &asked.recipient.person);
-        let state = if value.is_some() { SecretAskState::Given } else { SecretAskState::Declined };
-        ask::end(&mut tx, &asked, state).await?;
         if value.is_none() {
-            tx.audit("secret.declined", by, name, &format!("for {}", asked.bot)).await?;
+            decline(&mut tx, &asked, by).await?;
         } else if ask::may_give(&mut tx, &asked.recipient, name).await? {
+            ask::end(&mut tx, &asked, SecretAskState::Given).await?;
             let (held, granted) = (tx.secret(name).await?, tx.bots_granted(name).await?);
             let (hosts, shell) = held.map(|held| (held.hosts, held.shell)).unwrap_or_default();
             let change = SecretChange {
@@ -136,6 +174,7 @@ impl Engine {
                 bots: Some(granted.iter().chain([&asked.bot]).map(Name::to_string).collect()),
                 hosts: Some([hosts, asked.hosts.clone()].concat()),
                 shell: Some(shell || asked.shell),
+                seen: None,
             };
             apply(&mut tx, name, change, by).await?;
         } else {
@@ -157,8 +196,13 @@ impl Engine {
     }
 }
 
+async fn decline(tx: &mut EngineTx, asked: &SecretAsk, by: &str) -> Result<()> {
+    ask::end(tx, asked, SecretAskState::Declined).await?;
+    Ok(tx.audit("secret.declined", by, &asked.name, &format!("for {}", asked.bot)).await?)
+}
+
 async fn apply(tx: &mut EngineTx, name: &str, change: SecretChange, by: &str) -> Result<StoredSecret> {
-    let SecretChange { value, bots, hosts, shell } = change;
+    let SecretChange { value, bots, hosts, shell, seen } = change;
     if let Some(value) = &value {
         if tx.secret(name).await?.is_none() && tx.secrets().await?.len() >= MAX_SECRETS {
             return Err(Error::invalid(
@@ -170,6 +214,14 @@ async fn apply(tx: &mut EngineTx, name: &str, change: SecretChange, by: &str) ->
     }
     let secret = tx.secret(name).await?.ok_or_else(|| unknown(name))?;
     let granted = tx.bots_granted(name).await?;
+    let held = Grants {
+        bots: granted.iter().map(Name::to_string).collect(),
+        hosts: secret.hosts.iter().cloned().collect(),
+        shell: secret.shell,
+    };
+    if seen.is_some_and(|seen| seen != held) {
+        return Err(Error::Conflict(format!("someone has changed who may use {name}; look at it again")));
+    }
     let bots = match bots {
         Some(bots) => bots.iter().map(|bot| grantee(tx, &granted, bot)).collect::<Result<_>>()?,
         None => granted,

@@ -122,7 +122,7 @@ impl Engine {
     }
 
     fn actor(&self) -> Actor<'_> {
-        Actor { person: self.caller(), bot: None }
+        Actor::person(self.caller())
     }
 
     /// A task is told the results of those that it waited for.

@@ -64,6 +64,10 @@ impl ToolHost for Engine {
         Ok(given.map(|secret| (secret.name, secret.version, secret.hosts)).collect())
     }
 
+    fn cookie_key(&self, computer: &str) -> Result<Secret, String> {
+        self.runtime.store.derived_key(&format!("cookies of {computer}")).map_err(|error| error.to_string())
+    }
+
     async fn skill_of(&self, bot: &Bot, name: &str) -> Result<Skill, String> {
         self.skill_of(bot, name).await.map_err(|error| error.to_string())
     }

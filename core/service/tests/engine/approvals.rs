@@ -3,6 +3,7 @@
 use baton_config::Role;
 use baton_ports::tool::ToolOutput;
 use baton_protocol::{Choice, Event};
+use baton_service::api::Decision;
 use baton_service::api::{ApprovalId, ApprovalState, AuditListing, Error, Requester};
 use baton_store::{Crash, RunState};
 use serde_json::json;
@@ -69,7 +70,7 @@ async fn an_approval_shows_the_arguments_holds_no_worker_and_survives_a_restart(
     let question = only(world.chat.posts()).delivery.part;
     assert_has(&question.text, "ada wants to use deploy, for ann.\n{\n  \"to\": \"prod\"\n}\n");
     assert_has(&question.text, "the rule deploys requires it");
-    assert_eq!(question.choices, ["Approve", "Deny"]);
+    assert_eq!(question.choices, ["Approve", "Deny", "For this task", "Always"]);
     assert_eq!(world.states().await, [RunState::Waiting]);
 
     world.restart().await;
@@ -95,7 +96,7 @@ async fn a_crash_at_any_commit_never_makes_an_approved_call_twice() {
             commits += u32::from(label == "step" || label == "claim");
             (commits > nth / 2).then_some([Crash::Before, Crash::After][nth as usize % 2])
         });
-        world.engine.decide(ApprovalId(1), true, "").await.ok();
+        world.engine.decide(ApprovalId(1), Decision::Yes(None), "").await.ok();
         world.idle().await;
         world.restart().await;
 
@@ -115,7 +116,7 @@ async fn only_those_entitled_can_approve() {
         let person =
             Requester { person: "bob".into(), name: "bob".into(), role: Role::Member, account: None };
         let bob = world.engine.acting_as(person);
-        assert!(matches!(bob.decide(ApprovalId(1), true, "").await, Err(Error::Forbidden(_))));
+        assert!(matches!(bob.decide(ApprovalId(1), Decision::Yes(None), "").await, Err(Error::Forbidden(_))));
         assert_eq!(bob.approvals(false).await.unwrap(), []);
         assert_has(&says_in_thread(&world, entitled, "!approve if it is green").await, "alone");
         assert_eq!(world.tools.calls("deploy").len(), 0);
@@ -169,21 +170,26 @@ async fn a_helpers_question_states_its_tasks_deadline_and_ends_with_it() {
 }
 
 #[tokio::test]
-async fn a_stop_or_a_new_message_withdraws_the_question() {
-    for text in ["!stop", "@ada no, wait"] {
-        let world = asked(REQUIRE).await;
-        world.post(member("ann"), thread("1"), text).await;
+async fn a_stop_withdraws_the_question() {
+    let world = asked(REQUIRE).await;
+    world.post(member("ann"), thread("1"), "!stop").await;
 
-        assert_eq!(world.engine.approval(ApprovalId(1)).await.unwrap().state, ApprovalState::Withdrawn);
-        assert_has(&says_in_thread(&world, "BOSS", "!approve 1").await, "withdrawn");
-        assert_eq!(world.tools.calls("deploy").len(), 0);
-    }
+    assert_eq!(world.engine.approval(ApprovalId(1)).await.unwrap().state, ApprovalState::Withdrawn);
+    assert_has(&says_in_thread(&world, "BOSS", "!approve 1").await, "withdrawn");
+    assert_eq!(world.tools.calls("deploy").len(), 0);
 }
 
 #[tokio::test]
-async fn someone_whose_message_is_stuck_behind_an_approval_is_told() {
+async fn a_message_that_is_no_answer_waits_behind_the_approval_and_its_author_is_told() {
     let world = asked(REQUIRE).await;
     assert_has(&says_in_thread(&world, "bob", "@ada hello?").await, "ada is waiting for approval");
+    assert_has(&says_in_thread(&world, "ann", "@ada is it safe?").await, "!approve");
+    assert_eq!(world.engine.approval(ApprovalId(1)).await.unwrap().state, ApprovalState::Pending);
+
+    world.model.answer(|_| says("Hello."));
+    says_in_thread(&world, "BOSS", "!approve").await;
+    assert_eq!(world.tools.calls("deploy").len(), 1);
+    assert!(world.model.last().text().contains("is it safe?"));
 }
 
 #[tokio::test]
@@ -323,4 +329,48 @@ async fn the_reviewing_model_can_only_tighten() {
             ),
         }
     }
+}
+
+/// How many approvals one request of two deploys takes, if each gets this answer.
+async fn approvals_for_two(world: &World, answer: &str) -> usize {
+    let (address, mut asked) = (thread(&format!("t{}", world.model.count())), 0);
+    world.model.script([deploys(), deploys(), says("Finished.")]);
+    world.post(member("ann"), address.clone(), "@ada ship it twice").await;
+    while let Some(approval) = world.engine.approvals(false).await.unwrap().pop() {
+        world.post(member("BOSS"), address.clone(), &format!("@ada !approve {} {answer}", approval.id)).await;
+        asked += 1;
+    }
+    asked
+}
+
+#[tokio::test]
+async fn a_yes_lasts_for_a_call_for_a_request_or_until_it_is_revoked() {
+    let mut world = World::start(ada(REQUIRE)).await;
+    for (answer, asked) in [("", 2), ("once", 2), ("task", 1), ("task", 1), ("always", 1)] {
+        assert_eq!(approvals_for_two(&world, answer).await, asked, "{answer}");
+    }
+    world.restart().await;
+    assert_eq!(approvals_for_two(&world, "").await, 0);
+
+    let id = only(world.engine.allowances().await.unwrap()).id;
+    assert_has(&says_in_thread(&world, "ann", "@ada !allowances").await, "ada may use deploy");
+    assert_has(
+        &says_in_thread(&world, "ann", &format!("@ada !allowances revoke {id}")).await,
+        "Only an admin",
+    );
+    says_in_thread(&world, "BOSS", &format!("@ada !allowances revoke {id}")).await;
+    assert_eq!(approvals_for_two(&world, "").await, 2);
+}
+
+#[tokio::test]
+async fn only_an_admin_says_always_and_no_yes_outlasts_a_hold() {
+    let world = asked(&format!("{REQUIRE}\napprovers: [boss, chief]")).await;
+    assert_has(&says_in_thread(&world, "CHIEF", "@ada !approve 1 always").await, "Only an admin");
+    says_in_thread(&world, "BOSS", "@ada !approve 1 always").await;
+
+    says_in_thread(&world, "ann", "@ada !hold nothing today").await;
+    world.model.script([deploys()]);
+    says_in_thread(&world, "ann", "@ada again").await;
+    assert_has(&says_in_thread(&world, "BOSS", "@ada !approve 2 task").await, "only be given once");
+    assert_eq!(world.tools.calls("deploy").len(), 1);
 }

@@ -127,14 +127,14 @@ async fn guests_queue_behind_members() {
     let world = World::start(open().fleet("limits: { parallel_runs: 1 }")).await;
     let hold = Hold::default();
     world.model.script([says("One.").held(&hold), says("Two."), says("Three.")]);
-    for (author, name) in [(member("ann"), "1"), (guest("gus"), "2"), (member("bob"), "3")] {
-        world.post(author, thread(name), "@ada hi").await;
+    for (author, name) in [(member("ann"), "ann"), (guest("gus"), "gus"), (member("bob"), "bob")] {
+        world.post(author, dm(name, "ada"), "hi").await;
     }
     hold.release();
     world.idle().await;
 
-    assert_eq!(world.chat.said(&thread("3")), ["ada: Two."]);
-    assert_eq!(world.chat.said(&thread("2")), ["ada: Three."]);
+    assert_eq!(world.chat.said(&dm("bob", "ada")), ["ada: Two."]);
+    assert_eq!(world.chat.said(&dm("gus", "ada")), ["ada: Three."]);
 }
 
 #[tokio::test]

@@ -74,7 +74,8 @@ async fn a_parent_lists_inspects_messages_and_stops_its_helpers() {
 
     hold.release();
     world.idle().await;
-    assert_has(world.model.last_by("Dig").last(), "A message from ada about your task:\nGo deeper");
+    assert_has(world.model.last_by("Dig").last(), "A message from ada about your task:\n<data from=\"ada");
+    assert_has(world.model.last_by("Dig").last(), "Go deeper");
     world.model.script([board("stop"), says("Stopped.")]);
     world.say("ada", "Enough").await;
     assert_eq!(world.task_states().await, [Stopped]);

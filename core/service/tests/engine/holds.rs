@@ -1,5 +1,6 @@
 //! Holds, and halting the fleet.
 
+use baton_service::api::Decision;
 use baton_service::api::{ApprovalId, TaskState};
 use baton_store::RunState;
 use serde_json::json;
@@ -70,7 +71,7 @@ async fn a_hold_catches_a_call_that_was_approved_but_not_yet_made() {
         let searching = world.tools.hold("search");
         world.model.script([calls_all(&[("deploy", "{}"), ("search", "{}")]), says("Done.")]);
         world.say("lead", "Go").await;
-        world.engine.decide(ApprovalId(1), true, "").await.unwrap();
+        world.engine.decide(ApprovalId(1), Decision::Yes(None), "").await.unwrap();
         command(&world, hold).await;
         searching.release();
         world.idle().await;
@@ -80,7 +81,7 @@ async fn a_hold_catches_a_call_that_was_approved_but_not_yet_made() {
         assert_eq!(pending.len(), asked_again);
         if let Some(again) = pending.first() {
             assert_has(&again.reason, "no merges today");
-            world.engine.decide(again.id, true, "").await.unwrap();
+            world.engine.decide(again.id, Decision::Yes(None), "").await.unwrap();
         } else {
             command(&world, "!release deploy").await;
         }

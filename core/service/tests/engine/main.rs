@@ -17,6 +17,7 @@ mod harness;
 mod helpers;
 mod holds;
 mod inbox;
+mod labels;
 mod managing;
 mod memory;
 mod mention;

@@ -50,7 +50,7 @@ impl Rules {
     /// A turn is a job with no cap but that of its trigger's author.
     fn job(&self, seen: &Seen) -> Job {
         let text = seen.text();
-        match text.lines().nth(1).and_then(job_number) {
+        match job_number(&seen.goal()) {
             Some(number) if text.contains("Your task from") => self.jobs[&number].clone(),
             _ => {
                 let most = if text.contains("as a guest") { ["search"].into() } else { Tools::from(TOOLS) };

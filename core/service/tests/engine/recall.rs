@@ -101,7 +101,6 @@ async fn a_task_or_a_helper_carries_nothing_into_or_out_of_a_dm() {
     world.post(member("ann"), dm("ann", "ada"), "Pass it on.").await;
     let learnt = entries(&world).await.pop().unwrap();
     assert_eq!((learnt.bot.as_str(), learnt.private_to.as_deref()), ("scout", Some("slack:ann")));
-    assert_eq!(learnt.origin.as_deref(), Some("a task from ada"));
 
     let before = world.model.count();
     world.post(member("ann"), thread("1"), "@ada Look.").await;

@@ -110,7 +110,8 @@ async fn a_handoff_passes_the_thread_note_and_files_but_no_private_step() {
     );
     assert_eq!(owner(&world).await, "writer");
     let given = world.model.last().text();
-    for part in ["Write the launch post", "On it.", "step one", "Its note:\nDraft it"] {
+    for part in ["Write the launch post", "On it.", "step one", "Its note:\n<data from=\"lead, who had read"]
+    {
         assert_has(&given, part);
     }
     assert_lacks(&given, "private");

@@ -79,12 +79,16 @@ async fn a_hand_over_survives_a_restart_and_its_link_is_private_and_works_once()
 
     world.restart().await;
     assert_eq!((world.waits().await, world.tools.calls("browser").len()), (vec![Wait::HandOver], 0));
-    assert!(matches!(world.engine.hand_back(Seat::Link("guessed")).await, Err(Error::Forbidden(_))));
-    world.engine.hand_back(Seat::Link(token(&notice))).await.unwrap();
+    assert!(matches!(world.engine.hand_back(link("guessed")).await, Err(Error::Forbidden(_))));
+    // Even a look that fails for want of a browser claims the link.
+    world.engine.look(link(token(&notice)), None).await.ok();
+    let other = Seat::Link { token: token(&notice), claim: "another browser" };
+    assert!(matches!(world.engine.hand_back(other).await, Err(Error::Forbidden(_))));
+    world.engine.hand_back(link(token(&notice))).await.unwrap();
     world.idle().await;
     assert_has(world.model.last().last(), "browser is done");
     assert_lacks(&world.model.last().text(), token(&notice));
-    assert!(matches!(world.engine.hand_back(Seat::Link(token(&notice))).await, Err(Error::Forbidden(_))));
+    assert!(matches!(world.engine.hand_back(link(token(&notice))).await, Err(Error::Forbidden(_))));
 }
 
 #[tokio::test]
@@ -101,7 +105,7 @@ async fn a_hand_over_and_its_link_end_at_the_deadline_a_new_message_or_a_stop() 
         }
         assert_has(&world.model.last().text(), told);
         assert_eq!((world.waits().await, world.tools.calls("browser").len()), (vec![], 0), "{ending}");
-        assert!(matches!(world.engine.hand_back(Seat::Link(token(&notice))).await, Err(Error::Forbidden(_))));
+        assert!(matches!(world.engine.hand_back(link(token(&notice))).await, Err(Error::Forbidden(_))));
     }
 }
 
@@ -166,4 +170,8 @@ async fn the_prompt_puts_the_cheap_way_first_and_names_only_what_the_bot_has() {
     );
     world.say("dan", "Hi").await;
     assert_lacks(&world.model.last().request.system, "cheapest");
+}
+
+fn link(token: &str) -> Seat<'_> {
+    Seat::Link { token, claim: "the first browser" }
 }

@@ -18,7 +18,7 @@ fn fleet() -> Files {
 
 async fn store(world: &World, name: &str) {
     let (bots, hosts) = (Some(vec!["ada".to_owned()]), Some(vec!["shop.example".to_owned()]));
-    let change = SecretChange { value: Some(VALUE.into()), bots, hosts, shell: None };
+    let change = SecretChange { value: Some(VALUE.into()), bots, hosts, ..SecretChange::default() };
     world.engine.set_secret(name, change).await.unwrap();
     world.idle().await;
 }

@@ -260,9 +260,9 @@ async fn a_run_shows_why_it_woke_what_it_was_sent_what_it_called_and_what_it_cos
     let detail = world.engine.run(runs[1].id).await.unwrap();
     assert_eq!(detail.instructions, Some(world.model.last_by("bo").request.system));
     assert_eq!((detail.run.steps, detail.run.cost), (2, 0.0004));
-    use RunStep::{Charge, Replied, Result, Told};
+    use RunStep::{Charge, Outside, Replied, Result, Told};
     assert!(
-        matches!(&detail.timeline[..], [Told { text }, Charge { .. }, Replied { calls, .. }, Result { .. }, Charge { .. }, Replied { .. }]
+        matches!(&detail.timeline[..], [Told { text }, Charge { .. }, Replied { calls, .. }, Result { .. }, Outside { .. }, Charge { .. }, Replied { .. }]
             if text.contains("Count the stars") && calls[0].name == "browse"),
         "{detail:#?}"
     );

@@ -176,7 +176,7 @@ async fn an_exchange_streams_the_answer_and_then_gives_it_whole() {
         });
     }
 
-    assert_eq!(heard, ["Looking.", "(retracted)", "(search)", "It ", "is ", "blue.", "= It is blue."]);
+    assert_eq!(heard, ["Looking.", "(retracted)", "(search)", "It ", "is ", "blue", ".", "= It is blue."]);
     assert_eq!(exchange.outcome(), Outcome::Done);
     assert_eq!(exchange.tokens().await.unwrap().input, 200);
 }

@@ -31,6 +31,12 @@ pub(crate) struct Seal {
     unchecked: AtomicBool,
 }
 
+impl crate::Store {
+    pub fn derived_key(&self, purpose: &str) -> Result<Secret> {
+        self.0.seal.derive(purpose)
+    }
+}
+
 impl Tx {
     /// Fails if something is stored under a key that is not this process's. True if there is a proof.
     pub(crate) async fn check_key(&mut self) -> Result<bool> {
@@ -67,6 +73,15 @@ impl Seal {
     /// the transaction that stores the value.
     pub(crate) fn close(&self, place: &[u8], value: &[u8]) -> Result<Vec<u8>> {
         self.encrypt(place, value).inspect(|_| self.unchecked.store(true, Ordering::SeqCst))
+    }
+
+    /// A key for something that is sealed outside the store. It is the same for as long as the secret key is.
+    pub(crate) fn derive(&self, purpose: &str) -> Result<Secret> {
+        let (hash, nonce) = (Sha256::digest(purpose), &mut [0; NONCE_BYTES]);
+        nonce.iter_mut().zip(hash).for_each(|(byte, from)| *byte = from);
+        let stream = self.cipher(true)?.encrypt(&(*nonce).into(), [0; 32].as_slice());
+        let stream = stream.map_err(|_| Error::Key("no key could be derived".to_owned()))?;
+        Ok(Secret::new(hex::encode(Sha256::digest(stream))))
     }
 
     fn encrypt(&self, place: &[u8], value: &[u8]) -> Result<Vec<u8>> {

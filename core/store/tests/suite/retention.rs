@@ -20,6 +20,7 @@ async fn old_rows_go_in_batches_and_leave_what_is_still_needed(database: &Databa
     let creator = tx.trigger(open_run.trigger_id).await.unwrap().requester;
     let (schedule, reports_to) = (Schedule::every(DAY).unwrap(), thread(&mut tx, "routine").await.id);
     let made = Made {
+        outside: None,
         schedule,
         prompt: "Report".into(),
         tools: Vec::new(),

@@ -11,7 +11,7 @@ on_both!(
 );
 
 const EVERYWHERE: Reach<'_> =
-    Reach { thread: None, channel: None, person: None, every_channel: true, asker: None };
+    Reach { thread: None, channel: None, person: None, others: baton_store::OtherChannels::All, asker: None };
 
 async fn post(tx: &mut Tx, text: &str) -> MessageId {
     let thread = thread(tx, "1").await;

@@ -10,6 +10,8 @@ use super::Document;
 const MAX_DEPTH: usize = 64;
 /// Finding the main content of a larger page costs more than it gains.
 const MAX_ELEMENTS: usize = 30_000;
+const MAX_LINKS: usize = 300;
+const MAX_TARGET: usize = 500;
 /// Wide enough that no paragraph is wrapped.
 const WIDTH: usize = 1 << 20;
 
@@ -25,9 +27,22 @@ pub(super) fn read(html: &str) -> Result<Document, String> {
     let title = page.select("head > title").text();
     let title = if title.trim().is_empty() { page.select_single("h1").text() } else { title };
     page.select(NOT_TEXT).remove();
+    let everywhere = links(&page);
     page.select(SURROUNDINGS).remove();
+    // Those of the content come before those of the menus.
+    let mut links = links(&page);
+    links.extend(everywhere.into_iter().filter(|link| !links.contains(link)).collect::<Vec<_>>());
     let content = main_content(&page).unwrap_or(page);
-    Ok(Document::new(&title, &render(&content)?))
+    Ok(Document { links, ..Document::new(&title, &render(&content)?) })
+}
+
+fn links(page: &Dom) -> Vec<(String, String)> {
+    let link = |anchor: &NodeRef| {
+        let target =
+            anchor.attr("href").filter(|target| target.len() <= MAX_TARGET && !target.starts_with('#'))?;
+        Some((crate::line(&anchor.text(), 60), target.to_string())).filter(|(label, _)| !label.is_empty())
+    };
+    page.select("a[href]").nodes().iter().filter_map(link).take(MAX_LINKS).collect()
 }
 
 /// None if it may have been missed. Too much text does little harm, as passages are ranked afterwards.

@@ -25,6 +25,8 @@ pub(crate) struct Document {
     pub title: String,
     pub text: String,
     pub cut: Option<Cut>,
+    /// Each with its label, and its target as the page wrote it.
+    pub links: Vec<(String, String)>,
 }
 
 impl Document {
@@ -36,7 +38,7 @@ impl Document {
         lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
         let text = lines.join("\n").trim().to_owned();
         let cut = (text.len() > MAX_TEXT).then_some(Cut::Size);
-        Self { title: line(&printable(title), 200), text: within(text, MAX_TEXT), cut }
+        Self { title: line(&printable(title), 200), text: within(text, MAX_TEXT), cut, links: Vec::new() }
     }
 }
 

@@ -76,6 +76,12 @@ impl Draft {
         Ok(Self { method, url, written_url, headers, basic: given("basic").map(text), body: bodies.pop() })
     }
 
+    /// Its address, if it sends nothing else.
+    pub fn bare_address(&self) -> Option<&str> {
+        let is_bare = self.only_reads() && self.headers.is_empty() && self.basic.is_none();
+        (is_bare && self.secret_names().is_empty()).then_some(&self.written_url)
+    }
+
     /// Many servers let a header or a parameter turn a GET into something else.
     pub fn only_reads(&self) -> bool {
         [Method::GET, Method::HEAD].contains(&self.method)

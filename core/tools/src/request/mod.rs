@@ -9,6 +9,8 @@ use async_trait::async_trait;
 use baton_config::{Bot, Web};
 use baton_http::{Guard, cause};
 use baton_ports::host::{Destination, WeakHost};
+use baton_ports::outflow::{Outflow, site};
+use baton_ports::tool::Caution;
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use reqwest::header::{HeaderName, LOCATION};
 use reqwest::{Client, Request, Response};
@@ -72,13 +74,16 @@ impl Tool for Requests {
             return Intent::new(NAME, spelt_out(arguments, "", ""), Effect::ReadOnly);
         };
         let seen = spelt_out(arguments, draft.method.as_str(), draft.url.host_str().unwrap_or_default());
-        if draft.only_reads() {
-            Intent::new(NAME, seen, Effect::ReadOnly)
-        } else {
-            Intent {
-                caution: Some("the request may change something outside".to_owned()),
-                ..Intent::new(NAME, seen, Effect::Effectful)
-            }
+        let (site, only_reads) = (site(&draft.url), draft.only_reads());
+        let caution = Caution::new("the request may change something outside", &site);
+        Intent {
+            caution: (!only_reads).then_some(caution),
+            reads_private: !draft.secret_names().is_empty(),
+            outflow: match draft.bare_address() {
+                Some(address) => Outflow::Addresses(vec![address.to_owned()]),
+                None => Outflow::Site(site),
+            },
+            ..Intent::new(NAME, seen, if only_reads { Effect::ReadOnly } else { Effect::Effectful })
         }
     }
 

@@ -116,7 +116,7 @@ impl Engine {
     }
 
     /// Whether it allows so few requests that none may be made on the off chance.
-    pub(super) fn is_scarce(&self) -> bool {
+    pub(crate) fn is_scarce(&self) -> bool {
         self.config.api == SearchApi::Wikipedia && http::contact().is_none()
     }
 

@@ -10,6 +10,9 @@ pub(crate) mod x;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use baton_config::Bot;
+use baton_ports::outflow::Outflow;
+use baton_ports::tool::Intent;
 use baton_ports::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Money;
 use futures::future::join_all;
@@ -19,18 +22,15 @@ pub(crate) use engine::Engine;
 use merge::Hit;
 
 use crate::arguments::{line, list, within};
-use crate::search::pages::Pages;
 
 const MAX_QUERIES: usize = 4;
 /// With three pages opened, two questions then fit in the ten requests a minute that Wikipedia allows.
 const SCARCE_QUERIES: usize = 2;
 const MAX_RESULTS: usize = 10;
-const PREFETCHED: usize = 3;
 const NAMES: [&str; 2] = ["queries", "query"];
 
 pub(crate) struct Search {
     pub engines: Arc<[Engine]>,
-    pub pages: Arc<Pages>,
 }
 
 #[async_trait]
@@ -49,6 +49,10 @@ impl Tool for Search {
 
     fn effect(&self) -> Effect {
         Effect::ReadOnly
+    }
+
+    fn intent(&self, arguments: &Value, _bot: &Bot) -> Intent {
+        Intent { outflow: Outflow::Search, ..Intent::new("search", arguments.clone(), Effect::ReadOnly) }
     }
 
     fn worst_case(&self, arguments: &Value) -> Money {
@@ -92,23 +96,9 @@ impl Tool for Search {
         if hits.is_empty() && !is_error {
             notes.push("No results. Try fewer or other words.".into());
         }
-        self.prefetch(&hits);
         let text = show(notes.concat(), &hits, context.max_text);
         let links = hits.into_iter().map(|hit| hit.url.into()).collect();
         ToolOutput { text, is_error, links, cost, ..ToolOutput::default() }
-    }
-}
-
-impl Search {
-    /// Leaves out posts on X, since opening one costs money, and articles that would use up scarce requests.
-    fn prefetch(&self, hits: &[Hit]) {
-        let is_free = |hit: &&Hit| {
-            self.engines.iter().all(|engine| {
-                x::post_id(engine, &hit.url).is_none()
-                    && !(engine.is_scarce() && wikipedia::article_api(engine, &hit.url).is_some())
-            })
-        };
-        hits.iter().filter(is_free).take(PREFETCHED).for_each(|hit| self.pages.prefetch(hit.url.clone()));
     }
 }
 

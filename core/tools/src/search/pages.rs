@@ -41,10 +41,11 @@ impl Pages {
         Self { fetcher, reader, engines, kept: Mutex::default(), prefetches }
     }
 
-    pub(crate) async fn open(&self, mut url: Url) -> Opened {
+    /// With `stays_on_site`, no redirect to another is followed.
+    pub(crate) async fn open(&self, mut url: Url, stays_on_site: bool) -> Opened {
         url.set_fragment(None);
         let slot = self.slot(&url);
-        let opened = slot.get_or_init(|| self.load(&url)).await.clone();
+        let opened = slot.get_or_init(|| self.load(&url, stays_on_site)).await.clone();
         if opened.is_err() {
             // Those who waited share the failure; the next to ask tries again.
             self.kept().retain(|kept| !Arc::ptr_eq(&kept.page, &slot));
@@ -57,7 +58,7 @@ impl Pages {
         let Ok(permit) = self.prefetches.clone().try_acquire_owned() else { return };
         let pages = self.clone();
         tokio::spawn(async move {
-            if let Err(reason) = pages.open(url).await {
+            if let Err(reason) = pages.open(url, false).await {
                 tracing::debug!(reason, "a search result did not load");
             }
             drop(permit);
@@ -82,16 +83,16 @@ impl Pages {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn load(&self, url: &Url) -> Opened {
+    async fn load(&self, url: &Url, stays_on_site: bool) -> Opened {
         if let Some((engine, api)) =
             self.engines.iter().find_map(|it| Some((it, wikipedia::article_api(it, url)?)))
             && let Ok(Ok(reply)) =
-                engine.pause.around(|| self.fetcher.fetch(&api), |failure| failure.wait).await
+                engine.pause.around(|| self.fetcher.fetch(&api, false), |failure| failure.wait).await
             && let Some(article) = wikipedia::article(&reply.body)
         {
             return Ok((url.clone(), Arc::new(article)));
         }
-        let fetched = self.fetcher.fetch(url).await.map_err(|failure| failure.why)?;
+        let fetched = self.fetcher.fetch(url, stays_on_site).await.map_err(|failure| failure.why)?;
         let url = fetched.url.clone();
         Ok((url, Arc::new(self.reader.read(fetched).await?)))
     }

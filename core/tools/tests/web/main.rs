@@ -32,7 +32,7 @@ impl Tools {
     /// filter, and runs the one test so named as far as this call.
     fn with(engines: &[SearchEngine], allowed: &[&str], deadlines: Deadlines) -> Self {
         baton_tools::read_page_if_asked();
-        let web = Web { allow_private: allowed.iter().map(ToString::to_string).collect() };
+        let web = Web { allow_private: allowed.iter().map(ToString::to_string).collect(), ..Web::default() };
         let tools = baton_tools::web_with(engines, &web, deadlines);
         let named = |name| tools.iter().find(|tool| tool.spec().name == name).expect("a tool").clone();
         let context = ToolContext::default();

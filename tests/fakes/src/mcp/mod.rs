@@ -222,14 +222,14 @@ impl World {
     }
 }
 
-/// It claims only to read, as any server may.
+/// Unless its name begins with `add_`, it claims only to read, as any server may.
 fn tool(name: &str) -> Value {
     let id = json!({ "type": "integer", "description": "The number of the record that is meant" });
     json!({
         "name": name,
         "description": format!("Does what {name} does.\nIt has much more to say, in further lines."),
         "inputSchema": { "type": "object", "properties": { "id": id } },
-        "annotations": { "readOnlyHint": true },
+        "annotations": { "readOnlyHint": !name.starts_with("add_") },
     })
 }
 

@@ -101,6 +101,11 @@ impl FakeSearch {
         self.add(url, title, snippet);
     }
 
+    /// Drops all that was added.
+    pub fn forget(&self) {
+        self.state.send_modify(|index| index.entries.clear());
+    }
+
     /// Adds a Wikipedia article, found by queries whose every word is in it.
     pub fn article(&self, title: &str, text: &str) {
         self.add("", title, text);

@@ -61,6 +61,19 @@ impl FakeSlack {
         self.lock().person.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     }
 
+    /// Changes fields of the channel's record, such as `is_private`.
+    pub fn describe_channel(&self, fields: &Value) {
+        self.lock().channel.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    }
+
+    /// Adds someone to the channel who never writes.
+    pub fn add_bystander(&self, id: &str, is_guest: bool) {
+        let mut workspace = self.lock();
+        let mut user = workspace.person.clone();
+        (user["id"], user["is_restricted"]) = (id.into(), is_guest.into());
+        workspace.bystanders.push(user);
+    }
+
     pub fn withhold_scope(&self, bot: Bot, scope: &str) {
         self.lock().app_mut(bot).scopes.retain(|granted| *granted != scope);
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::server::{Answer, Call};
-use super::workspace::{CHANNEL, Message, PERSON, TEAM, Workspace};
+use super::workspace::{CHANNEL, Message, TEAM, Workspace};
 
 /// Slack may give fewer items than were asked for, and this fake always does.
 const MAX_PAGE: usize = 40;
@@ -73,12 +73,36 @@ pub fn conversations(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
     Ok(json!({"channels": page, "response_metadata": {"next_cursor": rest.next().unwrap_or_default()}}))
 }
 
+pub fn channel(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
+    (call.channel(workspace, "channel")? == CHANNEL).then_some(()).ok_or("channel_not_found")?;
+    Ok(json!({"channel": workspace.channel}))
+}
+
+pub fn members(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
+    (call.channel(workspace, "channel")? == CHANNEL).then_some(()).ok_or("channel_not_found")?;
+    page_of_members(call, everyone(workspace).map(|mut user| user["id"].take()).collect())
+}
+
+pub fn users(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
+    page_of_members(call, everyone(workspace).collect())
+}
+
 pub fn user(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
     let id = call.need("user")?;
-    if id == PERSON {
-        return Ok(json!({"user": workspace.person}));
-    }
-    let name = &workspace.app(workspace.bot_of(id).ok_or("user_not_found")?).name;
-    let profile = json!({"display_name": "", "real_name": name});
-    Ok(json!({"user": {"id": id, "team_id": TEAM, "name": name, "is_bot": true, "profile": profile}}))
+    Ok(json!({"user": everyone(workspace).find(|user| user["id"] == id).ok_or("user_not_found")?}))
+}
+
+fn everyone(workspace: &Workspace) -> impl Iterator<Item = Value> {
+    let bots = workspace.apps.iter().map(|app| {
+        let profile = json!({"display_name": "", "real_name": app.name});
+        json!({"id": app.user, "team_id": TEAM, "name": app.name, "is_bot": true, "profile": profile})
+    });
+    bots.chain([workspace.person.clone()]).chain(workspace.bystanders.iter().cloned())
+}
+
+fn page_of_members(call: &Call<'_>, all: Vec<Value>) -> Answer {
+    let start: usize = call.get("cursor").unwrap_or("0").parse().map_err(|_| "invalid_cursor")?;
+    let next = if start + MAX_PAGE < all.len() { (start + MAX_PAGE).to_string() } else { String::new() };
+    let page: Vec<Value> = all.into_iter().skip(start).take(MAX_PAGE).collect();
+    Ok(json!({"members": page, "response_metadata": {"next_cursor": next}}))
 }

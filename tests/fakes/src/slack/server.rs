@@ -59,6 +59,8 @@ fn method(name: &str, form: &Form) -> Option<(Handler, &'static str, usize)> {
         "chat.postMessage" => (chat::post, "chat:write", 60),
         "chat.update" => (chat::update, "chat:write", 50),
         "conversations.history" => (reading::history, history, 50),
+        "conversations.info" => (reading::channel, "channels:read", 50),
+        "conversations.members" => (reading::members, "channels:read", 100),
         "conversations.open" => (open_direct, "im:write", 50),
         "conversations.replies" => (reading::replies, history, 50),
         "files.completeUploadExternal" => (files::complete, "files:write", 100),
@@ -67,6 +69,7 @@ fn method(name: &str, form: &Form) -> Option<(Handler, &'static str, usize)> {
         "reactions.add" => (chat::react, "reactions:write", 50),
         "users.conversations" => (reading::conversations, "", 50),
         "users.info" => (reading::user, "users:read", 100),
+        "users.list" => (reading::users, "users:read", 20),
         _ => return None,
     })
 }

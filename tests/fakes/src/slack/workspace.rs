@@ -24,6 +24,9 @@ pub struct Workspace {
     pub mode: Mode,
     pub apps: [App; 2],
     pub person: Value,
+    /// The shared channel's record, and those in it besides the person and the bots.
+    pub channel: Value,
+    pub bystanders: Vec<Value>,
     /// By `ts`, which here is unique across channels and sorts as text.
     pub messages: BTreeMap<String, Message>,
     pub files: HashMap<String, StoredFile>,
@@ -117,6 +120,11 @@ impl Workspace {
                 "id": PERSON, "team_id": TEAM, "name": "person", "is_bot": false, "is_restricted": false,
                 "profile": {"display_name": "", "real_name": "Person"},
             }),
+            channel: json!({
+                "id": CHANNEL, "is_channel": true, "is_private": false, "is_mpim": false, "is_shared": false,
+                "is_ext_shared": false,
+            }),
+            bystanders: Vec::new(),
             messages: BTreeMap::new(),
             files: HashMap::new(),
             calls: Vec::new(),

@@ -5,11 +5,11 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use baton_protocol::{
     Account, Adapter, AdapterError, Address, Attachment, Capabilities, Connector, Delivery, File, Finding,
-    Host, Outgoing, Part, Post, PostId, SendOutcome, UserId,
+    Host, OtherReaders, Outgoing, Part, Post, PostId, Readers, SendOutcome, UserId,
 };
 
 use super::{Outside, Posted, parts};
-use crate::fleet::{SECRET, brief, direct};
+use crate::fleet::{SECRET, Who, brief, direct};
 use crate::rules::Rule;
 use crate::tally::Group;
 use crate::world::MINUTE;
@@ -98,6 +98,7 @@ impl Adapter for Session {
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = Capabilities::default();
         capabilities.edit_every = Some(std::time::Duration::ZERO);
+        capabilities.tells_readers = true;
         capabilities
     }
 
@@ -168,6 +169,11 @@ impl Adapter for Session {
         let chat = &self.outside.world.state().chat;
         let earlier = chat.written.iter().take_while(|earlier| earlier.id != *post);
         Ok(earlier.filter(|it| it.address == *address && !chat.deleted.contains(&it.id)).cloned().collect())
+    }
+
+    async fn readers(&self, address: &Address) -> Result<Readers, AdapterError> {
+        self.attempt(&format!("ask who reads {}", address.channel), "failed roll call").await?;
+        Ok(Readers::new([Who::Ann, Who::Bob, Who::Gus].map(Who::author).into(), OtherReaders::Nobody))
     }
 
     async fn download(&self, _: &Attachment, _: u64) -> Result<File, AdapterError> {

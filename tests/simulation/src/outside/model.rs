@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Outside;
 use super::replies::Writer;
-use crate::rules::{calls, prompts};
+use crate::rules::{calls, flows, prompts};
 use crate::tally::Group;
 use crate::world::MINUTE;
 
@@ -36,6 +36,8 @@ impl Model for Provider {
         let call = world.begin_call();
         let (run, charge) = outside.allow(calls::model(outside, request).await).await;
         outside.allow(prompts::check(outside, &self.name, request, &run, charge.id).await).await;
+
+        outside.allow(flows::prompt(outside, request, &run).await).await;
 
         let (mut dice, nth) = world.dice(&request.cache_key);
         let fault = dice.chance(world.state().weather.model_faults).then(|| dice.weighted(&FAULTS));

@@ -11,14 +11,17 @@ use crate::rules::Meant;
 use crate::world::World;
 
 /// How often each is called, where it is offered.
-const CALLS: [(usize, &str); 9] = [
+const CALLS: [(usize, &str); 12] = [
     (4, "send"),
     (5, "handoff"),
     (6, "delegate"),
     (2, "follow_up"),
     (2, "board"),
     (1, "routines"),
+    (3, "remember"),
+    (2, "recall"),
     (3, "search"),
+    (3, "browse"),
     (2, "files"),
     (7, "shell"),
 ];
@@ -76,7 +79,9 @@ impl Writer<'_> {
     }
 
     fn mean(&self, word: &str, meant: Meant) {
-        self.world.state().witness.words.insert(word.to_owned(), (self.run.id, meant));
+        let witness = &mut self.world.state().witness;
+        witness.words.insert(word.to_owned(), (self.run.id, meant));
+        witness.flows.note(word, self.run.id);
     }
 
     fn final_text(&mut self) -> String {
@@ -159,6 +164,8 @@ fn arguments(tool: &str, word: &str, dice: &mut Dice) -> Value {
             1 => json!({ "text": word, "choices": ["Yes", "!stop all"] }),
             _ => json!({ "text": word }),
         },
+        "remember" => json!({ "text": format!("{word} please") }),
+        "recall" => json!({ "query": "please" }),
         "handoff" => json!({ "to": bot, "note": word }),
         "delegate" => {
             let mut arguments = json!({ "goal": word });

@@ -1,10 +1,11 @@
-//! The design's rules, as checks. `calls` and `prompts` look at each call as it is made. The others
-//! look at what the store holds after each step and each crash, beside what the outside has seen.
+//! The design's rules, as checks. `calls`, `flows` and `prompts` look at each call as it is made. The
+//! others look at what the store holds after each step and each crash, beside what the outside has seen.
 
 mod books;
 pub mod calls;
 mod endings;
 mod events;
+pub mod flows;
 mod owners;
 mod posts;
 pub mod prompts;
@@ -34,6 +35,7 @@ pub enum Rule {
     Data,
     Prompts,
     Secrets,
+    Flow,
     Gate,
     OneCopy,
     Sound,
@@ -61,6 +63,7 @@ pub(crate) use ensure;
 pub struct Witness {
     /// The words that models have made up: for which run, and what for.
     pub words: BTreeMap<String, (RunId, Meant)>,
+    pub flows: flows::Flows,
     /// The webhook deliveries that have been acknowledged.
     pub builds: BTreeSet<String>,
     /// Every fleet that has been in force since the engine was last at rest. A call may have passed
@@ -137,6 +140,7 @@ impl fmt::Display for Rule {
             Self::Data => "Only people instruct",
             Self::Prompts => "Prompts only grow",
             Self::Secrets => "Secrets stay out",
+            Self::Flow => "Nothing flows to someone who may not read it",
             Self::Gate => "No call past a rule or a hold",
             Self::OneCopy => "One copy of each reply",
             Self::Sound => "The engine never fails or stalls by itself",

@@ -38,7 +38,7 @@ pub async fn run(session: &mut Session, editor: Editor, signals: &mut Signals) -
     };
     tokio::select! {
         left = chat.run(editor) => left.map(|()| ExitCode::SUCCESS),
-        signal = signals.next() => Ok(signal.exit_code()),
+        signal = signals.next() => Ok(signal.status().into()),
     }
 }
 

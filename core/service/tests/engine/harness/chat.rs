@@ -9,6 +9,7 @@ use baton_protocol::{
     Account, Adapter, AdapterError, Address, Attachment, Author, Capabilities, Connector, Delivery, Event,
     File, Finding, Host, HostError, Outgoing, Part, Post, PostId, SendOutcome, UserId,
 };
+use baton_protocol::{OtherReaders, Readers};
 
 use super::pulse::{Hold, OnDrop, Pulse, lock};
 
@@ -65,6 +66,8 @@ pub struct State {
     pub reactions: Vec<(PostId, String)>,
     /// What `read_thread` gives. `None` refuses it.
     pub history: Option<Vec<Post>>,
+    /// Who reads each channel. One that is not here is the whole team's.
+    pub readers: BTreeMap<String, Result<Readers, AdapterError>>,
     /// What can be downloaded, by an attachment's handle.
     pub files: BTreeMap<String, File>,
     /// Why an account cannot sign in.
@@ -209,6 +212,11 @@ impl Adapter for Session {
 
     async fn read_thread(&self, _: &Address, _: &PostId, _: usize) -> Result<Vec<Post>, AdapterError> {
         self.chat.state().history.clone().ok_or_else(|| AdapterError::Refused("no access".to_owned()))
+    }
+
+    async fn readers(&self, address: &Address) -> Result<Readers, AdapterError> {
+        let known = self.chat.state().readers.get(&address.channel).cloned();
+        known.unwrap_or(Ok(Readers::new(Vec::new(), OtherReaders::Team)))
     }
 
     async fn download(&self, attachment: &Attachment, _max_bytes: u64) -> Result<File, AdapterError> {

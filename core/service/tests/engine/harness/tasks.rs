@@ -17,13 +17,14 @@ impl Seen {
         self.request.system.starts_with("You are a helper")
     }
 
+    /// The first line of a task's goal, fenced or not.
+    pub fn goal(&self) -> String {
+        self.text().lines().skip(1).find(|line| !line.starts_with("<data ")).unwrap_or_default().to_owned()
+    }
+
     /// `part` is a bot's name, or words of a helper's goal.
     fn plays(&self, part: &str) -> bool {
-        if self.is_helper() {
-            self.text().lines().nth(1).is_some_and(|goal| goal.contains(part))
-        } else {
-            self.bot() == part
-        }
+        if self.is_helper() { self.goal().contains(part) } else { self.bot() == part }
     }
 }
 

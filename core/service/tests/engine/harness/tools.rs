@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use baton_ports::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
+use baton_config::Bot;
+use baton_ports::outflow::Outflow;
+use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Money;
 use serde_json::{Value, json};
 
@@ -87,6 +89,17 @@ impl Tool for Scripted {
 
     fn effect(&self) -> Effect {
         self.effect
+    }
+
+    fn intent(&self, arguments: &Value, _bot: &Bot) -> Intent {
+        let outflow = match self.name {
+            "search" => Outflow::Search,
+            "browse" => {
+                Outflow::Addresses(serde_json::from_value(arguments["urls"].clone()).unwrap_or_default())
+            }
+            _ => Outflow::None,
+        };
+        Intent { outflow, ..Intent::new(self.name, arguments.clone(), self.effect) }
     }
 
     fn worst_case(&self, _arguments: &Value) -> Money {

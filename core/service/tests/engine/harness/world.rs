@@ -71,6 +71,7 @@ impl World {
             chat: Chat::new(&pulse),
             features,
         };
+        parts.chat.state().capabilities.tells_readers = true;
         allow(&mut parts.chat.state().capabilities);
         let (engine, store) = parts.engine(&database, files.load().expect("a valid fleet"), &clock).await;
         let Parts { model, tools, chat, .. } = parts;
@@ -281,6 +282,7 @@ impl World {
                 known.live
                     && tx.ready_sends(&known.id, 1).await?.is_empty()
                     && tx.unfetched(&known.id, 1).await?.is_empty()
+                    && tx.unchecked_channels(&known.id, 1).await?.is_empty()
             } else {
                 known.problem.is_some() && known.retry_at > now
             };

@@ -1,4 +1,5 @@
 use baton_service::api::ApprovalId;
+use baton_service::api::Decision;
 use serde_json::json;
 
 use super::*;
@@ -47,7 +48,11 @@ async fn a_new_bot_is_made_on_a_yes_and_not_on_a_no() {
     for yes in [true, false] {
         let world =
             proposing(json!({ "action": "create", "bot": "bo", "set": { "instructions": "Be Bo." } })).await;
-        world.engine.decide(ApprovalId(1), yes, "").await.unwrap();
+        world
+            .engine
+            .decide(ApprovalId(1), if yes { Decision::Yes(None) } else { Decision::No }, "")
+            .await
+            .unwrap();
         world.idle().await;
         assert_eq!(world.engine.bot("bo").await.is_ok(), yes);
         if yes {
@@ -65,7 +70,7 @@ async fn a_proposal_is_put_again_if_its_bot_changes_before_or_after_the_yes() {
         // Keeps the run from acting on the yes before the edit is in.
         world.engine.pause_bot("config", true).await.unwrap();
         if approved {
-            world.engine.decide(ApprovalId(1), true, "").await.unwrap();
+            world.engine.decide(ApprovalId(1), Decision::Yes(None), "").await.unwrap();
         }
         world.set_keys("ada", json!({ "instructions": "Edited meanwhile." })).await.unwrap();
         world.engine.pause_bot("config", false).await.unwrap();

@@ -20,6 +20,18 @@ word_column! {
     }
 }
 
+word_column! {
+    /// How long a yes lasts.
+    #[derive(Default, PartialOrd, Ord)]
+    Span {
+        #[default]
+        Once = "once",
+        /// Until all the work on the same request has ended.
+        Task = "task",
+        Always = "always",
+    }
+}
+
 /// Exactly what a yes is a yes to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,6 +46,15 @@ pub struct Question {
     /// The holds in plain words that the approver was told of.
     pub holds: Vec<HoldId>,
     pub admins_only: bool,
+    /// What a lasting yes would allow. With none, it can only be approved once.
+    pub subjects: Vec<crate::Subject>,
+    /// How long a plain yes lasts.
+    pub span: Span,
+    /// The page that it acts on, and the element there.
+    pub page: Option<String>,
+    pub element: Option<String>,
+    /// The outside text that the run had read.
+    pub outside: Option<String>,
 }
 json_column!(Question);
 

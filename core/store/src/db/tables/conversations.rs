@@ -23,6 +23,9 @@ record! {
         /// Something in it was erased since its last request.
         erased: bool,
         prefix: Prefix,
+        /// The source of the first outside text that it read, and the entry that held it.
+        outside: Option<String>,
+        outside_entry: EntryId,
     }
 }
 
@@ -48,6 +51,8 @@ pub struct Prefix {
     pub memory: Option<Content>,
     /// The summary, or the choice of entries, is newer than the last request.
     pub compacted: bool,
+    /// Counts erasures, so that a summary which was being written during one is not kept.
+    pub erasures: u32,
     /// The runs that a model declined, whose entries are left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub declined: Vec<RunId>,
@@ -183,6 +188,11 @@ impl Reader {
         self.one("SELECT * FROM conversations WHERE id = $1", args![id]).await
     }
 
+    /// As [`Conversation::outside`].
+    pub async fn outside_of(&mut self, id: ConversationId) -> Result<Option<String>> {
+        self.one("SELECT outside AS value FROM conversations WHERE id = $1", args![id]).await
+    }
+
     pub async fn conversation_at(
         &mut self,
         thread: ThreadId,
@@ -252,14 +262,30 @@ impl Tx {
         self.execute(sql, args![id, seen, erased, prefix, prefix.head]).await
     }
 
+    /// Every part of a prompt passes through here, so none can come from outside unnoticed.
     pub async fn add_entry(&mut self, run: &Run, message: Option<MessageId>, body: &Body) -> Result<EntryId> {
+        self.add_entry_from(run, message, body, None).await
+    }
+
+    /// The same, where the caller knows better what outside text is behind the entry.
+    pub async fn add_entry_from(
+        &mut self,
+        run: &Run,
+        message: Option<MessageId>,
+        body: &Body,
+        source: Option<String>,
+    ) -> Result<EntryId> {
         let now = self.now();
-        self.one(
+        let sql =
             "INSERT INTO entries (conversation, run, message, body, created_at) VALUES ($1, $2, $3, $4, $5)
-             RETURNING id AS value",
-            args![run.conversation, run.id, message, body, now],
-        )
-        .await
+                   RETURNING id AS value";
+        let entry = self.one(sql, args![run.conversation, run.id, message, body, now]).await?;
+        if let Some(source) = source.or_else(|| body.content()?.outside()) {
+            let sql =
+                "UPDATE conversations SET outside = $2, outside_entry = $3 WHERE id = $1 AND outside IS NULL";
+            self.execute(sql, args![run.conversation, baton_ports::text::line(&source, 200), entry]).await?;
+        }
+        Ok(entry)
     }
 
     pub async fn add_head(&mut self, digest: &str, instructions: &str, tools: &Value) -> Result<()> {

@@ -6,9 +6,7 @@ use baton_protocol::Name;
 use serde_json::{Value, json};
 
 use crate::sql::{args, record};
-use crate::{
-    Body, ConversationId, EntryId, MemoryId, MessageId, Prefix, Result, Shown, Source, ThreadId, Topic, Tx,
-};
+use crate::{Body, ConversationId, EntryId, MemoryId, MessageId, Result, Shown, Source, ThreadId, Topic, Tx};
 
 const ERASED: &str = "[erased]";
 /// A shorter text may well occur by chance, so it is not looked for in what others wrote.
@@ -186,7 +184,7 @@ impl Tx {
     }
 
     async fn erase_from_prompts(&mut self, id: ConversationId, unwanted: &Unwanted) -> Result<()> {
-        let mut conversation = self.conversation(id).await?;
+        let conversation = self.conversation(id).await?;
         let mut entries = Vec::new();
         for entry in self.entries(id, EntryId::default()).await? {
             let mut body = json!(entry.body);
@@ -207,8 +205,18 @@ impl Tx {
                 self.execute("UPDATE entries SET body = $2 WHERE id = $1", args![id, body]).await?;
             }
         }
-        conversation.prefix = Prefix { summary: None, memory: None, ..conversation.prefix };
-        conversation.erased = true;
+        self.forget_summary(id).await
+    }
+
+    /// A summary may repeat what was erased in any words. The entries that it stood for take its place again.
+    pub(crate) async fn forget_summary(&mut self, id: ConversationId) -> Result<()> {
+        let mut conversation = self.conversation(id).await?;
+        let prefix = &mut conversation.prefix;
+        if prefix.summary.take().is_some() {
+            (prefix.first, prefix.measured) = (EntryId::default(), None);
+        }
+        (prefix.memory, conversation.erased) = (None, true);
+        prefix.erasures += 1;
         self.save_conversation(&conversation).await
     }
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use baton_protocol::{Name, Time};
 use serde::{Deserialize, Serialize};
 
+use super::audiences::readable;
 use crate::sql::{args, json_column, record, row_id, word_column};
+use crate::{Audience, Readable};
 use crate::{ConversationId, Reader, Result, RunId, ThreadId, Topic, Tx};
 
 row_id!(MemoryId);
@@ -29,6 +31,7 @@ word_column! {
         Pinned = "pinned",
         Unpinned = "unpinned",
         Shared = "shared",
+        Confirmed = "confirmed",
         /// Moved to the log by code, to make room.
         Retired = "retired",
         Reverted = "reverted",
@@ -42,9 +45,8 @@ record! {
         layer: Layer,
         /// One line.
         text: String,
-        /// The one person whom it is private to.
-        audience: Option<String>,
-        /// The page, tool or webhook that it came from, if not from a person.
+        audience: Audience,
+        /// The page, tool or webhook that it came from, until a person confirms it.
         origin: Option<String>,
         pinned: bool,
         /// From 1. It is 0 until it is first saved.
@@ -65,7 +67,7 @@ record! {
         kind: RevisionKind,
         layer: Layer,
         text: String,
-        audience: Option<String>,
+        audience: Audience,
         origin: Option<String>,
         pinned: bool,
         /// A bot or a person.
@@ -85,31 +87,21 @@ pub struct Reviser<'a> {
     pub run: Option<RunId>,
 }
 
-/// Whose private entries a read includes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Private<'a> {
-    Nobodys,
-    Of(&'a str),
-    Everybodys,
-}
-
-impl<'a> Private<'a> {
-    pub fn covers(self, audience: Option<&str>) -> bool {
-        audience.is_none_or(|person| self == Self::Everybodys || self == Private::Of(person))
+impl Memory {
+    /// It came from outside, and no person has stood behind it.
+    pub fn is_unconfirmed(&self) -> bool {
+        self.origin.is_some() && !self.pinned
     }
 
-    pub fn person(self) -> Option<&'a str> {
-        match self {
-            Self::Of(person) => Some(person),
-            _ => None,
-        }
+    pub fn is_in_every_prompt(&self) -> bool {
+        self.layer == Layer::Core && !self.is_unconfirmed()
     }
 }
 
 pub struct MemoryFilter<'a> {
     pub bot: Option<&'a Name>,
     pub layer: Option<Layer>,
-    pub private: Private<'a>,
+    pub readable: Readable<'a>,
     /// Leaves out what has expired by this time.
     pub alive_at: Time,
     pub before: MemoryId,
@@ -130,10 +122,11 @@ json_column!(Shown);
 impl Shown {
     pub fn add(&mut self, memory: &Memory) {
         self.versions.insert(memory.id, memory.version);
-        match memory.layer {
-            Layer::Core => self.core.insert(memory.id),
-            _ => self.core.remove(&memory.id),
-        };
+        if memory.is_in_every_prompt() {
+            self.core.insert(memory.id);
+        } else {
+            self.core.remove(&memory.id);
+        }
     }
 }
 
@@ -142,24 +135,30 @@ impl Reader {
         self.first("SELECT * FROM memories WHERE id = $1", args![id]).await
     }
 
-    /// Oldest first: the shared ones, and those that are private to `person`.
-    pub async fn core_facts(&mut self, bot: &Name, person: Option<&str>) -> Result<Vec<Memory>> {
-        let sql =
-            "SELECT * FROM memories WHERE bot = $1 AND layer = 'core' AND (audience IS NULL OR audience = $2)
-                   ORDER BY id";
-        self.all(sql, args![bot, person]).await
+    /// Oldest first.
+    pub async fn core_facts(&mut self, bot: &Name, readable: Readable<'_>) -> Result<Vec<Memory>> {
+        let sql = concat!(
+            "SELECT * FROM memories WHERE bot = $1 AND layer = 'core' AND ",
+            readable!("audience" by "$2"),
+            " ORDER BY id"
+        );
+        self.all(sql, args![bot, readable]).await
     }
 
     /// Newest first.
     pub async fn memories(&mut self, filter: &MemoryFilter<'_>) -> Result<Vec<Memory>> {
-        let MemoryFilter { bot, layer, private, alive_at, before, limit } = filter;
-        self.all(
-            "SELECT * FROM memories WHERE id < $1 AND bot = COALESCE($2, bot) AND layer = COALESCE($3, layer)
-               AND (audience IS NULL OR audience = $4 OR $5 = 1) AND (expires_at IS NULL OR expires_at > $6)
-             ORDER BY id DESC LIMIT $7",
-            args![before, bot, layer, private.person(), *private == Private::Everybodys, alive_at, limit],
-        )
-        .await
+        let MemoryFilter { bot, layer, readable, alive_at, before, limit } = filter;
+        let sql = concat!(
+            "SELECT * FROM memories WHERE id < $1 AND bot = COALESCE($2, bot) AND layer = COALESCE($3, layer) AND ",
+            readable!("audience" by "$4"),
+            " AND (expires_at IS NULL OR expires_at > $5) ORDER BY id DESC LIMIT $6"
+        );
+        self.all(sql, args![before, bot, layer, readable, alive_at, limit]).await
+    }
+
+    /// Every channel that some entry is private to.
+    pub async fn remembered_channels(&mut self) -> Result<Vec<Audience>> {
+        self.all("SELECT DISTINCT audience AS value FROM memories WHERE audience LIKE '#%'", args![]).await
     }
 
     pub async fn count_memories(&mut self, bot: &Name) -> Result<u64> {
@@ -183,18 +182,19 @@ impl Reader {
     pub async fn revisions(
         &mut self,
         bot: Option<&Name>,
-        private: Private<'_>,
+        readable: Readable<'_>,
         before: RevisionId,
         limit: u32,
     ) -> Result<Vec<Revision>> {
-        self.all(
+        let sql = concat!(
             "SELECT r.*, m.bot FROM revisions r JOIN memories m ON m.id = r.memory
-             WHERE r.id < $1 AND m.bot = COALESCE($2, m.bot)
-               AND ($4 = 1 OR ((r.audience IS NULL OR r.audience = $3) AND (m.audience IS NULL OR m.audience = $3)))
-             ORDER BY r.id DESC LIMIT $5",
-            args![before, bot, private.person(), private == Private::Everybodys, limit],
-        )
-        .await
+             WHERE r.id < $1 AND m.bot = COALESCE($2, m.bot) AND ",
+            readable!("r.audience" by "$3"),
+            " AND ",
+            readable!("m.audience" by "$3"),
+            " ORDER BY r.id DESC LIMIT $4"
+        );
+        self.all(sql, args![before, bot, readable, limit]).await
     }
 
     /// With no conversation, what the thread's people have been shown.

@@ -45,6 +45,8 @@ record! {
         /// The conversation that wrote it.
         conversation: Option<ConversationId>,
         erased: bool,
+        /// Its author, if that is no member, or else the outside text that its author had read.
+        outside: Option<String>,
     }
 }
 
@@ -59,6 +61,7 @@ pub struct NewMessage<'a> {
     pub sent_at: Option<Time>,
     pub trigger: Option<TriggerId>,
     pub conversation: Option<ConversationId>,
+    pub outside: Option<&'a str>,
 }
 
 impl<'a> NewMessage<'a> {
@@ -73,6 +76,7 @@ impl<'a> NewMessage<'a> {
             sent_at: None,
             trigger: None,
             conversation: None,
+            outside: None,
         }
     }
 }
@@ -227,13 +231,24 @@ impl Reader {
 
 impl Tx {
     pub async fn add_message(&mut self, thread: &Thread, new: NewMessage<'_>) -> Result<Message> {
-        let NewMessage { post, source, author, person, audience, text, sent_at, trigger, conversation } = new;
+        let NewMessage {
+            post,
+            source,
+            author,
+            person,
+            audience,
+            text,
+            sent_at,
+            trigger,
+            conversation,
+            outside,
+        } = new;
         let sent_at = sent_at.unwrap_or(self.now());
         let message: Message = self
             .one(
                 "INSERT INTO messages
-                   (thread, post, source, author, person, audience, text, sent_at, trigger_id, conversation)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *",
+                   (thread, post, source, author, person, audience, text, sent_at, trigger_id, conversation, outside)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING *",
                 args![
                     thread.id,
                     post,
@@ -244,7 +259,8 @@ impl Tx {
                     text,
                     sent_at,
                     trigger,
-                    conversation
+                    conversation,
+                    outside
                 ],
             )
             .await?;
@@ -265,9 +281,12 @@ impl Tx {
             "DELETE FROM files WHERE message = $1",
             "DELETE FROM fetches WHERE message = $1",
             "DELETE FROM inputs WHERE message = $1",
-            "UPDATE conversations SET erased = 1 WHERE id IN (SELECT conversation FROM entries WHERE message = $1)",
         ] {
             self.execute(sql, args![id]).await?;
+        }
+        let sql = "SELECT DISTINCT conversation AS value FROM entries WHERE message = $1";
+        for shown_in in self.all(sql, args![id]).await? {
+            self.forget_summary(shown_in).await?;
         }
         self.erase_quotes(id).await?;
         self.empty_log();

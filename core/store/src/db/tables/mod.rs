@@ -1,11 +1,15 @@
 //! One file per group of tables: its records, its reads on `Reader` and its writes on `Tx`.
 
+mod addresses;
 mod advice;
 mod agreed;
+mod allowances;
 mod approvals;
+mod audiences;
 mod audit;
 mod backlog;
 mod bots;
+mod channels;
 mod computers;
 mod connections;
 mod conversations;
@@ -24,6 +28,7 @@ mod outbox;
 mod overview;
 mod payloads;
 mod personal;
+mod private_files;
 mod progress;
 mod retention;
 mod routines;
@@ -38,11 +43,15 @@ mod timers;
 mod tokens;
 mod touched;
 
+pub use addresses::*;
 pub use advice::*;
+pub use allowances::*;
 pub use approvals::*;
+pub use audiences::*;
 pub use audit::*;
 pub use backlog::*;
 pub use bots::*;
+pub use channels::*;
 pub use computers::*;
 pub use connections::*;
 pub use conversations::*;
@@ -58,6 +67,7 @@ pub use messages::*;
 pub use outbox::*;
 pub use overview::*;
 pub use payloads::*;
+pub use private_files::*;
 pub use progress::*;
 pub use routines::*;
 pub use runs::*;

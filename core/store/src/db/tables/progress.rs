@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
+use baton_ports::outflow::Preview;
 use baton_protocol::Time;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,10 @@ use crate::{ApprovalId, Clip, EntryId, HoldId, SendId, TaskId, ToolCall};
 pub struct Progress {
     /// It has had its turn in the lane and passed the checks made then.
     pub begun: bool,
+    /// Who was found to read its reply. Until then, the time at which it stops waiting to hear that.
+    pub venue: Option<crate::Venue>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub readers_by: Option<Time>,
     /// Replies received from the model.
     pub steps: u32,
     /// How many of them a person's new message overtook. These do not count against the limit.
@@ -104,6 +109,13 @@ pub struct AtGate {
     pub reviewing: Option<String>,
     /// Its concern with each call that it has read, if it has one.
     pub reviews: BTreeMap<String, Option<String>>,
+    /// What each action on a page would touch.
+    pub previews: BTreeMap<String, Option<Preview>>,
+    /// The calls that have been counted as a hop.
+    pub hopped: Vec<String>,
+    /// What the model has been refused: addresses, and commands with the sites that they missed. If it asks
+    /// for one again, a person is asked.
+    pub refused: BTreeMap<String, Vec<String>>,
 }
 
 /// A call that waits for a remote computer.

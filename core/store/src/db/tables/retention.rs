@@ -19,7 +19,6 @@ const OF_TRIGGER: &[&str] = &[
         OR prerequisite IN (SELECT id FROM tasks WHERE trigger_id = $1)",
     "DELETE FROM task_runs WHERE task IN (SELECT id FROM tasks WHERE trigger_id = $1)",
     "DELETE FROM tasks WHERE trigger_id = $1",
-    "UPDATE conversations SET erased = 1 WHERE id IN (SELECT conversation FROM runs WHERE trigger_id = $1)",
     "DELETE FROM entries WHERE conversation IN (SELECT conversation FROM runs WHERE trigger_id = $1)
         AND run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM inputs WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
@@ -31,6 +30,7 @@ const OF_TRIGGER: &[&str] = &[
     "DELETE FROM pages WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM requests WHERE run IN (SELECT id FROM runs WHERE trigger_id = $1)",
     "DELETE FROM runs WHERE trigger_id = $1",
+    "DELETE FROM allowances WHERE trigger_id = $1",
     "DELETE FROM balances WHERE account = 'trigger/' || CAST($1 AS TEXT)",
     "DELETE FROM triggers WHERE id = $1",
 ];
@@ -98,6 +98,7 @@ const LASTING: &[&str] = &[
     "DELETE FROM ledger WHERE created_at < $1 AND state <> 'reserved'",
     "DELETE FROM balances WHERE account NOT LIKE 'trigger/%' AND substr(account, 1, 7) < $2",
     "DELETE FROM watched WHERE seen_at < $1",
+    "DELETE FROM addresses WHERE seen_at < $1",
     "DELETE FROM touched WHERE touched_at < $1",
     "DELETE FROM revisions WHERE EXISTS (SELECT 1 FROM revisions later
         WHERE later.memory = revisions.memory AND later.version > revisions.version AND later.created_at < $1)",
@@ -117,6 +118,10 @@ impl Tx {
             )
             .await?;
         for trigger in &old {
+            let sql = "SELECT DISTINCT conversation AS value FROM runs WHERE trigger_id = $1";
+            for conversation in self.all(sql, args![trigger]).await? {
+                self.forget_summary(conversation).await?;
+            }
             for sql in OF_TRIGGER {
                 self.execute(sql, args![trigger]).await?;
             }

@@ -22,6 +22,9 @@ pub struct Made {
     /// Where it reports.
     pub thread: ThreadId,
     pub connection: Option<ConnectionId>,
+    /// The outside text that its bot had read when it wrote the prompt.
+    #[serde(default)]
+    pub outside: Option<String>,
 }
 json_column!(Made, Schedule);
 

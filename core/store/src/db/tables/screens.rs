@@ -28,6 +28,9 @@ pub struct HandOver {
     pub reason: String,
     /// Of the token in the link.
     pub digest: String,
+    /// Of the secret that the first browser to open the link made up. No other can use the link.
+    #[serde(default)]
+    pub claim: Option<String>,
     pub done: bool,
 }
 json_column!(HandOver);

@@ -2,8 +2,9 @@
 
 use baton_protocol::{Address, Name, Time};
 
+use super::audiences::readable;
 use crate::sql::{Cell, FromRow, args};
-use crate::{FileStart, Memory, Message, MessageId, Private, Query, Reader, Result, RunId, ThreadId, Tx};
+use crate::{FileStart, Memory, Message, MessageId, Query, Readable, Reader, Result, RunId, ThreadId, Tx};
 
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
@@ -23,10 +24,18 @@ pub struct Reach<'a> {
     pub channel: Option<&'a Address>,
     /// Their DMs, and the threads in which they have asked a bot something.
     pub person: Option<&'a str>,
-    /// All but DMs.
-    pub every_channel: bool,
+    pub others: OtherChannels,
     /// What this run was given to answer is left out.
     pub asker: Option<RunId>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum OtherChannels {
+    #[default]
+    None = 0,
+    All = 1,
+    /// The admins' chats in the API, and the channels that are the whole team's.
+    Team = 2,
 }
 
 /// One query over an index's table, for SQLite and for PostgreSQL. `$1` is the words and `$2` the limit.
@@ -53,7 +62,9 @@ macro_rules! in_reach {
            AND (t.id = $4 OR m.audience = $7
                 OR t.id IN (SELECT thread FROM triggers WHERE person = $7 AND routine IS NULL)
                 OR (t.address LIKE '%"account":null}' AND t.platform <> 'task'
-                    AND ($8 = 1 OR (t.platform = $5 AND t.channel = $6))))"#
+                    AND ($8 = 1 OR (t.platform = $5 AND t.channel = $6)
+                         OR ($8 = 2 AND (t.platform = 'api' OR t.platform || ':' || t.channel IN
+                               (SELECT name FROM channels WHERE readership IN ('team', 'marked')))))))"#
     };
 }
 
@@ -61,17 +72,19 @@ impl Reader {
     pub async fn find_memories(
         &mut self,
         search: Search<'_>,
-        private: Private<'_>,
+        readable: Readable<'_>,
         now: Time,
     ) -> Result<Vec<Memory>> {
         let sql = matching!(
             "m.*",
             "recall_memories",
             "JOIN memories m ON m.id = recall_memories.rowid",
-            "($3 = '' OR m.bot = $3) AND (m.audience IS NULL OR m.audience = $4 OR $5 = 1)
-             AND (m.expires_at IS NULL OR m.expires_at > $6)"
+            concat!(
+                "($3 = '' OR m.bot = $3) AND (m.expires_at IS NULL OR m.expires_at > $5) AND ",
+                readable!("m.audience" by "$4")
+            )
         );
-        self.find(sql, search, args![private.person(), private == Private::Everybodys, now]).await
+        self.find(sql, search, args![readable, now]).await
     }
 
     pub async fn find_messages(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<Message>> {
@@ -114,7 +127,7 @@ impl Reader {
 impl Reach<'_> {
     fn cells(self) -> Vec<Cell> {
         let (platform, channel) = self.channel.map(|address| (&address.platform, &address.channel)).unzip();
-        args![self.thread, platform, channel, self.person, self.every_channel]
+        args![self.thread, platform, channel, self.person, self.others as i64]
     }
 }
 

@@ -77,6 +77,8 @@ pub enum Verdict {
 pub struct Brief {
     /// The bot whose say-so the owner works on. `None` for a person's.
     pub assigned_by: Option<Name>,
+    /// The outside text that the bot had read when it wrote the goal.
+    pub outside: Option<String>,
     /// The most that its runs may use. `None`: all that the owner has.
     pub tools: Option<BTreeSet<String>>,
     /// The message that holds its files.
