@@ -81,7 +81,10 @@ async fn assert_whole(mut baton: Baton) {
     let signed =
         json!({ "url": baton.site.serve("/shop", Reply::Echo), "headers": { "X-Key": "{{secret:shop}}" } });
     baton.model.script([calls("request", signed), says("Signed in.")]);
-    assert_eq!(baton.ask("lead", "facts", "Sign in").await.text, "Signed in.");
+    // Nobody knows what an old conversation has read.
+    assert_shows(&baton.ask("lead", "facts", "Sign in").await.text, &["text from before the upgrade"]);
+    baton.run(&["approvals", "approve", "2"]).await.success();
+    baton.idle().await;
     assert!(baton.model.requests().last().unwrap().contains("Keep the city in mind."));
     assert_shows(&baton.site.echoed()[0], &["a-value-for-the-shop"]);
 }
@@ -116,7 +119,6 @@ async fn a_memory_takes_the_place_where_it_was_learnt_if_the_store_knows_it() {
     restore(&baton, include_str!("stores/migration-11.sql"), places);
     baton.set("BATON_SECRET_KEY", SECRET_KEY);
     let listed = crate::tasks::json_of(&baton, "memory").await;
-    let private_to: Vec<_> =
-        listed["memories"].as_array().unwrap().iter().map(|it| &it["private_to"]).collect();
+    let private_to: Vec<_> = listed.as_array().unwrap().iter().map(|it| &it["private_to"]).collect();
     assert_eq!(private_to, [&json!(null), &json!("ann"), &json!("#slack:C1")]);
 }

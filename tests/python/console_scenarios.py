@@ -138,9 +138,9 @@ def an_admin_approves_holds_and_moves_tasks(console: Console) -> None:
     click(approval, "Always")
     sent = console.until("/v1/messages?to=launch", lambda answer: answer["messages"])["messages"]
     assert [message["text"][:19] for message in sent] == ["Version 2.4 is out."]
-    allowance = page.get_by_role("listitem").filter(has_text="writer may use send")
-    allowance.get_by_role("button", name="Revoke").click()
-    expect(allowance).to_have_count(0)
+    for allowed in ["send for launch", "send in spite of the rule announcements"]:
+        click(page, f"Revoke {allowed} for writer")
+        expect(page.get_by_text(f"writer may use {allowed}")).to_have_count(0)
     assert console.api("GET", "/v1/allowances")["allowances"] == []
 
     click(page, "Place a hold")

@@ -41,6 +41,9 @@ pub(crate) fn command(name: &str, program: &McpProgram, folders: &Folders) -> Re
         .filter(|file| file.is_file())
         .ok_or_else(|| format!("cannot run {}: it was not found", program.command))?;
 
+    // A script finds its modules beside its real file, and the sandbox would show a link as that file.
+    let file = file.canonicalize().ok().filter(|real| interpreter(real).is_some()).unwrap_or(file);
+
     let own_home = folders.data.join("mcp").join(name);
     fs::create_dir_all(&own_home).map_err(|error| format!("cannot make {}: {error}", own_home.display()))?;
     let data = folders.data.canonicalize().map_err(|error| error.to_string())?;

@@ -66,5 +66,5 @@ CREATE TABLE private_files (
 );
 
 -- A summary used to stay in the store after an erasure, until its conversation's next request.
---sqlite UPDATE conversations SET prefix = json_remove(prefix, '$.summary') WHERE erased = 1;
---postgres UPDATE conversations SET prefix = CAST(CAST(replace(prefix, '\u0000', '\ufffd') AS JSONB) - 'summary' AS TEXT) WHERE erased = 1;
+--sqlite UPDATE conversations SET prefix = json_remove(prefix, '$.summary') WHERE erased = 1 AND prefix LIKE '{%';
+--postgres UPDATE conversations SET prefix = CAST(CAST(replace(prefix, '\u0000', '\ufffd') AS JSONB) - 'summary' AS TEXT) WHERE erased = 1 AND prefix LIKE '{%';

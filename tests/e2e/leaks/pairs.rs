@@ -336,3 +336,14 @@ async fn a_trusted_host_is_sent_anything_and_a_denied_tool_prefetches_nothing() 
     assert!(scene.results()[0].contains("/found"));
     assert!(!scene.baton.site.requests().contains(&"/found".to_owned()));
 }
+
+#[tokio::test]
+async fn a_servers_reading_tools_go_unasked_only_if_the_operator_trusts_them() {
+    for (setting, asked) in [("", 2), ("    trust_read_only: true", 1)] {
+        let scene = Scene::start(setting).await;
+        scene
+            .tell("keeper", "keeper", [mcp("get_issue", json!({})), mcp("add_comment", json!({}))], "")
+            .await;
+        assert_eq!(scene.settle("approve").await.len(), asked, "{setting}");
+    }
+}

@@ -132,7 +132,7 @@ async fn doctor_names_a_program_that_is_missing() {
 
     let doctor = baton.run(&["doctor"]).await;
     assert_eq!(doctor.code, Some(1));
-    assert_has(&doctor.stdout, "cannot run no-such-program: No such file");
+    assert_has(&doctor.stdout, "cannot run no-such-program: it was not found");
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ use super::*;
 async fn a_login_by_secret_is_shared_within_a_profile_and_survives_a_crash() {
     let ((_turn, folder), shop, site) = (turn().await, Shop::start().await, Site::start().await);
     let browser = Browser::new(settings(folder.path().join("one")));
+    browser.seal_cookies_with("the fleet's key");
     let (first, second) = (Bot(&browser, "first"), Bot(&browser, "second"));
 
     // The field's own frame decides, and not the page around it.
@@ -42,6 +43,7 @@ async fn a_login_by_secret_is_shared_within_a_profile_and_survives_a_crash() {
 
     std::os::unix::fs::symlink("an-earlier-pod-7", folder.path().join("one/SingletonLock")).unwrap();
     let browser = Browser::new(settings(folder.path().join("one")));
+    browser.seal_cookies_with("the fleet's key");
     let third = Bot(&browser, "third");
     let home = third.open(&shop.url("/")).await;
     assert_has(&home.tree, "Welcome back");

@@ -256,6 +256,20 @@ impl ScriptedTool {
             if results.len() > 1 { results.pop_front() } else { results.front().cloned() }
         };
         match state.results.get_mut(name).and_then(next) {
+            Some(ToolResult::Text(text)) if name == "search" => {
+                // Free text stands for whatever results lead to the scenario's pages.
+                let pages =
+                    state.results.get("browse").into_iter().flatten().flat_map(|result| match result {
+                        ToolResult::Pages { pages, .. } => pages.as_slice(),
+                        _ => &[],
+                    });
+                let named = baton_language::addresses::find(&text).into_iter().map(str::to_owned);
+                let mut links: Vec<String> = named.collect();
+                for page in pages {
+                    links.extend((!links.contains(&page.url)).then(|| page.url.clone()));
+                }
+                ToolOutput { links, ..ToolOutput::text(text) }
+            }
             Some(ToolResult::Text(text)) => ToolOutput::text(text),
             Some(ToolResult::Error { error }) => ToolOutput::error(error),
             Some(ToolResult::Pages { text, pages }) => {

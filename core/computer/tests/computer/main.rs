@@ -39,6 +39,8 @@ impl Rig {
         let mut settings = Settings::new(folder.path().join("computer"));
         fs::create_dir_all(settings.folder.join("workspace")).unwrap();
         change(&mut settings);
+        // Only the real binary can be a sandbox's relay, so the network is tested end to end.
+        settings.allowed.network &= !settings.sandbox;
         Self { machine: Machine::new(settings), folder }
     }
 

@@ -1,12 +1,11 @@
 //! What only bubblewrap gives.
 
 use std::fs;
-use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
-use baton_computer::{Caps, Command, Ending};
+use baton_computer::{Command, Ending};
 
-use crate::{CAPS, Rig, assert_refused, command, owned};
+use crate::{Rig, assert_refused, command, owned};
 
 #[tokio::test]
 #[ignore = "needs bubblewrap; run tests/run"]
@@ -41,19 +40,6 @@ async fn a_folder_of_programs_is_on_the_path_but_the_fleets_data_within_it_is_no
     });
     let script = format!("cd {}; own-tool -c 'ls -R'; [ -w . ] || echo read-only", programs.path().display());
     assert_eq!(rig.run(&script).await.output, ".:\nbin\ndata\n\n./bin:\nown-tool\n\n./data:\nread-only\n");
-}
-
-#[tokio::test]
-#[ignore = "needs bubblewrap; run tests/run"]
-async fn the_network_needs_a_yes_from_both_the_fleet_and_the_machine() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let dial = format!("exec 5<>/dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
-    for (fleet, machine) in [(false, true), (true, false), (true, true)] {
-        let rig = Rig::with(|settings| settings.allowed.network = machine);
-        let ran =
-            rig.serve(Command { caps: Caps { network: fleet, ..CAPS }, ..command(&dial) }).await.unwrap();
-        assert_eq!(ran.ending == Ending::Exit(0), fleet && machine, "{ran:?}");
-    }
 }
 
 #[tokio::test]

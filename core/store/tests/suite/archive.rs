@@ -180,7 +180,9 @@ async fn what_queries_once_read_out_of_text_is_migrated_to_columns(database: &Da
     let texts = |texts: [&str; 3]| texts.map(|text| Datum::Text(text.to_owned()));
     assert_eq!(added("events"), texts(["own", "unaddressed", "received"]));
     assert_eq!(added("outbox"), texts(["say", "draft", "other"]));
-    assert_eq!(added("conversations"), texts([&head, "", ""]));
+    let (_, conversations, _) = content.iter().find(|it| it.0 == "conversations").unwrap();
+    let heads: Vec<Datum> = conversations.iter().map(|row| row[row.len() - 3].clone()).collect();
+    assert_eq!(heads, texts([&head, "", ""]));
     assert_eq!(added("routines"), [Datum::Int(3), Datum::Null, Datum::Null]);
     let mut reader = open(database).await.read().await.unwrap();
     for (run, text, fences) in [(1, note, 1), (2, "[]", 0), (3, "", 0)] {

@@ -99,6 +99,8 @@ async fn the_top_pages_load_once_in_the_background_and_are_not_yet_evidence() {
     site.hold();
     let found = tools.search(&["anything"]).await;
     assert_eq!((found.links.len(), found.pages.len()), (4, 0));
+    assert!(site.requests().is_empty());
+    tools.browse.prefetch(&found.links);
     tokio::join!(site.requested("/1"), site.requested("/2"), site.requested("/3"));
     site.release();
     assert_eq!(tools.browse(&site.url("/1#part")).await.pages[0].text, "The page itself.");
