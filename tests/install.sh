@@ -199,3 +199,16 @@ need_ollama() {
     mv "$tools/download.part" "$BATON_TEST_OLLAMA_MODEL/$file"
   done
 }
+
+# Sets BATON_TEST_SAMPLES to a folder of documents, photos and voice notes. Arguments go to their maker.
+need_samples() {
+  need_python tests/python/requirements.txt
+  local maker=tests/python/make_samples.py
+  export BATON_TEST_SAMPLES=$tools/samples$*
+  ! cmp -s "$maker" "$BATON_TEST_SAMPLES/made-by" || return 0
+  has soffice || apt_install LibreOffice libreoffice-writer libreoffice-calc libreoffice-impress fonts-liberation
+  { has espeak-ng && has opusenc && has lame; } || apt_install "espeak-ng, opusenc and lame" espeak-ng opus-tools lame
+  say "making sample files"
+  "$venv/bin/python" "$maker" "$BATON_TEST_SAMPLES" "$@"
+  cp "$maker" "$BATON_TEST_SAMPLES/made-by"
+}

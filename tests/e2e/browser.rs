@@ -308,3 +308,31 @@ async fn a_machine_starts_the_chromium_that_its_flag_names() {
         baton.command(&["computer", "--join", &baton.url(""), "--dir", "pod"]).args(offer).spawn().unwrap();
     assert_has(&browse(&baton, "first", &unlisted(&baton)).await[0], "/no/such/chromium");
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium; run tests/run"]
+async fn a_file_is_uploaded_to_a_field_or_through_a_button_and_only_from_where_the_bot_may_read() {
+    let (_turn, mut baton, _shop) = fleet("").await;
+    baton.start().await;
+    let workspace = baton.data_folder().join("computers/shared/workspace");
+    std::fs::create_dir_all(workspace.join("downloads")).unwrap();
+    std::fs::write(workspace.join("downloads/cv.txt"), "Ten years").unwrap();
+    std::fs::write(workspace.join("pay.txt"), "Private").unwrap();
+    let page = r#"<input type=file aria-label=Field><input type=file id=hidden hidden><p id=got></p>
+        <button onclick="document.getElementById('hidden').click()">Browse</button>
+        <script>onchange = async ({ target }) => got.append(`[${target.id} ${target.files[0].name}: ${await target.files[0].text()}]`)</script>"#;
+    let upload = |to: &str, path: &str| json!({ "action": "upload", "ref": to, "text": path });
+
+    let actions = [
+        open(baton.site.page("/form", page)),
+        upload("Field", "pay.txt"),
+        upload("Field", "downloads/cv.txt"),
+        upload("\"Browse\"", "downloads/cv.txt"),
+        json!({ "action": "read" }),
+    ];
+    let results = browse(&baton, "first", &actions).await;
+
+    assert_has(&results[1], "only from attachments/ and downloads/");
+    assert_has(&results[4], "[ cv.txt: Ten years]");
+    assert_has(&results[4], "[hidden cv.txt: Ten years]");
+}

@@ -70,7 +70,8 @@ async fn a_kill_during_a_tool_call_ends_in_one_reply(database: Database) {
 }
 
 async fn a_kill_between_commit_and_send_ends_in_one_reply_and_no_new_call(database: Database) {
-    let mut turn = Turn::with_a_tool(database).await;
+    let mut turn = Turn::prepare(database).await;
+    turn.team.baton.model.script([says("At noon")]);
     turn.slack.slow_down("chat.postMessage", 10 * PATIENCE);
     let asked = turn.ask().await;
     turn.only_the_send_is_left().await;
@@ -80,11 +81,12 @@ async fn a_kill_between_commit_and_send_ends_in_one_reply_and_no_new_call(databa
     turn.slack.slow_down("chat.postMessage", Duration::ZERO);
     turn.ends_in_one_reply(&asked).await;
 
-    assert_eq!(turn.calls(), (2, 1));
+    assert_eq!(turn.calls(), (1, 0));
 }
 
 async fn a_kill_between_send_and_commit_ends_in_one_reply_and_no_new_call(database: Database) {
-    let mut turn = Turn::with_a_tool(database).await;
+    let mut turn = Turn::prepare(database).await;
+    turn.team.baton.model.script([says("At noon")]);
     // The reply arrives, but the server cannot learn that it did.
     turn.team.stage.inject(Bot::First, Fault::LoseNextResponse).await;
     turn.slack.slow_down("conversations.replies", 10 * PATIENCE);
@@ -96,7 +98,7 @@ async fn a_kill_between_send_and_commit_ends_in_one_reply_and_no_new_call(databa
     turn.slack.slow_down("conversations.replies", Duration::ZERO);
     turn.ends_in_one_reply(&asked).await;
 
-    assert_eq!(turn.calls(), (2, 1));
+    assert_eq!(turn.calls(), (1, 0));
     assert_eq!(turn.slack.calls("chat.postMessage").len(), 1);
 }
 

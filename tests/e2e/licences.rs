@@ -39,6 +39,7 @@ fn each_linked_crate_has_a_permissive_licence_or_is_named_in_the_manual_as_mpl()
     for (package, licence) in crates.into_iter().filter(|(_, licence)| !allows(licence, &PERMISSIVE)) {
         assert!(allows(licence, &[&PERMISSIVE[..], &[MPL]].concat()), "{package} is under {licence:?}");
         let name = package.split(' ').next().unwrap();
+        let name = if name.starts_with("symphonia-") { "symphonia" } else { name };
         assert!(MANUAL.contains(&format!("`{name}`")), "docs/deploying.md must name {name} as under {MPL}");
     }
 }

@@ -111,7 +111,10 @@ async fn an_endless_or_inflating_page_or_output_is_cut() {
     for (number, (call, told)) in [
         (browse("/endless", Reply::Endless("Words, and then nothing.                    \n")), "size limit"),
         (browse("/gzip", Reply::Gzip(inflating().into())), "size limit"),
-        (browse("/pdf", Reply::Endless("%PDF-1.7                                        ")), "PDF was cut"),
+        (
+            browse("/pdf", Reply::Endless("%PDF-1.7                                        ")),
+            "document was cut",
+        ),
         (calls("shell", json!({ "command": "yes" })), "printing over 1MB"),
     ]
     .into_iter()

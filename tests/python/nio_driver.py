@@ -5,6 +5,7 @@ Any failure ends the process. The one argument is a folder for the client's keys
 """
 
 import asyncio
+import base64
 import io
 import json
 import logging
@@ -58,11 +59,15 @@ class Person:
         sent = await self._client.room_send(room, "m.room.message", content, ignore_unverified_devices=True)
         return str(ok(sent).event_id)
 
-    async def send_encrypted_file(self, room: str, name: str, media_type: str, data: list[int]) -> str:
-        uploaded, keys = await self._client.upload(io.BytesIO(bytes(data)), encrypt=True, filesize=len(data))
+    async def send_encrypted_file(self, room: str, name: str, media_type: str, encoded: str) -> str:
+        data = base64.b64decode(encoded)
+        uploaded, keys = await self._client.upload(io.BytesIO(data), encrypt=True, filesize=len(data))
         file = {**keys, "url": ok(uploaded).content_uri}
         info = {"mimetype": media_type, "size": len(data)}
-        return await self.send(room, {"msgtype": "m.file", "body": name, "file": file, "info": info})
+        content = {"msgtype": "m.file", "body": name, "file": file, "info": info}
+        if media_type.startswith("audio/"):
+            content |= {"msgtype": "m.audio", "org.matrix.msc3245.voice": {}}
+        return await self.send(room, content)
 
     async def next_message(self) -> Json:
         while not self._unread:

@@ -1,13 +1,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::message::User;
 use async_trait::async_trait;
 use baton_protocol::{
     Account, Adapter, AdapterError, Address, Attachment, Capabilities, Connector, Delivery, File, Finding,
     Host, Outgoing, Part, Post, PostId, SendOutcome, UserId,
 };
 use serenity::model::id;
-use serenity::model::user::User;
 
 use crate::directory::Directory;
 use crate::rest::Rest;

@@ -106,7 +106,15 @@ impl Directory {
         let parent = snowflake::parse(&address.channel)?;
         let opens = address.thread.as_deref() == Some(post.as_str());
         let outside = opens && !self.channel(parent).await?.is_forum();
-        Ok((if outside { parent } else { destination(address)? }, snowflake::parse(post.as_str())?))
+        Ok((if outside { parent } else { self.posted_in(address).await? }, snowflake::parse(post.as_str())?))
+    }
+
+    /// Where the bot's posts to `address` are. If its thread could not be made, that is the channel.
+    pub async fn posted_in(&self, address: &Address) -> Result<ChannelId, Failure> {
+        match self.channel(destination(address)?).await {
+            Err(failure) if failure.is_gone() => snowflake::parse(&address.channel),
+            found => Ok(found?.id),
+        }
     }
 
     pub async fn channel(&self, id: ChannelId) -> Result<Channel, Failure> {

@@ -15,12 +15,9 @@ use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use crate::rest::BAD_TOKEN;
-use crate::setup::NO_CONTENT_INTENT;
 
-const INTENTS: GatewayIntents = GatewayIntents::GUILDS
-    .union(GatewayIntents::GUILD_MESSAGES)
-    .union(GatewayIntents::DIRECT_MESSAGES)
-    .union(GatewayIntents::MESSAGE_CONTENT);
+const INTENTS: GatewayIntents =
+    GatewayIntents::GUILDS.union(GatewayIntents::GUILD_MESSAGES).union(GatewayIntents::DIRECT_MESSAGES);
 const TIMEOUT: Duration = Duration::from_secs(20);
 /// A large server arrives as one event.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -34,6 +31,11 @@ pub(crate) struct Session {
     pub seq: u64,
     /// There are posts that this session will not bring, and they have not been read yet.
     pub behind: bool,
+}
+
+pub(crate) enum Start {
+    Resume(Session),
+    Identify { with_content: bool },
 }
 
 pub(crate) struct Dispatch {
@@ -85,22 +87,19 @@ impl<'a> Gateway<'a> {
             .map_err(|reason| AdapterError::Transient(format!("could not reach Discord's gateway: {reason}")))
     }
 
-    /// Resumes `session` or starts a new one, then passes events on until the socket ends.
-    pub async fn run(
-        mut self,
-        token: &Secret,
-        session: Option<Session>,
-        events: mpsc::Sender<Dispatch>,
-    ) -> End {
+    /// Signs in, and then passes events on until the socket ends.
+    pub async fn run(mut self, token: &Secret, start: Start, events: mpsc::Sender<Dispatch>) -> End {
         let token = token.expose();
-        self.seq = session.as_ref().map(|session| session.seq);
-        let signed_in = match session {
-            Some(Session { id, seq, .. }) => {
+        let signed_in = match start {
+            Start::Resume(Session { id, seq, .. }) => {
+                self.seq = Some(seq);
                 self.send(Opcode::Resume, json!({ "token": token, "session_id": id, "seq": seq })).await
             }
-            None => {
+            Start::Identify { with_content } => {
+                let mut intents = INTENTS;
+                intents.set(GatewayIntents::MESSAGE_CONTENT, with_content);
                 let properties = json!({ "os": std::env::consts::OS, "browser": "baton", "device": "baton" });
-                let identify = json!({ "token": token, "intents": INTENTS.bits(), "properties": properties });
+                let identify = json!({ "token": token, "intents": intents.bits(), "properties": properties });
                 self.send(Opcode::Identify, identify).await
             }
         };
@@ -176,7 +175,8 @@ fn closed(code: u16) -> End {
     use close_codes::*;
     match code {
         AUTHENTICATION_FAILED => End::NeedsOperator(BAD_TOKEN.to_owned()),
-        DISALLOWED_GATEWAY_INTENTS => End::NeedsOperator(NO_CONTENT_INTENT.to_owned()),
+        // The next session asks only for what is allowed by then.
+        DISALLOWED_GATEWAY_INTENTS => End::SessionOver,
         SHARDING_REQUIRED => End::NeedsOperator(
             "the bot is in more than the 2,500 servers that one connection serves".to_owned(),
         ),

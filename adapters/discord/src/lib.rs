@@ -1,6 +1,6 @@
 //! Baton's Discord adapter. Start at [`connector`].
 //!
-//! serenity supplies Discord's models and request builders. The two transports are ours:
+//! serenity supplies Discord's ids, permissions and request builders. The two transports are ours:
 //! its client hands events over out of order, signs in again unasked and keeps its session in
 //! memory, and its HTTP client either retries unseen or drops the wait that a 429 asks for.
 
@@ -8,13 +8,16 @@ mod adapter;
 mod catch_up;
 mod cursors;
 mod directory;
+mod extras;
 mod gateway;
 mod guild;
 mod hosts;
 mod identify;
+mod interactions;
 mod limits;
 mod listen;
 mod markup;
+mod message;
 mod posts;
 mod read;
 mod rest;

@@ -3,32 +3,30 @@
 
 use std::time::Duration;
 
-use baton_protocol::{AdapterError, Address, Choice, Event, StateChange};
-use reqwest::Method;
+use crate::gateway::Start;
+use crate::interactions;
+use crate::message::Message;
+use crate::setup::{Application, NO_CONTENT_INTENT};
+use baton_protocol::{AdapterError, Address, Event, StateChange};
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use serenity::builder::CreateInteractionResponse;
-use serenity::model::channel::Message;
-use serenity::model::id::{ChannelId, InteractionId, MessageId};
-use serenity::model::user::User;
+use serenity::model::id::{ChannelId, MessageId};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until};
 
 use crate::adapter::Discord;
 use crate::cursors::Cursors;
 use crate::directory::Channel;
 use crate::gateway::{Dispatch, End, Gateway, Session};
 use crate::rest::unless_refused;
-use crate::{catch_up, hosts, identify, posts, send, snowflake};
+use crate::{catch_up, hosts, identify, posts, snowflake};
 
 const SESSION: &str = "session";
 /// Events that may wait while a catch-up runs. Beyond that the socket stalls, and is resumed.
 const BACKLOG: usize = 10_000;
 /// A gateway that drops every socket at once must not be redialled in a tight loop.
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
-/// Discord takes no answer to a click after this long.
-const CLICK_DEADLINE: Duration = Duration::from_secs(3);
 /// Families of events that our intents bring and that mean nothing to Baton.
 const UNINTERESTING: [&str; 9] = [
     "GUILD_",
@@ -49,15 +47,22 @@ pub(crate) async fn listen(discord: &Discord) -> Result<(), AdapterError> {
     if cursors.floor().is_none() {
         catch_up::begin(discord, &mut cursors).await?;
     }
-    let (gateway, session) = connect(discord).await?;
+    let (gateway, start) = connect(discord).await?;
+    let session = match &start {
+        Start::Resume(session) => Some(session.clone()),
+        Start::Identify { .. } => None,
+    };
     let resuming = session.is_some();
 
-    // The socket is served beside the commits, so that a long catch-up misses no heartbeat.
-    let (sender, receiver) = mpsc::channel(BACKLOG);
-    let socket = gateway.run(&discord.rest.token, session.clone(), sender);
+    // The socket is served beside the commits, so that a long catch-up misses no heartbeat and no click.
+    let ((heard, all), (passed, rest)) = (mpsc::channel(1), mpsc::channel(BACKLOG));
+    let socket = gateway.run(&discord.rest.token, start, heard);
     let mut listener = Listener { discord, cursors, session, live: false };
-    let (end, ()) = tokio::try_join!(async { Ok(socket.await) }, listener.drain(receiver))?;
-
+    let (end, (), ()) = tokio::try_join!(
+        async { Ok(socket.await) },
+        interactions::serve(discord, all, passed),
+        listener.drain(rest)
+    )?;
     match end {
         End::NeedsOperator(reason) => Err(AdapterError::NeedsOperator(reason)),
         End::Dropped(reason) if !listener.live => {
@@ -80,20 +85,24 @@ pub(crate) async fn listen(discord: &Discord) -> Result<(), AdapterError> {
     }
 }
 
-/// A socket, with the session to resume on it if there is one.
-async fn connect(discord: &Discord) -> Result<(Gateway<'_>, Option<Session>), AdapterError> {
+async fn connect(discord: &Discord) -> Result<(Gateway<'_>, Start), AdapterError> {
     let (host, base) = (discord.host.as_ref(), &discord.rest.base);
     let stored = host.get(SESSION).await?.and_then(|value| serde_json::from_slice::<Session>(&value).ok());
     if let Some(session) = stored
         && let Ok(url) = hosts::follow(base, &session.url)
         && let Ok(gateway) = Gateway::open(url, host).await
     {
-        return Ok((gateway, Some(session)));
+        return Ok((gateway, Start::Resume(session)));
     }
+    let application = Application::get(&discord.rest).await?;
+    if !application.may_read_content() {
+        tracing::warn!("{NO_CONTENT_INTENT}");
+    }
+    interactions::register(discord, application.id).await?;
     let url = hosts::follow(base, &identify::gateway_url(discord).await?)?;
     let gateway = Gateway::open(url, host).await?;
     identify::spend(discord).await?;
-    Ok((gateway, None))
+    Ok((gateway, Start::Identify { with_content: application.may_read_content() }))
 }
 
 struct Listener<'a> {
@@ -141,11 +150,11 @@ impl Listener<'_> {
                 }
             }
             "MESSAGE_CREATE" => self.posted(self.parse(&name, data)).await?,
-            // A link preview or a new thread also updates a message.
-            "MESSAGE_UPDATE" if data.get("edited_timestamp").is_none_or(Value::is_null) => {}
+            // A new thread also updates a message.
+            "MESSAGE_UPDATE" if data["edited_timestamp"].is_null() && data["embeds"][0].is_null() => {}
             "MESSAGE_UPDATE" => self.edited(self.parse(&name, data)).await?,
             "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK" => self.deleted(self.parse(&name, data)).await?,
-            "INTERACTION_CREATE" => self.clicked(self.parse(&name, data)).await?,
+            interactions::EVENT => {}
             "CHANNEL_CREATE" | "CHANNEL_UPDATE" | "THREAD_CREATE" | "THREAD_UPDATE" => {
                 self.parse(&name, data)
                     .into_iter()
@@ -173,7 +182,7 @@ impl Listener<'_> {
     async fn edited(&self, message: Option<Message>) -> Result<(), AdapterError> {
         let Some((channel, message)) = self.place(message).await? else { return Ok(()) };
         let Some(mut post) = posts::translate(self.discord, &channel, &message).await? else { return Ok(()) };
-        post.sent_at = message.edited_timestamp.map_or(post.sent_at, posts::time);
+        post.sent_at = post.edited_at.unwrap_or(post.sent_at);
         self.commit(vec![Event::Edited(post)], Vec::new()).await
     }
 
@@ -196,33 +205,6 @@ impl Listener<'_> {
             post: id.to_string().into(),
         };
         self.commit(id.into_iter().chain(ids).map(event).collect(), Vec::new()).await
-    }
-
-    async fn clicked(&self, click: Option<Click>) -> Result<(), AdapterError> {
-        let Some(click) = click else { return Ok(()) };
-        let index = click.data.custom_id.strip_prefix(send::CHOICE).and_then(|index| index.parse().ok());
-        let user = click.member.map(|member| member.user).or(click.user);
-        let (Some(index), Some(user), Some(channel)) = (index, user, self.channel(click.channel_id).await?)
-        else {
-            self.discord.host.skipped("unknown button");
-            return Ok(());
-        };
-        let address = self.discord.directory.address(&channel, None);
-        let choice = Choice::new(address, click.message.id.to_string(), index, posts::author(&user));
-        self.commit(vec![Event::Chosen(choice)], Vec::new()).await?;
-
-        // The click counts either way. Without an answer, Discord only shows it as failed.
-        let route = &format!("interactions/{}/{}/callback", click.id, click.token);
-        let answer = self.discord.rest.write::<IgnoredAny>(
-            Method::POST,
-            route,
-            &CreateInteractionResponse::Acknowledge,
-            &[],
-        );
-        if !matches!(timeout(CLICK_DEADLINE, answer).await, Ok(Ok(_))) {
-            tracing::debug!("a click on Discord was stored, but not acknowledged in time");
-        }
-        Ok(())
     }
 
     async fn channel(&self, id: ChannelId) -> Result<Option<Channel>, AdapterError> {
@@ -257,31 +239,4 @@ struct Deletion {
     id: Option<MessageId>,
     #[serde(default)]
     ids: Vec<MessageId>,
-}
-
-#[derive(Deserialize)]
-struct Click {
-    id: InteractionId,
-    token: String,
-    channel_id: ChannelId,
-    message: Clicked,
-    data: Button,
-    /// In a server. In a DM there is `user`.
-    member: Option<Member>,
-    user: Option<User>,
-}
-
-#[derive(Deserialize)]
-struct Clicked {
-    id: MessageId,
-}
-
-#[derive(Deserialize)]
-struct Button {
-    custom_id: String,
-}
-
-#[derive(Deserialize)]
-struct Member {
-    user: User,
 }

@@ -1,10 +1,11 @@
 //! From Discord's messages to Baton's posts. Every account must read a message alike, since only
 //! the first copy is stored.
 
+use crate::extras;
+use crate::message::{self, Message, User};
+use baton_protocol::Extra;
 use baton_protocol::{Attachment, Author, Mention, Post, Time};
 use serenity::model::Timestamp;
-use serenity::model::channel::{Message, MessageType};
-use serenity::model::user::User;
 
 use crate::adapter::Discord;
 use crate::directory::{Channel, Role};
@@ -17,12 +18,19 @@ pub(crate) async fn translate(
     channel: &Channel,
     message: &Message,
 ) -> Result<Option<Post>, Failure> {
-    use MessageType::{ChatInputCommand, ContextMenuCommand, InlineReply, Regular};
-    if !matches!(message.kind, Regular | InlineReply | ChatInputCommand | ContextMenuCommand) {
+    let Some(mut post) = by_itself(discord, channel, message).await? else { return Ok(None) };
+    if let Some(target) = message.replied_to() {
+        post.extras.extend(by_itself(discord, channel, &target).await?.as_ref().and_then(Extra::replied_to));
+    }
+    Ok(Some(post))
+}
+
+async fn by_itself(discord: &Discord, channel: &Channel, message: &Message) -> Result<Option<Post>, Failure> {
+    if !message.is_written() {
         return Ok(None);
     }
     let roles = match channel.guild_id {
-        Some(guild) if message.content.contains("<@&") => {
+        Some(guild) if message.body.content.contains("<@&") => {
             unless_refused(discord.directory.roles(guild).await)?
         }
         _ => None,
@@ -33,18 +41,18 @@ pub(crate) async fn translate(
         roles: roles.as_deref().unwrap_or_default(),
         channel: &channel_name,
     };
-    let (text, mentions) = names.resolve(&message.content);
+    let (text, mentions) = names.resolve(&message.body.content);
 
     let mut author = author(&message.author);
     author.is_bot |= message.webhook_id.is_some();
     let address = discord.directory.address(channel, Some(message.id));
     let sent_at = snowflake::time(message.id.get());
-    let mut post =
-        Post::new(message.id.to_string(), address, author, with_enclosures(text, message), sent_at);
+    let mut post = Post::new(message.id.to_string(), address, author, text.trim(), sent_at);
     post.mentions = mentions;
-    post.attachments = message.attachments.iter().map(|file| attachment(message, file)).collect();
-    post.continues =
-        message.kind == InlineReply || channel.is_thread() && channel.id.get() != message.id.get();
+    post.attachments = message.files().map(|file| attachment(message, file)).collect();
+    post.extras = extras::of(message);
+    post.edited_at = message.edited_timestamp.as_ref().and_then(|time| time.parse().ok());
+    post.continues = message.is_reply() || channel.is_thread() && channel.id.get() != message.id.get();
     Ok(Some(post))
 }
 
@@ -62,25 +70,14 @@ pub(crate) fn time(timestamp: Timestamp) -> Time {
 }
 
 /// Its URL expires, so the handle names the message, from which a fresh one can be had.
-fn attachment(message: &Message, file: &serenity::model::channel::Attachment) -> Attachment {
+fn attachment(message: &Message, file: &message::Attachment) -> Attachment {
     let media_type = file.content_type.as_deref().and_then(|full| full.split(';').next());
     let handle = format!("{}/{}/{}", message.channel_id, message.id, file.id);
     let mut attachment =
         Attachment::new(&file.filename, media_type.unwrap_or("application/octet-stream"), handle);
-    attachment.size = Some(file.size.into());
+    attachment.size = Some(file.size);
+    attachment.is_voice = message.is_voice() && message.message_snapshots.is_empty();
     attachment
-}
-
-/// A forwarded message has no content of its own, and neither have most alerts from other bots.
-fn with_enclosures(text: String, message: &Message) -> String {
-    let forwarded = message.message_snapshots.iter().map(|snapshot| snapshot.content.clone());
-    let embeds = message.embeds.iter().filter(|_| text.is_empty()).flat_map(|embed| {
-        let fields = embed.fields.iter().map(|field| format!("{}: {}", field.name, field.value));
-        embed.title.clone().into_iter().chain(embed.description.clone()).chain(fields)
-    });
-    let quoted: String =
-        forwarded.chain(embeds).map(|part| format!("\n> {}", part.replace('\n', "\n> "))).collect();
-    (text + &quoted).trim().to_owned()
 }
 
 struct Names<'a> {

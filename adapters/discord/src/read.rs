@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use crate::message::Message;
 use baton_protocol::{Address, Attachment, Delivery, File, Part, Post, PostId};
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::model::channel::Message;
 use serenity::model::id::{AttachmentId, ChannelId, MessageId};
 
 use crate::adapter::Discord;
@@ -26,8 +26,8 @@ pub(crate) async fn thread(
     let opener = address.thread.as_deref().map(PostId::from);
     if opener.as_ref() == Some(post) {
         // Before its thread exists, a post's only context is the message that it replies to.
-        let replied_to = fetch(discord, address, post).await?.referenced_message;
-        return Ok(translate(discord, replied_to.as_deref()).await?.into_iter().take(limit).collect());
+        let replied_to = fetch(discord, address, post).await?.replied_to();
+        return Ok(translate(discord, replied_to.as_ref()).await?.into_iter().take(limit).collect());
     }
     let opening = match &opener {
         Some(opener) if limit > 0 => unless_refused(fetch(discord, address, opener).await)?,
@@ -39,7 +39,8 @@ pub(crate) async fn thread(
     let mut latest = Vec::new();
     let mut pages = Pages::before(discord, destination(address)?, snowflake::parse(post.as_str())?);
     while latest.len() < wanted
-        && let Some(page) = pages.next().await?
+        && let Some(page) =
+            pages.next().await.or_else(|failure| if failure.is_gone() { Ok(None) } else { Err(failure) })?
     {
         for message in &page.messages {
             let post = translate(discord, Some(message)).await?;
@@ -53,13 +54,12 @@ pub(crate) async fn thread(
 /// History does not show a message's nonce, so a lost one is known by its author and content.
 pub(crate) async fn find_sent(discord: &Discord, delivery: &Delivery) -> Result<Option<PostId>, Failure> {
     let since = snowflake::before(delivery.first_tried - CLOCK_SKEW);
-    let mut pages = Pages::after(discord, destination(&delivery.address)?, since);
+    let mut pages = Pages::after(discord, discord.directory.posted_in(&delivery.address).await?, since);
     let mut found = None;
     loop {
         let page = match pages.next().await {
             Ok(Some(page)) => page,
             Ok(None) => return Ok(found),
-            // Not even the thread was made.
             Err(failure) if failure.is_gone() => return Ok(None),
             Err(failure) => return Err(failure),
         };
@@ -74,10 +74,11 @@ pub(crate) async fn find_sent(discord: &Discord, delivery: &Delivery) -> Result<
 
 fn says(message: &Message, part: &Part) -> bool {
     // Discord trims white space and rewrites file names.
-    let sizes = message.attachments.iter().map(|file| file.size as usize);
-    message.content.split_whitespace().eq(part.text.split_whitespace())
+    let sizes = message.body.attachments.iter().map(|file| file.size as usize);
+    let rows = message.body.components.as_array().into_iter().flatten();
+    message.body.content.split_whitespace().eq(part.text.split_whitespace())
         && sizes.eq(part.files.iter().map(|file| file.bytes.len()))
-        && message.components.iter().map(|row| row.components.len()).sum::<usize>() == part.choices.len()
+        && rows.filter_map(|row| row["components"].as_array()).flatten().count() == part.choices.len()
 }
 
 pub(crate) async fn download(
@@ -95,9 +96,9 @@ pub(crate) async fn download(
     let file_id: AttachmentId = snowflake::parse(id())?;
 
     let message: Message = discord.rest.get(route, &[]).await?;
-    let file = message.attachments.iter().find(|file| file.id == file_id);
+    let file = message.files().find(|file| file.id == file_id);
     let file = file.ok_or_else(|| Failure::refused("the file has been removed from its post"))?;
-    if u64::from(file.size) > max_bytes {
+    if file.size > max_bytes {
         return Err(too_large(max_bytes));
     }
     let bytes = discord.rest.download(&file.url, max_bytes).await?;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::message::Message;
 use baton_protocol::{AdapterError, Address, Delivery, Part, PostId, SendOutcome};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
@@ -11,7 +12,7 @@ use serenity::builder::{
     CreateActionRow, CreateAllowedMentions, CreateButton, CreateMessage, CreateThread, EditMessage,
 };
 use serenity::model::application::ButtonStyle;
-use serenity::model::channel::{Message, MessageFlags, MessageReference, Nonce};
+use serenity::model::channel::{MessageFlags, MessageReference, Nonce};
 use serenity::model::id::{ChannelId, MessageId, UserId};
 
 use crate::adapter::Discord;
@@ -24,6 +25,8 @@ pub(crate) const CHOICE: &str = "choice:";
 const BUTTONS_PER_ROW: usize = 5;
 const MAX_THREAD_NAME: usize = 80;
 const THREAD_EXISTS: u32 = 160_004;
+/// No permission, too many active threads, and a name that AutoMod blocks.
+const NO_THREAD: [u32; 3] = [50_013, 160_006, 200_001];
 
 #[derive(Deserialize)]
 struct Created {
@@ -48,7 +51,7 @@ pub(crate) async fn send(discord: &Discord, delivery: &Delivery) -> SendOutcome 
 
 async fn post(discord: &Discord, delivery: &Delivery) -> Result<Created, Failure> {
     let Delivery { address, part, .. } = delivery;
-    let channel_id = destination(address)?;
+    let mut channel_id = destination(address)?;
     let mut message = CreateMessage::new()
         .content(&part.text)
         .components(buttons(part))
@@ -56,21 +59,26 @@ async fn post(discord: &Discord, delivery: &Delivery) -> Result<Created, Failure
         .flags(MessageFlags::SUPPRESS_EMBEDS)
         .nonce(Nonce::String(delivery.key.to_string()))
         .enforce_nonce(true);
-    if address.thread.is_some() {
-        open_thread(discord, snowflake::parse(&address.channel)?, channel_id).await.map_err(|failure| {
-            match failure {
-                // Whatever became of the thread, the message has not left.
-                Failure::Unknown(reason) => Failure::Unreachable(reason),
-                other => other,
+    let mut question = delivery
+        .in_reply_to
+        .as_ref()
+        .filter(|_| address.thread.is_none() && !address.is_direct())
+        .map(PostId::as_str);
+    if let Some(thread) = &address.thread {
+        let parent = snowflake::parse(&address.channel)?;
+        match open_thread(discord, parent, channel_id).await {
+            Err(Failure::Refused { code, .. }) if NO_THREAD.contains(&code) => {
+                (channel_id, question) = (parent, Some(thread.as_str()))
             }
-        })?;
-    } else if let Some(cause) = delivery.in_reply_to.as_ref()
-        && !address.is_direct()
-        && let Ok(cause) = snowflake::parse::<MessageId>(cause.as_str())
-    {
-        // With no thread to tie them together, the answer points at its question.
-        message =
-            message.reference_message(MessageReference::from((channel_id, cause)).fail_if_not_exists(false));
+            // Whatever became of the thread, the message has not left.
+            Err(Failure::Unknown(reason)) => return Err(Failure::Unreachable(reason)),
+            opened => opened?,
+        }
+    }
+    // With no thread to tie them together, the answer points at its question.
+    if let Some(Ok(question)) = question.map(snowflake::parse::<MessageId>) {
+        message = message
+            .reference_message(MessageReference::from((channel_id, question)).fail_if_not_exists(false));
     }
     discord.rest.write(Method::POST, &format!("channels/{channel_id}/messages"), &message, &part.files).await
 }
@@ -166,7 +174,7 @@ pub(crate) async fn open_direct(
     Ok(discord.directory.address(&channel, None))
 }
 
-fn no_pings() -> CreateAllowedMentions {
+pub(crate) fn no_pings() -> CreateAllowedMentions {
     CreateAllowedMentions::new().replied_user(false)
 }
 

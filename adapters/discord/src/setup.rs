@@ -1,19 +1,21 @@
 //! What `baton connect` and `baton doctor` need. Nothing here writes, or opens the gateway.
 
+use crate::message::User;
+use crate::rest::Failure;
 use baton_protocol::{AdapterError, Finding};
 use serde::Deserialize;
 use serenity::model::Permissions;
 use serenity::model::application::ApplicationFlags;
 use serenity::model::id::ApplicationId;
-use serenity::model::user::User;
 use url::Url;
 
 use crate::Settings;
 use crate::guild::Guild;
 use crate::rest::Rest;
 
-pub(crate) const NO_CONTENT_INTENT: &str = "the Message Content intent is off. Switch it on in the developer \
-                                            portal, under Bot, Privileged Gateway Intents";
+pub(crate) const NO_CONTENT_INTENT: &str = "the Message Content intent is off, so the bot reads only DMs and the posts \
+                                            that mention it. Switch it on in the developer portal, under Bot, \
+                                            Privileged Gateway Intents";
 
 /// With their names in Discord's settings.
 const NEEDED: [(Permissions, &str); 8] = [
@@ -28,17 +30,29 @@ const NEEDED: [(Permissions, &str); 8] = [
 ];
 
 #[derive(Deserialize)]
-struct Application {
-    id: ApplicationId,
+pub(crate) struct Application {
+    pub id: ApplicationId,
     #[serde(default)]
     flags: ApplicationFlags,
     interactions_endpoint_url: Option<String>,
 }
 
+impl Application {
+    pub async fn get(rest: &Rest) -> Result<Self, Failure> {
+        rest.get("oauth2/applications/@me", &[]).await
+    }
+
+    pub fn may_read_content(&self) -> bool {
+        self.flags.intersects(
+            ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED,
+        )
+    }
+}
+
 /// The page on which a server's manager adds the bot, with the permissions that it needs.
 /// Asks Discord for the application's id, and so also checks the token.
 pub async fn invite_link(settings: &Settings) -> Result<Url, AdapterError> {
-    let application = Rest::new(settings)?.get("oauth2/applications/@me", &[]).await?;
+    let application = Application::get(&Rest::new(settings)?).await?;
     Ok(invitation(settings, &application))
 }
 
@@ -63,17 +77,15 @@ async fn examine(settings: &Settings, findings: &mut Vec<Finding>) -> Result<(),
     let me: User = rest.get("users/@me", &[]).await?;
     findings.push(Finding::ok(format!("signed in as {} ({})", me.name, me.id)));
 
-    let application: Application = rest.get("oauth2/applications/@me", &[]).await?;
-    let content =
-        ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
-    findings.push(if application.flags.intersects(content) {
+    let application = Application::get(&rest).await?;
+    findings.push(if application.may_read_content() {
         Finding::ok("the Message Content intent is on")
     } else {
-        Finding::problem(NO_CONTENT_INTENT)
+        Finding::warning(NO_CONTENT_INTENT)
     });
     if application.interactions_endpoint_url.as_ref().is_some_and(|url| !url.is_empty()) {
         findings.push(Finding::problem(
-            "clicks on buttons go elsewhere. Clear the Interactions Endpoint URL in the developer portal",
+            "commands and clicks on buttons go elsewhere. Clear the Interactions Endpoint URL in the developer portal",
         ));
     }
 

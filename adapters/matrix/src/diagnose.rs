@@ -1,4 +1,5 @@
-//! What `baton doctor` says. The connection may be live elsewhere, so no key or state is touched.
+//! What `baton doctor` says. The connection may be live elsewhere, so no key is touched, nor any state
+//! that it has.
 
 use baton_protocol::{AdapterError, Finding, Host};
 use serde_json::Value;
@@ -51,7 +52,8 @@ async fn examine(
         rooms(&signed_in, &session, findings).await
     };
     let result = result.await;
-    if is_on_trial {
+    // Synapse allows five logins in a row, and then one in five minutes.
+    if is_on_trial && !host.keep_login(vec![session.to_store()]).await.unwrap_or(false) {
         session.sign_out(&api).await?;
     }
     result

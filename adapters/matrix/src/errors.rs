@@ -15,6 +15,10 @@ pub fn from_status(status: u16, code: &str, message: &str, wait: Option<Duration
     let reason: String = format!("{status} {code} {message}").trim().chars().take(LONGEST_REASON).collect();
     match status {
         429 => AdapterError::RateLimited(wait.unwrap_or(USUAL_WAIT).min(LONGEST_WAIT)),
+        // The login is good again once the account is unlocked, and a new one would lose its keys.
+        401 if code == "M_USER_LOCKED" => {
+            AdapterError::Transient("the homeserver's admin has locked this account".into())
+        }
         401 => AdapterError::NeedsOperator(format!(
             "the homeserver no longer accepts this login ({reason}); run `baton connect matrix` again"
         )),

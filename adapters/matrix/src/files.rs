@@ -24,6 +24,7 @@ pub fn attachment(content: &Value) -> Option<Attachment> {
     let mut attachment =
         Attachment::new(name, content["info"]["mimetype"].as_str().unwrap_or(ANY_TYPE), handle);
     attachment.size = content["info"]["size"].as_u64();
+    attachment.is_voice = ["m.voice", "org.matrix.msc3245.voice"].iter().any(|key| content[key].is_object());
     Some(attachment)
 }
 

@@ -42,9 +42,13 @@ impl Session {
             let keys = host.scan(&prefix).await?.into_iter().map(|(key, _)| key);
             changes.extend(keys.filter(|key| !is_kept(key)).map(StateChange::delete));
         }
-        changes.push(StateChange::put_secret(state::SESSION, state::encode(&session)));
+        changes.push(session.to_store());
         host.commit(Vec::new(), changes).await?;
         Ok(session)
+    }
+
+    pub fn to_store(&self) -> StateChange {
+        StateChange::put_secret(state::SESSION, state::encode(self))
     }
 
     pub async fn stored(settings: &Settings, host: &dyn Host) -> Result<Option<Self>, AdapterError> {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::stream::Streams;
 use async_trait::async_trait;
 use baton_protocol::{
     Account, Adapter, AdapterError, Address, Attachment, Capabilities, File, Host, Outgoing, Part, Post,
@@ -20,6 +21,7 @@ use crate::socket::Socket;
 use crate::spool::Spool;
 use crate::{Delivery, Settings, emoji, events_api, markup};
 
+pub const AGENT_SCOPE: &str = "assistant:write";
 /// How long live events wait for the older ones that catching up may find.
 const HEAD_START: Duration = Duration::from_secs(10);
 /// Slack gives up on an event after five minutes, and says nothing of it.
@@ -31,6 +33,7 @@ pub struct Slack {
     pub me: Identity,
     pub people: People,
     pub spool: Spool,
+    pub streams: Streams,
     delivery: Delivery,
 }
 
@@ -66,7 +69,7 @@ impl Slack {
         let scopes = headers.get("x-oauth-scopes").and_then(|scopes| scopes.to_str().ok());
         me.scopes = scopes.map(|scopes| scopes.split(',').map(|scope| scope.trim().to_owned()).collect());
         let (spool, delivery) = (Spool::new(host.clone()), settings.delivery.clone());
-        Ok(Self { api, host, me, people: People::default(), spool, delivery })
+        Ok(Self { api, host, me, people: People::default(), spool, streams: Streams::default(), delivery })
     }
 
     pub fn address(&self, channel: &str) -> Address {
@@ -76,9 +79,9 @@ impl Slack {
     }
 
     /// Makes a call whose answer does not matter, and for which `done` is as good as success.
-    async fn ensure(&self, method: &str, form: &[(&str, &str)], done: &str) -> Result<(), AdapterError> {
+    async fn ensure(&self, method: &str, form: &[(&str, &str)], done: &str) -> Result<(), Failure> {
         match self.api.call::<IgnoredAny>(method, form).await {
-            Err(failure) if !failure.is(done) => Err(failure.into()),
+            Err(failure) if !failure.is(done) => Err(failure),
             _ => Ok(()),
         }
     }
@@ -95,6 +98,7 @@ impl Adapter for Slack {
         // A status lapses after two minutes, and `chat.update` is allowed 50 times a minute.
         capabilities.working_every = Some(Duration::from_secs(90));
         capabilities.edit_every = Some(Duration::from_secs(2));
+        capabilities.streams = true;
         capabilities.tells_readers = true;
         capabilities.reactions = !self.me.lacks("reactions:write");
         capabilities
@@ -108,8 +112,14 @@ impl Adapter for Slack {
             Delivery::EventsApi { .. } => None,
         };
         let receive = async {
-            let Some(socket) = socket else { return std::future::pending().await };
-            socket.receive(self).await
+            let (Some(mut socket), Delivery::SocketMode { app_token }) = (socket, &self.delivery) else {
+                return std::future::pending().await;
+            };
+            // Slack asks for a new socket every few hours. The old one is open until then, so nothing is missed.
+            loop {
+                socket.receive(self).await?;
+                socket = Socket::open(&self.api, app_token).await?;
+            }
         };
         let caught_up = Notify::new();
         let catch_up = async {
@@ -144,6 +154,7 @@ impl Adapter for Slack {
     async fn send(&self, delivery: &baton_protocol::Delivery) -> SendOutcome {
         let sent = match delivery.part.files.first() {
             Some(file) => self.share_file(delivery, file).await,
+            None if delivery.part.draft.is_some() => self.start_stream(delivery).await,
             None => self.post(delivery).await,
         };
         sent.map_or_else(SendOutcome::from, SendOutcome::Sent)
@@ -175,26 +186,34 @@ impl Adapter for Slack {
     }
 
     async fn edit(&self, address: &Address, post: &PostId, part: &Part) -> Result<(), AdapterError> {
-        Ok(self.update(address, post, part).await?)
+        Ok(self.revise(address, post, part).await?)
     }
 
     async fn delete(&self, address: &Address, post: &PostId) -> Result<(), AdapterError> {
         let form = [("channel", address.channel.as_str()), ("ts", post.as_str())];
-        self.ensure("chat.delete", &form, "message_not_found").await
+        Ok(self
+            .unless_streaming(address, post, || self.ensure("chat.delete", &form, "message_not_found"))
+            .await?)
     }
 
     async fn react(&self, address: &Address, post: &PostId, emoji: &str) -> Result<(), AdapterError> {
         let name = emoji::name(emoji).ok_or_else(|| AdapterError::Refused("that is not one emoji".into()))?;
         let form = [("channel", address.channel.as_str()), ("timestamp", post.as_str()), ("name", name)];
-        self.ensure("reactions.add", &form, "already_reacted").await
+        Ok(self.ensure("reactions.add", &form, "already_reacted").await?)
     }
 
     async fn show_working(&self, address: &Address, working: bool) -> Result<(), AdapterError> {
         // A status belongs to a thread, and the Web API has no other sign of typing.
         let Some(thread) = &address.thread else { return Ok(()) };
-        let status = if working { "is working…" } else { "" };
+        // Only an app that is declared as an agent has sessions, and with them the Stop button.
+        let (method, status) = match (self.me.lacks(AGENT_SCOPE), working) {
+            (false, true) => ("agents.sessions.setStatus", "processing"),
+            (false, false) => ("agents.sessions.setStatus", "active"),
+            (true, true) => ("assistant.threads.setStatus", "is working…"),
+            (true, false) => ("assistant.threads.setStatus", ""),
+        };
         let form = [("channel_id", address.channel.as_str()), ("thread_ts", thread), ("status", status)];
-        match self.api.call::<IgnoredAny>("assistant.threads.setStatus", &form).await {
+        match self.api.call::<IgnoredAny>(method, &form).await {
             Ok(_) => {}
             Err(Failure::Refused { reason, .. }) => tracing::debug!(%reason, "no status is shown"),
             Err(failure) => return Err(failure.into()),

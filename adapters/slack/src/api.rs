@@ -139,6 +139,10 @@ fn classify(method: &str, setting: &str, code: String, needed: &str, headers: &H
         "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
             return Failure::Unknown(format!("Slack failed at {method}: {code}"));
         }
+        // The workspace is being moved into an organisation, and is back within minutes.
+        "team_added_to_org" | "org_login_required" => {
+            return Failure::Unsent(format!("Slack is not ready for {method}: {code}"));
+        }
         "invalid_auth"
         | "not_authed"
         | "token_revoked"

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::extras;
 use baton_protocol::{AdapterError, Attachment, Author, Choice, Event, Mention, Post, StateChange};
 
 use crate::adapter::Slack;
@@ -35,7 +36,7 @@ impl Slack {
         &self,
         signal: Signal,
         changes: &mut Vec<StateChange>,
-    ) -> Result<Option<Event>, Failure> {
+    ) -> Result<Option<Event>, AdapterError> {
         Ok(Some(match signal {
             Signal::Posted { channel, message } => {
                 if self.is_mentioned_in(&message) {
@@ -45,7 +46,7 @@ impl Slack {
             }
             Signal::Edited { channel, message } => {
                 let mut post = self.to_post(&channel, &message).await?;
-                post.sent_at = message.edited.map_or_else(|| self.api.now(), |edit| edit.ts.time());
+                post.sent_at = post.edited_at.unwrap_or(post.sent_at);
                 Event::Edited(post)
             }
             Signal::Deleted { channel, ts } => {
@@ -54,6 +55,16 @@ impl Slack {
             Signal::Clicked { channel, ts, user, index } => {
                 let author = self.author(&user).await?;
                 Event::Chosen(Choice::new(self.address(&channel), ts.as_str(), index, author))
+            }
+            Signal::Stopped { channel, thread, user, ts } => {
+                let address = self.address(&channel).in_thread(thread.as_str());
+                let mut post = Post::new(ts.as_str(), address, self.author(&user).await?, "!stop", ts.time());
+                post.mentions.push(Mention::new(self.me.user_id.as_str(), ""));
+                Event::Posted(post)
+            }
+            Signal::Home(visit) => {
+                self.show_home(visit).await?;
+                return Ok(None);
             }
             Signal::Spoke { channel, thread } => {
                 changes.push(self.follow(&channel, &thread));
@@ -79,14 +90,16 @@ impl Slack {
             names.insert(user, name);
         }
         let author = self.author_of(message).await?;
-        let mut text = markup::decode(message.text(), &names);
-        if author.is_bot {
-            append_cards(&mut text, message);
-        }
+        let text = markup::decode(message.text(), &names);
 
         let mut post = Post::new(message.ts.as_str(), address, author, text, message.ts.time());
         post.mentions = mentions;
-        post.attachments = message.files.iter().filter_map(attachment).collect();
+        post.extras = extras::of(message, &post.text);
+        // What is said in a forwarded clip is somebody else's.
+        let forwarded = extras::forwarded_files(message).map(|file| FileStub { subtype: None, ..file });
+        post.attachments =
+            message.files.iter().cloned().chain(forwarded).filter_map(|file| attachment(&file)).collect();
+        post.edited_at = message.edited.as_ref().map(|edit| edit.ts.time());
         post.continues = message.is_reply();
         Ok(post)
     }
@@ -102,19 +115,6 @@ impl Slack {
     }
 }
 
-/// Only for bots: the cards on a person's post are previews, whose words are not that person's.
-fn append_cards(text: &mut String, message: &Message) {
-    for card in &message.attachments {
-        for words in [&card.title, if card.text.is_some() { &card.text } else { &card.fallback }] {
-            let Some(words) = words else { continue };
-            if !text.is_empty() {
-                text.push('\n');
-            }
-            text.push_str(&markup::decode(words, &HashMap::new()));
-        }
-    }
-}
-
 fn attachment(file: &FileStub) -> Option<Attachment> {
     if matches!(file.mode.as_deref(), Some("tombstone" | "hidden_by_limit")) {
         return None;
@@ -122,5 +122,6 @@ fn attachment(file: &FileStub) -> Option<Attachment> {
     let media_type = file.mimetype.as_deref().unwrap_or("application/octet-stream");
     let mut attachment = Attachment::new(file.name.as_ref().unwrap_or(&file.id), media_type, &file.id);
     attachment.size = file.size;
+    attachment.is_voice = file.subtype.as_deref() == Some("slack_audio");
     Some(attachment)
 }

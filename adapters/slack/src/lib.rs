@@ -9,9 +9,11 @@ mod api;
 mod catch_up;
 mod emoji;
 mod events_api;
+mod extras;
 mod files;
 mod hearing;
 mod history;
+mod home;
 mod markup;
 mod message;
 mod payload;
@@ -21,6 +23,7 @@ mod readers;
 mod setup;
 mod socket;
 mod spool;
+mod stream;
 
 use std::sync::Arc;
 

@@ -1,19 +1,26 @@
-//! Slack's mrkdwn, written and read.
+//! Slack's two markups. A model's answer goes as the Markdown that it is, wherever that fits one post. All else
+//! is written in mrkdwn, and messages are read from it.
 
 use std::collections::{HashMap, HashSet};
 
 use baton_markup::{Dialect, Document, Emphasis};
+use baton_protocol::Draft;
 use baton_protocol::{Outgoing, Part};
 
 /// The most that `chat.update` takes. Counted in bytes, which is safe however Slack counts.
 const MAX_TEXT: usize = 4000;
 /// A post with buttons shows its text in a section block.
 const MAX_SECTION: usize = 3000;
+/// Of Markdown in one message, in characters.
+const MAX_MARKDOWN: usize = 12_000;
 const MAX_LABEL: usize = 75;
 /// mrkdwn has no escape for its marks, but a mark opens nothing in the middle of a word.
 const SOFT_HYPHEN: char = '\u{ad}';
 
 pub fn render(message: &Outgoing) -> Vec<Part> {
+    if let Some(draft) = &message.draft {
+        return Vec::from_iter(stream_part(message, draft));
+    }
     let mut document =
         if message.markdown { Document::markdown(&message.text) } else { Document::plain(&message.text) };
     let mut choices = message.choices.clone();
@@ -31,7 +38,16 @@ pub fn render(message: &Outgoing) -> Vec<Part> {
     let mut texts = Vec::new();
     if !document.is_empty() {
         let pieces = signed(document).render_split(&Mrkdwn, |text| text.len() <= limit);
-        texts.extend(pieces.into_iter().map(Part::text));
+        let is_one_post =
+            message.markdown && (choices.is_empty() || (choices == message.choices && pieces.len() == 1));
+        match markdown(message, &message.text).filter(|_| is_one_post) {
+            Some(markdown) => {
+                let mut part = Part::text(pieces.join("\n"));
+                part.rich = Some(markdown);
+                texts.push(part);
+            }
+            None => texts.extend(pieces.into_iter().map(Part::text)),
+        }
     }
     let mut files: Vec<_> = message.files.iter().cloned().map(Part::file).collect();
     for file in &mut files {
@@ -45,6 +61,32 @@ pub fn render(message: &Outgoing) -> Vec<Part> {
         }
         _ => [texts, files].concat(),
     }
+}
+
+fn stream_part(message: &Outgoing, draft: &Draft) -> Option<Part> {
+    // An unfinished word may yet become an address or a ping, which would change what has been sent.
+    let settled = message.text.trim_end_matches(|c: char| c.is_ascii_graphic()).trim_end();
+    let words = if settled.is_empty() { draft.steps.last()? } else { settled };
+    let mut part = Part::text(escape(&format!("{words} …")));
+    part.rich = Some(if settled.is_empty() { String::new() } else { markdown(message, settled)? });
+    part.draft = Some(draft.clone());
+    Some(part)
+}
+
+/// `None` if it is too long. A space of no width breaks up whatever would ping.
+fn markdown(message: &Outgoing, text: &str) -> Option<String> {
+    let speaker = message.speaker.as_ref().map(|name| format!("**{}:**\n\n", name.replace('*', "")));
+    let mut written = speaker.unwrap_or_default() + text;
+    for ping in ["<@", "<!", "<#", "(@", "@here", "@channel", "@everyone"] {
+        let (mark, rest) = ping.split_at(1);
+        written = written.replace(ping, &format!("{mark}\u{200b}{rest}"));
+    }
+    (written.chars().count() <= MAX_MARKDOWN).then_some(written)
+}
+
+/// As much as any call takes.
+pub fn start_of(text: &str) -> &str {
+    text.split_at(text.floor_char_boundary(MAX_TEXT)).0
 }
 
 struct Mrkdwn;
@@ -172,7 +214,10 @@ mod tests {
             (r"\*not bold\*", "\u{ad}*not bold*"),
             ("````\n```\n````", "```\n`\u{200b}`\u{200b}`\u{200b}\n```"),
         ] {
-            assert_eq!(render(&message(markdown)), [Part::text(mrkdwn)]);
+            assert_eq!(
+                render(&message(markdown)).into_iter().map(|part| part.text).collect::<Vec<_>>(),
+                [mrkdwn]
+            );
         }
     }
 

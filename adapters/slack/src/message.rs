@@ -17,9 +17,11 @@ pub struct Message {
     pub text: Option<String>,
     #[serde(default)]
     pub files: Vec<FileStub>,
-    /// Not files, but the cards in which alerts and other integrations put their words.
+    /// Not files, but cards: forwards, previews, pasted tables and alerts.
     #[serde(default)]
-    pub attachments: Vec<Card>,
+    pub attachments: Vec<serde_json::Value>,
+    #[serde(default)]
+    pub blocks: Vec<serde_json::Value>,
     pub edited: Option<Edit>,
     pub latest_reply: Option<Ts>,
     #[serde(default)]
@@ -64,13 +66,8 @@ pub struct FileStub {
     pub mimetype: Option<String>,
     pub size: Option<u64>,
     pub mode: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Card {
-    pub title: Option<String>,
-    pub text: Option<String>,
-    pub fallback: Option<String>,
+    /// `slack_audio` for a clip that was recorded in Slack.
+    pub subtype: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -28,11 +28,29 @@ pub enum Signal {
         user: String,
         index: usize,
     },
+    /// The Stop button of the agent view.
+    Stopped {
+        channel: String,
+        thread: Ts,
+        user: String,
+        ts: Ts,
+    },
+    Home(Visit),
     /// This account's own post: no event, but its thread is now worth following.
     Spoke {
         channel: String,
         thread: Ts,
     },
+}
+
+/// A person has opened the app's Home, or pressed a button there.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Visit {
+    pub user: String,
+    /// Their DM with the bot.
+    pub channel: String,
+    /// When the button was pressed, and its command.
+    pub command: Option<(Ts, String)>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,6 +64,7 @@ pub enum Skip {
 pub fn read(payload: &Value, me: &Identity) -> Result<Signal, Skip> {
     match text(&payload["type"])? {
         "event_callback" => event(&payload["event"], me),
+        "block_actions" if payload["view"]["type"] == "home" => press(payload),
         "block_actions" => click(payload),
         other => Err(unknown(other)),
     }
@@ -53,10 +72,24 @@ pub fn read(payload: &Value, me: &Identity) -> Result<Signal, Skip> {
 
 fn event(event: &Value, me: &Identity) -> Result<Signal, Skip> {
     let kind = text(&event["type"])?;
-    if kind != "message" && kind != "app_mention" {
-        return Err(unknown(kind));
+    let field = |name: &str| text(&event[name]).map(str::to_owned);
+    match kind {
+        "message" | "app_mention" => message(field("channel")?, event, me),
+        "app_home_opened" if event["tab"] != "home" => Err(Skip::Quietly),
+        "app_home_opened" => {
+            Ok(Signal::Home(Visit { user: field("user")?, channel: field("channel")?, command: None }))
+        }
+        "agent_session_stopped" => Ok(Signal::Stopped {
+            channel: field("channel")?,
+            thread: parse(&event["thread_ts"])?,
+            user: field("user")?,
+            ts: parse(&event["event_ts"])?,
+        }),
+        _ => Err(unknown(kind)),
     }
-    let channel = text(&event["channel"])?.to_owned();
+}
+
+fn message(channel: String, event: &Value, me: &Identity) -> Result<Signal, Skip> {
     let previous = parse::<Message>(&event["previous_message"]).ok();
     if previous.as_ref().is_some_and(|previous| me.wrote(previous)) {
         return Err(Skip::Quietly);
@@ -90,8 +123,11 @@ fn change(
     if message.is_tombstone() {
         return Ok(Signal::Deleted { channel, ts: message.ts });
     }
-    // Slack also reports a change when it adds a link preview or counts a reply.
-    let same = previous.is_some_and(|old| old.text == message.text && old.files == message.files);
+    // Slack also reports a change when it counts a reply.
+    let same = previous.is_some_and(|old| {
+        (&old.text, &old.files, &old.attachments, &old.blocks)
+            == (&message.text, &message.files, &message.attachments, &message.blocks)
+    });
     if same || me.wrote(&message) || !message.is_post() {
         return Err(Skip::Quietly);
     }
@@ -107,6 +143,15 @@ fn click(payload: &Value) -> Result<Signal, Skip> {
         user: text(&payload["user"]["id"])?.to_owned(),
         index: index.parse().map_err(|_| Skip::Malformed)?,
     })
+}
+
+fn press(payload: &Value) -> Result<Signal, Skip> {
+    let action = &payload["actions"][0];
+    Ok(Signal::Home(Visit {
+        user: text(&payload["user"]["id"])?.to_owned(),
+        channel: text(&payload["view"]["private_metadata"])?.to_owned(),
+        command: Some((parse(&action["action_ts"])?, text(&action["value"])?.to_owned())),
+    }))
 }
 
 /// Kinds become metric labels, so they are kept short and plain.
@@ -134,10 +179,10 @@ mod tests {
     }
 
     #[test]
-    fn a_link_preview_is_not_an_edit() {
+    fn a_change_that_nobody_would_see_is_not_an_edit() {
         let before = json!({"ts": "1.000001", "user": "U1", "text": "<https://example.com>"});
         let mut after = before.clone();
-        after["attachments"] = json!([{"title": "Example"}]);
+        after["reply_count"] = 1.into();
         let change = json!({"type": "message", "subtype": "message_changed", "channel": "C1",
             "message": after, "previous_message": before});
         assert_eq!(read_event(change).unwrap_err(), Skip::Quietly);

@@ -82,6 +82,15 @@ struct User {
     /// A guest in one channel.
     is_ultra_restricted: bool,
     is_stranger: bool,
+    tz: Option<String>,
+    enterprise_user: Option<Enterprise>,
+}
+
+/// On Enterprise Grid, `team_id` is only one of a person's workspaces.
+#[derive(Deserialize)]
+struct Enterprise {
+    #[serde(default)]
+    teams: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,7 +108,10 @@ impl User {
             return Author::bot(id, name);
         }
         let mut author = Author::person(id, name);
-        author.is_member = self.team_id.as_deref() == Some(team)
+        let mut teams =
+            self.team_id.into_iter().chain(self.enterprise_user.into_iter().flat_map(|it| it.teams));
+        author.timezone = self.tz;
+        author.is_member = teams.any(|own| own == team)
             && !(self.deleted || self.is_restricted || self.is_ultra_restricted || self.is_stranger);
         author
     }

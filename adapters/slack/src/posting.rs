@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use crate::markup;
+use crate::message::Message;
 use baton_protocol::{Address, Delivery, Part, PostId};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
@@ -29,18 +32,15 @@ impl Slack {
         let Delivery { address, part, key, .. } = delivery;
         // Slack has no idempotency key, so the post carries one by which to find it.
         let metadata = json!({"event_type": "baton_post", "event_payload": {"key": key}}).to_string();
-        let blocks = blocks(part).to_string();
         let mut form = vec![
             ("channel", address.channel.as_str()),
-            ("text", &part.text),
             ("metadata", &metadata),
             // A preview has Slack fetch a URL that a model chose, with whatever the model put in it.
             ("unfurl_links", "false"),
             ("unfurl_media", "false"),
         ];
         form.extend(address.thread.as_deref().map(|thread| ("thread_ts", thread)));
-        form.extend((!part.choices.is_empty()).then_some(("blocks", blocks.as_str())));
-        let posted: Posted = self.api.call("chat.postMessage", &form).await?;
+        let posted: Posted = self.write("chat.postMessage", form, part).await?;
 
         // A reply to a post that has been deleted may land at the top level, for all to see.
         if address.thread.is_some() && posted.message.is_some_and(|message| message["thread_ts"].is_null()) {
@@ -54,15 +54,33 @@ impl Slack {
     }
 
     pub async fn update(&self, address: &Address, post: &PostId, part: &Part) -> Result<(), Failure> {
-        // Unlike posting, updating parses names unless told not to, and keeps blocks unless given none.
-        let form = [
-            ("channel", address.channel.as_str()),
-            ("ts", post.as_str()),
-            ("text", &part.text),
-            ("parse", "none"),
-            ("blocks", &blocks(part).to_string()),
-        ];
-        self.api.call::<IgnoredAny>("chat.update", &form).await.map(drop)
+        // Unlike posting, updating parses names unless told not to.
+        let form = vec![("channel", address.channel.as_str()), ("ts", post.as_str()), ("parse", "none")];
+        self.write::<IgnoredAny>("chat.update", form, part).await.map(drop)
+    }
+
+    /// Slack turns Markdown into blocks, and refuses what makes too many. Its own markup then has to do.
+    async fn write<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        form: Vec<(&str, &str)>,
+        part: &Part,
+    ) -> Result<T, Failure> {
+        let attempt = async |text: &str, markdown: Option<&str>| {
+            // An update keeps the blocks unless it is given none.
+            let blocks = blocks(part, markdown).to_string();
+            self.api.call(method, &[&form[..], &[("text", text), ("blocks", &blocks)]].concat()).await
+        };
+        let Some(markdown) = part.rich.as_deref().filter(|markdown| !markdown.is_empty()) else {
+            return attempt(&part.text, None).await;
+        };
+        // Beside blocks, the text shows only in notifications.
+        match attempt(markup::start_of(&part.text), Some(markdown)).await {
+            Err(failure) if failure.is("invalid_blocks") || failure.is("msg_blocks_too_long") => {
+                attempt(&part.text, None).await
+            }
+            answer => answer,
+        }
     }
 
     pub async fn find_post(&self, delivery: &Delivery) -> Result<Option<PostId>, Failure> {
@@ -78,9 +96,18 @@ impl Slack {
 
         let mut pages = Pages::new(self, method, &form);
         while let Some(page) = pages.next_messages().await? {
+            // A stream carries no key, so it is the one post of ours that nobody knows of.
+            let is_lost_stream = |message: &Message| {
+                let is_known = delivery.already_sent.iter().any(|post| *post == message.ts.as_str());
+                delivery.part.draft.is_some()
+                    && message.metadata.is_null()
+                    && message.files.is_empty()
+                    && !is_known
+            };
             let mut ours = page.iter().filter(|message| self.me.wrote(message));
-            if let Some(found) = ours.find(|message| message.metadata["event_payload"]["key"] == key.as_str())
-            {
+            if let Some(found) = ours.find(|message| {
+                message.metadata["event_payload"]["key"] == key.as_str() || is_lost_stream(message)
+            }) {
                 return Ok(Some(found.ts.as_str().into()));
             }
         }
@@ -88,10 +115,10 @@ impl Slack {
     }
 }
 
-/// Only choices need blocks. With blocks, Slack shows `text` in notifications alone.
-fn blocks(part: &Part) -> Value {
+fn blocks(part: &Part, markdown: Option<&str>) -> Value {
+    let markdown = markdown.map(|text| json!({"type": "markdown", "text": text}));
     if part.choices.is_empty() {
-        return json!([]);
+        return markdown.into_iter().collect();
     }
     let buttons = part.choices.iter().enumerate().map(|(index, label)| {
         json!({
@@ -102,7 +129,7 @@ fn blocks(part: &Part) -> Value {
     });
     json!([
         // Without `verbatim`, a bare @here becomes a ping.
-        {"type": "section", "text": {"type": "mrkdwn", "text": part.text, "verbatim": true}},
+        markdown.unwrap_or_else(|| json!({"type": "section", "text": {"type": "mrkdwn", "text": part.text, "verbatim": true}})),
         {"type": "actions", "elements": buttons.collect::<Vec<_>>()},
     ])
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::adapter::AGENT_SCOPE;
 use baton_protocol::{AdapterError, Finding, Host};
 use serde_json::json;
 
@@ -27,19 +28,35 @@ const SCOPES: &[(&str, &str)] = &[
     ("users:read", "tell members from guests"),
 ];
 const ESSENTIAL: [&str; 2] = ["chat:write", "users:read"];
-const EVENTS: [&str; 5] = ["app_mention", "message.channels", "message.groups", "message.im", "message.mpim"];
+const EVENTS: [&str; 7] = [
+    "agent_session_stopped",
+    "app_home_opened",
+    "app_mention",
+    "message.channels",
+    "message.groups",
+    "message.im",
+    "message.mpim",
+];
 
 /// The app manifest for `bot`, as JSON to paste into Slack. With `events_url`, the public address
 /// of `/hooks/slack/BOT`, it asks for the Events API; without, for Socket Mode.
-pub fn manifest(bot: &str, description: &str, events_url: Option<&str>) -> String {
+pub fn manifest(
+    bot: &str,
+    display_name: Option<&str>,
+    description: &str,
+    events_url: Option<&str>,
+) -> String {
     let cut = |text: &str, most| text.chars().take(most).collect::<String>();
+    let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
+    let scopes: Vec<&str> = SCOPES.iter().map(|(scope, _)| *scope).chain([AGENT_SCOPE]).collect();
     let mut manifest = json!({
-        "display_information": {"name": cut(bot, 35)},
+        "display_information": {"name": cut(display_name.unwrap_or(bot), 35)},
         "features": {
             "bot_user": {"display_name": cut(bot, 80), "always_online": true},
-            "app_home": {"messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
+            "app_home": {"home_tab_enabled": true, "messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
+            "agent_view": {"agent_description": cut(if description.is_empty() { bot } else { &description }, 300)},
         },
-        "oauth_config": {"scopes": {"bot": SCOPES.iter().map(|(scope, _)| scope).collect::<Vec<_>>()}},
+        "oauth_config": {"scopes": {"bot": scopes}},
         "settings": {
             "event_subscriptions": {"bot_events": EVENTS},
             "interactivity": {"is_enabled": true},
@@ -47,7 +64,6 @@ pub fn manifest(bot: &str, description: &str, events_url: Option<&str>) -> Strin
             "token_rotation_enabled": false,
         },
     });
-    let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
     if !description.is_empty() {
         manifest["display_information"]["description"] = cut(&description, 140).into();
     }
@@ -76,6 +92,9 @@ pub async fn diagnose(settings: &Settings, host: Arc<dyn Host>) -> Vec<Finding> 
     findings.extend(wrong_kind(&slack).map(Finding::problem));
     findings
         .extend(SCOPES.iter().filter(|(scope, _)| me.lacks(scope)).map(missing_scope).map(Finding::problem));
+    if me.lacks(AGENT_SCOPE) {
+        findings.push(Finding::warning("the app has no Stop button and no Home. To add them, give it the manifest that `baton connect slack` prints"));
+    }
     if me.scopes.is_none() {
         findings.push(Finding::warning("the server did not list the token's scopes"));
     }

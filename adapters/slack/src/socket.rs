@@ -49,8 +49,8 @@ impl Socket {
     }
 
     /// Stores and acknowledges events until the socket ends. `Ok` if Slack asked for a new one.
-    pub async fn receive(self, slack: &Slack) -> Result<(), AdapterError> {
-        let mut socket = self.0.ready_chunks(MAX_BATCH);
+    pub async fn receive(&mut self, slack: &Slack) -> Result<(), AdapterError> {
+        let mut socket = (&mut self.0).ready_chunks(MAX_BATCH);
         let mut pinged = false;
         loop {
             let frames = match timeout(QUIET, socket.next()).await {

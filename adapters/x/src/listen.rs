@@ -138,7 +138,7 @@ async fn poll_dms(x: &X) -> Result<(), Failure> {
 fn dm_fields() -> Fields {
     let query = &[
         ("event_types", "MessageCreate"),
-        ("dm_event.fields", "sender_id,dm_conversation_id,created_at,entities,attachments"),
+        ("dm_event.fields", "dm_conversation_id,created_at,entities,attachments"),
         ("expansions", "sender_id,attachments.media_keys"),
         ("media.fields", "url,preview_image_url"),
     ];

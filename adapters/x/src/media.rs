@@ -25,7 +25,10 @@ pub(crate) fn attachment(url: &str) -> Option<Attachment> {
 
 pub(crate) async fn download(api: &Api, attachment: &Attachment, max_bytes: u64) -> Result<File, Failure> {
     let Attachment { name, media_type, handle, .. } = attachment;
-    let source = Url::parse(handle).ok().and_then(|url| Some((source(&url, &api.settings.url)?, url)));
+    let source = Url::parse(handle)
+        .ok()
+        .map(|url| through_api(url, &api.settings.url))
+        .and_then(|url| Some((source(&url, &api.settings.url)?, url)));
     let response = match source {
         Some((Source::Public, url)) => {
             http::exchange(api.client.get(url), api.host.now(), str::to_owned).await?
@@ -38,6 +41,13 @@ pub(crate) async fn download(api: &Api, attachment: &Attachment, max_bytes: u64)
     Ok(File::new(name, media_type, bytes))
 }
 
+/// A DM's image is named by an address that takes no token of ours. The API serves it under the same three ids.
+fn through_api(url: Url, api: &Url) -> Url {
+    let ids = url.path().split_once("/ton/data/dm/").map(|(_, ids)| ids);
+    let served = ids.filter(|_| matches!(url.host_str(), Some("ton.twitter.com" | "ton.x.com")));
+    served.and_then(|ids| api.join(&format!("/2/dm_conversations/media/{ids}")).ok()).unwrap_or(url)
+}
+
 #[derive(Debug, PartialEq)]
 enum Source {
     Public,
@@ -48,7 +58,6 @@ enum Source {
 fn source(url: &Url, api: &Url) -> Option<Source> {
     match (url.scheme(), url.host_str()?) {
         _ if url.origin() == api.origin() => Some(Source::Private),
-        ("https", "ton.twitter.com" | "ton.x.com") => Some(Source::Private),
         ("https", host) if host.ends_with(".twimg.com") => Some(Source::Public),
         _ => None,
     }
@@ -93,13 +102,14 @@ mod tests {
         let api = Url::parse("https://api.x.com").unwrap();
         let cases = [
             ("https://pbs.twimg.com/media/a.jpg", Some(Source::Public)),
-            ("https://ton.x.com/dm/a.jpg", Some(Source::Private)),
+            ("https://ton.x.com/1.1/ton/data/dm/1/2/a.jpg", Some(Source::Private)),
+            ("https://ton.example.org/1.1/ton/data/dm/1/2/a.jpg", None),
             ("http://pbs.twimg.com/media/a.jpg", None),
             ("https://pbs.twimg.com.example.org/a.jpg", None),
             ("http://127.0.0.1/a.jpg", None),
         ];
         for (url, expected) in cases {
-            assert_eq!(source(&Url::parse(url).unwrap(), &api), expected, "{url}");
+            assert_eq!(source(&through_api(Url::parse(url).unwrap(), &api), &api), expected, "{url}");
         }
     }
 }

@@ -116,8 +116,11 @@ async fn replies(x: &X, delivery: &Delivery) -> Result<Vec<String>, Failure> {
 
 /// The account's messages in the conversation since the first try, newest first.
 async fn dms(x: &X, delivery: &Delivery) -> Result<Vec<String>, Failure> {
-    let query =
-        &[("event_types", "MessageCreate"), ("dm_event.fields", "sender_id,dm_conversation_id,created_at")];
+    let query = &[
+        ("event_types", "MessageCreate"),
+        ("dm_event.fields", "dm_conversation_id,created_at"),
+        ("expansions", "sender_id"),
+    ];
     let listing = Listing {
         path: &["dm_conversations", &delivery.address.channel, "dm_events"],
         items: Resource::Dm,

@@ -1,9 +1,14 @@
 //! From X's posts and DMs to Baton's. Does no I/O.
 
+use baton_protocol::Extra;
 use baton_protocol::{Address, Attachment, Author, Event, Mention, Post, Time, UserId};
 
 use crate::wire::{Attachments, DmEvent, Entities, Includes, Tweet, User};
 use crate::{PLATFORM, PUBLIC_CHANNEL, media};
+
+/// What may stand around the words of an opt-out, and the stems of what a person may ask the bot not to do.
+const FILLERS: &str = "please pls just now it to me my posts tweets again anymore ever bot from this thanks";
+const CONTACT: &str = "repl respon answer messag tag mention contact dm talk bother spam tweet comment";
 
 /// What a post in the mentions timeline means. Nothing, if it does not address the bot.
 pub(crate) fn mention(tweet: &Tweet, includes: &Includes, me: &User, now: Time) -> Vec<Event> {
@@ -49,6 +54,9 @@ pub(crate) fn post(tweet: &Tweet, includes: &Includes, address: Address, me: &Us
         }
     }
     post.attachments = images(&tweet.attachments, includes);
+    let polls = includes.polls.iter().filter(|poll| tweet.attachments.poll_ids.contains(&poll.id));
+    post.extras
+        .extend(polls.filter_map(|poll| Extra::poll("", poll.options.iter().map(|option| &option.label))));
     post.continues = tweet.parent().or(tweet.quoted()).is_some();
     post
 }
@@ -68,13 +76,21 @@ pub(crate) fn direct_message(event: &DmEvent, includes: &Includes, me: &User, no
 
 /// Only a post that says nothing else counts: "stop signs are red" is a claim to be checked.
 fn consent(post: &Post) -> Option<Event> {
-    let text = post.text.to_lowercase();
-    let words = text.split_whitespace().map(|word| word.trim_end_matches(['.', ',', '!']));
+    let text = post.text.to_lowercase().replace(['\'', '’'], "");
+    let words =
+        text.split_whitespace().filter(|word| !word.starts_with('@')).flat_map(|word| word.split('-'));
+    let words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let words: Vec<&str> =
-        words.filter(|word| !word.starts_with('@') && !["", "please"].contains(word)).collect();
+        words.filter(|word| !word.is_empty() && !FILLERS.split(' ').any(|it| it == *word)).collect();
+    let is_contact = |verb: &str| CONTACT.split(' ').any(|stem| verb.starts_with(stem));
     let given = match words.as_slice() {
-        ["stop" | "unsubscribe"] | ["opt", "out"] => false,
-        ["start"] => true,
+        ["stop" | "unsubscribe" | "optout"] | ["opt", "out"] | ["leave", "alone"] | ["go", "away"] => false,
+        ["stop" | "quit" | "dont" | "never", verb] | ["do", "not", verb] | ["no", "more", verb]
+            if is_contact(verb) =>
+        {
+            false
+        }
+        ["start"] | ["opt", "in"] => true,
         _ => return None,
     };
     Some(Event::Consent { user: post.author.id.clone(), given })

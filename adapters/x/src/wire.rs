@@ -38,7 +38,7 @@ impl Page {
 
     /// Everything on the page that X bills, given what its items are.
     pub fn billed(&self, items: Resource) -> Vec<(Resource, &str)> {
-        let Includes { users, media, posts } = &self.includes;
+        let Includes { users, media, posts, .. } = &self.includes;
         (self.ids().map(|id| (items, id)))
             .chain(users.iter().map(|user| (Resource::User, user.id.as_str())))
             .chain(media.iter().map(|media| (Resource::Media, media.media_key.as_str())))
@@ -66,6 +66,7 @@ pub(crate) struct Meta {
 pub(crate) struct Includes {
     pub users: Vec<User>,
     pub media: Vec<Media>,
+    pub polls: Vec<Poll>,
     #[serde(alias = "tweets")]
     posts: Vec<Identified>,
 }
@@ -195,6 +196,20 @@ pub(crate) struct Link {
 #[serde(default)]
 pub(crate) struct Attachments {
     pub media_keys: Vec<String>,
+    pub poll_ids: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Poll {
+    pub id: String,
+    pub options: Vec<PollOption>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct PollOption {
+    pub label: String,
 }
 
 #[derive(Deserialize)]
@@ -237,7 +252,7 @@ impl Fields {
                         "author_id,conversation_id,created_at,referenced_tweets,entities,note_tweet,\
                          display_text_range,in_reply_to_user_id,attachments",
                     ),
-                    ("expansions", "author_id,attachments.media_keys"),
+                    ("expansions", "author_id,attachments.media_keys,attachments.poll_ids"),
                     ("media.fields", "url,preview_image_url"),
                 ],
                 most,
@@ -249,7 +264,11 @@ impl Fields {
                         "post.fields",
                         "conversation_id,created_at,entities,note_post,display_text_range,attachments",
                     ),
-                    ("expansions", "author_id,referenced_posts,in_reply_to_user_id,attachments.media_keys"),
+                    (
+                        "expansions",
+                        "author_id,referenced_posts,in_reply_to_user_id,edit_history_post_ids,\
+                         attachments.media_keys,attachments.poll_ids",
+                    ),
                     ("media.fields", "url,preview_image_url"),
                 ],
                 most: most + READ_POST * 2 + READ_USER,

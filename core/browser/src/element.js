@@ -78,6 +78,17 @@
     this.changed(list);
   },
 
+  takesFiles: (field) => field instanceof HTMLInputElement && field.type === "file",
+
+  give(field, name, type, base64) {
+    if (field.disabled) return { problem: "the element is disabled" };
+    const files = new DataTransfer(), bytes = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+    if (field.multiple) for (const earlier of field.files) files.items.add(earlier);
+    files.items.add(new File([bytes], name, { type }));
+    field.files = files.files;
+    this.changed(field);
+  },
+
   changed(field) {
     for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, { bubbles: true }));
   },

@@ -27,7 +27,7 @@ use baton_ports::screen::{Input, SCREEN, Sight};
 use tokio::time::Instant;
 
 use chromium::Chromium;
-pub use messages::{Action, Failure, Page, Request, Response, Text};
+pub use messages::{Action, Failure, Page, Request, Response, Text, Upload};
 use screen::Screen;
 pub use secrets::BoundSecret;
 use secrets::Scrubber;

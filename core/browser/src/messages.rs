@@ -49,6 +49,11 @@ pub enum Action {
         element: String,
         option: String,
     },
+    /// Gives the file to a file field, or to the button that asks for one.
+    Upload {
+        element: String,
+        file: Upload,
+    },
     /// Such as `Enter` or `Shift+Tab`.
     Press {
         key: String,
@@ -86,6 +91,14 @@ pub enum Action {
     StartRecording,
     /// Answers with the demonstration. So does asking again, until another is started.
     StopRecording,
+}
+
+/// As a model's call gives it, `name` is a path and the rest is empty. The caller fills it in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Upload {
+    pub name: String,
+    pub media_type: String,
+    pub base64: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

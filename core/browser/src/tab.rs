@@ -20,6 +20,7 @@ use crate::element::Frame;
 use crate::{Failure, Result, SCREEN, Shared, lock};
 use baton_tools::line;
 
+const ASKS_FOR_FILE: &str = "The page asked for a file. Give it one with `upload` on the same element.";
 const MAX_NOTES: usize = 8;
 const MAX_POPUPS: usize = 3;
 const MAX_DOWNLOAD: f64 = 200e6;
@@ -44,6 +45,8 @@ pub(crate) struct Activity {
     pub accept: Option<String>,
     pub popups: Vec<String>,
     pub closed: bool,
+    /// The field that has last asked for a file.
+    pub chooser: Option<i64>,
     loading: HashSet<String>,
     frames: HashSet<String>,
     fetches: HashMap<String, Instant>,
@@ -149,6 +152,11 @@ impl Drop for Tab {
 }
 
 impl Activity {
+    pub fn take_chooser(&mut self) -> Option<i64> {
+        self.notes.retain(|note| note != ASKS_FOR_FILE);
+        self.chooser.take()
+    }
+
     pub fn note(&mut self, note: String) {
         if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
             self.notes.push(note);
@@ -179,7 +187,8 @@ impl Watcher {
             }
             "Page.javascriptDialogOpening" => self.answer(details, activity),
             "Page.fileChooserOpened" => {
-                activity.note("The page asked for a file; uploads are not possible.".into())
+                activity.chooser = details["backendNodeId"].as_i64();
+                activity.note(ASKS_FOR_FILE.into());
             }
             "Network.requestWillBeSent" if matches!(field("type").as_str(), "XHR" | "Fetch" | "Document") => {
                 activity.fetches.retain(|_, since| since.elapsed() < FETCH_TIME);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::Upload;
 use baton_config::{fill_secret_names, secret_names};
 use serde_json::{Value, json};
 
@@ -13,12 +14,13 @@ pub const DESCRIPTION: &str = "A real browser that keeps its logins. Each action
     `replay` runs a skill's recorded steps.";
 
 /// The engine holds a `hand_over` back until the person is done, and then it reads the page.
-const ACTIONS: [&str; 13] = [
+const ACTIONS: [&str; 14] = [
     "open",
     "read",
     "click",
     "type",
     "select",
+    "upload",
     "press",
     "scroll",
     "back",
@@ -37,7 +39,7 @@ pub fn schema() -> Value {
             "action": {"type": "string", "enum": ACTIONS},
             "url": {"type": "string"},
             "ref": {"type": "string"},
-            "text": text("To type ({{secret:NAME}} for a secret), the option to select, the key to press, text to wait for, up/down, or what the person is to do"),
+            "text": text("To type ({{secret:NAME}} for a secret), the option to select, the path to upload, the key to press, text to wait for, up/down, or what the person is to do"),
             "submit": {"type": "boolean", "description": "Press Enter after typing"},
             "part": {"type": "integer"},
             "seconds": {"type": "integer"},
@@ -87,6 +89,10 @@ pub fn parse(arguments: &Value, skill: Option<&str>) -> Result<Action> {
             Action::Type { element: needed("ref")?, text, submit }
         }
         "select" => Action::Select { element: needed("ref")?, option: needed("text")? },
+        "upload" => Action::Upload {
+            element: needed("ref")?,
+            file: Upload { name: needed("text")?, ..Upload::default() },
+        },
         "press" => Action::Press { key: needed("text")? },
         "scroll" => Action::Scroll { element: text("ref"), up: arguments["text"] == "up" },
         "back" => Action::Back,

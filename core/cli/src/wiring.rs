@@ -6,6 +6,7 @@ use baton_computer::{Hub, Locals};
 use baton_config::{Connection, Fleet, ModelApi, ModelConfig};
 use baton_ports::classifier::Classifier;
 use baton_ports::computer::Computers;
+use baton_ports::files::{FileReader, Transcriber};
 use baton_ports::host::WeakHost;
 use baton_ports::model::{Model, ModelError};
 use baton_ports::tool::Tool;
@@ -64,6 +65,17 @@ impl Wiring for Parts {
 
     fn triage(&self, name: &str, hub: &Url) -> Option<Arc<dyn Classifier>> {
         Some(baton_embedded::triage(name, hub))
+    }
+
+    fn reader(&self) -> Option<Arc<dyn FileReader>> {
+        Some(Arc::new(baton_files::Reader::default()))
+    }
+
+    fn transcriber(&self, model: &ModelConfig) -> Option<Arc<dyn Transcriber>> {
+        Some(match model.api {
+            ModelApi::Embedded => baton_embedded::transcriber(model),
+            _ => baton_models::transcriber(model),
+        })
     }
 
     fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String> {

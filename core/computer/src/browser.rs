@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 use crate::{Ability, Browse, Released, Response, Settings};
 
 /// In the workspace.
-const DOWNLOADS: &str = "downloads";
+pub(crate) const DOWNLOADS: &str = "downloads";
 
 pub(crate) fn new(settings: &Settings) -> Browser {
     let BrowserSettings { executable, allow_private, offline } = settings.browser.clone();

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crate::CookieKey;
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use baton_config::{Bot, Computer, Fleet};
 use baton_ports::computer::{Computers, FileHit, Touch, TouchKind, Trace, Unreached};
 use baton_ports::host::{ToolHost, WeakHost};
@@ -158,6 +159,11 @@ impl Computers for Hub {
             Response::Hits { hits, .. } => Ok(hits),
             _ => Err(Failure::misunderstood().to_string()),
         }
+    }
+
+    async fn put(&self, computer: &str, path: &str, bytes: &[u8]) -> Result<(), String> {
+        let files = [(path.to_owned(), BASE64_STANDARD.encode(bytes))].into();
+        self.errand(computer, Request::Unpack { files }).await.map(drop)
     }
 
     async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String> {

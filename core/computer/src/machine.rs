@@ -16,12 +16,18 @@ pub struct Machine {
     /// Makes comparing a file's version and replacing it one step.
     writing: Arc<Mutex<()>>,
     browser: baton_browser::Browser,
+    reader: baton_files::Reader,
 }
 
 impl Machine {
     /// Nothing is made on the disk until the first request.
     pub fn new(settings: Settings) -> Self {
-        Self { browser: browser::new(&settings), settings, writing: Arc::default() }
+        Self {
+            browser: browser::new(&settings),
+            settings,
+            writing: Arc::default(),
+            reader: baton_files::Reader::default(),
+        }
     }
 
     /// An error is for a model to act on. Dropping the future ends a command with all its processes.
@@ -31,9 +37,7 @@ impl Machine {
         let workspace = || self.workspace().map(|workspace| workspace.hiding(&limits.hidden));
         match request {
             Request::Limited(..) => Err("A request has one set of limits.".to_owned()),
-            Request::File { path, action } => {
-                workspace()?.with(move |files| files.act(&path, action)).await?
-            }
+            Request::File { path, action } => workspace()?.act(&self.reader, path, action).await,
             Request::Run(command) => {
                 let listed = self.settings.allowed.listed(&command)?;
                 shell::run(&self.settings, workspace()?, command, listed, &limits).await.map(Response::Ran)

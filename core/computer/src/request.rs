@@ -17,7 +17,7 @@ pub enum Request {
         action: FileAction,
     },
     Run(Command),
-    /// Puts a skill's files in place, each by its path and in base64.
+    /// Puts attachments or a skill's files in place, each by its path and in base64.
     Unpack {
         files: BTreeMap<String, String>,
     },
@@ -188,6 +188,11 @@ pub enum Response {
     Bytes {
         base64: String,
     },
+    /// An image, scaled for a model.
+    Picture {
+        media_type: String,
+        base64: String,
+    },
     /// `more` says that there may be others, here and in `Hits`.
     Entries {
         entries: Vec<Entry>,
@@ -207,7 +212,7 @@ pub enum Response {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub text: String,
-    /// Of the whole file.
+    /// Of the whole file. Empty for a document, which text cannot replace.
     pub version: String,
     pub last_line: usize,
     pub lines: usize,

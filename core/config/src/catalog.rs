@@ -109,6 +109,14 @@ pub(crate) const EMBEDDED: Provider = Provider {
 };
 
 pub(crate) const EMBEDDED_MODEL: &str = "HuggingFaceTB/SmolLM3-3B";
+pub(crate) const SPEECH_MODEL: &str = "openai/whisper-base";
+/// In dollars for a minute.
+pub(crate) const SPEECH_PRICES: [(&str, f64); 4] = [
+    ("whisper-1", 0.006),
+    ("gpt-4o-transcribe", 0.006),
+    ("gpt-4o-mini-transcribe", 0.003),
+    ("voxtral-mini-latest", 0.003),
+];
 pub(crate) const TRIAGE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// In the order in which their keys are looked for.

@@ -27,6 +27,7 @@ mod template;
 mod units;
 mod view;
 mod yaml;
+mod zone;
 
 pub use environment::{Environment, Ollama, OllamaModel};
 pub use filter::{CallFacts, Condition, Filter};
@@ -44,3 +45,4 @@ pub use source::{SkillFile, Source, read_text};
 pub use starter::starter_files;
 pub use template::Template;
 pub use units::{InvalidDuration, format_duration, format_size, parse_duration, parse_size};
+pub use zone::{LocalTime, Zone};

@@ -7,7 +7,9 @@ use crate::{Connection, Fleet, MatrixLogin, ModelConfig, SlackDelivery};
 impl Fleet {
     /// Each secret once, longest first, so that scrubbing one never leaves part of another showing.
     pub fn secrets(&self) -> Vec<Secret> {
-        let models: Vec<_> = self.models.values().flat_map(ModelConfig::credentials).collect();
+        let listener = self.transcription.as_ref().map(|transcription| &transcription.model);
+        let models: Vec<_> =
+            self.models.values().chain(listener).flat_map(ModelConfig::credentials).collect();
         let search = self.search.iter().filter_map(|engine| engine.key.as_ref());
         let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
         let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);

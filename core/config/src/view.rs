@@ -17,6 +17,8 @@ impl Fleet {
     /// keys of `fleet.yaml` are at the top, beside `bots`, which holds each bot's file by name.
     pub fn to_json(&self) -> Value {
         let Self {
+            timezone,
+            transcription,
             models,
             search,
             web,
@@ -45,6 +47,8 @@ impl Fleet {
             .iter()
             .map(|rule| json!({ "name": rule.name, rule.action.word(): rule.condition.source() }));
         let mut view = json!({
+            "timezone": (*timezone != crate::Zone::default()).then_some(timezone),
+            "transcription": transcription.as_ref().map(transcription_config),
             "models": by_name(models, model),
             "search": search.collect::<Value>(),
             "web": { "allow_private": web.allow_private, "trusted": listed(&web.trusted) },
@@ -113,6 +117,15 @@ fn caps(caps: Caps) -> Value {
 
 fn rate(rate: Rate) -> String {
     format!("{}/{}", rate.count, format_duration(rate.per))
+}
+
+fn transcription_config(crate::Transcription { model, per_minute }: &crate::Transcription) -> Value {
+    match model.api {
+        crate::ModelApi::Embedded => json!({ "name": format!("embedded/{}", model.name) }),
+        _ => {
+            json!({ "name": model.name, "url": model.url, "key": model.key, "per_minute": per_minute.dollars() })
+        }
+    }
 }
 
 fn triage_config(triage: &TriageConfig) -> Value {
@@ -198,7 +211,12 @@ fn computer(computer: &crate::Computer) -> Value {
 
 fn person(person: &Person) -> Value {
     let accounts = person.accounts.iter().map(|(platform, id)| (platform.as_str(), json!(id)));
-    accounts.chain([("role", json!(person.role.word())), ("budget", caps(person.budget))]).collect()
+    let rest = [
+        ("role", json!(person.role.word())),
+        ("timezone", json!(person.timezone)),
+        ("budget", caps(person.budget)),
+    ];
+    accounts.chain(rest).collect()
 }
 
 fn room(room: &Room) -> Value {
@@ -218,6 +236,8 @@ fn bot(bot: &Bot) -> Value {
     let researches = bot.kind == BotKind::Research || bot.tools.iter().any(|tool| tool == "research");
     json!({
         "name": bot.name,
+        "display_name": bot.display_name,
+        "mention_only": bot.mention_only.then_some(true),
         "description": bot.description,
         "instructions": bot.instructions,
         "kind": bot.kind.word(),

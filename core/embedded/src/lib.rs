@@ -1,7 +1,8 @@
 //! The models that run in the process.
 //!
 //! A chat model is downloaded and quantised once ([`prepare`]), then answers on the CPU ([`connect`]).
-//! A sentence encoder sorts messages by their likeness to examples ([`triage()`]).
+//! A sentence encoder sorts messages by their likeness to examples ([`triage()`]), and Whisper
+//! listens to voice notes ([`transcriber`]).
 
 mod answer;
 mod cache;
@@ -18,11 +19,13 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod triage;
+mod whisper;
 
 use std::sync::Arc;
 
 use baton_config::ModelConfig;
 use baton_ports::classifier::Classifier;
+use baton_ports::files::Transcriber;
 use baton_ports::model::Model;
 use reqwest::Url;
 
@@ -49,4 +52,10 @@ pub fn connect(config: &ModelConfig) -> Arc<dyn Model> {
 /// `hub`, or a folder. Costs nothing until the first question, which downloads it if need be and loads it.
 pub fn triage(name: &str, hub: &Url) -> Arc<dyn Classifier> {
     Arc::new(triage::Embedded::new(cache::root(), name, hub))
+}
+
+/// A Whisper model such as `openai/whisper-base`. It is downloaded at its first use, and is in memory only
+/// while it listens.
+pub fn transcriber(config: &ModelConfig) -> Arc<dyn Transcriber> {
+    Arc::new(whisper::Embedded(cache::root().and_then(|root| cache::Entry::new(&root, config))))
 }

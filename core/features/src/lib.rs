@@ -3,6 +3,7 @@
 
 pub mod answers;
 pub mod approvals;
+mod attachments;
 pub mod bots;
 pub mod compaction;
 pub mod computers;
@@ -30,6 +31,7 @@ use self::links::LinksFeature;
 use self::mcp::McpFeature;
 use crate::answers::AnswersFeature;
 use crate::approvals::ApprovalsFeature;
+use crate::attachments::AttachmentsFeature;
 use crate::bots::BotsFeature;
 use crate::compaction::CompactionFeature;
 use crate::computers::ComputersFeature;
@@ -59,6 +61,7 @@ pub const ALL: Features = &[
     &RoutinesFeature,
     &ResearchFeature,
     &ComputersFeature,
+    &AttachmentsFeature,
     &LinksFeature,
     &AnswersFeature,
     &MemoryFeature,

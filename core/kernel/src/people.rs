@@ -1,5 +1,6 @@
 //! Who someone is to the fleet.
 
+use baton_config::Zone;
 use baton_config::{Bot, Fleet, OpenTo, Person, Role};
 use baton_ports::text;
 use baton_protocol::{Author, Platform};
@@ -49,7 +50,11 @@ pub(crate) fn identify(fleet: &Fleet, platform: &Platform, author: &Author) -> R
 }
 
 fn is_taken(fleet: &Fleet, name: &str) -> bool {
-    let known = fleet.people.keys().map(String::as_str).chain(fleet.bots.keys().map(|bot| bot.as_str()));
+    let known = fleet
+        .people
+        .keys()
+        .map(String::as_str)
+        .chain(fleet.bots.values().flat_map(|bot| [bot.name.as_str(), bot.shown_name()]));
     known.chain(["admin", "baton"]).any(|known| known.eq_ignore_ascii_case(name))
 }
 
@@ -72,4 +77,11 @@ pub fn priority(trigger: &Trigger) -> Priority {
         (None, Role::Guest) => Priority::Guest,
         (None, _) => Priority::Member,
     }
+}
+
+/// Theirs in `people`, else that of their profile, else the fleet's.
+pub fn zone(fleet: &Fleet, requester: &Requester) -> Zone {
+    let listed = fleet.people.get(&requester.person).and_then(|person| person.timezone);
+    let of_profile = || requester.account.as_ref()?.1.timezone.as_ref()?.parse().ok();
+    listed.or_else(of_profile).unwrap_or(fleet.timezone)
 }

@@ -3,4 +3,5 @@
 pub mod addresses;
 pub mod evidence;
 pub mod promise;
+pub mod script;
 pub mod tidy;

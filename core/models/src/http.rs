@@ -75,7 +75,7 @@ pub async fn call(
 }
 
 /// One for each origin, which keeps its connections for the next call.
-async fn client(url: &Url) -> Result<Client, Failure> {
+pub async fn client(url: &Url) -> Result<Client, Failure> {
     static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::const_new(BTreeMap::new());
     Ok(match CLIENTS.lock().await.entry(url.origin().ascii_serialization()) {
         Entry::Occupied(known) => known.get().clone(),

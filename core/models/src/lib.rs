@@ -17,6 +17,7 @@ mod overflow;
 mod properties;
 mod responses;
 mod schema;
+mod speech;
 mod sse;
 mod value;
 mod xai;
@@ -33,6 +34,7 @@ use crate::format::Format;
 use crate::http::Limits;
 use crate::manners::Manners;
 pub use crate::ollama::models as ollama_models;
+pub use crate::speech::transcriber;
 
 /// Does no I/O: connections are opened by the first call, and shared by all models.
 pub fn connect(config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {

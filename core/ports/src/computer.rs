@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The folder of a workspace that holds copies of what people have sent.
+pub const ATTACHMENTS: &str = "attachments";
 /// Where a remote computer dials in.
 pub const JOIN_PATH: &str = "/v1/computers/join";
 /// In which it says what it offers.
@@ -55,6 +57,9 @@ impl Touch {
 pub trait Computers: Send + Sync {
     /// The lines that hold the most of `words`, best first.
     async fn find(&self, computer: &str, words: Vec<String>, limit: usize) -> Result<Vec<FileHit>, String>;
+
+    /// Writes a file into the workspace, over any that is there.
+    async fn put(&self, computer: &str, path: &str, bytes: &[u8]) -> Result<(), String>;
 
     /// Succeeds too if it is gone already.
     async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String>;

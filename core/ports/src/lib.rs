@@ -6,6 +6,7 @@ pub mod arguments;
 pub mod classifier;
 pub mod computer;
 pub mod content;
+pub mod files;
 pub mod host;
 pub mod json;
 pub mod label;

@@ -214,7 +214,7 @@ impl ToolOutput {
 pub struct Page {
     /// As it was asked for.
     pub requested: String,
-    /// After redirects.
+    /// After redirects. Empty for a file that somebody has sent.
     pub url: String,
     pub title: String,
     /// All of its readable text, not only the passages that the model was shown.

@@ -19,7 +19,8 @@ pub trait Connector: Send + Sync {
     async fn connect(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Adapter>, AdapterError>;
 
     /// Tests credentials, scopes and permissions, naming whatever is missing. The connection may
-    /// be live elsewhere, so `host` is read-only here and nothing may be posted or rotated.
+    /// be live elsewhere, so `host` is read-only here and nothing may be posted or rotated. A login that
+    /// had to be made can be handed to [`Host::keep_login`].
     async fn diagnose(&self, host: Arc<dyn Host>) -> Vec<Finding>;
 }
 
@@ -140,6 +141,8 @@ pub struct Capabilities {
     pub working_every: Option<Duration>,
     /// The shortest pause between edits that stream an answer. `None`: answers arrive whole.
     pub edit_every: Option<Duration>,
+    /// In a thread, an answer is sent as a [`Draft`](crate::Draft) from its first step on, and edited until it is whole.
+    pub streams: bool,
     pub reactions: bool,
     /// [`Adapter::readers`] works.
     pub tells_readers: bool,

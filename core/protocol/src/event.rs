@@ -38,7 +38,11 @@ pub struct Post {
     /// Whom the author really addressed, in the order written.
     pub mentions: Vec<Mention>,
     pub attachments: Vec<Attachment>,
+    /// All else that a person would see in it. Models are given this as data, and never as the author's words.
+    pub extras: Vec<Extra>,
     pub sent_at: Time,
+    /// If `text` is already that of an edit, when that was made.
+    pub edited_at: Option<Time>,
     /// Whether earlier posts give this one its context, which Baton may then ask for through
     /// [`Adapter::read_thread`](crate::Adapter::read_thread).
     pub continues: bool,
@@ -59,6 +63,8 @@ impl Post {
             text: text.into(),
             mentions: Vec::new(),
             attachments: Vec::new(),
+            extras: Vec::new(),
+            edited_at: None,
             sent_at,
             continues: false,
         }
@@ -75,11 +81,14 @@ pub struct Author {
     pub is_bot: bool,
     /// The platform vouches that this is a full member of the team's own workspace.
     pub is_member: bool,
+    /// From their profile, such as `Asia/Bangkok`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timezone: Option<String>,
 }
 
 impl Author {
     pub fn person(id: impl Into<UserId>, name: impl Into<String>) -> Self {
-        Self { id: id.into(), name: name.into(), is_bot: false, is_member: false }
+        Self { id: id.into(), name: name.into(), is_bot: false, is_member: false, timezone: None }
     }
 
     pub fn bot(id: impl Into<UserId>, name: impl Into<String>) -> Self {
@@ -101,6 +110,38 @@ impl Mention {
     }
 }
 
+/// A part of a post that its author did not type: a forward, an embed, a table, a poll, or the post that it
+/// replies to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Extra {
+    /// In a few words, such as "a forwarded message".
+    pub what: String,
+    pub text: String,
+}
+
+impl Extra {
+    /// Of those `lines` that say anything. `None` if none does.
+    pub fn of(what: impl Into<String>, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Option<Self> {
+        let lines = lines.into_iter().filter(|line| !line.as_ref().trim().is_empty());
+        let lines: Vec<String> = lines.map(|line| line.as_ref().trim_end().to_owned()).collect();
+        (!lines.is_empty()).then(|| Self { what: what.into(), text: lines.join("\n") })
+    }
+
+    /// All that `target` shows, for the post that replies to it.
+    pub fn replied_to(target: &Post) -> Option<Self> {
+        let extras = target.extras.iter().map(|extra| extra.text.clone());
+        let files = target.attachments.iter().map(|file| format!("(with the file {})", file.name));
+        let what = format!("the message that it replies to, by {}", target.author.name);
+        Self::of(what, [target.text.clone()].into_iter().chain(extras).chain(files))
+    }
+
+    pub fn poll(question: &str, options: impl IntoIterator<Item = impl AsRef<str>>) -> Option<Self> {
+        let options = options.into_iter().map(|option| format!("- {}", option.as_ref()));
+        Self::of("a poll", [question.to_owned()].into_iter().chain(options))
+    }
+}
+
 /// A file on a post, not yet downloaded.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -111,11 +152,20 @@ pub struct Attachment {
     pub size: Option<u64>,
     /// Whatever [`Adapter::download`](crate::Adapter::download) needs, also after a restart.
     pub handle: String,
+    /// The post's author recorded it as a voice note, so what is said in it counts as their words.
+    #[serde(default)]
+    pub is_voice: bool,
 }
 
 impl Attachment {
     pub fn new(name: impl Into<String>, media_type: impl Into<String>, handle: impl Into<String>) -> Self {
-        Self { name: name.into(), media_type: media_type.into(), size: None, handle: handle.into() }
+        Self {
+            name: name.into(),
+            media_type: media_type.into(),
+            size: None,
+            handle: handle.into(),
+            is_voice: false,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What an adapter is given.
 
+use crate::Post;
 use async_trait::async_trait;
 
 use crate::{Author, Event, Money, Time};
@@ -35,6 +36,44 @@ pub trait Host: Send + Sync {
     fn skipped(&self, kind: &str);
 
     fn now(&self) -> Time;
+
+    /// Baton's `!` commands, each by its name and with a line of help.
+    fn commands(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// Carries out the `!` command that is `post`'s text, and gives the answer in place of posting it.
+    async fn command(&self, _post: Post) -> Result<String, HostError> {
+        Ok("There are no commands here.".to_owned())
+    }
+
+    /// What waits for a person, and what is under way for them. Only they may be shown it.
+    async fn agenda(&self, _person: &Author) -> Result<Vec<AgendaItem>, HostError> {
+        Ok(Vec::new())
+    }
+
+    /// Stores a login that a diagnosis has made, so that the next start needs none. False, and nothing is
+    /// stored, if the connection already has any state.
+    async fn keep_login(&self, _changes: Vec<StateChange>) -> Result<bool, HostError> {
+        Ok(false)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AgendaItem {
+    /// Those under one heading follow each other.
+    pub heading: String,
+    /// To be shown literally.
+    pub text: String,
+    /// Each with its label, and the text to give [`Host::command`]. Offer none if `text` is not shown whole.
+    pub actions: Vec<(String, String)>,
+}
+
+impl AgendaItem {
+    pub fn new(heading: impl Into<String>, text: impl Into<String>, actions: Vec<(String, String)>) -> Self {
+        Self { heading: heading.into(), text: text.into(), actions }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]

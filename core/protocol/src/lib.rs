@@ -22,10 +22,10 @@ pub use adapter::{
     SendOutcome, Severity,
 };
 pub use address::Address;
-pub use event::{Attachment, Author, Choice, Event, Mention, Post};
-pub use host::{Fee, Host, HostError, StateChange};
+pub use event::{Attachment, Author, Choice, Event, Extra, Mention, Post};
+pub use host::{AgendaItem, Fee, Host, HostError, StateChange};
 pub use ids::{DeliveryKey, Name, Platform, PostId, UserId};
 pub use money::Money;
-pub use outgoing::{Delivery, File, Outgoing, Part};
+pub use outgoing::{Delivery, Draft, File, Outgoing, Part};
 pub use secret::Secret;
 pub use time::Time;

@@ -1,6 +1,8 @@
 //! What an adapter is asked to say.
 
+use crate::UserId;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::{Address, DeliveryKey, PostId, Time};
 
@@ -18,6 +20,18 @@ pub struct Outgoing {
     /// At most 9. Shown as buttons, else as reactions, else as numbered text.
     pub choices: Vec<String>,
     pub files: Vec<File>,
+    /// Set while `text` is only the answer so far, where [`Capabilities::streams`](crate::Capabilities::streams) is.
+    pub draft: Option<Draft>,
+}
+
+/// How the work on an answer stands. Each draft has all that the one before it had.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Draft {
+    /// The last is under way, unless the answer has begun.
+    pub steps: Vec<String>,
+    /// Who is waiting for it.
+    pub recipient: Option<UserId>,
 }
 
 impl Outgoing {
@@ -29,6 +43,7 @@ impl Outgoing {
             speaker: None,
             choices: Vec::new(),
             files: Vec::new(),
+            draft: None,
         }
     }
 
@@ -62,6 +77,7 @@ pub struct Part {
     pub speaker: Option<String>,
     pub choices: Vec<String>,
     pub files: Vec<File>,
+    pub draft: Option<Draft>,
 }
 
 impl Part {

@@ -39,7 +39,7 @@ impl Tool for Browse {
         ToolSpec {
             name: "browse".into(),
             description: format!(
-                "Read up to {MAX_URLS} pages or PDFs. focus: words to look for in long ones."
+                "Read up to {MAX_URLS} pages or documents. focus: words to look for in long ones."
             ),
             parameters: json!({
                 "type": "object",

@@ -3,20 +3,22 @@
 use std::time::Duration;
 
 use baton_http::{Guard, cause};
+use baton_ports::files::Cut;
 use baton_ports::outflow::site;
+use reqwest::header::CONTENT_ENCODING;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Response};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::http::{self, Cut};
+use crate::http;
 use crate::pause::retry_after;
 
 const MAX_REDIRECTS: usize = 8;
 const MAX_BYTES: usize = 4 << 20;
-/// A PDF's index is at its end, so half of one is of no use.
-const MAX_PDF_BYTES: usize = 20 << 20;
+/// A PDF or an office file has its index at its end, so half of one is of no use.
+const MAX_DOCUMENT_BYTES: usize = 20 << 20;
 
 pub(crate) struct Fetcher {
     guard: Guard,
@@ -58,8 +60,12 @@ impl Fetcher {
         let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let content_type = content_type.unwrap_or_default().to_ascii_lowercase();
         let mut body = Vec::new();
-        let max = |body: &[u8]| if is_pdf(body) { MAX_PDF_BYTES } else { MAX_BYTES };
+        let max = |body: &[u8]| if baton_files::is_document(body) { MAX_DOCUMENT_BYTES } else { MAX_BYTES };
         let cut = http::read_body(&mut response, &mut body, max, deadline).await;
+        if let Some(coding) = response.headers().get(CONTENT_ENCODING).filter(|coding| *coding != "identity")
+        {
+            return Err(format!("it is packed as {coding:?}, which cannot be unpacked").into());
+        }
         Ok(Fetched { url: response.url().clone(), content_type, body, cut })
     }
 
@@ -94,8 +100,4 @@ impl Fetcher {
         }
         Err(format!("more than {MAX_REDIRECTS} redirects").into())
     }
-}
-
-pub(crate) fn is_pdf(body: &[u8]) -> bool {
-    body.trim_ascii_start().starts_with(b"%PDF-")
 }

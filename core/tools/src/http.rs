@@ -1,6 +1,7 @@
 //! What the page client and the search clients have in common.
 
 use baton_http::{Guard, SetupError};
+use baton_ports::files::Cut;
 use reqwest::header::HeaderValue;
 use reqwest::{Client, Response};
 use tokio::time::{Instant, timeout_at};
@@ -35,19 +36,6 @@ fn user_agent() -> String {
 pub fn contact() -> Option<String> {
     let contact = std::env::var("BATON_CONTACT").ok()?.trim().to_owned();
     (!contact.is_empty() && HeaderValue::from_str(&contact).is_ok()).then_some(contact)
-}
-
-/// Why less than the whole of something was read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
-pub(crate) enum Cut {
-    #[error("cut at the size limit")]
-    Size,
-    #[error("cut at the time limit")]
-    Time,
-    #[error("cut where the connection broke")]
-    Connection,
-    #[error("cut where it is damaged")]
-    Damage,
 }
 
 /// Reads on until `body` has `max` bytes, counted after decompression, or until the deadline.

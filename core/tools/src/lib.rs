@@ -5,7 +5,6 @@ mod browse;
 mod fetch;
 mod http;
 mod pause;
-mod read;
 mod request;
 mod search;
 
@@ -18,7 +17,6 @@ use baton_ports::tool::Tool;
 
 pub use arguments::{line, within};
 pub use http::contact;
-pub use read::read_page_if_asked;
 
 /// `search` and `browse`. Does no I/O.
 pub fn web(fleet: &Fleet) -> Vec<Arc<dyn Tool>> {
@@ -37,8 +35,11 @@ pub fn web_with(engines: &[SearchEngine], web: &Web, deadlines: Deadlines) -> Ve
     let engines: Arc<[_]> =
         engines.iter().map(|engine| search::Engine::new(engine, deadlines.search, patience)).collect();
     let fetcher = fetch::Fetcher::new(baton_http::Guard::new(&web.allow_private), deadlines.fetch);
-    let pages =
-        Arc::new(search::pages::Pages::new(fetcher, read::Reader::new(deadlines.read), engines.clone()));
+    let pages = Arc::new(search::pages::Pages::new(
+        fetcher,
+        baton_files::Reader::new(deadlines.read),
+        engines.clone(),
+    ));
     vec![Arc::new(search::Search { engines: engines.clone() }), Arc::new(browse::Browse { engines, pages })]
 }
 

@@ -240,4 +240,19 @@ impl Host for MemoryHost {
         let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
         Time::default() + elapsed + self.store.borrow().clock_ahead
     }
+
+    fn commands(&self) -> Vec<(String, String)> {
+        vec![("tasks".to_owned(), "this thread's tasks".to_owned()), ("deny".to_owned(), String::new())]
+    }
+
+    /// It is kept among the posts, and answered with its own text.
+    async fn command(&self, post: Post) -> Result<String, HostError> {
+        let answer = format!("Done: {}", post.text);
+        self.commit(vec![Event::Posted(post)], Vec::new()).await.map(|()| answer)
+    }
+
+    async fn keep_login(&self, changes: Vec<StateChange>) -> Result<bool, HostError> {
+        let is_first = self.store.borrow().state.is_empty();
+        if is_first { self.commit(Vec::new(), changes).await.map(|()| true) } else { Ok(false) }
+    }
 }

@@ -45,6 +45,8 @@ macro_rules! adapter_contract {
             a_thread_gives_a_mention_its_context
             a_dm_is_heard_and_answered_in_private
             an_incoming_file_is_downloaded_unless_oversized
+            all_that_a_post_shows_is_heard_apart_from_its_text
+            a_voice_note_is_told_from_a_file_of_sound
             an_edit_is_heard_under_the_first_id
             a_deletion_is_heard
             a_choice_is_heard_with_its_author

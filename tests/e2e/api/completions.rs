@@ -1,4 +1,6 @@
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use baton_fakes::model::{Turn, calls, says};
+use baton_fakes::samples::png;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -37,12 +39,12 @@ async fn earlier_messages_seed_a_fresh_thread_unless_user_names_one() {
 async fn an_image_in_a_data_url_reaches_the_model() {
     let baton = running_team().await;
     baton.model.script([says("A dot.")]);
-    let url = "data:image/gif;base64,R0lGODlhAQABAAAAACw=";
+    let url = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png(1).bytes));
     let parts =
         json!([{ "type": "text", "text": "What?" }, { "type": "image_url", "image_url": { "url": url } }]);
     complete(&baton, json!({ "model": "lead", "messages": [user(parts)] })).await;
     let Some(Turn::User { images, .. }) = baton.model.next_request().await.turns.pop() else { panic!() };
-    assert_eq!(images, [("image/gif".to_owned(), b"GIF89a\x01\0\x01\0\0\0\0,".to_vec())]);
+    assert_eq!(images, [("image/png".to_owned(), png(1).bytes.to_vec())]);
 }
 
 #[tokio::test]

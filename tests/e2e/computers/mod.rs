@@ -1,5 +1,6 @@
 //! Files and the shell as bots use them, on the fleet's machine and on one that dials in.
 
+mod attachments;
 mod local;
 mod remote;
 

@@ -1,7 +1,9 @@
 //! The same promises on every platform, and then those that only one has.
 
 mod endurance;
+mod files;
 mod matrix;
+mod native;
 mod rooms;
 mod team;
 mod threads;
@@ -46,6 +48,7 @@ macro_rules! scenarios {
             @each [$(#[$attribute])*] $stage;
             rooms::a_room_works_through_one_account
             rooms::a_post_that_two_accounts_hear_is_routed_once
+            threads::a_follow_up_in_a_thread_of_two_needs_no_mention
             threads::a_file_from_the_bot_arrives
             threads::a_choice_comes_back_to_the_bot
             threads::a_long_answer_grows_by_edits_into_the_final_text

@@ -19,7 +19,8 @@ pub async fn a_room_works_through_one_account(mut team: Team) {
     let replies = team.final_replies(&opening, 3).await;
 
     // Each platform has its own way to set a name off.
-    let words: Vec<String> = texts(&replies).iter().map(|text| text.replace(['*', ':'], "")).collect();
+    let words: Vec<String> =
+        texts(&replies).iter().map(|text| text.replace(['*', ':'], "").replace("\n\n", " ")).collect();
     assert_eq!(words, ["scout At noon", "scout And at midnight", "Noted"]);
     assert!(replies.iter().all(|reply| reply.bot == Bot::First), "{replies:#?}");
     assert_eq!(who_was_asked(&team), ["scout", "scout", "lead"]);

@@ -1,8 +1,8 @@
 //! What passes between a person and one bot.
 
 use baton_fakes::model::{Latch, Turn, calls, says};
+use baton_fakes::samples::png;
 use baton_fakes::stage::{Bot, Say};
-use baton_protocol::File;
 use serde_json::json;
 
 use super::{Team, texts};
@@ -27,19 +27,17 @@ pub async fn a_mention_in_the_middle_of_a_thread_has_it_as_context(mut team: Tea
 }
 
 pub async fn an_image_reaches_the_model(mut team: Team) {
-    let png = [b"\x89PNG\r\n\x1a\n".as_slice(), &Vec::from_iter(0..=255)].concat();
     team.baton.model.script([says("A chart")]);
     team.start().await;
 
-    let image = File::new("chart.png", "image/png", png.clone());
-    let asked = team.stage.say(Say::text("what is this?").mentioning(Bot::First).with_file(image)).await;
+    let asked = team.stage.say(Say::text("what is this?").mentioning(Bot::First).with_file(png(1))).await;
 
     assert_eq!(texts(&team.final_replies(&asked, 1).await), ["A chart"]);
     let images = team.baton.model.next_request().await.turns.into_iter().flat_map(|turn| match turn {
         Turn::User { images, .. } => images,
         _ => Vec::new(),
     });
-    assert_eq!(images.collect::<Vec<_>>(), [("image/png".to_owned(), png)]);
+    assert_eq!(images.collect::<Vec<_>>(), [("image/png".to_owned(), png(1).bytes.to_vec())]);
 }
 
 pub async fn a_file_from_the_bot_arrives(mut team: Team) {
@@ -111,7 +109,9 @@ pub async fn a_long_answer_grows_by_edits_into_the_final_text(mut team: Team) {
 
     let asked = team.mention("tell me everything").await;
     let draft = team.stage.replies(&asked, 1).await.remove(0);
-    let so_far = draft.text.strip_suffix(" …").expect("a draft shows that more is to come");
+    // Slack marks a stream by itself.
+    let so_far = draft.text.strip_suffix(" …").or((team.stage.platform() == "slack").then_some(&draft.text));
+    let so_far = so_far.expect("a draft shows that more is to come");
     assert!(answer.starts_with(so_far), "{so_far}");
     ending.release();
 
@@ -123,4 +123,15 @@ pub async fn a_long_answer_grows_by_edits_into_the_final_text(mut team: Team) {
 /// Long enough to be streamed, and short enough for one post anywhere.
 pub fn long_answer(take: &str) -> String {
     (1..=30).map(|point| format!("This is point {point} of the {take} take")).collect::<Vec<_>>().join(", ")
+}
+
+pub async fn a_follow_up_in_a_thread_of_two_needs_no_mention(mut team: Team) {
+    team.baton.model.script([says("Tuesday"), says("Oslo")]);
+    team.start().await;
+
+    let asked = team.mention("when is the launch?").await;
+    team.final_replies(&asked, 1).await;
+    team.stage.say(Say::text("and where?").in_thread(&asked)).await;
+
+    assert_eq!(texts(&team.final_replies(&asked, 2).await), ["Tuesday", "Oslo"]);
 }

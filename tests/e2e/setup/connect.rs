@@ -132,11 +132,11 @@ async fn discord_gives_its_invite_link_and_each_bot_needs_its_own_account() {
     let before = files(&baton);
     let told = refusal(connect_discord(&baton, "lead", &discord, Bot::First).await);
     assert_says(&told, &["use the same discord token"]);
-    discord.switch_off_message_content(Bot::Second);
-    let told = refusal(connect_discord(&baton, "lead", &discord, Bot::Second).await);
-    assert_says(&told, &["Message Content intent is off"]);
     connect_discord(&baton, "scout", &discord, Bot::First).await.success();
     assert_eq!(files(&baton), before);
+    discord.switch_off_message_content(Bot::Second);
+    let told = connect_discord(&baton, "lead", &discord, Bot::Second).await.success();
+    assert_says(&told, &["Message Content intent is off"]);
 }
 
 #[tokio::test]
@@ -214,7 +214,7 @@ print(screen.decode())
 #[ignore = "needs Python; run tests/run"]
 async fn a_terminal_hides_the_token_and_can_test_it_again() {
     let (baton, discord) = (with_scout().await, FakeDiscord::start().await);
-    discord.switch_off_message_content(Bot::First);
+    discord.deny(super::doctor::CREATE_PUBLIC_THREADS);
     let [url, token] = settings(&discord, Bot::First, ["url", "token"]);
     let python = std::env::var("BATON_TEST_PYTHON").expect("BATON_TEST_PYTHON is not set; run tests/run");
     let connect = baton.command(&["connect", "discord", "scout", "--url", &url]).into_std();
@@ -225,7 +225,7 @@ async fn a_terminal_hides_the_token_and_can_test_it_again() {
     let ended = tokio::time::timeout(PATIENCE, typist.kill_on_drop(true).output()).await.unwrap().unwrap();
     let screen = String::from_utf8([ended.stdout, ended.stderr].concat()).unwrap();
     assert_says(&screen, &["Enter the bot token (hidden)", "Nothing was written"]);
-    assert_eq!(screen.matches("the Message Content intent is off").count(), 2, "{screen}");
+    assert_eq!(screen.matches("lacks Create Public Threads").count(), 2, "{screen}");
     assert!(!screen.contains(&token), "{screen}");
 }
 
@@ -272,7 +272,7 @@ async fn signing_in_to_x_again_keeps_the_app_and_the_settings() {
 
 #[tokio::test]
 #[ignore = "needs Synapse; run tests/run"]
-async fn a_matrix_password_is_tried_and_leaves_no_device_behind() {
+async fn a_matrix_password_is_tried_and_its_one_login_serves_from_then_on() {
     let (mut baton, synapse) = (with_scout().await, Synapse::start().await);
     let [url, user, password] = settings(&synapse, Bot::First, ["url", "user", "password"]);
     let arguments = ["connect", "matrix", "scout", "--url", &url];
@@ -288,10 +288,10 @@ async fn a_matrix_password_is_tried_and_leaves_no_device_behind() {
     let told = baton.run_with_input(&arguments, &format!("{user}\n{password}\n")).await.success();
     assert_says(&told, &[&format!("signed in as {user}"), "channels: [\"matrix:"]);
     assert_eq!(read(&baton, ".env"), format!("SCOUT_PASSWORD={password}\n"));
-    assert_eq!(devices().await, before.1);
 
     baton.start().await;
     baton.connected().await;
+    assert_eq!(devices().await, before.1 + 1);
     baton.model.respond(|_| says("OK"));
     assert_says(&baton.run(&["doctor"]).await.success(), &["matrix/scout", "rooms joined: 1", "connected"]);
 }

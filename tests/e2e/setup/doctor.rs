@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{assert_says, refusal};
 use crate::harness::{Baton, Database, eventually};
 
-const CREATE_PUBLIC_THREADS: u64 = 1 << 35;
+pub const CREATE_PUBLIC_THREADS: u64 = 1 << 35;
 
 /// Each finding of that severity, after the name of what was tested.
 async fn findings(baton: &Baton, severity: &str) -> Vec<String> {
@@ -89,13 +89,11 @@ async fn every_fault_is_named_in_one_go() {
     assert_eq!(findings(&baton, "problem").await, [""; 0]);
 
     slack.withhold_scope(Bot::First, "im:history");
-    discord.switch_off_message_content(Bot::First);
     discord.deny(CREATE_PUBLIC_THREADS);
     x.withdraw_scope(&x.account(Bot::First), "dm.read");
     baton.search.fail(Some(Fault::Status(403)));
     let problems = findings(&baton, "problem").await;
     let expected = [
-        ["discord/scout", "Message Content intent"],
         ["discord/scout", "Create Public Threads"],
         ["slack/scout", "im:history"],
         ["x/scout", "dm.read"],
@@ -111,7 +109,7 @@ async fn every_fault_is_named_in_one_go() {
 #[tokio::test]
 async fn a_running_fleet_says_what_is_down_even_while_its_files_are_broken() {
     let (mut baton, discord) = (Baton::new().await, FakeDiscord::start().await);
-    discord.switch_off_message_content(Bot::Second);
+    discord.inject(Bot::Second, baton_fakes::stage::Fault::RevokeToken).await;
     for (name, bot) in [("lead", Bot::First), ("scout", Bot::Second)] {
         baton.bot(name, &format!("connections: [{}]", discord.connection(bot)));
     }
@@ -127,7 +125,7 @@ async fn a_running_fleet_says_what_is_down_even_while_its_files_are_broken() {
 
     let problems = findings(&baton, "problem").await.join("\n");
     assert_says(&problems, &["writer.yaml:3: modle", "server: its last edit was not loaded"]);
-    assert_says(&problems, &["discord/scout: the Message Content intent is off", "discord/scout: down: "]);
+    assert_says(&problems, &["discord/scout: down: "]);
     assert!(!problems.contains("discord/lead"), "{problems}");
 
     baton.set("BATON_TOKEN", "mistyped");

@@ -7,6 +7,7 @@ pub mod discord;
 pub mod mcp;
 pub mod model;
 pub mod proxy;
+pub mod samples;
 pub mod search;
 pub mod shop;
 pub mod site;

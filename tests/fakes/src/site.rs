@@ -31,6 +31,8 @@ pub enum Reply {
     File(&'static str, Bytes),
     /// Plain text that is compressed already.
     Gzip(Bytes),
+    /// The same, by Brotli.
+    Brotli(Bytes),
     Redirect(String),
     Status(u16),
     /// This text over and over, with no length header.
@@ -133,6 +135,7 @@ async fn answer(
     match given.or_else(|| file(folder?, path)).unwrap_or(Reply::Status(404)) {
         Reply::File(content_type, body) => ([(header::CONTENT_TYPE, content_type)], body).into_response(),
         Reply::Gzip(body) => (plain, [(header::CONTENT_ENCODING, "gzip")], body).into_response(),
+        Reply::Brotli(body) => (plain, [(header::CONTENT_ENCODING, "br")], body).into_response(),
         Reply::Redirect(to) => (StatusCode::FOUND, [(header::LOCATION, to)]).into_response(),
         Reply::Status(code) => StatusCode::from_u16(code).expect("a valid status").into_response(),
         Reply::Endless(part) => {

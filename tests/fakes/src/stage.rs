@@ -102,6 +102,9 @@ pub struct Features {
     pub direct: bool,
     /// Bots may open a DM themselves.
     pub opens_direct: bool,
+    /// What a post can show besides its text.
+    pub shows: &'static [Shape],
+    pub voice_notes: bool,
 }
 
 impl Features {
@@ -116,7 +119,20 @@ impl Features {
         choices: true,
         direct: true,
         opens_direct: true,
+        shows: &[Shape::Forward, Shape::Embed, Shape::Table, Shape::Poll, Shape::Reply],
+        voice_notes: true,
     };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Forward,
+    Embed,
+    /// Or whatever else the platform lays words out in.
+    Table,
+    Poll,
+    /// The post replies to one that has the words.
+    Reply,
 }
 
 /// A post that the person is about to make.
@@ -128,6 +144,10 @@ pub struct Say {
     pub mentions: Vec<Bot>,
     pub to: To,
     pub file: Option<File>,
+    /// The file was recorded in the client.
+    pub is_voice: bool,
+    /// Words that it shows in another shape than its text.
+    pub shows: Option<(Shape, String)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -165,6 +185,16 @@ impl Say {
     #[must_use]
     pub fn with_file(self, file: File) -> Self {
         Self { file: Some(file), ..self }
+    }
+
+    #[must_use]
+    pub fn with_voice_note(self, file: File) -> Self {
+        Self { is_voice: true, ..self.with_file(file) }
+    }
+
+    #[must_use]
+    pub fn showing(self, shape: Shape, words: &str) -> Self {
+        Self { shows: Some((shape, words.to_owned())), ..self }
     }
 }
 

@@ -35,7 +35,7 @@ async fn every_request_body_agrees_with_discords_public_data() {
         assert!(schema.is_object() && api.allows(schema, &call.body), "{call:?}");
         with_bodies.insert(route);
     }
-    assert_eq!(with_bodies.len(), 5, "{with_bodies:?}");
+    assert_eq!(with_bodies.len(), 6, "{with_bodies:?}");
 
     let (_, create) = api.operation("POST", "/channels/1/messages").unwrap();
     let schema = &create["requestBody"]["content"]["application/json"]["schema"];

@@ -1,7 +1,7 @@
-use baton_contract::{Rig, Running};
+use baton_contract::Rig;
 use baton_discord::invite_link;
-use baton_fakes::stage::{Bot, Stage};
-use baton_protocol::{AdapterError, Severity};
+use baton_fakes::stage::{Bot, Say, Stage};
+use baton_protocol::{AdapterError, Finding, Severity};
 
 use crate::{CREATE_PUBLIC_THREADS, settings, staged};
 
@@ -46,12 +46,16 @@ async fn a_missing_permission_is_named_and_nothing_is_written() {
 }
 
 #[tokio::test]
-async fn a_missing_intent_is_named_by_the_diagnosis_and_by_the_connection() {
+async fn without_the_content_intent_the_diagnosis_warns_and_mentions_and_dms_work() {
     let (discord, rig) = staged().await;
     discord.switch_off_message_content(Bot::First);
 
-    let [problem] = &problems(&rig).await[..] else { panic!("one problem") };
-    assert!(problem.contains("Message Content intent"), "{problem}");
-    let bot = Running::spawn(rig.connector(Bot::First), rig.host(Bot::First).successor()).await;
-    assert_eq!(bot.ended().await, AdapterError::NeedsOperator(problem.clone()));
+    let findings = rig.connector(Bot::First).diagnose(rig.host(Bot::First).clone()).await;
+    let warns = |finding: &Finding| {
+        finding.severity == Severity::Warning && finding.text.contains("Message Content intent")
+    };
+    assert!(findings.iter().any(warns), "{findings:?}");
+    let _bot = rig.start(Bot::First).await;
+    assert_eq!(rig.mention("hello").await.1.text, "@first hello");
+    assert_eq!(rig.heard(Say::text("hello").direct_to(Bot::First)).await.1.text, "hello");
 }

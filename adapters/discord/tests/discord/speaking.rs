@@ -1,6 +1,6 @@
 use baton_contract::Rig;
 use baton_fakes::discord::FakeDiscord;
-use baton_fakes::stage::{Bot, Say, Stage};
+use baton_fakes::stage::{Bot, Fault, Say, Stage};
 use baton_protocol::{Event, File, Outgoing, SendOutcome};
 
 use crate::{CREATE_PUBLIC_THREADS, staged};
@@ -18,16 +18,18 @@ async fn two_bots_that_answer_at_once_share_a_thread_named_for_the_question() {
 }
 
 #[tokio::test]
-async fn a_reply_that_cannot_have_its_thread_does_not_reach_the_channel() {
+async fn a_reply_that_cannot_have_its_thread_is_a_plain_reply_to_its_question() {
     let (discord, rig) = staged().await;
     discord.deny(CREATE_PUBLIC_THREADS);
     let bot = rig.start(Bot::First).await;
     let (_, post) = rig.mention("question").await;
     let delivery = &bot.deliveries(&Outgoing::markdown(post.address, "answer"), Some(&post.id))[0];
 
-    let outcome = bot.adapter().send(delivery).await;
-    assert!(matches!(&outcome, SendOutcome::Refused(why) if why.contains("baton doctor")), "{outcome:?}");
-    assert_eq!(discord.posts().await, []);
+    discord.inject(Bot::First, Fault::LoseNextResponse).await;
+    bot.settle(delivery, bot.adapter().send(delivery).await).await;
+    assert_eq!(discord.posts().await.iter().map(|post| &post.place.thread).collect::<Vec<_>>(), [&None]);
+    let sent = discord.calls().into_iter().find(|call| call.body["content"] == "answer").unwrap();
+    assert_eq!(sent.body["message_reference"]["message_id"], post.id.as_str());
 }
 
 #[tokio::test]
@@ -98,8 +100,5 @@ pub async fn click_the_ninth_button(discord: &FakeDiscord, rig: &Rig) {
     let pick = |event| if let Event::Chosen(choice) = event { Some(choice) } else { None };
     let choice = bot.host.wait_for_event("a choice", pick).await;
     assert_eq!((choice.index, choice.address, choice.author.id), (8, post.address, discord.person()));
-    // Events are handled in turn, so the click is done with once a later post is heard.
-    rig.mention("later").await;
-    let answer = discord.calls().into_iter().find(|call| call.path.ends_with("/callback")).unwrap();
-    assert_eq!(answer.body["type"], 6);
+    assert_eq!(discord.answers_to("/callback", 1).await[0]["type"], 6);
 }

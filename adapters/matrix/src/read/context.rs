@@ -1,5 +1,6 @@
 //! What came before a post: its thread, or else the chain of posts that it replies to.
 
+use baton_protocol::Extra;
 use baton_protocol::{AdapterError, Address, Post, PostId};
 use futures::future::BoxFuture;
 use matrix_sdk::Room;
@@ -85,8 +86,20 @@ impl Matrix {
         Ok(posts)
     }
 
+    /// A post in a thread names the one before it only for clients that know no threads.
+    pub(super) async fn replied_to(
+        &self,
+        room: &Room,
+        event: &RoomEvent,
+    ) -> Result<Option<Extra>, AdapterError> {
+        let is_meant = event.content["m.relates_to"]["is_falling_back"] != true;
+        let Some(target) = event.replies_to().filter(|_| is_meant) else { return Ok(None) };
+        let Some(target) = fetch(room, target).await? else { return Ok(None) };
+        Ok(self.as_it_reads(room, &target).await?.and_then(|target| Extra::replied_to(&target)))
+    }
+
     async fn as_it_reads(&self, room: &Room, event: &RoomEvent) -> Result<Option<Post>, AdapterError> {
-        if event.kind != "m.room.message" {
+        if !event.is_post() {
             return Ok(None);
         }
         self.post(room, event, event.latest_content()).await

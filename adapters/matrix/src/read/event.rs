@@ -32,6 +32,12 @@ impl RoomEvent {
         self.kind == "m.room.encrypted"
     }
 
+    /// Whether it is of a kind that people read.
+    pub fn is_post(&self) -> bool {
+        ["m.room.message", "m.sticker", "m.poll.start", "org.matrix.msc3381.poll.start"]
+            .contains(&self.kind.as_str())
+    }
+
     pub fn is_redacted(&self) -> bool {
         self.unsigned["redacted_because"].is_object()
     }

@@ -2,8 +2,10 @@
 
 mod context;
 mod event;
+mod extras;
 mod mentions;
 
+use baton_protocol::Extra;
 use baton_protocol::{AdapterError, Address, Author, Choice, Event, Post, Time};
 pub use event::RoomEvent;
 use matrix_sdk::Room;
@@ -34,8 +36,14 @@ impl Matrix {
         }
         let heard = match event.kind.as_str() {
             "m.room.encrypted" => return Ok(Heard::Sealed),
-            "m.room.message" => match event.related("m.replace") {
-                None => self.post(room, event, &event.content).await?.map(Event::Posted),
+            _ if event.is_post() => match event.related("m.replace") {
+                None => {
+                    let mut post = self.post(room, event, &event.content).await?;
+                    if let Some(post) = &mut post {
+                        post.extras.extend(self.replied_to(room, event).await?);
+                    }
+                    post.map(Event::Posted)
+                }
                 Some(original) => {
                     let post = self.post(room, event, &event.content["m.new_content"]).await?;
                     post.map(|mut post| {
@@ -69,11 +77,13 @@ impl Matrix {
         event: &RoomEvent,
         content: &Value,
     ) -> Result<Option<Post>, AdapterError> {
-        let Some(mut body) = content["body"].as_str() else { return Ok(None) };
+        let poll = extras::poll(content);
+        let Some(mut body) = poll.as_ref().map(|_| "").or(content["body"].as_str()) else { return Ok(None) };
         let mut attachment = None;
-        match content["msgtype"].as_str() {
+        match content["msgtype"].as_str().or(Some(&event.kind)) {
+            _ if poll.is_some() => {}
             Some("m.text" | "m.notice" | "m.emote" | "m.location") => {}
-            Some("m.image" | "m.file" | "m.audio" | "m.video") => {
+            Some("m.image" | "m.file" | "m.audio" | "m.video" | "m.sticker") => {
                 let Some(file) = files::attachment(content) else { return Ok(None) };
                 // The body is a caption only where it differs from the file's name.
                 if body == file.name {
@@ -100,6 +110,13 @@ impl Matrix {
         let mut post = Post::new(event.event_id.as_str(), address, author, text, sent_at);
         post.mentions = mentions;
         post.attachments.extend(attachment);
+        post.extras
+            .extend(poll.into_iter().chain(Extra::of("a place on a map", content["geo_uri"].as_str())));
+        if extras::is_forward(content) {
+            post.extras.extend(Extra::of("a forwarded message", [std::mem::take(&mut post.text)]));
+            post.mentions.clear();
+            post.attachments.iter_mut().for_each(|file| file.is_voice = false);
+        }
         post.continues = event.related("m.thread").or(event.replies_to()).is_some();
         Ok(Some(post))
     }

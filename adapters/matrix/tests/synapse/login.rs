@@ -27,13 +27,12 @@ async fn sign_out(synapse: &Synapse) {
 async fn restarts_and_diagnoses_share_one_login_whose_secrets_are_stored_as_such() {
     let (synapse, rig) = start().await;
     assert_eq!(complaints(settings(&synapse, BOT), rig.host(BOT)).await, "");
-    assert_eq!(batons_devices(&synapse).await, [""; 0]);
-    let logins = synapse.proxy(BOT).count("/login").await;
+    assert_eq!(complaints(settings(&synapse, BOT), rig.host(BOT)).await, "");
 
     rig.start(BOT).await.kill().await;
     let bot = rig.start(BOT).await;
     assert_eq!(complaints(settings(&synapse, BOT), &bot.host).await, "");
-    assert_eq!(synapse.proxy(BOT).count("/login").await, logins + 1);
+    assert_eq!(synapse.proxy(BOT).count("/login").await, 1);
     assert_eq!(bot.host.plain_state().into_keys().collect::<Vec<_>>(), ["cursor"]);
 }
 

@@ -25,7 +25,7 @@ impl Emulate {
     /// The bot's token has the manifest's scopes and no others.
     async fn start() -> Self {
         let program = std::env::var("BATON_TEST_EMULATE").expect("BATON_TEST_EMULATE names the executable");
-        let manifest: Value = serde_json::from_str(&baton_slack::manifest("scout", "", None)).unwrap();
+        let manifest: Value = serde_json::from_str(&baton_slack::manifest("scout", None, "", None)).unwrap();
         let scopes = &manifest["oauth_config"]["scopes"]["bot"];
         let seed = json!({"slack": {
             "strict_scopes": true,
@@ -109,7 +109,10 @@ async fn an_independent_emulator_understands_our_calls() {
         adapter.react(&address, &asked, "👀").await.unwrap();
     }
     let edited = thread().await[1].take();
-    assert_eq!([&edited["text"], &edited["blocks"]], [&json!("*Green.*"), &json!([])]);
+    assert_eq!(
+        [&edited["text"], &edited["blocks"]],
+        [&json!("*Green.*"), &json!([{"type": "markdown", "text": "**Green.**"}])]
+    );
     assert_eq!(edited["reactions"][0]["name"], "eyes");
 
     let file = File::new("notes.txt", "text/plain", "語 notes");

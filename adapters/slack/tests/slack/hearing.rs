@@ -196,10 +196,12 @@ async fn a_clock_that_runs_fast_loses_no_post() {
 async fn a_socket_is_renewed_when_asked_and_given_up_when_disabled() {
     let (slack, rig) = staged(Mode::Socket).await;
     let bot = rig.start(Bot::First).await;
+    let listings = slack.calls("users.conversations").len();
     slack.disconnect(Bot::First, "refresh_requested");
-    bot.ready_after(1).await;
     rig.mention("on the new socket").await;
-    assert_eq!(slack.calls("auth.test").len(), 1);
+    let calls =
+        ["auth.test", "apps.connections.open", "users.conversations"].map(|method| slack.calls(method).len());
+    assert!(listings > 0 && calls == [1, 2, listings], "{calls:?}");
 
     slack.disconnect(Bot::First, "link_disabled");
     let error = bot.ended().await;
@@ -225,4 +227,19 @@ async fn a_channels_readers_are_its_members_and_for_a_public_one_the_team() {
 
     slack.withhold_scope(Bot::First, "channels:read");
     assert!(adapter.adapter().readers(&post.address).await.is_err());
+}
+
+#[tokio::test]
+async fn a_grid_member_of_this_workspace_is_a_member_and_brings_a_time_zone() {
+    for is_listed in [true, false] {
+        let (slack, rig) = staged(Mode::Socket).await;
+        let bot = rig.start(Bot::First).await;
+        let teams =
+            if is_listed { vec!["TOTHER".to_owned(), bot.adapter().account().workspace] } else { Vec::new() };
+        slack.describe_person(
+            &json!({ "team_id": "TOTHER", "enterprise_user": { "teams": teams }, "tz": "Asia/Bangkok" }),
+        );
+        let author = rig.mention("hello").await.1.author;
+        assert_eq!((author.is_member, author.timezone.as_deref()), (is_listed, Some("Asia/Bangkok")));
+    }
 }

@@ -1,6 +1,6 @@
 use baton_fakes::slack::Mode;
 use baton_fakes::stage::{Bot, Fault, Say, Stage};
-use baton_protocol::{File, Outgoing, SendOutcome};
+use baton_protocol::{Draft, File, Outgoing, SendOutcome};
 
 use crate::staged;
 
@@ -67,14 +67,56 @@ async fn a_long_question_fits_its_blocks_and_an_edit_takes_the_buttons_away() {
 }
 
 #[tokio::test]
-async fn the_status_is_set_and_cleared_in_the_thread() {
-    let (slack, rig) = staged(Mode::Socket).await;
-    let bot = rig.start(Bot::First).await;
-    let (_, post) = rig.mention("work").await;
-    for working in [true, false] {
-        bot.adapter().show_working(&post.address, working).await.unwrap();
+async fn the_status_is_set_and_cleared_in_the_thread_also_for_an_app_that_is_no_agent() {
+    for (method, statuses) in [
+        ("agents.sessions.setStatus", ["processing", "active"]),
+        ("assistant.threads.setStatus", ["is working…", ""]),
+    ] {
+        let (slack, rig) = staged(Mode::Socket).await;
+        if method.starts_with("assistant") {
+            slack.withhold_scope(Bot::First, "assistant:write");
+        }
+        let bot = rig.start(Bot::First).await;
+        let (_, post) = rig.mention("work").await;
+        for working in [true, false] {
+            bot.adapter().show_working(&post.address, working).await.unwrap();
+        }
+        let call = |status| serde_json::json!({"channel_id": slack.channel(), "thread_ts": post.id, "status": status});
+        assert_eq!(slack.calls(method), statuses.map(call));
     }
-    let call =
-        |status| serde_json::json!({"channel_id": slack.channel(), "thread_ts": post.id, "status": status});
-    assert_eq!(slack.calls("assistant.threads.setStatus"), [call("is working…"), call("")]);
+}
+
+#[tokio::test]
+async fn a_reply_arrives_although_slack_is_not_ready_or_refuses_its_markdown() {
+    for error in ["team_added_to_org", "invalid_blocks"] {
+        let (slack, rig) = staged(Mode::Socket).await;
+        let bot = rig.start(Bot::First).await;
+        let (_, post) = rig.mention("question").await;
+        slack.refuse_next("chat.postMessage", error);
+        bot.reply(&post, "an **answer**").await;
+        assert_eq!(slack.posts().await.len(), 1, "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_draft_grows_into_one_post_if_its_start_is_refused_or_its_response_is_lost() {
+    for is_refused in [true, false] {
+        let (slack, rig) = staged(Mode::Socket).await;
+        let bot = rig.start(Bot::First).await;
+        let (_, post) = rig.mention("question").await;
+        let (mut message, mut draft) =
+            (Outgoing::markdown(post.address.clone(), "The bridge "), Draft::default());
+        draft.recipient = Some(slack.person());
+        message.draft = Some(draft);
+        match is_refused {
+            true => slack.refuse_next("chat.startStream", "missing_scope"),
+            false => slack.inject(Bot::First, Fault::LoseNextResponse).await,
+        }
+        let sent = bot.send(&message, None).await;
+
+        let whole = bot.adapter().render(&Outgoing::markdown(post.address.clone(), "The bridge is open."));
+        bot.adapter().edit(&post.address, &sent[0], &whole[0]).await.unwrap();
+        let [only] = &slack.posts().await[..] else { panic!("one post") };
+        assert_eq!((only.text.as_str(), slack.stream(only).1), ("The bridge is open.", false));
+    }
 }

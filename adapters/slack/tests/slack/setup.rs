@@ -14,10 +14,10 @@ async fn problems(connector: &dyn Connector) -> Vec<String> {
 
 #[tokio::test]
 async fn each_scope_of_the_manifest_is_named_when_it_is_missing() {
-    let manifest: Value = serde_json::from_str(&manifest("scout", "", None)).unwrap();
+    let manifest: Value = serde_json::from_str(&manifest("scout", None, "", None)).unwrap();
     let (slack, rig) = staged(Mode::Socket).await;
     let scopes = manifest["oauth_config"]["scopes"]["bot"].as_array().unwrap();
-    for (withheld, scope) in (1..).zip(scopes) {
+    for (withheld, scope) in (1..).zip(scopes.iter().filter(|scope| *scope != "assistant:write")) {
         let scope = scope.as_str().unwrap();
         slack.withhold_scope(Bot::First, scope);
         let problems = problems(&*rig.connector(Bot::First)).await;
@@ -56,7 +56,8 @@ async fn a_token_in_the_wrong_place_is_named() {
 
 #[test]
 fn the_manifest_asks_for_one_way_of_delivery() {
-    let read = |url| serde_json::from_str::<Value>(&manifest("scout", &"\"語\"\n".repeat(99), url)).unwrap();
+    let read =
+        |url| serde_json::from_str::<Value>(&manifest("scout", None, &"\"語\"\n".repeat(99), url)).unwrap();
     let url = "https://example.org/hooks/slack/scout";
     for (events_url, manifest) in [None, Some(url)].map(|url| (url, read(url))) {
         let settings = &manifest["settings"];

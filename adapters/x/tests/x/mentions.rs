@@ -83,13 +83,16 @@ async fn a_deep_chain_gives_its_opening_and_its_last_seven() {
 #[tokio::test]
 async fn stop_and_start_are_consent_and_not_questions() {
     let (x, rig, bot) = started().await;
-    for text in ["STOP!", "please start"] {
+    for text in ["STOP!", "stop replying to me", "Don’t tag me again.", "leave me alone", "please start"] {
         x.say(Say::text(text).mentioning(Bot::First)).await;
     }
     let (_, question) = rig.mention("stop signs are red?").await;
 
     let consent = |given| Event::Consent { user: x.person(), given };
-    assert_eq!(bot.host.events(), [consent(false), consent(true), Event::Posted(question)]);
+    assert_eq!(
+        bot.host.events(),
+        [vec![consent(false); 4], vec![consent(true), Event::Posted(question)]].concat()
+    );
 }
 
 #[tokio::test]

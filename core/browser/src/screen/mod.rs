@@ -4,6 +4,7 @@ mod person;
 mod preview;
 mod recorder;
 mod replay;
+mod upload;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -102,6 +103,10 @@ impl Screen {
             }
             Action::Select { element, option } => {
                 self.node(&element).await?.element.run("choose", json!([option])).await?;
+            }
+            Action::Upload { element, file } => {
+                let node = self.node(&element).await?;
+                self.upload(&node, &file).await?;
             }
             Action::Press { key } => self.press(&key).await?,
             Action::Scroll { element: Some(element), .. } => {

@@ -16,9 +16,10 @@ impl Screen {
     pub(super) async fn preview(&mut self, action: &Action) -> Result<Preview> {
         let tree = self.tree().await?;
         let node = match action {
-            Action::Click { element } | Action::Type { element, .. } | Action::Select { element, .. } => {
-                Some(tree.get(element)?)
-            }
+            Action::Click { element }
+            | Action::Type { element, .. }
+            | Action::Select { element, .. }
+            | Action::Upload { element, .. } => Some(tree.get(element)?),
             Action::ClickAt { x, y } => node_at(&tree, (*x, *y)).await,
             Action::Press { .. } => tree.nodes.iter().rfind(|node| node.focused),
             _ => None,

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use baton_config::{Bot, Connection, Fleet, ModelConfig};
 use baton_ports::classifier::Classifier;
 use baton_ports::computer::Computers;
+use baton_ports::files::FileReader;
 use baton_ports::host::WeakHost;
 use baton_ports::model::{self, Model, ModelError, ModelErrorKind, OnText, Request, ToolCall, Turn, Usage};
 use baton_ports::tool::{Effect, Intent, Page, Tool, ToolContext, ToolOutput, ToolSpec};
@@ -118,6 +119,10 @@ impl Wiring for Script {
 
     fn triage(&self, name: &str, hub: &url::Url) -> Option<Arc<dyn Classifier>> {
         self.parts.triage(name, hub)
+    }
+
+    fn reader(&self) -> Option<Arc<dyn FileReader>> {
+        self.parts.reader()
     }
 
     fn connector(&self, _connection: &Connection) -> Result<Arc<dyn Connector>, String> {

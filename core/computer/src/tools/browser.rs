@@ -2,10 +2,15 @@
 
 use std::time::Duration;
 
+use crate::browser::DOWNLOADS;
+use crate::request::FileAction;
+use crate::workspace::tidy;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use baton_browser::Upload;
 use baton_browser::{Action, Failure as Fault, Page, Response as Answer, tool};
 use baton_config::Bot;
+use baton_ports::computer::ATTACHMENTS;
 use baton_ports::computer::{Touch, Trace};
 use baton_ports::host::Destination;
 use baton_ports::outflow::{Outflow, Preview};
@@ -113,7 +118,10 @@ impl Browser {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, Failure> {
-        let (engine, (bot, action)) = (self.0.engine()?, self.read(arguments, context).await?);
+        let (engine, (bot, mut action)) = (self.0.engine()?, self.read(arguments, context).await?);
+        if let Action::Upload { file, .. } = &mut action {
+            *file = self.to_upload(&bot, &file.name, context).await?;
+        }
         let mut page = self.act(&bot, action, context).await?;
         if arguments["action"] == "hand_over" {
             page.notes.insert(0, "The person has finished.".to_owned());
@@ -136,6 +144,26 @@ impl Browser {
             trace,
             ..ToolOutput::text(page.to_string())
         })
+    }
+
+    async fn to_upload(&self, bot: &Bot, path: &str, context: &ToolContext) -> Result<Upload, Failure> {
+        let path = tidy(path)?;
+        // Otherwise an upload would be a way to read the whole workspace.
+        let may_read = bot.tools.iter().any(|tool| tool == "files" || tool == "shell");
+        if !may_read && ![ATTACHMENTS, DOWNLOADS].iter().any(|folder| path.starts_with(&format!("{folder}/")))
+        {
+            return Err(format!(
+                "Without `files`, you can upload only from {ATTACHMENTS}/ and {DOWNLOADS}/."
+            )
+            .into());
+        }
+        let name = path.rsplit('/').next().unwrap_or_default().to_owned();
+        let media_type = mime_guess::from_path(&name).first_or_octet_stream().to_string();
+        let fetch = Request::File { path, action: FileAction::Fetch }.within(&context.limits);
+        match self.0.call(&bot.computer, fetch).await? {
+            Response::Bytes { base64 } => Ok(Upload { name, media_type, base64 }),
+            _ => Err(Failure::misunderstood()),
+        }
     }
 
     /// A secret leaves the engine only once the browser has said whose field it is for.

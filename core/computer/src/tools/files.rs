@@ -5,6 +5,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use baton_config::Bot;
 use baton_ports::computer::{FileHit, Touch, Trace};
+use baton_ports::tool::Image;
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::File;
 use serde::Deserialize;
@@ -129,7 +130,7 @@ fn to_output(path: String, from_line: usize, response: Response) -> Result<ToolO
     let is_own_word = matches!(response, Response::Written { .. } | Response::Done);
     let text = match response {
         Response::Text(excerpt) => {
-            trace.seen = Some((path, excerpt.version.clone()));
+            trace.seen = Some((path, excerpt.version.clone())).filter(|(_, version)| !version.is_empty());
             show(excerpt, from_line)
         }
         Response::Written { version } => {
@@ -146,7 +147,16 @@ fn to_output(path: String, from_line: usize, response: Response) -> Result<ToolO
             let name = path.rsplit('/').next().unwrap_or_default();
             let media_type = mime_guess::from_path(name).first_raw().unwrap_or("application/octet-stream");
             trace.fetched = Some(File::new(name, media_type, bytes));
-            format!("Ready, but not yet sent: name {name:?} in the `files` of a message.")
+            format!(
+                "Ready, but not yet sent: name {name:?} in the `files` of a message. A task's result takes it along."
+            )
+        }
+        Response::Picture { media_type, base64 } => {
+            let bytes = BASE64_STANDARD.decode(base64).map_err(|_| Failure::misunderstood())?.into();
+            return Ok(ToolOutput {
+                images: vec![Image { media_type, bytes }],
+                ..ToolOutput::text("It is this image.")
+            });
         }
         Response::Entries { entries, more } => {
             let line =

@@ -8,6 +8,7 @@ mod unpack;
 mod walk;
 mod write;
 
+use baton_files::Reader;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -75,15 +76,27 @@ impl Workspace {
         done.map_err(|error| format!("The computer failed: {error}."))
     }
 
-    pub fn act(&self, path: &str, action: FileAction) -> Result<Response, String> {
+    /// The one spelling of a path that the request at hand may reach.
+    fn admit(&self, path: &str) -> Result<String, String> {
         let path = tidy(path)?;
         let real = self.root.canonicalize(&path).unwrap_or_default();
         if self.hides(&path) || self.hides(&real.to_string_lossy()) {
             return Err(format!("{path} is private to another conversation. Use another path."));
         }
+        Ok(path)
+    }
+
+    pub async fn act(&self, reader: &Reader, path: String, action: FileAction) -> Result<Response, String> {
+        match action {
+            FileAction::Read { from_line, max_bytes } => self.read(reader, path, from_line, max_bytes).await,
+            action => self.with(move |files| files.act_at_once(&path, action)).await?,
+        }
+    }
+
+    fn act_at_once(&self, path: &str, action: FileAction) -> Result<Response, String> {
+        let path = self.admit(path)?;
         let done = match action {
-            FileAction::Read { from_line, max_bytes } => self.read(&path, from_line, max_bytes),
-            FileAction::Fetch => self.fetch(&path),
+            FileAction::Read { .. } | FileAction::Fetch => self.fetch(&path),
             FileAction::List { glob } => self.list(&path, glob.as_deref()),
             FileAction::Search { query, limit } => self.search(&path, &query, limit),
             FileAction::Write { text, seen, owned } => self.write(&path, &text, seen.as_deref(), &owned),

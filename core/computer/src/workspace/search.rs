@@ -32,9 +32,11 @@ impl Workspace {
                 return ControlFlow::Continue(());
             }
             left = left.saturating_sub(found.len());
-            let bytes =
-                contents(&self.root, path).ok().filter(|bytes| !bytes.contains(&0)).unwrap_or_default();
-            for (line, text) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
+            let bytes = contents(&self.root, path)
+                .ok()
+                .filter(|bytes| !baton_files::is_document(bytes))
+                .unwrap_or_default();
+            for (line, text) in (1..).zip(baton_files::decode(&bytes).unwrap_or_default().lines()) {
                 let Some(first) = pattern.find(text) else { continue };
                 let score = if is_ranked { distinct_words(&pattern, text) } else { 1 };
                 // One more than the limit is kept, to know that there are more.

@@ -32,7 +32,8 @@ impl Workspace {
     ) -> io::Result<Response> {
         check_owner(path, owned)?;
         self.replace(path, seen, false, |before| {
-            let before = String::from_utf8(before).map_err(|_| refusal("is not UTF-8 text."))?;
+            let before = String::from_utf8(before)
+                .map_err(|_| refusal("is not UTF-8 text, so it can only be written whole."))?;
             match (before.find(old), before.rfind(old)) {
                 (Some(first), Some(last)) if first == last => Ok(before.replacen(old, new, 1)),
                 (Some(_), _) => Err(refusal("holds `old` more than once. Give more of the text around it.")),

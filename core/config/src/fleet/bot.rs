@@ -5,6 +5,7 @@ use super::{Caps, Connection, Routine};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bot {
     pub name: Name,
+    pub display_name: Option<String>,
     /// What other bots see. May be empty.
     pub description: String,
     pub instructions: String,
@@ -12,6 +13,8 @@ pub struct Bot {
     /// A key of [`Fleet::models`](super::Fleet::models).
     pub model: String,
     pub open_to: OpenTo,
+    /// It needs a mention even in a thread where only it and one member have spoken.
+    pub mention_only: bool,
     /// The tools given by grant, sorted. The mention and research kinds always have `browse` and `search`.
     pub tools: Vec<String>,
     /// With any of these, `tools` has `mcp`.
@@ -37,6 +40,13 @@ pub struct Bot {
     pub skills: Vec<String>,
     /// Messages that it should take, for triage.
     pub examples: Vec<String>,
+}
+
+impl Bot {
+    /// What people see it called.
+    pub fn shown_name(&self) -> &str {
+        self.display_name.as_deref().unwrap_or(self.name.as_str())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -24,7 +24,7 @@ pub use connection::{
     XConnection, XSpelling,
 };
 pub use mcp::{McpGrant, McpOauth, McpProgram, McpServer, McpTransport};
-pub use model::{Header, LongPrompt, ModelApi, ModelConfig, Overrun, Price, Vendor};
+pub use model::{Header, LongPrompt, ModelApi, ModelConfig, Overrun, Price, Transcription, Vendor};
 pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction, RoutineId};
 pub use rule::{Rule, RuleAction};
 pub use skill::Skill;
@@ -33,6 +33,8 @@ pub use triage::{Mode, TriageBackend, TriageConfig};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fleet {
+    /// Of budgets' days, of routines, and of people who have none of their own.
+    pub timezone: crate::Zone,
     /// Holds every model that a bot or another model names.
     pub models: BTreeMap<String, ModelConfig>,
     /// Never empty: a fleet that names no engine gets those that need no key.
@@ -56,6 +58,7 @@ pub struct Fleet {
     /// A key of [`Fleet::models`]. It reads each shell command.
     pub reviewer: Option<String>,
     pub triage: Option<TriageConfig>,
+    pub transcription: Option<Transcription>,
     /// Those in `skills/`, by their folders' names.
     pub skills: BTreeMap<String, Skill>,
     pub check_in: Option<CheckIn>,
@@ -177,6 +180,7 @@ pub struct Limits {
 pub struct Person {
     pub role: Role,
     pub accounts: BTreeMap<Platform, UserId>,
+    pub timezone: Option<crate::Zone>,
     /// Their own caps, else those of [`Budget::per_person`].
     pub budget: Caps,
 }

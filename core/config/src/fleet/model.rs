@@ -73,6 +73,13 @@ impl ModelConfig {
     }
 }
 
+/// The model that listens to voice notes. Of its settings only the address, name and key count.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transcription {
+    pub model: ModelConfig,
+    pub per_minute: Money,
+}
+
 /// Per million tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Price {

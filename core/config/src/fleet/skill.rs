@@ -39,16 +39,19 @@ impl Skill {
     }
 }
 
-/// The front matter, with all before it so that its lines keep their numbers, and the body.
+/// The front matter, with all before it so that its lines keep their numbers, and the body. Below a heading
+/// or a comment, two rules count as front matter only if there is a description between them.
 pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
-    let (mut offset, mut is_open) = (0, false);
+    let (mut offset, mut is_open, mut is_sure) = (0, false, true);
     for line in text.split_inclusive('\n') {
-        match line.trim_end() {
-            "---" | "..." if is_open => return Some((text.get(..offset)?, text.get(offset + line.len()..)?)),
+        match line.trim() {
+            "---" | "..." if is_open && !line.starts_with([' ', '\t']) => {
+                return text.get(..offset).zip(text.get(offset + line.len()..)).filter(|_| is_sure);
+            }
             "---" => is_open = true,
             "" => {}
-            _ if is_open => {}
-            _ => return None,
+            key if is_open => is_sure |= key.to_lowercase().starts_with("description:"),
+            _ => is_sure = false,
         }
         offset += line.len();
     }

@@ -91,7 +91,8 @@ impl Files {
         let spendable = sections::spendable(&file.budget);
         let mut models = Models::resolve(&file.models, unreadable, environment, spendable, report);
         let roster = sections::roster(&self.bots, &self.deleted, report);
-        let bots = sections::bots(&self.bots, &roster, &mut models, report);
+        let timezone = file.timezone.or(crate::Zone::default());
+        let bots = sections::bots(&self.bots, &roster, &mut models, timezone, report);
         let budget = sections::budget(&file.budget, &mut models, report);
         let triage = sections::triage(&file.triage, &mut models, environment, report);
         let reviewer = models.refer(&file.reviewer, report);
@@ -119,6 +120,8 @@ impl Files {
             reviewer,
             check_in: sections::check_in(&file.check_in),
             retention: sections::retention(&file.retention, report),
+            transcription: sections::transcription(&file.transcription, environment, report),
+            timezone,
             budget,
             triage,
             bots,

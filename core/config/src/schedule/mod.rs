@@ -6,16 +6,16 @@ use std::fmt;
 use std::time::Duration;
 
 use baton_protocol::Time;
-use chrono::{DateTime, NaiveDateTime, TimeDelta, TimeZone};
-use chrono_tz::{TZ_VARIANTS, Tz};
+use chrono::DateTime;
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use self::cron::Cron;
+use crate::Zone;
 use crate::parse_duration;
 use crate::problem::excerpt;
 use crate::units::{MAX_DURATION, format_duration};
 
-const LOCAL_FORMS: [&str; 4] = ["%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"];
 const DAY_SECONDS: u32 = 86_400;
 
 /// Stored in the keys that a bot's file uses: `{"cron", "timezone"}`, `{"every"}` or `{"at", "timezone"}`.
@@ -47,10 +47,9 @@ impl Schedule {
     /// `text` is RFC 3339, or a local time in `zone` or else UTC.
     pub fn once(text: &str, zone: Option<&str>) -> Result<Self, String> {
         let (text, zone) = (text.trim(), time_zone(zone)?);
-        let seconds = DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp());
         // The years that RFC 3339 can hold in any zone, since that is how it is stored.
-        let seconds =
-            seconds.or_else(|| local(text, zone)).filter(|seconds| (0..253_402_000_000).contains(seconds));
+        let seconds = Zone(zone).read(text).map(|time| time.millis().div_euclid(1000));
+        let seconds = seconds.filter(|seconds| (0..253_402_000_000).contains(seconds));
         let seconds = seconds.ok_or_else(|| {
             format!("`{}` is not a time such as 2027-01-31 09:00 or 2027-01-31T09:00:00+01:00", excerpt(text))
         })?;
@@ -81,28 +80,8 @@ impl Schedule {
     }
 }
 
-pub(crate) fn time_zone(name: Option<&str>) -> Result<Tz, String> {
-    let Some(name) = name.map(str::trim) else { return Ok(Tz::UTC) };
-    TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let wanted = excerpt(name).to_lowercase().replace(' ', "_");
-        let is_near = |zone: &&str| {
-            let zone = zone.to_lowercase();
-            zone.rsplit('/').next() == Some(&wanted) || strsim::osa_distance(&zone, &wanted) <= zone.len() / 6
-        };
-        match TZ_VARIANTS.iter().map(|zone| zone.name()).find(is_near) {
-            Some(zone) => format!("`{}` is not a time zone; did you mean `{zone}`?", excerpt(name)),
-            None => format!("`{}` is not a time zone such as Europe/Berlin or UTC", excerpt(name)),
-        }
-    })
-}
-
-/// As with cron, a time that the clocks repeat is its first coming, and one that they skip is the
-/// end of the gap.
-fn local(text: &str, zone: Tz) -> Option<i64> {
-    let time = LOCAL_FORMS.iter().find_map(|form| NaiveDateTime::parse_from_str(text, form).ok())?;
-    let mut minutes =
-        (0..=24 * 60).filter_map(|minutes| time.checked_add_signed(TimeDelta::minutes(minutes)));
-    minutes.find_map(|time| zone.from_local_datetime(&time).earliest()).map(|time| time.timestamp())
+fn time_zone(name: Option<&str>) -> Result<Tz, String> {
+    Ok(name.map(str::parse::<Zone>).transpose()?.unwrap_or_default().0)
 }
 
 impl fmt::Display for Schedule {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::names::RESERVED;
+use crate::Zone;
 use baton_protocol::Name;
 
 use super::Models;
@@ -18,6 +20,7 @@ use crate::yaml::{Count, Field, List, Prose, choice, section};
 use crate::{Bot, BotKind, Effort, Evidence, OpenTo};
 
 const WEB_TOOLS: [&str; 2] = ["browse", "search"];
+const MAX_DISPLAY_NAME: usize = 32;
 const MENTION_MAX_REPLY: u32 = 550;
 
 choice!(BotKind { "assistant" => Assistant, "mention" => Mention, "research" => Research });
@@ -30,6 +33,8 @@ section! {
     pub(crate) struct BotFile {
         /// What people call it: lower-case letters, digits, - and _.
         pub name: String,
+        /// Another name, in any script, which people see and can mention it by. Default: its name.
+        display_name: String,
         /// What other bots see of it.
         description: Prose,
         /// Its standing instructions.
@@ -40,6 +45,8 @@ section! {
         model: String,
         /// `anyone` admits guests, with read-only tools and a rate limit. Default: members.
         open_to: OpenTo,
+        /// Whether it needs a mention even in a thread where only it and one member have spoken. Default: false.
+        mention_only: bool,
         /// The tools that it is granted. The mention and research kinds always have search and browse.
         tools: List<ToolName>,
         /// The MCP tools that it is granted: SERVER, SERVER/TOOL, or a pattern such as SERVER/get_*.
@@ -76,11 +83,36 @@ pub(crate) fn bots(
     files: &[Field<BotFile>],
     roster: &Roster,
     models: &mut Models<'_>,
+    zone: Zone,
     report: &mut Report,
 ) -> BTreeMap<Name, Bot> {
     let mut accounts = Accounts::default();
-    let bots = files.iter().filter_map(|file| bot(file.get()?, roster, models, &mut accounts, report));
-    bots.map(|bot| (bot.name.clone(), bot)).collect()
+    let bots = files.iter().filter_map(|file| bot(file.get()?, roster, models, &mut accounts, zone, report));
+    let bots = bots.map(|bot| (bot.name.clone(), bot)).collect();
+    refuse_namesakes(files, report);
+    bots
+}
+
+/// A mention must mean one bot.
+fn refuse_namesakes(files: &[Field<BotFile>], report: &mut Report) {
+    let files: Vec<&BotFile> = files.iter().filter_map(Field::get).collect();
+    for (index, file) in files.iter().enumerate() {
+        let Some(shown) = file.display_name.get().map(|name| name.to_lowercase()) else { continue };
+        let is_it = |name: &Field<String>| name.get().is_some_and(|name| name.to_lowercase() == shown);
+        let is_taken = |(at, other): (usize, &&BotFile)| {
+            (at != index && is_it(&other.name)) || (at < index && is_it(&other.display_name))
+        };
+        let place = &file.display_name.place;
+        if !(1..=MAX_DISPLAY_NAME).contains(&shown.trim().chars().count()) || shown.contains(['@', '＠']) {
+            report.refuse(
+                place,
+                "cannot be a bot's name",
+                format!("use 1 to {MAX_DISPLAY_NAME} characters, and no @"),
+            );
+        } else if RESERVED.contains(&shown.as_str()) || files.iter().enumerate().any(is_taken) {
+            report.refuse(place, "is the name of another", "choose another");
+        }
+    }
 }
 
 fn bot(
@@ -88,6 +120,7 @@ fn bot(
     roster: &Roster,
     models: &mut Models<'_>,
     accounts: &mut Accounts,
+    zone: Zone,
     report: &mut Report,
 ) -> Option<Bot> {
     let name = file.name.require(report, "every YAML file but fleet.yaml is a bot, and needs a name");
@@ -116,6 +149,7 @@ fn bot(
         &file.routines,
         name.as_deref().unwrap_or_default(),
         grant_is_known.then_some(&tools),
+        zone,
         report,
     );
     let accepts_from =
@@ -127,6 +161,8 @@ fn bot(
         accounts.connect(name.as_deref().unwrap_or(&file.name.place.file), &file.connections, report);
     Some(Bot {
         name: Name::new(name?),
+        display_name: file.display_name.get().map(|name| name.trim().to_owned()),
+        mention_only: file.mention_only.or(false),
         description: file.description.get().map(|text| text.0.clone()).unwrap_or_default(),
         instructions: instructions?.0,
         kind,

@@ -27,7 +27,7 @@ pub(crate) use bot::{BotFile, bots};
 pub(crate) use budget::{budget, limits, spendable};
 pub(crate) use computers::computers;
 pub(crate) use mcp::{check_mcp_grants, mcp};
-pub(crate) use model::ollama_url;
+pub(crate) use model::{ollama_url, transcription};
 pub use models::DefaultModel;
 pub(crate) use models::Models;
 pub(crate) use names::roster;
@@ -45,6 +45,8 @@ pub(crate) use webhooks::webhooks;
 section! {
     /// What a fleet's bots share. Every section is optional.
     pub(crate) struct FleetFile {
+        /// Such as Europe/Berlin: for budgets' days, routines, and people with none of their own. Default: UTC.
+        pub timezone: crate::Zone,
         /// Models by name. A bot uses `default` unless it names another.
         pub models: Named<model::ModelEntry>,
         /// The engines that `search` asks, all at once. Default: Wikipedia.
@@ -77,6 +79,8 @@ section! {
         pub reviewer: String,
         /// Small decisions made before a bot is woken. Default: none.
         pub triage: triage::TriageSection,
+        /// What listens to voice notes: `embedded`, or a model such as openai/whisper-1. Default: nothing.
+        pub transcription: model::TranscriptionEntry,
         /// Asks whether routines are to go on when no person has been around. Or `off`.
         pub check_in: upkeep::CheckInEntry,
         /// How long finished work is kept; at least 1d. Default: for ever.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::Zone;
 use baton_protocol::{Platform, UserId};
 
 use super::budget::{CapsSection, caps};
@@ -25,6 +26,8 @@ section! {
         discord: String,
         /// Their numeric user id, which is not their handle.
         x: String,
+        /// Such as Asia/Shanghai. Default: that of their Slack profile, or else the fleet's.
+        timezone: Zone,
         /// Their own caps. Default: `budget.per_person`.
         budget: CapsSection,
     }
@@ -68,7 +71,15 @@ pub(crate) fn people(
             per_day: own.per_day.or(per_person.per_day),
             per_month: own.per_month.or(per_person.per_month),
         };
-        people.insert(name.to_owned(), Person { role: section.role.or(Role::Member), accounts, budget });
+        people.insert(
+            name.to_owned(),
+            Person {
+                role: section.role.or(Role::Member),
+                accounts,
+                timezone: section.timezone.value,
+                budget,
+            },
+        );
     }
     people
 }

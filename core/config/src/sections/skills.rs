@@ -12,6 +12,8 @@ use crate::problem::{Place, Problem, Report, excerpt, suggest};
 use crate::source::SkillFolders;
 use crate::yaml::{self, Field, Node, Value};
 
+const DESCRIBING_WORDS: usize = 30;
+
 pub(crate) fn skills(
     found: &SkillFolders,
     bots: &[Field<BotFile>],
@@ -24,7 +26,10 @@ pub(crate) fn skills(
     for (name, folder) in &found.folders {
         let place = &folder.place;
         let Some(text) = report.take(folder.text.clone()) else { continue };
-        let Some(mut skill) = report.take(read(text, place)) else { continue };
+        let mut skill = read(text.clone(), place).unwrap_or_else(|Problem { message, hint, .. }| {
+            report.warn(place, format!("{message}, so its first words describe it"), hint);
+            described_by_its_text(name, text)
+        });
         if !Skill::is_name(name) {
             report.warn(place, "its folder's name is not a valid one", format!("use {}", Skill::NAME_RULE));
         } else if skill.name != *name {
@@ -109,11 +114,24 @@ fn read(text: String, place: &Place) -> Result<Skill, Problem> {
         }
         _ => as_written(front, key),
     };
+    // What stands above the front matter may be YAML too.
+    let field = |key| {
+        Some(field(key))
+            .filter(|found| !found.is_empty() || front.trim_start().starts_with("---"))
+            .unwrap_or_else(|| as_written(front, key))
+    };
     let (name, description) = (field("name"), field("description"));
     if description.is_empty() {
         return Err(place.on_line(1).problem("has no `description`", "say what it does and when to use it"));
     }
     Ok(Skill { name, description, text, files: BTreeMap::new() })
+}
+
+fn described_by_its_text(name: &str, text: String) -> Skill {
+    let mut skill = Skill { name: name.to_owned(), description: String::new(), text, files: BTreeMap::new() };
+    let words = skill.body().split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
+    skill.description = one_line(&words.take(DESCRIBING_WORDS).collect::<Vec<_>>().join(" "));
+    skill
 }
 
 /// For front matter that is not YAML, mostly because of a line like `description: Use when: …`.

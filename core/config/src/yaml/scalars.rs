@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::Zone;
 use baton_protocol::{Money, Rate, Secret};
 use schemars::{Schema, json_schema};
 use url::Url;
@@ -203,6 +204,16 @@ impl Setting for Prose {
 }
 
 /// Like prose, these keep their variables as written, since they are shown in chats and listings.
+impl Setting for Zone {
+    fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
+        reader.scalar(node, place, "a known zone", str::parse)
+    }
+
+    fn schema() -> Schema {
+        json_schema!({ "type": "string" })
+    }
+}
+
 impl Setting for Filter {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
         let filter = Self::parse(reader.written(node, place)?);

@@ -77,7 +77,7 @@ fn each_kind_is_stored_in_a_fixed_form_and_shown_in_words() {
         ),
         (Schedule::every(Duration::from_secs(7 * 3600)), json!({ "every": "7h" }), "every 7h", 4),
         (
-            Schedule::once("2027-01-31 09:00", NEW_YORK),
+            Schedule::once("2027/01/31 09:00", NEW_YORK),
             json!({ "at": "2027-01-31T14:00:00Z", "timezone": "America/New_York" }),
             "once, on 2027-01-31 at 09:00 (America/New_York)",
             1,

@@ -25,6 +25,7 @@ fn front_matter_is_read_however_it_was_written() {
         "---\nname: notes\ndescription: \"Use when: asked ${HOME}\"\n---",
         "\u{feff}\n--- \r\nname: notes\r\ndescription: >-\r\n  Use when:\r\n  asked ${HOME}\r\n---\r",
         "---\nname: notes\ndescription: Use when: asked ${HOME}\n---",
+        "<!-- Copied from the wiki -->\n# Notes\n---\nname: notes\ndescription: 'Use when: asked ${HOME}'\n---",
         "---\nName: notes\nDescription: Use when: asked ${HOME}\n---",
         "---\nNAME: notes\nDescription: 'Use when: asked ${HOME}'\n---",
         "---\nargument-hint: [a] [b]\nname: 'notes'\ndescription: |\n  Use when:\n\n  asked ${HOME}\nmodel: x\n---",
@@ -41,12 +42,18 @@ fn front_matter_is_read_however_it_was_written() {
 }
 
 #[test]
+fn a_skill_without_a_description_is_described_by_its_first_words() {
+    for text in ["# Notes\n\nWrite it down.", "---\nname: notes\ndescription:\n---\n# Notes\nWrite it down."]
+    {
+        let skills = fleet(&[("skills/notes/SKILL.md", text)], &environment()).skills;
+        assert_eq!(skills["notes"].description, "Notes Write it down.");
+    }
+}
+
+#[test]
 fn a_skill_that_cannot_be_used_or_found_is_one_problem() {
     let routine = "routines: [{name: r, every: 1h, skill: notes}]";
     for (skill, bot, problem) in [
-        ("# Notes", "skills: [notes]", "skills/notes/SKILL.md:1: has no front matter"),
-        ("---\nname: notes\ndescription: x", "", "skills/notes/SKILL.md:1: has no front matter"),
-        ("---\nname: notes\ndescription:\n---", "", "skills/notes/SKILL.md:1: has no `description`"),
         (NOTES, "skills: [ntoes]", "there is no skills/ntoes/SKILL.md\n  hint: did you mean `notes`?"),
         (NOTES, "skills: [stored:No_Name]", "skills[0]: is not a skill's name"),
         (NOTES, routine, "routines[0].skill: this bot does not have `notes`"),

@@ -42,7 +42,7 @@ pub(super) async fn check(
         let reply = evidence::compose(&answer.text, None, shape(step, permit));
         return Ok(fitted(step, reply, Vec::new()));
     }
-    if searched && cites {
+    if cites && (searched || !checks.passages.is_empty()) {
         return against_pages(step, permit, answer).await;
     }
     match need::of(step, permit).await? {
@@ -101,7 +101,9 @@ async fn against_pages(
     }
     if !pages.is_empty() && answer.evidence.is_empty() && answer.passages.as_ref().is_some_and(Vec::is_empty)
     {
-        return Ok(Outcome::NotFound);
+        // So far it may have seen only attachments.
+        let has_looked = checks.searched || checks.lookup != Lookup::NotOrdered;
+        return Ok(if has_looked { Outcome::NotFound } else { Outcome::Unresearched });
     }
     let cited = match passages::cited(answer, &checks.passages, &pages) {
         Ok(cited) => cited,

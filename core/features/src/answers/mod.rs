@@ -48,6 +48,13 @@ fn can_answer(grant: &Grant) -> bool {
     grant.tools.contains("answer")
 }
 
+/// A file whose truth is in question cannot vouch for itself.
+pub(crate) async fn may_cite_files(step: &mut Step<'_>, permit: &Permit<'_>) -> baton_store::Result<bool> {
+    Ok(can_answer(&permit.grant)
+        && permit.kind.output != OutputKind::Text
+        && !evidence::doubts(&step.question().await?))
+}
+
 /// Whether the run's last word must pass the checks.
 fn is_checked(step: &Step<'_>, permit: &Permit<'_>) -> bool {
     can_answer(&permit.grant)
@@ -103,7 +110,7 @@ fn choice(step: &Step<'_>, permit: &Permit<'_>, model: &ModelConfig) -> Option<T
     }
     let checks = &step.run.progress.checks;
     let only = |tool: &str| Some(ToolChoice::Only(tool.to_owned()));
-    let may_search = !checks.searched && permit.grant.tools.contains("search");
+    let may_search = !checks.searched && checks.passages.is_empty() && permit.grant.tools.contains("search");
     let was_given_a_job =
         permit.kind.recipient == Recipient::Waiter || matches!(step.run.cause, Cause::Handoff { .. });
     match permit.kind.output {

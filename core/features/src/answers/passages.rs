@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use baton_kernel::runtime::Step;
 use baton_language::evidence;
+use baton_store::Prefix;
 use baton_store::{Page, Passage, Result};
 use regex::Regex;
 use serde_json::json;
@@ -25,17 +26,36 @@ pub struct Cited<'a> {
 
 /// Numbers what `shown` holds of `pages`, which the run is about to store.
 pub(super) async fn number(step: &mut Step<'_>, shown: &str, pages: &[Page]) -> Result<String> {
-    // The numbers run on through a conversation, so that one from an earlier turn names nothing.
     let mut conversation = step.tx.conversation(step.run.conversation).await?;
-    let first = conversation.prefix.passages.saturating_add(1);
+    let numbered = deal_out(step, &mut conversation.prefix, shown, pages).await?;
+    step.tx.save_conversation(&conversation).await?;
+    Ok(numbered)
+}
+
+/// Makes what is `shown` of an attachment one of the run's pages, and numbers it.
+pub(crate) async fn number_file(
+    step: &mut Step<'_>,
+    prefix: &mut Prefix,
+    name: &str,
+    shown: String,
+) -> Result<String> {
+    let page = Page { requested: name.to_owned(), url: String::new(), title: name.to_owned(), text: shown };
+    let numbered = deal_out(step, prefix, &page.text, std::slice::from_ref(&page)).await?;
+    step.tx.add_page(step.run.id, &page).await?;
+    step.run.progress.checks.has_new_pages = true;
+    Ok(numbered)
+}
+
+/// The numbers run on through a conversation, so that one from an earlier turn names nothing.
+async fn deal_out(step: &mut Step<'_>, prefix: &mut Prefix, shown: &str, pages: &[Page]) -> Result<String> {
+    let first = prefix.passages.saturating_add(1);
     let (numbered, found) = evidence::number(shown, pages, first);
     let earlier_pages = step.tx.pages_of(step.run.id).await?.len();
     for (number, found) in (first..).zip(found) {
-        conversation.prefix.passages = number;
+        prefix.passages = number;
         let passage = Passage { number, page: earlier_pages + found.page, range: found.range };
         step.run.progress.checks.passages.push(passage);
     }
-    step.tx.save_conversation(&conversation).await?;
     Ok(numbered)
 }
 
@@ -97,6 +117,6 @@ pub fn as_quotes(arguments: &str, shown: &[Passage], pages: &[Page]) -> Option<S
     answer.passages.as_ref()?.first()?;
     let cited = cited(&answer, shown, pages).ok()?;
     let evidence: Vec<_> =
-        cited.iter().map(|cited| json!({ "url": cited.page.url, "quote": cited.text })).collect();
+        cited.iter().map(|cited| json!({ "url": if cited.page.url.is_empty() { &cited.page.requested } else { &cited.page.url }, "quote": cited.text })).collect();
     Some(json!({ "text": answer.text, "evidence": evidence }).to_string())
 }

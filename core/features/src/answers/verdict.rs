@@ -30,7 +30,9 @@ pub(super) async fn on_text(
 ) -> Result<Option<Call>, StepExit> {
     match on_answer(step, permit, Answer { text: text.clone(), ..Answer::default() }).await? {
         Done::End(_, ending) => Err(StepExit::End(ending)),
-        Done::Ok(reason) | Done::Error(reason) => Ok(step.add_note(reason).await.map(|()| None)?),
+        Done::Ok(reason) | Done::Quote(reason, _) | Done::Error(reason) => {
+            Ok(step.add_note(reason).await.map(|()| None)?)
+        }
         Done::Needs(call) => {
             super::hold(step, text);
             Ok(Some(call))

@@ -7,6 +7,8 @@ use baton_kernel::runtime::{
 use baton_ports::model::ToolCall;
 use baton_ports::outflow::Limits;
 use baton_ports::tool::ToolOutput;
+use baton_protocol::AgendaItem;
+use baton_store::Requester;
 use baton_store::{MessageId, Result, Timer};
 
 use super::approve_command::{APPROVE, DENY};
@@ -42,6 +44,12 @@ impl Feature for ApprovalsFeature {
         choice: usize,
     ) -> Result<Option<String>> {
         Ok(tx.approval_asked_in(message).await?.map(|asked| question::command(&asked, choice)))
+    }
+
+    async fn agenda(&self, tx: &mut EngineTx, person: &Requester) -> Result<Vec<AgendaItem>> {
+        let mut pending = tx.pending_approvals().await?;
+        pending.retain(|asked| approval::is_entitled(&tx.snapshot.fleet, person, asked.question.admins_only));
+        Ok(pending.iter().map(|asked| question::agenda_item(asked, tx.now())).collect())
     }
 
     async fn before_step(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<Option<Call>, StepExit> {

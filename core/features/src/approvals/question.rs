@@ -7,6 +7,7 @@ use super::allowance;
 use baton_kernel::outbox::Speech;
 use baton_ports::text;
 use baton_protocol::File;
+use baton_protocol::{AgendaItem, Time};
 use baton_store::Span;
 use baton_store::{Approval, Question};
 
@@ -39,6 +40,18 @@ pub(super) fn speech(asker: &str, approval: &Approval, wait: Duration) -> Speech
     );
     let choices = choices(question).into_iter().map(|(label, ..)| label.to_owned()).collect();
     Speech { files, choices, ..Speech::plain(text) }
+}
+
+/// One that is too long to show has no buttons, since nobody should approve what they have not read.
+pub(super) fn agenda_item(approval: &Approval, now: Time) -> AgendaItem {
+    let left = Duration::from_secs(approval.deadline.since(now).as_secs().div_ceil(60) * 60);
+    let Speech { text, choices, files, .. } = speech(approval.bot.as_str(), approval, left);
+    let offered = choices.into_iter().enumerate().filter(|_| files.is_empty());
+    AgendaItem::new(
+        "Approvals",
+        text,
+        offered.map(|(choice, label)| (label, command(approval, choice))).collect(),
+    )
 }
 
 /// What a person needs to know besides the arguments. A page wrote some of it, so each is one quoted line.

@@ -13,6 +13,8 @@ use std::sync::Arc;
 
 use baton_config::Computer;
 use baton_kernel::runtime::Runtime;
+use baton_kernel::runtime::Step;
+use baton_ports::computer::Trace;
 use baton_ports::computer::{FileHit, Unreached};
 use baton_protocol::Name;
 use baton_store::Reader;
@@ -38,6 +40,15 @@ pub(crate) async fn search_files(runtime: &Runtime, bot: &Name, query: &str, lim
     let hits = computers.find(name, words.map(str::to_owned).collect(), limit).await;
     let hits = hits.inspect_err(|error| tracing::debug!(%bot, error, "the files were not searched"));
     hits.into_iter().flatten().map(|hit| FileHit { text: snapshot.scrub(&hit.text), ..hit }).collect()
+}
+
+/// Records what code is about to do on a run's computer, as it would a call of the bot's.
+pub(crate) async fn note(step: &mut Step<'_>, trace: &Trace) -> baton_store::Result<()> {
+    private::record(step, trace).await?;
+    match step.snapshot.fleet.clone().computer_of(step.run.bot.as_str()) {
+        Some(computer) => trace::keep(step, computer, trace).await,
+        None => Ok(()),
+    }
 }
 
 /// Whether a remote computer is connected, here or to another replica.

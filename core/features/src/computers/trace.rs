@@ -1,5 +1,6 @@
 //! What a call did on its bot's computer. It is stored in the same transaction as the call's result.
 
+use baton_config::Computer;
 use baton_kernel::runtime::Step;
 use baton_ports::computer::{Touch, Trace};
 use baton_ports::text;
@@ -20,6 +21,11 @@ pub(super) async fn record(step: &mut Step<'_>, call: &ToolCall, trace: &Trace) 
     if trace.away {
         return away::begin_waiting(step, call, computer).await.map(|()| true);
     }
+    keep(step, computer, trace).await.map(|()| false)
+}
+
+pub(super) async fn keep(step: &mut Step<'_>, computer: &Computer, trace: &Trace) -> Result<()> {
+    let (snapshot, bot) = (step.snapshot.clone(), step.run.bot.clone());
     for Touch { kind, name } in trace.touched.iter().take(MAX_TOUCHES) {
         // A command can put a secret in a file's name.
         let name = snapshot.scrub(name);
@@ -38,5 +44,5 @@ pub(super) async fn record(step: &mut Step<'_>, call: &ToolCall, trace: &Trace) 
         let message = tasks::attach(step, &[file]).await?;
         step.run.progress.fetched.extend(message);
     }
-    Ok(false)
+    Ok(())
 }

@@ -50,7 +50,7 @@ fn how_to_bind(address: &Address) -> Option<String> {
     let Address { platform, channel, .. } = address;
     (!address.is_direct() && ![PLATFORM, "x"].contains(&platform.as_str())).then(|| {
         format!(
-            "This channel has no room, so there is no baton, and a bot answers only when it is mentioned. \
+            "This channel has no room, so there is no baton, and a bot joins in only when it is mentioned. \
              To change that, add \"{platform}:{channel}\" to a room's `channels`."
         )
     })

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// How many of each kind the text lists.
 const SHOWN: usize = 8;
 
-/// Where the money went, in dollars. Days and months are UTC's.
+/// Where the money went, in dollars. Days and months are those of the fleet's zone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     pub today: f64,
@@ -46,7 +46,8 @@ impl Spend {
         period: Period,
         now: Time,
     ) -> baton_store::Result<Self> {
-        let since = period.start(now);
+        let now = fleet.timezone.at(now);
+        let since = period.start(now).time;
         let parts = reader.spending_since(since).await?;
         Ok(Self {
             today: ledger::spent(reader, Period::Day, now).await?.dollars(),
@@ -64,7 +65,8 @@ impl Spend {
         period: Period,
         now: Time,
     ) -> baton_store::Result<Self> {
-        let mut parts = reader.spending_since(period.start(now)).await?;
+        let now = fleet.timezone.at(now);
+        let mut parts = reader.spending_since(period.start(now).time).await?;
         parts.retain(|part| part.person.as_deref() == Some(person));
         let caps = fleet.people.get(person).map_or(fleet.budget.per_person, |person| person.budget);
         Ok(Self {

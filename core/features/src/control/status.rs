@@ -67,7 +67,9 @@ impl Status {
         });
         let connections = connections.collect();
         let failed = reader.failed_sends(runtime.clock.now() - FAILURES_SHOWN_FOR, FAILURES_SHOWN).await?;
-        let routines = RoutineView::all(reader, &snapshot.fleet, runtime.clock.now()).await?;
+        let routines =
+            RoutineView::all(reader, &snapshot.fleet, snapshot.fleet.timezone.at(runtime.clock.now()))
+                .await?;
         let troubled = routines
             .iter()
             .filter_map(|view| Some(format!("{}/{}: {}", view.bot, view.name, view.trouble()?)));

@@ -1,11 +1,12 @@
 //! `!memory`. Everyone in the thread reads the answer, so it shows only what all of them may read.
 
+use baton_config::LocalTime;
 use baton_kernel::api_chat::PLATFORM;
 use baton_kernel::baton;
 use baton_kernel::error::{Error, Result};
 use baton_kernel::runtime::command::first_word;
 use baton_kernel::runtime::{Command, CommandContext, EngineTx};
-use baton_protocol::{Name, Time};
+use baton_protocol::Name;
 use baton_store::{Layer, Memory, MemoryFilter, MemoryId, Query};
 
 use super::edit::{Editor, MemoryChange, Saved};
@@ -190,7 +191,7 @@ impl Asked<'_> {
     }
 
     async fn show(&self, tx: &mut EngineTx, memories: &[Memory]) -> Result<String> {
-        let (thread, now) = (self.given.thread.id, tx.now());
+        let (thread, now) = (self.given.thread.id, tx.now_for(self.given.by));
         let mut shown = tx.shown(thread, None).await?;
         for memory in memories {
             shown.add(memory);
@@ -201,7 +202,7 @@ impl Asked<'_> {
     }
 }
 
-fn line(memory: &Memory, now: Time) -> String {
+fn line(memory: &Memory, now: LocalTime) -> String {
     super::line(memory, now, &Vec::from_iter(memory.origin.as_ref().map(|origin| format!("from {origin}"))))
 }
 

@@ -15,6 +15,7 @@ mod views;
 mod visibility;
 mod workspace;
 
+use baton_config::LocalTime;
 use baton_kernel::gate::addresses;
 use baton_kernel::runtime::EngineTx;
 use baton_ports::content::{Content, Origin};
@@ -31,7 +32,7 @@ pub use self::visibility::Visibility;
 const CAVEAT: &str = "Memory may be stale, and is not the source of truth.";
 
 /// An entry for a model. What did not come from a person is fenced, wherever it is shown.
-fn for_model(memory: &Memory, now: Time) -> Content {
+fn for_model(memory: &Memory, now: LocalTime) -> Content {
     let line = line(memory, now, &[]);
     match &memory.origin {
         Some(origin) => Content::quoted(Origin::Memory(origin.clone()), line, memory.is_unconfirmed()),
@@ -48,7 +49,7 @@ async fn vouch(tx: &mut EngineTx, thread: ThreadId, memory: &Memory) -> baton_st
 }
 
 /// `[memory 12, 2027-01-04, 3 days ago, log] text`
-fn line(memory: &Memory, now: Time, more: &[String]) -> String {
+fn line(memory: &Memory, now: LocalTime, more: &[String]) -> String {
     let mut marks = vec![dated(memory.stated_at, now)];
     marks.extend((memory.layer != Layer::Core).then(|| memory.layer.word().to_owned()));
     marks.extend(memory.pinned.then(|| "pinned".to_owned()));
@@ -60,8 +61,8 @@ fn line(memory: &Memory, now: Time, more: &[String]) -> String {
 }
 
 /// With the date, since a prompt keeps the line while it grows older.
-fn dated(time: Time, now: Time) -> String {
-    format!("{}, {}", time.to_string().split('T').next().unwrap_or_default(), age(time, now))
+fn dated(time: Time, now: LocalTime) -> String {
+    format!("{}, {}", now.with(time).to_string().split('T').next().unwrap_or_default(), age(time, now.time))
 }
 
 pub fn age(time: Time, now: Time) -> String {

@@ -13,7 +13,7 @@ use super::{CAVEAT, for_model};
 /// Tells the conversation how the core facts differ from those that it was last shown.
 pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()> {
     let facts = facts(step, permit).await?;
-    let (thread, conversation, now) = (step.thread.id, Some(step.run.conversation), step.tx.now());
+    let (thread, conversation, now) = (step.thread.id, Some(step.run.conversation), step.now());
     let mut shown = step.tx.shown(thread, conversation).await?;
     let heading = if shown.core.is_empty() { heading() } else { "Your core memory has changed:".to_owned() };
     let mut lines = Content::default();
@@ -36,7 +36,7 @@ pub(super) async fn catch_up(step: &mut Step<'_>, permit: &Permit<'_>) -> Result
 
 /// All of them, to open a new prefix with, which may leave the notes out.
 pub(super) async fn restated(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Content> {
-    let (facts, now) = (facts(step, permit).await?, step.tx.now());
+    let (facts, now) = (facts(step, permit).await?, step.now());
     let lines: Content = facts.iter().map(|fact| for_model(fact, now)).collect();
     Ok(if lines.is_empty() { lines } else { Content::from(heading()).and(lines) })
 }

@@ -69,7 +69,7 @@ pub(super) async fn searched(
     permit: &Permit<'_>,
     search: WorkspaceSearch,
 ) -> Result<(), StepExit> {
-    let (policy, now) = (CallPolicy::of(step).await?, step.tx.now());
+    let (policy, now) = (CallPolicy::of(step).await?, step.now());
     let hidden = computers::private::hidden(step).await?;
     let may_read = |hit: &&FileHit| {
         if hidden.iter().any(|path| std::path::Path::new(&hit.path).starts_with(path)) {
@@ -108,10 +108,9 @@ async fn answer(
     for _ in 0..BATCHES {
         indexed = indexed || search::index(step.tx).await?;
     }
-    let (visibility, snapshot, now) =
-        (Visibility::of_run(step, permit), step.snapshot.clone(), step.tx.now());
+    let (visibility, snapshot, now) = (Visibility::of_run(step, permit), step.snapshot.clone(), step.now());
     let wanted = Wanted { query: &query, bot: Some(&permit.bot.name), visibility: &visibility, limit: HITS };
-    let Found { memories, messages, files } = search::search(step.tx, &snapshot, wanted, now).await?;
+    let Found { memories, messages, files } = search::search(step.tx, &snapshot, wanted, now.time).await?;
 
     let mut parts = Content::default();
     if !memories.is_empty() {
@@ -152,7 +151,7 @@ async fn quotes(step: &mut Step<'_>, quotes: Vec<Quote>) -> Result<Vec<String>> 
         let kind = if message.source == Source::Person { "" } else { "the bot " };
         let place = if message.thread == step.thread.id { "here" } else { "in another thread" };
         let file = file.map(|(_, name)| format!(", {name}")).unwrap_or_default();
-        let when = super::dated(message.sent_at, step.tx.now());
+        let when = super::dated(message.sent_at, step.now());
         lines.push(format!(
             "{} {when}, {kind}{}, {place}{file}] {excerpt}",
             message.id.label(),
@@ -171,7 +170,7 @@ async fn outputs(step: &mut Step<'_>, written: &str, query: &Query) -> Result<Ve
         let Body::ToolResult { content, is_error: false, .. } = &entry.body else { return None };
         let text = content.tool_output()?;
         (query.find_in(text).len() == query.count()).then(|| {
-            format!("[{}] {}", super::dated(entry.created_at, step.tx.now()), search::excerpt(text, query))
+            format!("[{}] {}", super::dated(entry.created_at, step.now()), search::excerpt(text, query))
         })
     });
     Ok(lines.take(OUTPUT_HITS).collect())

@@ -73,7 +73,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
             step.tx.save_shown(thread, conversation, &shown).await?;
             let conflict =
                 "Conflict: you have not seen its latest version, so nothing was changed. It now reads:";
-            return Ok(Done::error(Content::from(conflict).and(super::for_model(&old, step.tx.now()))));
+            return Ok(Done::error(Content::from(conflict).and(super::for_model(&old, step.now()))));
         }
         Some(old) if old.audience == audience => {
             let change = MemoryChange { version: old.version, text, layer, ..MemoryChange::default() };

@@ -76,7 +76,7 @@ pub async fn search(
         files = best(some, limit, half, |file| query.find_in(&file.text()).len());
     }
     for file in files {
-        // Files are stored as they came, and a cut could leave half of a secret.
+        // A secret may have been stored since, and a cut could leave half of a secret.
         let excerpt = excerpt(&snapshot.scrub(&file.text()), query);
         let name = text::line(&file.name, 100);
         found.files.push(Quote {

@@ -55,7 +55,7 @@ async fn research(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) ->
     task.brief.panel = panel::size(effort);
     task.brief.tools = Some(panel::tools(step, permit));
     if let Some(deadline) = deadline {
-        task.deadline = tasks::deadline(&deadline, step.tx.now())?;
+        task.deadline = tasks::deadline(&deadline, step.now())?;
     }
     admit(step, &task).await?;
     launch(step, &task, &[]).await

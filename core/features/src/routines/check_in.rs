@@ -33,6 +33,7 @@ pub(super) async fn ask_if_alone(tx: &mut EngineTx, bot: &Name) -> Result<()> {
     if tx.mark(ASKED, Duration::MAX).await? {
         let due = tx.now() + check_in.wait;
         tx.set_timer(&Timer::CheckIn, due).await?;
+        let due = tx.local_now().with(due);
         let question = format!(
             "Nobody has been here for {}. Should the routines go on? Any message to a bot, or any command, says yes. \
              Otherwise they pause at {due}.",

@@ -38,11 +38,11 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Resul
 
 /// A member is not shown those that others made in other threads.
 async fn list(tx: &mut EngineTx, given: &CommandContext<'_>) -> Result<String> {
-    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
+    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now_for(given.by));
     let here = baton_kernel::venue::at(tx, &fleet, &given.thread.address, given.by).await?;
     let mut views = match (given.via, given.member()) {
         (None, None) => RoutineView::all(tx, &fleet, now).await?,
-        _ => super::listed(tx, &here, given.thread.id).await?,
+        _ => super::listed(tx, &here, given.thread.id, now).await?,
     };
     if let Some(person) = given.member() {
         for LoadedRoutine { id, state, .. } in LoadedRoutine::all(tx, &fleet).await? {

@@ -133,7 +133,7 @@ pub(super) async fn create(tx: &mut EngineTx, id: &RoutineId, made: Cleared<Made
         return Err(Error::invalid("name", "must be 1 to 40 lower-case letters, digits, - and _"));
     }
     if made.schedule.next_after(tx.now()).is_none() {
-        return Err(Error::invalid("at", format!("has passed: it is now {}", tx.now())));
+        return Err(Error::invalid("at", format!("has passed: it is now {}", tx.now_for(&made.creator))));
     }
     let mut own = Vec::new();
     for known in LoadedRoutine::all(tx, &fleet).await?.into_iter().filter(|known| known.id.bot == id.bot) {

@@ -39,9 +39,12 @@ pub(super) async fn brief(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()
         addresses::vouch_in(step.tx, step.thread.id, &instruction, Voucher::Given).await?;
     }
     let outside = made.and_then(|made| made.outside);
-    let mut brief =
-        Content::from(format!("It is {}. Your routine {} has started ({why}):", step.tx.now(), id.name))
-            .and(Content::written_by(id.bot.as_str(), outside.as_deref(), instruction));
+    let mut brief = Content::from(format!(
+        "It is {}. Your routine {} has started ({why}):",
+        step.now().in_full(),
+        id.name
+    ))
+    .and(Content::written_by(id.bot.as_str(), outside.as_deref(), instruction));
     if let Some(name) = super::of(step).and_then(|known| known.routine.skill.clone()) {
         let skill = skills::for_routine(step.tx, &step.snapshot.fleet, permit, &name).await?;
         let missing = || StepExit::failed(format!("there is no skill {name}; `baton skills` lists them"));

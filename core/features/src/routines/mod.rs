@@ -15,6 +15,7 @@ mod schedule;
 mod tool;
 mod views;
 
+use baton_config::LocalTime;
 use baton_config::{Caps, Fleet, Missed, On, Report, Routine, RoutineAction, RoutineId};
 use baton_kernel::runtime::EngineTx;
 use baton_kernel::runtime::Step;
@@ -100,8 +101,13 @@ fn from_chat(name: &str, made: &Made) -> Routine {
 }
 
 /// All but those that were made in another thread, where not all who read here could read.
-async fn listed(tx: &mut EngineTx, here: &Venue, thread: ThreadId) -> Result<Vec<RoutineView>> {
-    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
+async fn listed(
+    tx: &mut EngineTx,
+    here: &Venue,
+    thread: ThreadId,
+    now: LocalTime,
+) -> Result<Vec<RoutineView>> {
+    let fleet = tx.snapshot.fleet.clone();
     let mut views = RoutineView::all(tx, &fleet, now).await?;
     for LoadedRoutine { id, state, .. } in LoadedRoutine::all(tx, &fleet).await? {
         let Some(made) = state.made.filter(|made| made.thread != thread) else { continue };

@@ -84,6 +84,7 @@ pub(super) async fn on_time(tx: &mut EngineTx, id: &str) -> Result<()> {
         let or_more = if passed.len() == MOST_COUNTED { " or more" } else { "" };
         let result =
             format!("missed {missed}{or_more} of its times while the fleet was down or its bot paused");
+        let due = fleet.timezone.at(due);
         tx.add_firing(id, &format!("due at {due}"), FiringState::Skipped, Some(&result)).await?;
     }
     if !runs {

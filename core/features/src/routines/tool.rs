@@ -47,7 +47,7 @@ fn spec() -> (&'static str, Value) {
             "cron": { "type": "string", "description": "Five fields" },
             "every": { "type": "string", "description": "Or an interval: 30m" },
             "at": { "type": "string", "description": "Or once: 2027-01-31T09:00" },
-            "timezone": { "type": "string", "description": "Europe/Berlin. Default: UTC" },
+            "timezone": { "type": "string", "description": "Only if not the person's own" },
             "tools": { "type": "array", "items": { "type": "string" } },
         },
         "required": ["action"],
@@ -62,8 +62,8 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     match arguments.action.as_str() {
         "create" => create(step, permit, &id, arguments).await,
         "list" => {
-            let (venue, thread) = (step.venue(), step.thread.id);
-            let mut views = super::listed(step.tx, &venue, thread).await?;
+            let (venue, thread, now) = (step.venue(), step.thread.id, step.now());
+            let mut views = super::listed(step.tx, &venue, thread, now).await?;
             views.retain(|view| view.bot == id.bot);
             let lines: Vec<String> = views.iter().map(ToString::to_string).collect();
             Ok(Done::ok(if lines.is_empty() { "You have no routines.".to_owned() } else { lines.join("\n") }))
@@ -84,6 +84,8 @@ async fn create(
     arguments: Arguments,
 ) -> Result<Done, Refusal> {
     let Arguments { prompt, cron, every, at, timezone, tools, .. } = arguments;
+    let now = step.now();
+    let timezone = timezone.or(Some(now.zone.name().to_owned()));
     let schedule = match (cron, every, at) {
         (Some(cron), None, None) => Schedule::cron(&cron, timezone.as_deref())?,
         (None, Some(every), None) => Schedule::every(
@@ -114,7 +116,7 @@ async fn create(
     let LoadedRoutine { id, .. } = control::create(step.tx, id, made).await?;
     // Code shows it back, so that the person sees what was stored and not what the model recalls.
     let next = std::iter::successors(schedule.next_after(step.tx.now()), |time| schedule.next_after(*time));
-    let next: Vec<String> = next.take(3).map(|time| time.to_string()).collect();
+    let next: Vec<String> = next.take(3).map(|time| now.with(time).to_string()).collect();
     let shown =
         format!("New routine {id}, {schedule}: {}\nNext: {}", text::line(&prompt, 200), next.join(", "));
     step.notice(&shown).await?;

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use baton_config::{Fleet, On};
-use baton_protocol::{Name, Time};
+use baton_config::{LocalTime, Zone};
+use baton_protocol::Name;
 use baton_store::{Decided, FiringId, FiringState, Reader, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,22 +45,26 @@ pub struct FiringView {
 }
 
 impl FiringView {
-    pub fn of(firing: baton_store::Firing) -> Self {
+    pub fn of(firing: baton_store::Firing, zone: Zone) -> Self {
         let baton_store::Firing { id, why, state, run, result, created_at, .. } = firing;
-        Self { id, time: created_at.to_string(), why, state, run, result }
+        Self { id, time: zone.at(created_at).to_string(), why, state, run, result }
     }
 }
 
 impl RoutineView {
-    pub async fn all(reader: &mut Reader, fleet: &Fleet, now: Time) -> baton_store::Result<Vec<Self>> {
+    pub async fn all(reader: &mut Reader, fleet: &Fleet, now: LocalTime) -> baton_store::Result<Vec<Self>> {
         let counts = reader.decision_counts().await?;
         let mut views = Vec::new();
         for known in LoadedRoutine::all(reader, fleet).await? {
             let (on, next) = match &known.routine.on {
                 On::Schedule(schedule) => {
-                    let first = if known.state.paused.is_none() { schedule.next_after(now) } else { None };
+                    let first =
+                        if known.state.paused.is_none() { schedule.next_after(now.time) } else { None };
                     let next = std::iter::successors(first, |time| schedule.next_after(*time));
-                    (schedule.to_string(), next.take(NEXT_TIMES).map(|time| time.to_string()).collect())
+                    (
+                        schedule.to_string(),
+                        next.take(NEXT_TIMES).map(|time| now.with(time).to_string()).collect(),
+                    )
                 }
                 On::Webhook(name) => (format!("on the webhook {name}"), Vec::new()),
                 On::Messages { room } => (format!("on messages in {room}"), Vec::new()),
@@ -78,7 +83,11 @@ impl RoutineView {
                 on,
                 next,
                 running: reader.run(run.unwrap_or_default()).await?.map(|run| run.doing().to_owned()),
-                last: reader.firings(known.key(), FiringId(i64::MAX), 1).await?.pop().map(FiringView::of),
+                last: reader
+                    .firings(known.key(), FiringId(i64::MAX), 1)
+                    .await?
+                    .pop()
+                    .map(|last| FiringView::of(last, now.zone)),
                 events: own.map(|count| (count.outcome.word().to_owned(), count.events)).collect(),
                 made_by: known.state.made.map(|made| made.creator.name),
                 paused: known.state.paused,

@@ -186,12 +186,13 @@ impl<'a> Actor<'a> {
         let wrong = |field, problem: String| Error::invalid(field, format!("is wrong. {problem}"));
         task.urgency = change.priority.unwrap_or(task.urgency);
         if let Some(written) = &change.deadline {
-            task.deadline = deadline(written, tx.now()).map_err(|problem| wrong("deadline", problem))?;
+            let now = tx.now_for(self.person);
+            task.deadline = deadline(written, now).map_err(|problem| wrong("deadline", problem))?;
             let parent = tx.task(task.parent.unwrap_or_default()).await?;
             if let Some(Task { id, deadline, .. }) = parent.filter(|parent| task.deadline > parent.deadline) {
                 return Err(wrong(
                     "deadline",
-                    format!("It is part of task {id}, which is due at {deadline}."),
+                    format!("It is part of task {id}, which is due at {}.", now.with(deadline)),
                 ));
             }
         }

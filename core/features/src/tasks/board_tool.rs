@@ -79,7 +79,9 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
             step.run.progress.promised = true;
             return Ok(Done::ok(format!(
                 "Task {} is with {}, due at {}.",
-                task.id, task.owner, task.deadline
+                task.id,
+                task.owner,
+                step.now().with(task.deadline)
             )));
         }
         "show" | "message" | "stop" => {}
@@ -95,7 +97,8 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     }
     let found = found.ok_or_else(|| format!("You have no task {id}; `list` shows them."))?;
     if action == "show" {
-        let view = TaskView::read(step.tx, found).await?;
+        let zone = step.now().zone;
+        let view = TaskView::read(step.tx, found, zone).await?;
         let shown = text::clip(&view.details(), RESULT_BYTES + 2000).into_owned();
         return Ok(Done::ok(from_the_board(shown)));
     }
@@ -119,7 +122,8 @@ async fn list(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Done, Refusal>
     let mut lines = Vec::new();
     for task in step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await? {
         if lines.len() < LISTED && is_visible(step, permit, &task).await? {
-            lines.push(TaskView::read(step.tx, task).await?.to_string());
+            let zone = step.now().zone;
+            lines.push(TaskView::read(step.tx, task, zone).await?.to_string());
         }
     }
     Ok(if lines.is_empty() { Done::ok("No tasks.") } else { Done::ok(from_the_board(lines.join("\n"))) })

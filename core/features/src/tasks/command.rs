@@ -4,6 +4,8 @@ use baton_kernel::error::{Error, Result};
 use baton_kernel::gate::addresses;
 use baton_kernel::runtime::command::first_word;
 use baton_kernel::runtime::{Command, CommandContext, EngineTx};
+use baton_protocol::AgendaItem;
+use baton_store::Requester;
 use baton_store::Voucher;
 use baton_store::{NewTrigger, Owner, Task, TaskEnding, TaskId, Thread, Urgency};
 
@@ -34,7 +36,7 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Resul
     let verb = verb.to_lowercase();
     if let Some(id) = id(&verb) {
         let task = visible(tx, given, id).await?;
-        let view = TaskView::read(tx, task).await?;
+        let view = view(tx, given, task).await?;
         addresses::vouch_in(tx, given.thread.id, view.link.as_deref().unwrap_or_default(), Voucher::Given)
             .await?;
         return Ok(view.details());
@@ -66,7 +68,12 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Resul
     }
     // A member who has given it away may see it no longer, and is still told what they did.
     let task = tx.task(id).await?.ok_or_else(|| super::not_found(id))?;
-    Ok(TaskView::read(tx, task).await?.to_string())
+    Ok(view(tx, given, task).await?.to_string())
+}
+
+async fn view(tx: &mut EngineTx, given: &CommandContext<'_>, task: Task) -> baton_store::Result<TaskView> {
+    let zone = tx.now_for(given.by).zone;
+    TaskView::read(tx, task, zone).await
 }
 
 async fn add(tx: &mut EngineTx, given: &CommandContext<'_>, actor: &Actor<'_>, text: &str) -> Result<String> {
@@ -88,14 +95,14 @@ async fn add(tx: &mut EngineTx, given: &CommandContext<'_>, actor: &Actor<'_>, t
     let trigger = tx.add_trigger(new).await?;
     let task = actor.draft(tx, &trigger, goal);
     let task = actor.add(tx, task, &TaskChange { owner, ..TaskChange::default() }).await?;
-    Ok(TaskView::read(tx, task).await?.to_string())
+    Ok(view(tx, given, task).await?.to_string())
 }
 
 async fn list(tx: &mut EngineTx, given: &CommandContext<'_>, thread: Option<&Thread>) -> Result<String> {
     let mut lines = Vec::new();
     for task in tx.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), COUNTED).await? {
         if lines.len() <= LISTED && may_show(tx, given, &task).await? {
-            lines.push(TaskView::read(tx, task).await?.to_string());
+            lines.push(view(tx, given, task).await?.to_string());
         }
     }
     if lines.len() > LISTED {
@@ -109,6 +116,26 @@ async fn list(tx: &mut EngineTx, given: &CommandContext<'_>, thread: Option<&Thr
         (true, None) => "No task is open that can be shown here.".to_owned(),
         (false, _) => lines.join("\n"),
     })
+}
+
+/// The open tasks that they asked for, or own.
+pub(super) async fn agenda(tx: &mut EngineTx, person: &Requester) -> baton_store::Result<Vec<AgendaItem>> {
+    let (zone, mut items) = (tx.now_for(person).zone, Vec::new());
+    for task in tx.tasks(None, true, TaskId(i64::MAX), COUNTED).await? {
+        let is_owner = task.owner == Owner::Person(person.person.clone());
+        let is_asker = tx.trigger(task.trigger_id).await?.requester.person == person.person;
+        let is_readable = is_asker || !tx.thread(task.thread).await?.address.is_direct();
+        if items.len() < LISTED && task.parent.is_none() && (is_asker || is_owner) && is_readable {
+            let (label, verb) = if is_owner { ("Done", "done") } else { ("Stop", "stop") };
+            let action = (label.to_owned(), format!("!tasks {verb} {}", task.id));
+            items.push(AgendaItem::new(
+                "Tasks",
+                TaskView::read(tx, task, zone).await?.to_string(),
+                vec![action],
+            ));
+        }
+    }
+    Ok(items)
 }
 
 /// "Tasks: 2 running, 3 done."

@@ -89,7 +89,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         task.brief.verifier = Some(verifier);
     }
     if let Some(deadline) = deadline {
-        task.deadline = super::deadline(&deadline, step.tx.now())?;
+        task.deadline = super::deadline(&deadline, step.now())?;
     }
     super::check_circle(step.tx, task.parent, &after).await??;
     super::check_same_thread(step.tx, &task, &after).await??;
@@ -120,7 +120,9 @@ pub(crate) async fn launch(step: &mut Step<'_>, task: &Task, after: &[TaskId]) -
         .unwrap_or_default();
     Ok(Done::ok(format!(
         "Task {} is with {}{tools}, due at {}. Do not wait for it.",
-        task.id, task.owner, task.deadline
+        task.id,
+        task.owner,
+        step.now().with(task.deadline)
     )))
 }
 

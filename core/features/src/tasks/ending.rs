@@ -110,7 +110,7 @@ async fn report(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> 
         return ReplyTo::trigger(tx, &trigger, thread).await?.report(tx, &reminder).await;
     }
     let woken = run::enqueue(tx, &trigger, &thread, &bot, Cause::TaskEnded { task: task.id }).await?;
-    let note = describe(&format!("It is {}. ", tx.now()), task)
+    let note = describe(&format!("It is {}. ", tx.now_for(&trigger.requester).in_full()), task)
         .and(format!("Tell {} how it stands.", trigger.requester.name));
     tx.add_input(woken.id, None, Some(note)).await?;
     let due = tx.now() + TELL_WITHIN;
@@ -133,7 +133,11 @@ pub(super) async fn tell_by_code(tx: &mut EngineTx, task: &Task, why: Option<&st
         _ => lines.push(text::clip(result, RESULT_BYTES).into_owned()),
     }
     lines.extend(why.map(|why| format!("({why}.)")));
-    ReplyTo::trigger(tx, &trigger, thread).await?.report(tx, lines.join("\n").trim()).await
+    let mut files = Vec::new();
+    for (file, _) in &task.brief.returned {
+        files.extend(tx.file(*file).await?);
+    }
+    ReplyTo::trigger(tx, &trigger, thread).await?.report_with(tx, lines.join("\n").trim(), files).await
 }
 
 /// An ended task, for a model. The result is data: its owner may have read anything.
@@ -146,7 +150,14 @@ pub(super) fn describe(lead_in: &str, task: &Task) -> Content {
     let heading = Content::written_by("the fleet", task.brief.outside.as_deref(), heading);
     let result = text::clip(task.result.as_deref().unwrap_or_default(), RESULT_BYTES);
     let has_come_due = task.kind == TaskKind::FollowUp && task.result.as_deref() == Some(DUE);
-    heading.and(Content::quoted(Origin::Other(format!("task {}", task.id)), result, !has_come_due))
+    let origin = Origin::Other(format!("task {}", task.id));
+    let mut described = heading.and(Content::quoted(origin.clone(), result, !has_come_due));
+    if !task.brief.returned.is_empty() {
+        let names: Vec<&str> = task.brief.returned.iter().map(|(_, name)| name.as_str()).collect();
+        described.push("These files came back. To pass one on, name it in the `files` of a message:");
+        described.push(Content::data(origin, names.join("\n")));
+    }
+    described
 }
 
 fn headline(task: &Task) -> String {
@@ -182,11 +193,12 @@ fn past_tense(ending: TaskEnding) -> &'static str {
 
 pub(super) async fn at_deadline(tx: &mut EngineTx, task: TaskId) -> Result<()> {
     let Some(task) = tx.task(task).await? else { return Ok(()) };
+    let deadline = super::now_for(tx, &task).await?.with(task.deadline);
     let (ending, result) = match (&task.result, &task.webhook) {
         // The work itself was finished in time. Only its check was not.
         (Some(result), _) => (TaskEnding::Done, result.clone()),
         (None, None) if task.kind == TaskKind::FollowUp => (TaskEnding::Done, DUE.to_owned()),
-        (None, None) => (TaskEnding::TimedOut, format!("It was not finished by {}.", task.deadline)),
+        (None, None) => (TaskEnding::TimedOut, format!("It was not finished by {deadline}.")),
         (None, Some(_)) => {
             let errors = task.brief.filter_error.as_ref().map(|error| {
                 format!(
@@ -194,10 +206,7 @@ pub(super) async fn at_deadline(tx: &mut EngineTx, task: TaskId) -> Result<()> {
                     task.brief.filter_errors
                 )
             });
-            (
-                TaskEnding::TimedOut,
-                format!("No webhook matched by {}.{}", task.deadline, errors.unwrap_or_default()),
-            )
+            (TaskEnding::TimedOut, format!("No webhook matched by {deadline}.{}", errors.unwrap_or_default()))
         }
     };
     end(tx, task, ending, &result, Telling::Waiter).await

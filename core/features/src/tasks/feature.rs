@@ -8,6 +8,8 @@ use baton_kernel::runtime::{
     OutputKind, Permit, Recipient, Step, StepExit,
 };
 use baton_ports::model::Stop;
+use baton_protocol::AgendaItem;
+use baton_store::Requester;
 use baton_store::{Cause, Grant, Owner, Result, Timer};
 
 use super::board_tool::BOARD;
@@ -47,6 +49,10 @@ impl Feature for TasksFeature {
             FleetEvent::Payload(payload) => follow_up::on_payload(tx, payload).await,
             _ => Ok(()),
         }
+    }
+
+    async fn agenda(&self, tx: &mut EngineTx, person: &Requester) -> Result<Vec<AgendaItem>> {
+        super::command::agenda(tx, person).await
     }
 
     async fn load(&self, step: &mut Step<'_>) -> Result<()> {
@@ -102,8 +108,13 @@ impl Feature for TasksFeature {
         match (permit.kind.output, permit.kind.recipient) {
             (OutputKind::Text, Recipient::Waiter | Recipient::Parent) => {
                 let most = RESULT_BYTES * 2 / 3;
+                let files = if permit.grant.tools.contains("files") {
+                    " but for the files that you `attach`"
+                } else {
+                    ""
+                };
                 instructions.ending = Some(format!(
-                    "Your final text is the task's result, and all that is passed on. Keep it under {most} characters, and \
+                    "Your final text is the task's result, and all that is passed on{files}. Keep it under {most} characters, and \
                      say plainly what you could not do."
                 ));
             }

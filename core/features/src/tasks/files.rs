@@ -3,9 +3,11 @@
 use baton_kernel::runtime::{Refusal, Step};
 use baton_ports::text;
 use baton_protocol::File;
+use baton_store::{Cause, Task};
 use baton_store::{FileId, Owner, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 const MAX_FILES: usize = 10;
 
@@ -46,21 +48,7 @@ pub(crate) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<V
                 File::new(name, "text/plain", step.snapshot.scrub(&content))
             }
             Wanted::Named(name) | Wanted::Described { name, .. } => {
-                let mut found = fetched(step, &name).await?;
-                if let (None, Some(brief)) = (found, super::own_task(step).and_then(|task| task.brief.files))
-                {
-                    found = step
-                        .tx
-                        .files_of(brief)
-                        .await?
-                        .into_iter()
-                        .find(|file| file.name == name)
-                        .map(|file| file.id);
-                }
-                // A helper has what it was given, and nothing else.
-                if !super::own_task(step).is_some_and(|task| matches!(task.owner, Owner::Helper(_))) {
-                    found = found.or(step.tx.file_named(step.thread.id, &name).await?);
-                }
+                let found = find(step, &name).await?;
                 let stored = match found {
                     Some(id) => step.tx.file(id).await?,
                     None => None,
@@ -77,6 +65,49 @@ pub(crate) async fn gather(step: &mut Step<'_>, wanted: Vec<Wanted>) -> Result<V
         });
     }
     Ok(files)
+}
+
+async fn find(step: &mut Step<'_>, name: &str) -> Result<Option<FileId>> {
+    let own = super::own_task(step).cloned();
+    let mut found = fetched(step, name).await?;
+    if let (None, Some(brief)) = (found, own.as_ref().and_then(|task| task.brief.files)) {
+        found = step.tx.files_of(brief).await?.into_iter().find(|file| file.name == name).map(|file| file.id);
+    }
+    if found.is_none() {
+        found = came_back(step).await?.into_iter().rfind(|(_, returned)| returned == name).map(|(id, _)| id);
+    }
+    // A helper has what it was given, and nothing else.
+    if found.is_some() || own.is_some_and(|task| matches!(task.owner, Owner::Helper(_))) {
+        return Ok(found);
+    }
+    found = step.tx.file_named(step.thread.id, name).await?;
+    // What came back for an earlier request here, unless a guest may be reading now.
+    match step.tx.thread_at(&super::owner::aside_of(step.thread.id)).await? {
+        Some(aside) if found.is_none() && step.venue().is_for_members() => {
+            step.tx.file_named(aside.id, name).await
+        }
+        _ => Ok(found),
+    }
+}
+
+/// The files of the tasks that this run gave out, or has been woken to tell of.
+async fn came_back(step: &mut Step<'_>) -> Result<Vec<(FileId, String)>> {
+    let tasks = step.tx.tasks_of(step.trigger.id).await?.into_iter();
+    let is_its = |task: &Task| {
+        task.creator == Some(step.run.id) || step.run.cause == Cause::TaskEnded { task: task.id }
+    };
+    Ok(tasks.filter(is_its).flat_map(|task| task.brief.returned).collect())
+}
+
+/// What a run has attached, and what has come back to it, goes back with its task's result. Of two files
+/// with one name, the later does.
+pub(super) async fn to_return(step: &mut Step<'_>, task: &Task) -> Result<Vec<(FileId, String)>> {
+    let mut files = [task.brief.returned.clone(), came_back(step).await?].concat();
+    for message in step.run.progress.fetched.clone() {
+        files.extend(step.tx.files_of(message).await?.into_iter().map(|file| (file.id, file.name)));
+    }
+    let latest: BTreeMap<String, FileId> = files.into_iter().map(|(id, name)| (name, id)).collect();
+    Ok(latest.into_iter().take(MAX_FILES).map(|(name, id)| (id, name)).collect())
 }
 
 /// Every tool takes a file by its name or described, and offers the likelier of the two.

@@ -34,7 +34,7 @@ fn spec() -> (&'static str, Value) {
         "type": "object",
         "properties": {
             "note": { "type": "string" },
-            "deadline": { "type": "string", "description": "10m, 2h or RFC 3339" },
+            "deadline": { "type": "string", "description": "10m, 2h or local 2027-01-31T09:00" },
             "webhook": { "type": "string" },
             "when": { "type": "string", "description": "CEL over event, the webhook's JSON" },
         },
@@ -47,7 +47,7 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
     let Arguments { note, deadline, webhook, when } = parse(arguments)?;
     let mut task = super::draft_task(step, TaskKind::FollowUp, &note, Owner::Bot(step.run.bot.clone()));
     if let Some(deadline) = deadline {
-        task.deadline = super::deadline(&deadline, step.tx.now())?;
+        task.deadline = super::deadline(&deadline, step.now())?;
     }
     let webhooks = &step.snapshot.fleet.webhooks;
     match (&webhook, &when) {
@@ -72,6 +72,7 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
     let sooner = if webhook.is_some() { ", or when the webhook matches" } else { "" };
     Ok(Done::ok(format!(
         "Task {}: you will be woken at {}{sooner}. Do not wait for it.",
-        task.id, task.deadline
+        task.id,
+        step.now().with(task.deadline)
     )))
 }

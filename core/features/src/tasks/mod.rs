@@ -20,6 +20,7 @@ mod views;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use baton_config::LocalTime;
 use baton_config::{Fleet, parse_duration};
 use baton_kernel::error;
 use baton_kernel::runtime::{EngineTx, Step};
@@ -91,7 +92,10 @@ pub(crate) async fn may_give_out(step: &mut Step<'_>, task: &Task, count: u32) -
         )));
     }
     if let Some(parent) = own_task(step).filter(|parent| task.deadline > parent.deadline) {
-        return Ok(Err(format!("Your own task is due at {}. Give a deadline before that.", parent.deadline)));
+        return Ok(Err(format!(
+            "Your own task is due at {}. Give a deadline before that.",
+            step.now().with(parent.deadline)
+        )));
     }
     let left = limits.tasks.saturating_sub(step.tx.count_tasks_of(step.trigger.id).await?);
     if count > left {
@@ -116,6 +120,12 @@ fn goal(task: &Task) -> Content {
     Content::written_by(writer, task.brief.outside.as_deref(), &task.goal)
 }
 
+/// On the clocks of the person who asked for the work.
+async fn now_for(tx: &mut EngineTx, task: &Task) -> Result<LocalTime> {
+    let requester = tx.trigger(task.trigger_id).await?.requester;
+    Ok(tx.now_for(&requester))
+}
+
 /// Who may read what a task holds.
 async fn venue_of(tx: &mut EngineTx, task: &Task) -> Result<Venue> {
     let (fleet, thread) = (tx.snapshot.fleet.clone(), tx.thread(task.thread).await?);
@@ -123,14 +133,14 @@ async fn venue_of(tx: &mut EngineTx, task: &Task) -> Result<Venue> {
     baton_kernel::venue::at(tx, &fleet, &thread.address, &requester).await
 }
 
-/// Reads a duration from now, or a time.
-pub(crate) fn deadline(written: &str, now: Time) -> Result<Time, String> {
-    let written = written.trim();
-    let due = written
-        .parse::<Time>()
-        .ok()
+/// Reads a duration from now, or a time. One without an offset is on the same clocks as `local`.
+pub(crate) fn deadline(written: &str, local: LocalTime) -> Result<Time, String> {
+    let (written, now) = (written.trim(), local.time);
+    let due = local
+        .zone
+        .read(written)
         .or_else(|| Some(now + parse_duration(written.trim_start_matches("in ")).ok()?));
-    let examples = format!("Give a duration such as 10m or 2h, or a time after {now}.");
+    let examples = format!("Give a duration such as 10m or 2h, or a time after {local}.");
     match due {
         None => Err(format!("{:?} is not a deadline. {examples}", text::line(written, 60))),
         Some(due) if due <= now => Err(format!("That deadline has passed. {examples}")),

@@ -6,6 +6,7 @@ use baton_kernel::runtime::{Ending, EngineTx, GrantFacts, OutputKind, Recipient,
 use baton_kernel::{outbox, people};
 use baton_ports::content::Content;
 use baton_protocol::{Address, File, Name};
+use baton_store::ThreadId;
 use baton_store::Voucher;
 use baton_store::{
     Cause, MessageId, NewMessage, NewRun, Owner, Priority, Result, Run, Source, Task, TaskKind, Trigger,
@@ -33,7 +34,9 @@ pub(crate) async fn start(tx: &mut EngineTx, task: &mut Task) -> Result<()> {
         // A person wrote the goal.
         addresses::vouch_in(tx, task.thread, &task.goal, Voucher::Given).await?;
     }
-    let brief = format!("It is {}. Your task from {giver}, due at {}:", tx.now(), task.deadline);
+    let now = super::now_for(tx, task).await?;
+    let brief =
+        format!("It is {}. Your task from {giver}, due at {}:", now.in_full(), now.with(task.deadline));
     tx.add_input(run.id, None, Some(Content::from(brief).and(super::goal(task)))).await?;
     for earlier in earlier {
         tx.add_input(run.id, None, Some(describe("Yours waited for another. ", &earlier))).await?;
@@ -120,13 +123,17 @@ pub(crate) async fn attach(step: &mut Step<'_>, files: &[File]) -> Result<Option
     if files.is_empty() {
         return Ok(None);
     }
-    let aside = step.tx.open_thread(&Address::channel("task", "", step.thread.id.to_string())).await?;
+    let aside = step.tx.open_thread(&aside_of(step.thread.id)).await?;
     let message =
         step.tx.add_message(&aside, NewMessage::new(Source::Bot, step.run.bot.as_str(), "")).await?.id;
     for file in files {
         step.tx.add_file(message, file, None).await?;
     }
     Ok(Some(message))
+}
+
+pub(super) fn aside_of(thread: ThreadId) -> Address {
+    Address::channel("task", "", thread.to_string())
 }
 
 /// Whom a run on `task` works for, and how it ends if not in its bot's own way.

@@ -18,7 +18,9 @@ pub(super) async fn tell_untold(step: &mut Step<'_>, reason: &str) -> Result<()>
 
 pub(super) async fn end_task(step: &mut Step<'_>, task: TaskId, ending: &Ending, reason: &str) -> Result<()> {
     // Read again, since this step may have changed it.
-    let Some(task) = step.tx.task(task).await?.filter(|task| task.ending.is_none()) else { return Ok(()) };
+    let Some(mut task) = step.tx.task(task).await?.filter(|task| task.ending.is_none()) else {
+        return Ok(());
+    };
     if let Some(verdict) = step.state.remove::<Verdict>() {
         return verify::judge(step.tx, task, verdict).await;
     }
@@ -30,7 +32,10 @@ pub(super) async fn end_task(step: &mut Step<'_>, task: TaskId, ending: &Ending,
             let unverified = Verdict::Unverified(format!("{} did not check it, as {why}", step.run.bot));
             verify::judge(step.tx, task, unverified).await
         }
-        Ending::Result(result) => verify::finish(step.tx, task, result).await,
+        Ending::Result(result) => {
+            task.brief.returned = super::files::to_return(step, &task).await?;
+            verify::finish(step.tx, task, result).await
+        }
         _ => {
             let result = format!("It could not finish: {reason}.");
             ending::end(step.tx, task, TaskEnding::Failed, &result, Telling::Waiter).await

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use baton_config::Zone;
 use baton_kernel::activity::Place;
 use baton_kernel::api_chat::PLATFORM;
 use baton_ports::text;
@@ -127,7 +128,7 @@ impl TaskState {
 }
 
 impl TaskView {
-    pub async fn read(reader: &mut Reader, task: Task) -> baton_store::Result<Self> {
+    pub async fn read(reader: &mut Reader, task: Task, zone: Zone) -> baton_store::Result<Self> {
         let (state, waiting) = TaskState::read(reader, &task).await?;
         let (address, trigger) =
             (reader.thread(task.thread).await?.address, reader.trigger(task.trigger_id).await?);
@@ -153,7 +154,7 @@ impl TaskView {
             goal: task.goal,
             owner: task.owner.to_string(),
             state,
-            deadline: task.deadline.to_string(),
+            deadline: zone.at(task.deadline).to_string(),
             kind: task.kind,
             priority: task.urgency,
             waiting,
@@ -164,8 +165,8 @@ impl TaskView {
             link: link_to(&address),
             result: task.result,
             verification: task.verdict,
-            created: task.created_at.to_string(),
-            ended: task.ended_at.map(|time| time.to_string()),
+            created: zone.at(task.created_at).to_string(),
+            ended: task.ended_at.map(|time| zone.at(time).to_string()),
         })
     }
 

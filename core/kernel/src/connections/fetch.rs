@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use baton_protocol::{Adapter, AdapterError, Attachment, File, Post};
+use baton_store::{Fetch, FileKind, Thread};
 use baton_store::{MessageId, NewMessage, Result, Source, Wait};
 
 use crate::runtime::lease::timely;
@@ -17,50 +18,43 @@ const MAX_FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// A person is waiting, so there are few.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
 
-/// A file, or its name and why it is missing.
-type Download = (File, Option<String>);
-
 pub(super) async fn fetch(held: &LeasedConnection, adapter: &dyn Adapter, message: MessageId) -> Result<()> {
     let mut reader = held.runtime.store.read().await?;
     let Some(wanted) = reader.fetch(message).await? else { return Ok(()) };
     let message = reader.message(message).await?;
     let thread = reader.thread(message.thread).await?;
+    let done = reader.files_of(message.id).await?.iter().filter(|file| file.kind != FileKind::Extra).count();
     drop(reader);
 
+    // Each is stored by itself, so that only a few are in memory however many people send.
+    for (index, attachment) in wanted.attachments.iter().enumerate() {
+        let _turn = held.runtime.whole_files.acquire().await;
+        let downloaded = download(held, adapter, attachment, done + index).await;
+        let mut tx = held.begin("downloaded").await?;
+        if !tx.narrow_fetch(message.id, wanted.attachments.split_at(index + 1).1.to_vec()).await? {
+            return Ok(());
+        }
+        store(&mut tx, message.id, attachment, downloaded).await?;
+        tx.commit().await?;
+    }
     let earlier = match message.post.as_ref() {
         Some(post) if wanted.context => {
             patiently(held, || adapter.read_thread(&thread.address, post, CONTEXT_POSTS)).await
         }
         _ => Ok(Vec::new()),
     };
-    let files = download(held, adapter, &wanted.attachments).await;
-    let mut context: Vec<(&Post, Vec<Download>)> =
-        earlier.iter().flatten().map(|post| (post, Vec::new())).collect();
-    let with_files = context.iter_mut().rev().filter(|(post, _)| !post.attachments.is_empty());
-    for (post, files) in with_files.take(CONTEXT_POSTS_WITH_FILES).collect::<Vec<_>>() {
-        *files = download(held, adapter, &post.attachments).await;
-    }
 
     let mut tx = held.begin("fetched").await?;
     if tx.finish_fetch(message.id).await? {
-        store_files(&mut tx, message.id, files).await?;
-        for (post, files) in context {
-            let ours = tx
-                .send_of_post(&thread.address, &post.id)
-                .await?
-                .is_some_and(|send| send.thread == thread.id);
-            if !ours && tx.message_in(thread.id, &post.id).await?.is_none() {
-                let from = people::identify(&tx.snapshot.fleet, &thread.address.platform, &post.author);
-                let source = if post.author.is_bot { Source::Outsider } else { Source::Person };
-                let logged = inbox::log(&mut tx, &thread, source, post, &from).await?;
-                store_files(&mut tx, logged.id, files).await?;
+        match earlier {
+            Ok(posts) => log_context(&mut tx, &thread, &posts, &wanted).await?,
+            Err(error) => {
+                tracing::warn!(%error, "could not read a thread's earlier posts");
+                let text = tx
+                    .snapshot
+                    .scrub(&format!("The earlier posts of this thread could not be read: {error}"));
+                tx.add_message(&thread, NewMessage::new(Source::Report, "baton", &text)).await?;
             }
-        }
-        if let Err(error) = &earlier {
-            tracing::warn!(%error, "could not read a thread's earlier posts");
-            let text =
-                tx.snapshot.scrub(&format!("The earlier posts of this thread could not be read: {error}"));
-            tx.add_message(&thread, NewMessage::new(Source::Report, "baton", &text)).await?;
         }
     }
     for run in tx.open_runs_in(thread.id).await? {
@@ -71,39 +65,67 @@ pub(super) async fn fetch(held: &LeasedConnection, adapter: &dyn Adapter, messag
     tx.commit().await
 }
 
+async fn log_context(tx: &mut EngineTx, thread: &Thread, posts: &[Post], asked: &Fetch) -> Result<()> {
+    let with_files = posts.iter().rev().filter(|post| !post.attachments.is_empty());
+    let with_files: Vec<&Post> = with_files.take(CONTEXT_POSTS_WITH_FILES).collect();
+    for post in posts {
+        let ours =
+            tx.send_of_post(&thread.address, &post.id).await?.is_some_and(|send| send.thread == thread.id);
+        if ours || tx.message_in(thread.id, &post.id).await?.is_some() {
+            continue;
+        }
+        let from = people::identify(&tx.snapshot.fleet, &thread.address.platform, &post.author);
+        let source = if post.author.is_bot { Source::Outsider } else { Source::Person };
+        let message = inbox::log(tx, thread, source, post, &from).await?.id;
+        if with_files.contains(&post) {
+            tx.add_fetch(&Fetch {
+                message,
+                context: false,
+                attachments: post.attachments.clone(),
+                ..asked.clone()
+            })
+            .await?;
+        }
+    }
+    Ok(())
+}
+
+/// `place` is its place among the files of its message.
 async fn download(
     held: &LeasedConnection,
     adapter: &dyn Adapter,
-    attachments: &[Attachment],
-) -> Vec<Download> {
-    let mut files = Vec::new();
-    for (index, attachment) in attachments.iter().enumerate() {
-        let file = if index >= MAX_FILES {
-            Err(format!("only {MAX_FILES} files of a message are read"))
-        } else if attachment.size.is_some_and(|size| size > MAX_FILE_BYTES) {
-            Err(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20))
-        } else {
-            patiently(held, || adapter.download(attachment, MAX_FILE_BYTES))
-                .await
-                .map_err(|error| error.to_string())
-        };
-        files.push(match file {
-            Ok(file) => (file, None),
-            Err(problem) => {
-                tracing::warn!(%problem, "a file was not fetched");
-                (File::new(&attachment.name, &attachment.media_type, Vec::new()), Some(problem))
-            }
-        });
+    attachment: &Attachment,
+    place: usize,
+) -> Result<File, String> {
+    if place >= MAX_FILES {
+        Err(format!("only {MAX_FILES} files of a message are read"))
+    } else if attachment.size.is_some_and(|size| size > MAX_FILE_BYTES) {
+        Err(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20))
+    } else {
+        patiently(held, || adapter.download(attachment, MAX_FILE_BYTES))
+            .await
+            .map_err(|error| error.to_string())
     }
-    files
 }
 
-async fn store_files(tx: &mut EngineTx, message: MessageId, files: Vec<Download>) -> Result<()> {
-    for (file, problem) in files {
-        let problem = problem.map(|problem| tx.snapshot.scrub(&problem));
-        tx.add_file(message, &file, problem.as_deref()).await?;
-    }
-    Ok(())
+async fn store(
+    tx: &mut EngineTx,
+    message: MessageId,
+    attachment: &Attachment,
+    downloaded: Result<File, String>,
+) -> Result<()> {
+    let id = match downloaded {
+        Ok(file) => tx.add_file(message, &file, None).await?,
+        Err(problem) => {
+            tracing::warn!(%problem, "a file was not fetched");
+            let (empty, problem) = (
+                File::new(&attachment.name, &attachment.media_type, Vec::new()),
+                tx.snapshot.scrub(&problem),
+            );
+            tx.add_file(message, &empty, Some(&problem)).await?
+        }
+    };
+    if attachment.is_voice { tx.mark_voice(id).await } else { Ok(()) }
 }
 
 pub(super) async fn patiently<T, Call>(

@@ -1,8 +1,11 @@
 //! The engine, as one adapter sees it.
 
+use crate::inbox::Arrival;
+use crate::runtime::{Command, FleetEvent};
 use async_trait::async_trait;
 use baton_config::Role;
 use baton_ports::text;
+use baton_protocol::{AgendaItem, Post};
 use baton_protocol::{Author, Event, Fee, Host, HostError, Money, StateChange, Time};
 use baton_store::{ChargeId, Error, Priority, Tags, Tokens};
 use tokio::sync::watch;
@@ -123,5 +126,49 @@ impl Host for ConnectionHost {
 
     fn now(&self) -> Time {
         self.held.runtime.clock.now()
+    }
+
+    fn commands(&self) -> Vec<(String, String)> {
+        let named = |command: &Command| {
+            let help =
+                command.help.map_or("", |(_, help)| help.split_once(": ").map_or(help, |(_, what)| what));
+            Some(((*command.names.first()?).to_owned(), help.to_owned()))
+        };
+        self.held.runtime.snapshot().commands().filter_map(named).collect()
+    }
+
+    async fn command(&self, post: Post) -> Result<String, HostError> {
+        let answered = async {
+            let mut tx = self.held.begin("command").await?;
+            let arrival = Arrival::from_platform(&tx.snapshot, &self.held.lease.id, post);
+            if arrival.from.role > Role::Guest {
+                tx.publish(FleetEvent::MemberSeen).await?;
+            }
+            let answer = inbox::accept_command(&mut tx, &arrival).await?;
+            tx.commit().await.map(|()| answer)
+        };
+        answered.await.map_err(host_error)
+    }
+
+    async fn agenda(&self, person: &Author) -> Result<Vec<AgendaItem>, HostError> {
+        let listed = async {
+            let mut tx = self.held.begin("agenda").await?;
+            let (person, mut items) =
+                (people::identify(&tx.snapshot.fleet, &self.held.lease.id.platform, person), Vec::new());
+            for feature in tx.snapshot.features.iter().filter(|_| person.role > Role::Guest) {
+                items.extend(feature.agenda(&mut tx, &person).await?);
+            }
+            Ok(items)
+        };
+        listed.await.map_err(host_error)
+    }
+
+    async fn keep_login(&self, changes: Vec<StateChange>) -> Result<bool, HostError> {
+        let kept = async {
+            let mut tx = self.held.runtime.begin("login").await?;
+            let is_kept = tx.begin_private_state(&self.held.lease.id, changes).await?;
+            tx.commit().await.map(|()| is_kept)
+        };
+        kept.await.map_err(host_error)
     }
 }

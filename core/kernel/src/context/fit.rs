@@ -5,6 +5,7 @@ use std::ops::Add;
 
 use baton_config::{Bot, Fleet, ModelConfig};
 use baton_ports::content::Content;
+use baton_store::EntryId;
 use baton_store::{Body, Clip, Entry, Prefix, RunId};
 
 use crate::runtime::FleetSnapshot;
@@ -37,20 +38,21 @@ impl Size {
         Self { likely: most.div_ceil(BYTES_PER_TOKEN), most }
     }
 
-    /// The size of an entry as `prefix` shows it.
-    pub fn of(entry: &Entry, prefix: &Prefix) -> Self {
+    /// Of each entry, as `prefix` shows it.
+    pub(super) fn of_each(entries: &[Entry], prefix: &Prefix) -> Vec<Self> {
+        let sized = |(entry, hidden): (&Entry, usize)| {
+            Self::of_words(entry, prefix) + std::iter::repeat_n(IMAGE, images(entry) - hidden).sum()
+        };
+        entries.iter().zip(hidden_images(entries, prefix)).map(sized).collect()
+    }
+
+    fn of_words(entry: &Entry, prefix: &Prefix) -> Self {
         let clipped = |content: &Content| {
             content.bytes().min(clip_at(entry, prefix).map_or(usize::MAX, |bytes| bytes + CUT_OVERHEAD))
         };
         match &entry.body {
-            Body::User { content, images } => {
-                let shown = images.iter().filter(|_| entry.id > prefix.images_after);
-                Self::of_bytes(clipped(content)) + shown.map(|_| IMAGE).sum()
-            }
-            Body::ToolResult { content, call_id, images, .. } => {
-                let shown = images.iter().filter(|_| entry.id > prefix.images_after);
-                Self::of_bytes(clipped(content) + call_id.len()) + shown.map(|_| IMAGE).sum()
-            }
+            Body::User { content, .. } => Self::of_bytes(clipped(content)),
+            Body::ToolResult { content, call_id, .. } => Self::of_bytes(clipped(content) + call_id.len()),
             Body::Assistant { text, calls, opaque } => {
                 let calls: usize =
                     calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len()).sum();
@@ -79,13 +81,42 @@ pub(super) fn clip_at(entry: &Entry, prefix: &Prefix) -> Option<usize> {
     prefix.clip.filter(|clip| entry.id <= clip.through).map(|clip| clip.bytes)
 }
 
-pub(super) fn shows_images(entry: &Entry, prefix: &Prefix) -> bool {
-    let count = match &entry.body {
+fn images(entry: &Entry) -> usize {
+    match &entry.body {
         Body::User { images, .. } => images.len(),
         Body::ToolResult { images, .. } => images.len(),
         Body::Assistant { .. } => 0,
+    }
+}
+
+/// How many of each entry's images are left out.
+pub(super) fn hidden_images(entries: &[Entry], prefix: &Prefix) -> Vec<usize> {
+    let hidden = |entry: &Entry| match images(entry) {
+        all if entry.id <= prefix.images_after => all,
+        all if entry.id.0 == prefix.images_after.0 + 1 => all.min(prefix.images_skipped),
+        _ => 0,
     };
-    entry.id > prefix.images_after && count > 0
+    entries.iter().map(hidden).collect()
+}
+
+/// The entry of each image that is shown, oldest first.
+pub(super) fn shown_images<'a>(entries: &'a [Entry], prefix: &Prefix) -> Vec<&'a Entry> {
+    let shown = |(entry, hidden): (&'a Entry, usize)| std::iter::repeat_n(entry, images(entry) - hidden);
+    entries.iter().zip(hidden_images(entries, prefix)).flat_map(shown).collect()
+}
+
+/// Leaves out the oldest image that is shown, for as long as `is_too_many` says so of all that are.
+fn hide_images(entries: &[Entry], prefix: &mut Prefix, is_too_many: impl Fn(&[&Entry]) -> bool) -> bool {
+    let shown = shown_images(entries, prefix);
+    let hidden = (0..shown.len()).take_while(|gone| is_too_many(shown.split_at(*gone).1)).count();
+    let (gone, kept) = shown.split_at(hidden);
+    let Some(last) = gone.last() else { return false };
+    (prefix.images_after, prefix.images_skipped) =
+        match kept.iter().filter(|entry| entry.id == last.id).count() {
+            0 => (last.id, 0),
+            left => (EntryId(last.id.0 - 1), images(last) - left),
+        };
+    true
 }
 
 /// The most tokens that a prompt may have.
@@ -104,22 +135,39 @@ pub fn room_for_results(snapshot: &FleetSnapshot, bot: &Bot) -> usize {
     (room * BYTES_PER_TOKEN / 3).min(most) as usize
 }
 
-/// Narrows `prefix` until `entries` take well under `room` tokens, so that many more turns can
-/// extend it. Drops earlier runs whole, which keeps each call with its result, and only then cuts
-/// the current run's texts. False if they cannot be made to fit.
+/// Narrows `prefix` until `entries` take well under `room` tokens, so that many more turns can extend it.
+/// Images go first, from the oldest. Then earlier runs go whole, which keeps each call with its result, and
+/// only then are the current run's texts cut. False if they cannot be made to fit.
 pub(super) fn shrink(prefix: &mut Prefix, entries: &mut Vec<Entry>, run: RunId, room: u64) -> bool {
     let Some(last) = entries.last().map(|entry| entry.id) else { return true };
     (prefix.measured, prefix.opaque_after) = (None, last);
-    let size = |entries: &[Entry], prefix: &Prefix| {
-        entries.iter().map(|entry| Size::of(entry, prefix).likely).sum::<u64>()
+    let size =
+        |entries: &[Entry], prefix: &Prefix| Size::of_each(entries, prefix).into_iter().sum::<Size>().likely;
+    let words = |own_only: bool| -> u64 {
+        let counted = entries.iter().filter(|entry| !own_only || entry.run == run);
+        counted.map(|entry| Size::of_words(entry, prefix).likely).sum()
     };
+    let (all_words, own_words) = (words(false), words(true));
+    let has_hidden = hide_images(entries, prefix, |shown| {
+        let taken = IMAGE.likely * shown.len() as u64;
+        match shown {
+            [oldest, ..] if oldest.run != run => all_words + taken > room / 2,
+            // What was just asked is likely to be about the newest.
+            [_] => IMAGE.likely > room / 2 && own_words + taken > room,
+            _ => own_words + taken > room * 3 / 4,
+        }
+    });
+    if has_hidden && size(entries, prefix) <= room {
+        return true;
+    }
 
+    let sizes = Size::of_each(entries, prefix);
     let (mut left, mut dropped) = (size(entries, prefix), 0);
     for earlier in entries.chunk_by(|a, b| a.run == b.run) {
         if left <= room / 2 || earlier.iter().any(|entry| entry.run == run) {
             break;
         }
-        left -= size(earlier, prefix);
+        left -= sizes.iter().skip(dropped).take(earlier.len()).map(|size| size.likely).sum::<u64>();
         dropped += earlier.len();
     }
     entries.drain(..dropped);
@@ -135,7 +183,7 @@ pub(super) fn shrink(prefix: &mut Prefix, entries: &mut Vec<Entry>, run: RunId, 
         prefix.clip = Some(Clip { through: last, bytes });
     }
     if size(entries, prefix) > room {
-        prefix.images_after = last;
+        (prefix.images_after, prefix.images_skipped) = (last, 0);
     }
     size(entries, prefix) <= room
 }

@@ -12,8 +12,9 @@ mod view;
 
 pub use self::fit::{Size, room, room_for_results};
 pub use self::paging::READ_ON;
+pub(crate) use self::prompt::is_showable;
 pub use self::prompt::{Prompt, Rendered};
 pub use self::system::{introduce, room_of};
-pub(crate) use self::transcript::{catch_up, is_showable};
+pub(crate) use self::transcript::{Unseen, catch_up};
 pub use self::view::View;
 pub(crate) use self::view::{answered, view};

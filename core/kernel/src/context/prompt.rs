@@ -8,7 +8,9 @@ use baton_store::{Body, Entry, EntryId, Prefix, Result, Store};
 use sha2::{Digest as _, Sha256};
 
 use super::fit;
-use super::transcript::image_type;
+
+/// The strictest provider takes 5 MB, counted after base64.
+const IMAGE_BYTES: usize = 3_750_000;
 
 #[derive(Default)]
 pub struct Prompt {
@@ -47,7 +49,7 @@ impl Prompt {
     pub(crate) async fn render(self, store: &Store) -> Result<Rendered> {
         let Self { mut request, closing, prefix, entries, extends } = self;
         let (mut turns, mut open, mut earlier_turns) = (opening(&prefix), Vec::new(), 0);
-        for entry in entries {
+        for (hidden, entry) in fit::hidden_images(&entries, &prefix).into_iter().zip(entries) {
             match &entry.body {
                 Body::ToolResult { call_id, .. } => open.retain(|id| id != call_id),
                 _ => turns.extend(open.drain(..).map(no_result)),
@@ -56,7 +58,7 @@ impl Prompt {
                 open = calls.iter().map(|call| call.id.clone()).collect();
             }
             let is_earlier = extends.as_ref().is_some_and(|(last, _)| entry.id <= *last);
-            turns.push(turn(store, entry, &prefix).await?);
+            turns.push(turn(store, entry, &prefix, hidden).await?);
             if is_earlier {
                 earlier_turns = turns.len();
             }
@@ -90,35 +92,41 @@ fn opening(prefix: &Prefix) -> Vec<Turn> {
     turns
 }
 
-async fn turn(store: &Store, entry: Entry, prefix: &Prefix) -> Result<Turn> {
-    let (shows_images, clip) = (fit::shows_images(&entry, prefix), fit::clip_at(&entry, prefix));
-    let render = |content: Content, has_images: bool| {
+/// The first `hidden` of its images are left out.
+async fn turn(store: &Store, entry: Entry, prefix: &Prefix, hidden: usize) -> Result<Turn> {
+    let clip = fit::clip_at(&entry, prefix);
+    let render = |content: Content, images: usize| {
         let mut content = match clip {
             Some(bytes) => content.clip(bytes),
             None => content,
         };
-        if has_images && !shows_images {
-            content.push(Content::note("You cannot see the image."));
+        match hidden {
+            0 => {}
+            all if all == images => content.push(Content::note("You cannot see the image.")),
+            some => content.push(Content::note(format!(
+                "There is no room to show you the first {some} of the {images} images."
+            ))),
         }
         content.render()
     };
     let mut shown = Vec::new();
     Ok(match entry.body {
         Body::User { content, images } => {
-            for image in if shows_images { &images[..] } else { &[] } {
-                shown.extend(store.read().await?.file(*image).await?.and_then(|file| as_image(file.bytes)));
+            for image in images.iter().skip(hidden) {
+                let bytes = store.read().await?.picture_of(*image).await?;
+                shown.extend(bytes.and_then(|bytes| as_image(bytes.into())));
             }
-            Turn::User { text: render(content, !images.is_empty()), images: shown }
+            Turn::User { text: render(content, images.len()), images: shown }
         }
         Body::Assistant { text, calls, opaque } => {
             Turn::Assistant { text, calls, opaque: opaque.filter(|_| entry.id > prefix.opaque_after) }
         }
         Body::ToolResult { call_id, content, is_error, images } => {
-            for image in if shows_images { &images[..] } else { &[] } {
+            for image in images.iter().skip(hidden) {
                 let bytes = store.read().await?.picture(*image).await?;
                 shown.extend(bytes.and_then(|bytes| as_image(bytes.into())));
             }
-            Turn::ToolResult { call_id, text: render(content, !images.is_empty()), is_error, images: shown }
+            Turn::ToolResult { call_id, text: render(content, images.len()), is_error, images: shown }
         }
     })
 }
@@ -135,6 +143,22 @@ fn no_result(call_id: String) -> Turn {
 
 fn as_image(bytes: bytes::Bytes) -> Option<Image> {
     image_type(&bytes).map(|media_type| Image { media_type: media_type.to_owned(), bytes })
+}
+
+/// Whether every provider takes these bytes as an image.
+pub(crate) fn is_showable(bytes: &[u8]) -> bool {
+    bytes.len() <= IMAGE_BYTES && image_type(bytes).is_some()
+}
+
+/// From the bytes, since providers refuse an image whose declared type is wrong.
+fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
 }
 
 fn feed(digest: &mut Sha256, turn: &Turn) {

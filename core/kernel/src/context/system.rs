@@ -15,7 +15,12 @@ pub(super) fn instructions(step: &Step<'_>, permit: &Permit<'_>, model: &ModelCo
     let mut parts = match recipient {
         Recipient::Parent => vec!["You are a helper with one task.".to_owned()],
         _ => vec![
-            format!("You are {}, a bot on a team's chat.", bot.name),
+            match &bot.display_name {
+                Some(shown) => {
+                    format!("You are {}, a bot on a team's chat. People call you {shown}.", bot.name)
+                }
+                None => format!("You are {}, a bot on a team's chat.", bot.name),
+            },
             snapshot.scrub(bot.instructions.trim()),
         ],
     };

@@ -10,8 +10,9 @@ use baton_store::{
     Body, ChargeId, Conversation, Entry, EntryId, Grant, Measured, NewPrefix, Prefix, RequestRecord, Result,
 };
 use sha2::{Digest as _, Sha256};
+use std::borrow::Cow;
 
-use super::fit::{self, Size, shows_images};
+use super::fit::{self, Size};
 use super::prompt::{Prompt, Rendered};
 use super::system;
 use crate::runtime::{Permit, Step, StepExit, Toolset};
@@ -40,7 +41,11 @@ pub(crate) async fn view(
     if model.tools && !conversation.prefix.listed.first.is_empty() {
         instructions.extend(["\n\n", &conversation.prefix.listed.first]);
     }
-    let tools = Toolset::of(&snapshot, if model.tools { &permit.grant } else { &NO_TOOLS }, model.small);
+    let mut grant = Cow::Borrowed(&permit.grant);
+    if !conversation.prefix.added_tools.is_subset(&grant.tools) {
+        grant.to_mut().tools.extend(conversation.prefix.added_tools.iter().cloned());
+    }
+    let tools = Toolset::of(&snapshot, if model.tools { &grant } else { &NO_TOOLS }, model.small);
     let head_text = [instructions.as_str(), "\n", &tools.text].concat();
     let head = hex::encode(Sha256::digest(&head_text));
 
@@ -66,8 +71,8 @@ pub(crate) async fn view(
     }
     let head_size = opening(&head_text, &prefix);
     let retry = &mut step.run.progress.retry;
-    if retry.without_images && entries.iter().any(|entry| shows_images(entry, &prefix)) {
-        prefix.images_after = last;
+    if retry.without_images && !fit::shown_images(&entries, &prefix).is_empty() {
+        (prefix.images_after, prefix.images_skipped) = (last, 0);
         new_prefix.get_or_insert(NewPrefix::Compaction);
     }
     if new_prefix.is_some() {
@@ -174,7 +179,7 @@ fn opening(head: &str, prefix: &Prefix) -> Size {
 /// The last run's first entry, so that "make that shorter" still works; past the end if that run is large.
 fn last_exchange(entries: &[Entry], prefix: &Prefix, whole: Size) -> EntryId {
     let last_run = entries.chunk_by(|a, b| a.run == b.run).next_back().unwrap_or_default();
-    let small = last_run.iter().map(|entry| Size::of(entry, prefix).likely).sum::<u64>() <= whole.likely / 5;
+    let small = Size::of_each(last_run, prefix).into_iter().sum::<Size>().likely <= whole.likely / 5;
     last_run.first().filter(|_| small).map_or(EntryId(prefix.last.0 + 1), |entry| entry.id)
 }
 
@@ -193,8 +198,10 @@ fn change(conversation: &Conversation, now: &Prefix) -> Option<NewPrefix> {
 
 /// Starts from the provider's own count where there is one, which keeps reservations close.
 fn measure(entries: &[Entry], prefix: &Prefix, head: Size, same_head: bool) -> Size {
-    let after =
-        |id| entries.iter().filter(|entry| entry.id > id).map(|entry| Size::of(entry, prefix)).sum::<Size>();
+    let sizes = Size::of_each(entries, prefix);
+    let after = |id| {
+        entries.iter().zip(&sizes).filter(|(entry, _)| entry.id > id).map(|(_, size)| *size).sum::<Size>()
+    };
     let counted = head + after(EntryId::default());
     let Some(measured) = prefix.measured else { return counted };
     let head = if same_head { Size::default() } else { head };

@@ -1,42 +1,12 @@
-//! Events about an earlier post: an edit, a deletion, a choice made on it.
+//! Events about an earlier post: its deletion, or a choice made on it.
 
-use baton_ports::text;
 use baton_protocol::{Address, Choice, Mention, Post, PostId};
 use baton_store::{Action, ConnectionId, EventKind, Result};
 
-use super::post::{Arrival, MAX_TEXT, accept_post};
+use super::post::{Arrival, accept_post};
 use super::post_key;
 use crate::outbox::CHOSEN_BY;
-use crate::people;
 use crate::runtime::{Ending, EngineTx, Step};
-
-/// An edit starts no run, but one that is still answering the post reads it again.
-pub(super) async fn edit(tx: &mut EngineTx, post: &Post) -> Result<()> {
-    let key = format!("{} edited {}", post_key(&post.address, &post.id), post.sent_at.millis());
-    let copies = tx.copies_of(&post.address, &post.id).await?;
-    if copies.is_empty() || tx.event(&key).await?.is_some() {
-        return Ok(());
-    }
-    tx.record_event(&key, EventKind::Received, "edit").await?;
-    let editor = people::identify(&tx.snapshot.fleet, &post.address.platform, &post.author).person;
-    let text = tx.snapshot.scrub(&text::clip(&post.text, MAX_TEXT));
-    for message in copies {
-        // Link previews arrive as edits that change nothing.
-        if message.erased || message.text == text || message.person.as_ref() != Some(&editor) {
-            continue;
-        }
-        tx.edit_message(message.id, &text).await?;
-        for run in tx.runs_given(message.id).await? {
-            let unread =
-                tx.unread_inputs(run.id).await?.iter().any(|input| input.message == Some(message.id));
-            if run.ended_at.is_none() && !unread {
-                tx.add_input(run.id, Some(message.id), Some("The message was edited. It now reads:".into()))
-                    .await?;
-            }
-        }
-    }
-    Ok(())
-}
 
 pub(super) async fn delete(tx: &mut EngineTx, address: &Address, post: &PostId) -> Result<()> {
     // Through another account or a catch-up, the post itself may still be on its way.
@@ -45,6 +15,7 @@ pub(super) async fn delete(tx: &mut EngineTx, address: &Address, post: &PostId) 
         tx.record_event(&key, EventKind::Received, "skipped: it was deleted").await?;
     }
     tx.erase_payload_of(&key).await?;
+    tx.erase_edits(&key).await?;
     for message in tx.copies_of(address, post).await? {
         for run in tx.runs_given(message.id).await? {
             let only_input = tx.inputs(run.id).await?.iter().all(|input| input.message == Some(message.id));

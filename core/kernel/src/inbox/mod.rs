@@ -3,6 +3,8 @@
 mod admit;
 mod amend;
 mod command;
+mod edits;
+mod partner;
 mod post;
 
 use baton_protocol::{Address, Event, Platform, PostId, UserId};
@@ -11,8 +13,11 @@ use baton_store::{ConnectionId, Result};
 use crate::api_chat::PLATFORM;
 use crate::runtime::EngineTx;
 
-pub(crate) use self::post::log;
-pub use self::post::{Arrival, MAX_TEXT, accept_post, is_wide_command};
+pub use self::post::{Arrival, accept_post, is_wide_command};
+pub(crate) use self::post::{accept_command, log};
+
+/// In bytes. Well above any platform's limit, so only the API can meet it.
+pub const MAX_TEXT: usize = 256 * 1024;
 
 pub(crate) async fn accept(tx: &mut EngineTx, via: &ConnectionId, event: Event) -> Result<()> {
     match event {
@@ -20,7 +25,7 @@ pub(crate) async fn accept(tx: &mut EngineTx, via: &ConnectionId, event: Event) 
             let arrival = Arrival::from_platform(&tx.snapshot, via, post);
             accept_post(tx, arrival).await.map(drop)
         }
-        Event::Edited(post) => amend::edit(tx, &post).await,
+        Event::Edited(post) => edits::edit(tx, &post).await,
         Event::Deleted { address, post } => amend::delete(tx, &address, &post).await,
         Event::Chosen(choice) => amend::choose(tx, via, choice).await,
         Event::Consent { user, given: true } => tx.unmark(&opt_out_mark(&via.platform, &user)).await,
@@ -29,6 +34,11 @@ pub(crate) async fn accept(tx: &mut EngineTx, via: &ConnectionId, event: Event) 
         }
         _ => Ok(()),
     }
+}
+
+/// What is said in a voice note follows what was typed beside it.
+pub fn with_transcript(typed: &str, transcript: &str) -> String {
+    format!("{typed}\n{transcript}").trim().to_owned()
 }
 
 /// Leaves out the account, so that a post is routed once however many of ours receive it.

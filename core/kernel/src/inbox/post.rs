@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::MAX_TEXT;
+use crate::route::CommandLine;
+use crate::route::Why;
 use baton_config::{Listen, Role};
 use baton_ports::text;
 use baton_protocol::{File, Name, Post, UserId};
@@ -17,9 +20,6 @@ use crate::outbox::ReplyTo;
 use crate::route::{Incoming, Place, Route, route};
 use crate::runtime::{CommandContext, Ending, EngineTx, FleetEvent, FleetSnapshot, Step};
 use crate::{baton, people, run};
-
-/// In bytes. Well above any platform's limit, so only the API can meet it.
-pub const MAX_TEXT: usize = 256 * 1024;
 
 pub struct Arrival {
     pub post: Post,
@@ -38,7 +38,10 @@ impl Arrival {
 }
 
 /// Gives the trigger that will answer the post, if any will.
-pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<TriggerId>> {
+pub async fn accept_post(tx: &mut EngineTx, mut arrival: Arrival) -> Result<Option<TriggerId>> {
+    if arrival.via.is_some() {
+        super::edits::bring_up_to_date(tx, &mut arrival.post).await?;
+    }
     let Arrival { post, from, via, .. } = &arrival;
     let key = post_key(&post.address, &post.id);
     let accounts = accounts(tx, via.as_ref()).await?;
@@ -62,7 +65,13 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
         (EventKind::Received, "skipped: a bot wrote it")
     } else {
         let snapshot = tx.snapshot.clone();
-        let route = decide(&snapshot, &arrival, &accounts, thread.as_ref());
+        let mut route = decide(&snapshot, &arrival, &accounts, thread.as_ref());
+        if let (Route::Skip(Why::Unaddressed), Some(thread)) = (&route, &thread)
+            && let Some(bot) =
+                super::partner::of(tx, thread, (from, via.as_ref()), post.sent_at, &accounts).await?
+        {
+            route = Route::Wake(vec![(bot, Cause::Addressed)]);
+        }
         if from.role > Role::Guest && !matches!(route, Route::Skip(_)) {
             tx.publish(FleetEvent::MemberSeen).await?;
         }
@@ -75,17 +84,7 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
         match route {
             Route::Skip(why) => (EventKind::Unaddressed, why.outcome()),
             Route::Command(command) => {
-                let event = tx.record_event(&key, EventKind::Received, "command").await?;
-                let thread = tx.open_thread(&post.address).await?;
-                let message = log(tx, &thread, Source::Command, post, from).await?;
-                let given = CommandContext {
-                    event,
-                    thread: &thread,
-                    by: from,
-                    via: via.as_ref(),
-                    message: message.id,
-                };
-                let answer = command::answer(tx, &given, &command).await?;
+                let (thread, answer) = obey(tx, &arrival, &command).await?;
                 return reply_to(&arrival, &thread).notice(tx, &answer).await.map(|()| None);
             }
             Route::Wake(bots) => match admit::admit(tx, &arrival, bots).await? {
@@ -113,6 +112,28 @@ pub async fn accept_post(tx: &mut EngineTx, arrival: Arrival) -> Result<Option<T
         keep(tx, &thread, &arrival, false).await?;
     }
     Ok(None)
+}
+
+/// Carries out a command that was given in private, and gives the answer.
+pub(crate) async fn accept_command(tx: &mut EngineTx, arrival: &Arrival) -> Result<String> {
+    let Post { address, id, text, .. } = &arrival.post;
+    match CommandLine::parse(text, &|_| true) {
+        Some(_) if tx.event(&post_key(address, id)).await?.is_some() => {
+            Ok("That has been done already.".to_owned())
+        }
+        Some(line) => obey(tx, arrival, &line).await.map(|(_, answer)| tx.snapshot.scrub(&answer)),
+        None => Ok("That is no command.".to_owned()),
+    }
+}
+
+async fn obey(tx: &mut EngineTx, arrival: &Arrival, line: &CommandLine) -> Result<(Thread, String)> {
+    let Arrival { post, from, via, .. } = arrival;
+    let event = tx.record_event(&post_key(&post.address, &post.id), EventKind::Received, "command").await?;
+    let thread = tx.open_thread(&post.address).await?;
+    let message = log(tx, &thread, Source::Command, post, from).await?.id;
+    let given = CommandContext { event, thread: &thread, by: from, via: via.as_ref(), message };
+    let answer = command::answer(tx, &given, line).await?;
+    Ok((thread, answer))
 }
 
 /// Whether a post through the API would give a command that reaches beyond its conversation.
@@ -281,7 +302,11 @@ pub(crate) async fn log(
         sent_at: Some(post.sent_at),
         ..NewMessage::new(source, &from.name, &text)
     };
-    tx.add_message(thread, new).await
+    let message = tx.add_message(thread, new).await?;
+    for extra in super::edits::extras_of(tx, post) {
+        tx.add_extra(message.id, &extra).await?;
+    }
+    Ok(message)
 }
 
 fn reply_to(arrival: &Arrival, thread: &Thread) -> ReplyTo {

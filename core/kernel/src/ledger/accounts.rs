@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use baton_config::LocalTime;
 use baton_config::{Caps, Fleet, RoutineId};
-use baton_protocol::{Money, Time};
+use baton_protocol::Money;
 use baton_store::{Priority, Tags};
 
 pub(super) const HOUR: Duration = Duration::from_secs(60 * 60);
 pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// In UTC.
+/// In the fleet's zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
     /// Has no cap. It shows when the rate of spending jumps.
@@ -50,32 +51,33 @@ impl Period {
         }
     }
 
-    fn stamp(self, time: Time) -> String {
+    fn stamp(self, time: LocalTime) -> String {
         time.to_string().chars().take(self.stamp_length()).collect()
     }
 
-    pub fn start(self, time: Time) -> Time {
-        let rest = "0000-01-01T00:00:00Z".get(self.stamp_length()..).unwrap_or_default();
-        format!("{}{rest}", self.stamp(time)).parse().unwrap_or(time)
+    pub fn start(self, now: LocalTime) -> LocalTime {
+        let rest = "0000-01-01T00:00:00".get(self.stamp_length()..).unwrap_or_default();
+        now.with(now.zone.read(&format!("{}{rest}", self.stamp(now))).unwrap_or(now.time))
     }
 
-    pub fn end(self, time: Time) -> Time {
+    pub fn end(self, now: LocalTime) -> LocalTime {
+        // More than the longest of each, since clocks are put back.
         let into_next = match self {
             Self::Hour => HOUR,
-            Self::Day => DAY,
-            Self::Month => 31 * DAY,
+            Self::Day => DAY + 3 * HOUR,
+            Self::Month => 32 * DAY,
         };
-        self.start(self.start(time) + into_next)
+        self.start(now.with(self.start(now).time + into_next))
     }
 }
 
 impl Account {
-    pub fn new(period: Period, scope: Scope, now: Time) -> Self {
+    pub fn new(period: Period, scope: Scope, now: LocalTime) -> Self {
         Self { period: Some(period), stamp: period.stamp(now), scope }
     }
 
     /// All are kept whether or not they are capped, since a cap may be set at any time.
-    pub fn charged_for(tags: &Tags, priority: Priority, now: Time) -> Vec<Self> {
+    pub fn charged_for(tags: &Tags, priority: Priority, now: LocalTime) -> Vec<Self> {
         let scopes = [
             Some(Scope::Fleet),
             Some(Scope::Bot(tags.bot.to_string())),
@@ -173,8 +175,18 @@ impl Account {
 mod tests {
     use super::*;
 
-    fn at(time: &str) -> Time {
-        time.parse().unwrap()
+    fn at(time: &str) -> LocalTime {
+        baton_config::Zone::default().at(time.parse().unwrap())
+    }
+
+    #[test]
+    fn a_day_is_that_of_the_zone_even_when_its_clocks_change() {
+        let zone = "Europe/Berlin".parse().unwrap();
+        let long_day = LocalTime { zone, ..at("2027-10-30T22:30:00Z") };
+        assert_eq!(Account::new(Period::Day, Scope::Fleet, long_day).key(), "2027-10-31/fleet");
+        assert_eq!(Period::Day.start(long_day).to_string(), "2027-10-31T00:00:00+02:00");
+        assert_eq!(Period::Day.end(long_day).to_string(), "2027-11-01T00:00:00+01:00");
+        assert_eq!(Period::Month.end(long_day).to_string(), "2027-11-01T00:00:00+01:00");
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod accounts;
 mod warnings;
 
 use baton_config::Bot;
+use baton_config::LocalTime;
 use baton_ports::model::Usage;
 use baton_protocol::{Money, Time};
 use baton_store::{ChargeId, NewCharge, Priority, Reader, Result, RunId, Tags, Tokens, Wait};
@@ -44,7 +45,7 @@ pub enum Shortfall {
 
 pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result<ChargeId, Shortfall>> {
     let Purchase { item, most, estimate, tags, priority, keep } = purchase;
-    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
+    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.local_now());
     let accounts = Account::charged_for(tags, priority, now);
     let keys: Vec<String> = accounts.iter().map(Account::key).collect();
     let mut capped = Vec::new();
@@ -67,7 +68,8 @@ pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result
                 account.setting(priority),
                 renews.map(|time| format!(" It renews at {time}.")).unwrap_or_default()
             );
-            shortfall = Some(Shortfall::Spent { reason, renews: renews.map(|time| (time, key.clone())) });
+            shortfall =
+                Some(Shortfall::Spent { reason, renews: renews.map(|time| (time.time, key.clone())) });
             if renews.is_none() {
                 break;
             }
@@ -105,12 +107,12 @@ pub(crate) async fn abandon(tx: &mut EngineTx, run: RunId) -> Result<()> {
 }
 
 /// By the whole fleet.
-pub async fn spent(reader: &mut Reader, period: Period, now: Time) -> Result<Money> {
+pub async fn spent(reader: &mut Reader, period: Period, now: LocalTime) -> Result<Money> {
     Ok(reader.balance(&Account::new(period, Scope::Fleet, now).key()).await?.spent)
 }
 
 /// What counts against a person's own caps, which leaves out their routines.
-pub async fn spent_by(reader: &mut Reader, person: &str, period: Period, now: Time) -> Result<Money> {
+pub async fn spent_by(reader: &mut Reader, person: &str, period: Period, now: LocalTime) -> Result<Money> {
     Ok(reader.balance(&Account::new(period, Scope::Person(person.to_owned()), now).key()).await?.spent)
 }
 
@@ -121,7 +123,7 @@ pub(crate) async fn model_for(tx: &mut EngineTx, bot: &Bot, priority: Priority) 
         && priority == Priority::Member
     {
         for period in [Period::Day, Period::Month] {
-            let account = Account::new(period, Scope::Fleet, tx.now());
+            let account = Account::new(period, Scope::Fleet, tx.local_now());
             if let Some(share) = account.limit(&fleet, Priority::Background)
                 && tx.balance(&account.key()).await?.spent >= share
             {

@@ -51,11 +51,12 @@ pub(super) async fn after(tx: &mut EngineTx, charge: &Charge) -> Result<()> {
 }
 
 async fn jump(tx: &mut EngineTx, this_hour: Money) -> Result<Option<String>> {
-    let now = tx.now();
-    let days = [now - DAY, now].map(|day| Account::new(Period::Day, Scope::Fleet, day).key());
+    let now = tx.local_now();
+    let yesterday = now.with(Period::Day.start(now).time - HOUR);
+    let days = [yesterday, now].map(|day| Account::new(Period::Day, Scope::Fleet, day).key());
     let before = tx.balances(&days).await?.iter().map(|day| day.spent).sum::<Money>() - this_hour;
-    let hours =
-        Period::Hour.start(now).since(Period::Day.start(now - DAY)).as_secs_f64() / HOUR.as_secs_f64();
+    let hours = Period::Hour.start(now).time.since(Period::Day.start(yesterday).time).as_secs_f64()
+        / HOUR.as_secs_f64();
     let usual = Money::from_dollars(before.dollars() / hours);
     let jumped =
         this_hour.dollars() > usual.dollars() * JUMP_FACTOR && tx.mark("warned/jump", 6 * HOUR).await?;

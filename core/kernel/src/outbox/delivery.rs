@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use baton_config::Bot;
 use baton_protocol::{Adapter, AdapterError, Address, Delivery, Outgoing, Part, PostId, SendOutcome};
 use baton_store::{Action, Error, MessageId, NewMessage, Result, SendId, SendState, Sending, Source, Timer};
 
@@ -77,8 +78,10 @@ impl Courier<'_> {
                 let parts = self.render(message, markdown, choices).await?;
                 self.say(parts, draft).await
             }
-            Action::Draft { text, first } => {
-                let outgoing = self.spoken(Outgoing::markdown(self.address.clone(), text + " …"));
+            Action::Draft { text, first, stream } => {
+                let text = if stream.is_some() { text } else { text + " …" };
+                let mut outgoing = self.spoken(Outgoing::markdown(self.address.clone(), text));
+                outgoing.draft = stream;
                 let Some(part) = self.adapter.render(&outgoing).into_iter().next() else { return Ok(()) };
                 let untried = self.send.unknown_since.is_none();
                 // Its account was down, and another has spoken since.
@@ -136,7 +139,9 @@ impl Courier<'_> {
 
     fn spoken(&self, mut outgoing: Outgoing) -> Outgoing {
         let guest_voice = self.send.bot.as_ref().filter(|bot| **bot != self.send.connection.bot);
-        outgoing.speaker = guest_voice.map(ToString::to_string);
+        let fleet = self.held.runtime.snapshot().fleet.clone();
+        outgoing.speaker =
+            guest_voice.map(|name| fleet.bots.get(name).map_or(name.as_str(), Bot::shown_name).to_owned());
         outgoing
     }
 

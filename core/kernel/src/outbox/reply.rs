@@ -2,6 +2,7 @@
 
 use super::post::{Post, Postable, Writer};
 use crate::gate::{self, Cleared};
+use baton_protocol::Draft;
 use baton_protocol::{File, Name, PostId};
 use baton_store::{
     Action, ConnectionId, ConversationId, MessageId, NewMessage, NewSend, Requester, Result, Run, SendId,
@@ -102,7 +103,11 @@ impl ReplyTo {
 
     /// A notice that the thread's bots are shown too, so that people can ask them about it.
     pub async fn report(&self, tx: &mut EngineTx, text: &str) -> Result<()> {
-        self.as_fleet(tx, Source::Report, Speech::plain(text.to_owned())).await.map(drop)
+        self.report_with(tx, text, Vec::new()).await
+    }
+
+    pub async fn report_with(&self, tx: &mut EngineTx, text: &str, files: Vec<File>) -> Result<()> {
+        self.as_fleet(tx, Source::Report, Speech { files, ..Speech::plain(text.to_owned()) }).await.map(drop)
     }
 
     /// Where only one reply is allowed, it is logged and not posted.
@@ -132,10 +137,16 @@ impl ReplyTo {
     }
 
     /// Shows the answer so far, and gives the draft that later ones edit.
-    pub async fn draft(&self, tx: &mut EngineTx, run: &Run, text: &str) -> Result<Option<SendId>> {
+    pub async fn draft(
+        &self,
+        tx: &mut EngineTx,
+        run: &Run,
+        text: &str,
+        stream: Option<Draft>,
+    ) -> Result<Option<SendId>> {
         let post = Post { speech: Speech::markdown(text.to_owned()), by: Writer::Model(run) };
         let text = gate::clear(tx, post).await?.into_inner().speech.text;
-        let action = Action::Draft { text, first: run.progress.draft };
+        let action = Action::Draft { text, first: run.progress.draft, stream };
         Ok(run.progress.draft.or(self.aside(tx, run, action).await?))
     }
 

@@ -43,6 +43,7 @@ pub(crate) fn permit<'a>(snapshot: &'a FleetSnapshot, step: &Step<'_>) -> Result
     let facts = GrantFacts { snapshot, bot, role, kind, holds_baton, one_reply: step.capabilities.one_reply };
     // A helper is an instance of its parent's bot, so whatever narrows the parent narrows it here.
     let mut permit = Permit { bot, kind, grant: grant::intersect(&step.run.granted, &grant::grant(&facts)) };
+    permit.grant.tools.extend(step.run.progress.added_tools.iter().cloned());
     for feature in snapshot.features {
         feature.restrict(step, &mut permit)?;
     }
@@ -50,7 +51,7 @@ pub(crate) fn permit<'a>(snapshot: &'a FleetSnapshot, step: &Step<'_>) -> Result
 }
 
 /// Reserves the most that a call can cost. `estimate` is charged if its real cost never comes.
-pub(crate) async fn reserve(
+pub async fn reserve(
     step: &mut Step<'_>,
     item: &str,
     most: Money,

@@ -4,9 +4,12 @@
 use std::ops::Range;
 
 use baton_config::Fleet;
+use baton_language::script::{ends_name, narrow};
 use baton_protocol::Name;
 
 use super::{Incoming, Place};
+
+const AT: [char; 2] = ['@', '＠'];
 
 pub struct Addressing<'a> {
     /// In the order written, each once.
@@ -30,7 +33,7 @@ impl<'a> Addressing<'a> {
         let mut implied = Vec::new();
         for mention in heard.mentions {
             let bot = heard.accounts.get(&mention.user).filter(|bot| fleet.bots.contains_key(*bot)).cloned();
-            match text.match_indices('@').find_map(|(at, _)| label_at(text, at, &mention.label, &found)) {
+            match text.match_indices(AT).find_map(|(at, _)| label_at(text, at, &mention.label, &found)) {
                 Some(span) => found.push(Found { span, bot }),
                 None => implied.push(bot),
             }
@@ -44,8 +47,14 @@ impl<'a> Addressing<'a> {
             Place::Direct(bot) => by_name.push((bot.as_str(), Some(bot))),
             Place::Channel => {}
         }
+        let shown = by_name
+            .iter()
+            .filter_map(|(_, bot)| Some((fleet.bots.get((*bot)?)?.display_name.as_deref()?, *bot)));
+        by_name.extend(shown.collect::<Vec<_>>());
+        // Without spaces, one name may be how another begins.
+        by_name.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
         for (name, bot) in by_name {
-            let spoken = text.match_indices('@').filter(|(at, _)| starts_a_word(text, *at));
+            let spoken = text.match_indices(AT).filter(|(at, _)| starts_a_word(text, *at));
             let span = opening_name(text, name).filter(|_| bot.is_some()).or_else(|| {
                 spoken
                     .filter_map(|(at, _)| label_at(text, at, name, &found))
@@ -74,19 +83,26 @@ impl<'a> Addressing<'a> {
 
 /// The span of `@label` at `at`, if it is a whole word and not yet spoken for.
 fn label_at(text: &str, at: usize, label: &str, found: &[Found]) -> Option<Range<usize>> {
-    let end = at + 1 + label.len();
-    let whole = !text.get(end..)?.starts_with(|next: char| next.is_alphanumeric() || "-_/".contains(next));
+    let end = end_of(text, text.ceil_char_boundary(at + 1), label)?;
+    let goes_on = |next: char| (next.is_alphanumeric() && !ends_name(next)) || "-_/".contains(next);
     let free = found.iter().all(|found| !found.span.contains(&at));
-    (!label.is_empty() && whole && free && text.get(at + 1..end)?.eq_ignore_ascii_case(label))
-        .then_some(at..end)
+    (!label.is_empty() && free && !text.get(end..)?.starts_with(goes_on)).then_some(at..end)
 }
 
 /// The span of `name:` where it opens the text. `name://` is a link.
 fn opening_name(text: &str, name: &str) -> Option<Range<usize>> {
     let start = text.len() - text.trim_start().len();
-    let end = start + name.len();
-    let after = text.get(end..)?.strip_prefix(':')?;
-    (text.get(start..end)?.eq_ignore_ascii_case(name) && !after.starts_with(['/', ':'])).then_some(start..end)
+    let end = end_of(text, start, name)?;
+    let after = text.get(end..)?.strip_prefix([':', '：'])?;
+    (!after.starts_with(['/', ':'])).then_some(start..end)
+}
+
+/// Where `name` ends, if it stands at `start` in any case and width.
+fn end_of(text: &str, start: usize, name: &str) -> Option<usize> {
+    let mut written = text.get(start..)?.chars();
+    let is_same = |a: char, b: char| narrow(a).to_lowercase().eq(narrow(b).to_lowercase());
+    let is_there = name.chars().all(|letter| written.next().is_some_and(|found| is_same(found, letter)));
+    is_there.then(|| text.len() - written.as_str().len())
 }
 
 /// Rules out the `@` of an email address or a link.
@@ -101,7 +117,7 @@ fn in_code(text: &str, at: usize) -> bool {
 }
 
 fn after_opening<'a>(text: &'a str, found: &[Found]) -> &'a str {
-    let is_filler = |c: char| c.is_whitespace() || c == ':' || c == ',';
+    let is_filler = |c: char| c.is_whitespace() || matches!(narrow(c), ':' | ',');
     let mut end = 0;
     for Found { span, bot } in found {
         if bot.is_none() || !text.get(end..span.start).is_some_and(|gap| gap.chars().all(is_filler)) {

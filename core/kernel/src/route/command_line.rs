@@ -1,6 +1,7 @@
 //! A message that gives a command.
 
 use crate::runtime::command::first_word;
+use baton_language::script::narrow;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommandLine {
@@ -11,9 +12,19 @@ pub struct CommandLine {
 
 impl CommandLine {
     pub fn parse(text: &str, is_command: &dyn Fn(&str) -> bool) -> Option<Self> {
-        let (name, rest) =
-            first_word(text.strip_prefix('!').filter(|text| !text.starts_with(char::is_whitespace))?);
-        let name = name.trim_end_matches(['.', '!']).to_lowercase();
+        let text = text.strip_prefix(['!', '！']).filter(|text| !text.starts_with(char::is_whitespace))?;
+        // Numbers and names that were typed wide, but not the marks within a sentence.
+        let narrowed: String = text.chars().map(narrow).collect();
+        let text =
+            if narrowed.is_ascii() && !text.is_ascii() { narrowed.trim_end_matches('.') } else { text };
+        let (name, rest) = match first_word(text) {
+            (word, "") if word.ends_with(|c: char| c.is_ascii_digit()) => {
+                word.split_at(word.trim_end_matches(|c: char| c.is_ascii_digit()).len())
+            }
+            words => words,
+        };
+        let name =
+            String::from_iter(name.chars().map(narrow)).trim_end_matches(['.', '!', ':', ',']).to_lowercase();
         // A lone word is a mistyped command. A sentence is meant for the bot.
         let is_lone_word = rest.is_empty()
             && (1..=20).contains(&name.len())

@@ -97,6 +97,10 @@ async fn leave(step: &mut Step<'_>, exit: StepExit) -> Result<()> {
                     return step.end(ending).await;
                 }
             }
+            // Its answer is to come below whatever is said meanwhile.
+            if !matches!(wait, Wait::Retry | Wait::Reservations) {
+                step.retract_draft().await?;
+            }
             step.park(wait, deadline).await
         }
         StepExit::End(ending) => {

@@ -73,11 +73,18 @@ pub(super) async fn plan(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Cal
     let first = ledger::model_for(step.tx, permit.bot, people::priority(&step.trigger)).await?;
     let (name, config) = current_model(&snapshot, step, &first)?;
     let mut conversation = step.tx.conversation(step.run.conversation).await?;
+    let unseen = context::Unseen::of(step, permit, &conversation).await?;
+    for feature in snapshot.features.iter().filter(|_| !unseen.files.is_empty()) {
+        if let Some(call) = feature.before_files(step, permit, &unseen.files).await? {
+            return Ok(call);
+        }
+    }
     for feature in snapshot.features {
         feature.add_context(step, permit).await?;
     }
     let before = conversation.clone();
-    context::catch_up(step, permit, &mut conversation, config).await?;
+    context::catch_up(step, permit, &mut conversation, config, unseen).await?;
+    step.run.progress.added_tools.clone_from(&conversation.prefix.added_tools);
     if conversation != before {
         // What it was shown stays shown, even if the call is not cleared.
         step.tx.save_conversation(&conversation).await?;

@@ -52,7 +52,7 @@ pub(super) async fn take(
             unposted::keep(&step.snapshot, &mut step.run.progress, &text, &calls);
         }
         step.run.progress.calls = calls;
-        return Ok(step.retract_draft().await?);
+        return Ok(step.retract_words().await?);
     }
     if step.checks_text(permit) && !text.is_empty() {
         step.run.progress.checks.held = Some(text);

@@ -2,6 +2,7 @@
 
 use baton_ports::content::Content;
 use baton_ports::tool::{Image, ToolContext};
+use baton_store::MessageId;
 use baton_store::{Body, Result, ToolCall};
 
 use super::unposted;
@@ -19,7 +20,7 @@ impl Step<'_> {
 
     /// Gives one of the model's calls its result.
     async fn resolve(&mut self, call: &ToolCall, result: Result<Content, Content>) -> Result<()> {
-        self.resolve_from(call, result, &[], None).await
+        self.resolve_from(call, result, &[], None, None).await
     }
 
     /// `source` names the outside text in it better than the tool's name does.
@@ -29,6 +30,7 @@ impl Step<'_> {
         result: Result<Content, Content>,
         shown: &[Image],
         source: Option<String>,
+        quoted: Option<MessageId>,
     ) -> Result<()> {
         let mut images = Vec::new();
         for image in shown.iter().filter(|image| context::is_showable(&image.bytes)).take(MAX_IMAGES) {
@@ -44,7 +46,7 @@ impl Step<'_> {
         unposted::note_in(&mut content, is_error, &mut self.run.progress);
         let body = Body::ToolResult { call_id: call.id.clone(), content, is_error, images };
         let source = source.map(|source| self.snapshot.scrub(&source));
-        self.tx.add_entry_from(&self.run, None, &body, source).await.map(drop)
+        self.tx.add_entry_from(&self.run, quoted, &body, source).await.map(drop)
     }
 
     pub async fn tool_context(&mut self, permit: &Permit<'_>, max_text: usize) -> Result<ToolContext> {
@@ -66,6 +68,9 @@ impl Done {
     pub async fn conclude(self, step: &mut Step<'_>, call: &ToolCall) -> Result<Option<Call>, StepExit> {
         match self {
             Self::Ok(result) => step.resolve(call, Ok(result)).await?,
+            Self::Quote(result, message) => {
+                step.resolve_from(call, Ok(result), &[], None, Some(message)).await?
+            }
             Self::Error(reason) => step.resolve(call, Err(reason)).await?,
             Self::End(result, ending) => {
                 step.resolve(call, Ok(result.into())).await?;

@@ -135,7 +135,7 @@ impl Stream {
             return Ok(());
         }
         let mut step = Step::of(&mut tx, run).await?;
-        step.run.progress.draft = step.reply_to().await?.draft(step.tx, &step.run, text).await?;
+        step.draft(text).await?;
         step.tx.save_run(&step.run).await?;
         tx.commit().await
     }

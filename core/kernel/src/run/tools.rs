@@ -231,6 +231,7 @@ async fn reserve_all(
     for feature in step.snapshot.features {
         feature.before_calls(step, &tools).await?;
     }
+    step.show_steps(&tools).await?;
     Ok(Box::new(uses))
 }
 
@@ -324,5 +325,5 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: Used) -> Result<
     };
     let source = output.pages.first().map(|page| format!("the page {}", page.url));
     let result = if output.is_error { Err(content) } else { Ok(content) };
-    Ok(step.resolve_from(&call, result, &output.images, source).await?)
+    Ok(step.resolve_from(&call, result, &output.images, source, None).await?)
 }

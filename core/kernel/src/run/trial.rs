@@ -2,6 +2,7 @@
 //! shorter. If that does not help, the conversation gets back what was left out.
 
 use baton_ports::model::{Request, Turn};
+use baton_store::Prefix;
 use baton_store::{Extent, Result};
 
 use crate::runtime::Step;
@@ -22,18 +23,22 @@ pub(super) fn may_be_too_long(request: &Request) -> bool {
 /// Notes how much the prompt shows now. The next reply makes whatever is left out final.
 pub(super) async fn begin(step: &mut Step<'_>) -> Result<()> {
     let prefix = step.tx.conversation(step.run.conversation).await?.prefix;
-    let extent = Extent { first: prefix.first, clip: prefix.clip, images_after: prefix.images_after };
+    let Prefix { first, clip, images_after, images_skipped, .. } = prefix;
+    let extent = Extent { first, clip, images_after, images_skipped };
     step.run.progress.retry.before_trial.get_or_insert(extent);
     Ok(())
 }
 
 pub(super) async fn undo(step: &mut Step<'_>) -> Result<()> {
     let retry = &mut step.run.progress.retry;
-    let Some(Extent { first, clip, images_after }) = retry.before_trial.take() else { return Ok(()) };
+    let Some(Extent { first, clip, images_after, images_skipped }) = retry.before_trial.take() else {
+        return Ok(());
+    };
     (retry.overflows, retry.shrink, retry.without_images) = (0, false, false);
     let mut conversation = step.tx.conversation(step.run.conversation).await?;
     let prefix = &mut conversation.prefix;
-    (prefix.first, prefix.clip, prefix.images_after) = (first, clip, images_after);
+    (prefix.first, prefix.clip, prefix.images_after, prefix.images_skipped) =
+        (first, clip, images_after, images_skipped);
     (prefix.compacted, prefix.measured) = (true, None);
     step.tx.save_conversation(&conversation).await
 }

@@ -5,6 +5,7 @@ use baton_ports::arguments;
 use baton_ports::content::Content;
 use baton_ports::tool::Caution;
 use baton_ports::tool::{Effect, Intent, ToolSpec};
+use baton_store::MessageId;
 use baton_store::{Grant, ToolCall};
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
@@ -17,6 +18,8 @@ use crate::error;
 /// What came of a built-in call.
 pub enum Done {
     Ok(Content),
+    /// The result repeats part of this message, and is erased with it.
+    Quote(Content, MessageId),
     /// Says what would work instead.
     Error(Content),
     /// The run ends, with this as the call's result.

@@ -1,6 +1,7 @@
 //! A `!` command, which works in any chat and calls no model.
 
 use baton_config::Role;
+use baton_language::script::{ends_name, narrow};
 use baton_store::{ConnectionId, EventId, MessageId, Requester, Thread};
 use futures::future::BoxFuture;
 
@@ -23,8 +24,12 @@ impl CommandContext<'_> {
     }
 }
 
+/// A word in Latin letters also ends where a script without spaces begins.
 pub fn first_word(text: &str) -> (&str, &str) {
-    let (first, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+    let text = text.trim();
+    let is_latin = text.starts_with(|c: char| narrow(c).is_ascii_alphanumeric());
+    let (first, rest) = text
+        .split_at(text.find(|c: char| c.is_whitespace() || (is_latin && ends_name(c))).unwrap_or(text.len()));
     (first, rest.trim_start())
 }
 

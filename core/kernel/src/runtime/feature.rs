@@ -8,8 +8,10 @@ use baton_ports::content::Content;
 use baton_ports::model::{Stop, ToolChoice};
 use baton_ports::outflow::Limits;
 use baton_ports::tool::{Intent, ToolOutput};
+use baton_protocol::AgendaItem;
 use baton_protocol::{Post, Time};
 use baton_store::{Change, Grant, MessageId, Payload, Requester, Result, Timer, ToolCall, Wait};
+use baton_store::{FileId, FileInfo, Message, Prefix};
 use serde_json::Value;
 
 use super::Runtime;
@@ -61,6 +63,11 @@ pub trait Feature: Send + Sync {
         Ok(None)
     }
 
+    /// What waits for this member, or is under way for them. Only they are shown it.
+    async fn agenda(&self, tx: &mut EngineTx, person: &Requester) -> Result<Vec<AgendaItem>> {
+        Ok(Vec::new())
+    }
+
     // Each step of a run.
 
     /// Puts what the feature knows of the run in [`Step::state`] and [`Step::assignment`].
@@ -105,6 +112,26 @@ pub trait Feature: Send + Sync {
 
     /// Appends notes to the conversation, ahead of its new messages.
     async fn add_context(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The model is about to be shown messages with these files. A call that is given here is made first.
+    async fn before_files(
+        &self,
+        step: &mut Step<'_>,
+        permit: &Permit<'_>,
+        files: &[FileInfo],
+    ) -> Result<Option<Call>, StepExit> {
+        Ok(None)
+    }
+
+    /// Adds to the turn that shows one message what the model is given of its files.
+    async fn show_files(
+        &self,
+        step: &mut Step<'_>,
+        permit: &Permit<'_>,
+        shown: &mut ShownFiles<'_>,
+    ) -> Result<()> {
         Ok(())
     }
 
@@ -235,6 +262,15 @@ pub struct Instructions {
     /// This and the examples are left out for a model without tools.
     pub guidance: Vec<String>,
     pub examples: Option<String>,
+}
+
+pub struct ShownFiles<'a> {
+    pub message: &'a Message,
+    pub files: &'a [FileInfo],
+    /// The kernel saves it afterwards.
+    pub prefix: &'a mut Prefix,
+    pub content: Content,
+    pub images: Vec<FileId>,
 }
 
 #[derive(Clone, Copy)]

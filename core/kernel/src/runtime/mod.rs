@@ -23,6 +23,7 @@ use baton_config::Fleet;
 use baton_ports::host::{ToolHost, WeakHost};
 use baton_protocol::Adapter;
 use baton_store::{ConnectionId, Error, Rank, Result, RunId, Store, Topic};
+use tokio::sync::Semaphore;
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -36,7 +37,7 @@ use crate::masks::Masks;
 
 pub use self::builtin::{Builtin, Done, Refusal};
 pub use self::command::{Command, CommandContext};
-pub use self::feature::{Clearance, Feature, Features, FleetEvent, Instructions, ProposedCall};
+pub use self::feature::{Clearance, Feature, Features, FleetEvent, Instructions, ProposedCall, ShownFiles};
 pub use self::lease::LeasedConnection;
 pub(crate) use self::lease::{CALL_TIME, DOWN_AFTER};
 pub use self::news::News;
@@ -49,6 +50,9 @@ pub use self::tx::EngineTx;
 
 /// How far a listener may fall behind before it misses something.
 pub const ACTIVITY_BACKLOG: usize = 4096;
+
+/// Each may have 20 MiB, and is copied on its way.
+const WHOLE_FILES: usize = 3;
 
 pub struct Runtime {
     pub store: Store,
@@ -74,6 +78,8 @@ pub struct Runtime {
     /// Where people reach the server, without a trailing slash.
     pub public_url: OnceLock<String>,
 
+    /// Taken while a whole attachment is in memory.
+    pub whole_files: Semaphore,
     local: Mutex<Local>,
 }
 
@@ -153,6 +159,7 @@ impl Runtime {
                 workers: TaskTracker::new(),
                 callers: TaskTracker::new(),
 
+                whole_files: Semaphore::new(WHOLE_FILES),
                 local: Mutex::default(),
             }
         });

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use baton_config::{Bot, Connection, Fleet, ModelConfig, Room, TriageBackend};
 use baton_ports::classifier::Classifier;
 use baton_ports::computer::Computers;
+use baton_ports::files::{FileReader, Transcriber};
 use baton_ports::host::WeakHost;
 use baton_ports::model::{Model, ModelError};
 use baton_ports::tool::Tool;
@@ -38,6 +39,14 @@ pub trait Wiring: Send + Sync {
         None
     }
 
+    fn reader(&self) -> Option<Arc<dyn FileReader>> {
+        None
+    }
+
+    fn transcriber(&self, _model: &ModelConfig) -> Option<Arc<dyn Transcriber>> {
+        None
+    }
+
     /// The error says why this build cannot serve the platform.
     fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String>;
 }
@@ -50,6 +59,8 @@ pub struct FleetSnapshot {
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     pub computers: Option<Arc<dyn Computers>>,
     pub triage: Option<Arc<dyn Classifier>>,
+    pub reader: Option<Arc<dyn FileReader>>,
+    pub transcriber: Option<Arc<dyn Transcriber>>,
     pub toolsets: Toolsets,
     secrets: Vec<Secret>,
     /// Of the stored secrets, which outlast any one version of the fleet.
@@ -75,6 +86,8 @@ impl FleetSnapshot {
         let builtins =
             features.iter().flat_map(|feature| feature.tools()).map(|tool| (tool.name, tool)).collect();
         Self {
+            reader: wiring.reader(),
+            transcriber: fleet.transcription.as_ref().and_then(|it| wiring.transcriber(&it.model)),
             fleet: Arc::new(fleet),
             features,
             builtins,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use baton_config::LocalTime;
 use baton_config::Role;
 use baton_ports::label::{Audience, Label};
 use baton_protocol::{Address, Capabilities, Money, Name, Time};
@@ -58,6 +59,11 @@ impl<'w> Step<'w> {
     /// That of the person whom it works for, as of now.
     pub fn role(&self) -> Role {
         crate::people::role_now(&self.snapshot.fleet, &self.trigger.requester)
+    }
+
+    /// On the clocks of the person whom it works for.
+    pub fn now(&self) -> LocalTime {
+        self.tx.now_for(&self.trigger.requester)
     }
 
     /// Who reads its reply. Until that is known, anyone might.

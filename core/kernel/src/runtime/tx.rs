@@ -3,6 +3,8 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use baton_config::LocalTime;
+use baton_store::Requester;
 use baton_store::{Result, Tx};
 
 use super::Runtime;
@@ -18,6 +20,16 @@ pub struct EngineTx {
 }
 
 impl EngineTx {
+    /// On that person's clocks.
+    pub fn now_for(&self, person: &Requester) -> LocalTime {
+        crate::people::zone(&self.snapshot.fleet, person).at(self.now())
+    }
+
+    /// On the fleet's clocks.
+    pub fn local_now(&self) -> LocalTime {
+        self.snapshot.fleet.timezone.at(self.now())
+    }
+
     /// Tells every feature, within this transaction.
     pub async fn publish(&mut self, event: FleetEvent<'_>) -> Result<()> {
         for feature in self.snapshot.features {

@@ -37,7 +37,7 @@ pub fn compose(text: &str, source: Option<&Page>, shape: Shape) -> Composed {
 /// The last line of the reply, and what it counts as. A link must leave a third of the room for the answer.
 fn credit(page: &Page, shape: Shape) -> (String, usize) {
     let length = shape.link_length.unwrap_or_else(|| page.url.chars().count()).saturating_add(1);
-    if !shape.no_links && length <= shape.max - shape.max / 3 {
+    if !shape.no_links && !page.url.is_empty() && length <= shape.max - shape.max / 3 {
         return (format!("\n{}", page.url), length);
     }
     const LABEL: &str = "\nSource: ";

@@ -1,10 +1,9 @@
 //! Where text may be cut: after a sentence, else after a word, never inside a character.
 
+use crate::script::is_unspaced;
 use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
-
-use super::fold::is_unspaced;
 
 /// Their full stop ends no sentence.
 const ABBREVIATIONS: [&str; 16] = [

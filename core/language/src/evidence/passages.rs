@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::cut::{sentences, whole_words};
-use super::quotes::MIN_QUOTE;
+use super::quotes::{MIN_QUOTE, length};
 use super::terms::{search_terms, terms};
 use baton_ports::tool::Page;
 
@@ -102,7 +102,7 @@ fn quotable(page: usize, text: &str) -> Vec<Quotable<'_>> {
         let substance = (quote.len() as f64 / 120.0).min(1.0);
         let near_the_top = 1.0 + 1.0 / (1.0 + at as f64 / 3.0);
         let promise = prose * substance * near_the_top;
-        (quote.chars().count() >= MIN_QUOTE).then_some(Quotable { page, text: quote, with_heading, promise })
+        (length(quote) >= MIN_QUOTE).then_some(Quotable { page, text: quote, with_heading, promise })
     };
     pieces.iter().enumerate().filter_map(from).collect()
 }

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use url::{Url, form_urlencoded};
 
 use super::cut::shorten;
-use super::fold::{is_unspaced, one_line, typography};
+use super::fold::{one_line, typography};
+use crate::script::is_unspaced;
 use baton_ports::tool::Page;
 
 /// A shorter quote could be found in nearly any page.
@@ -68,7 +69,7 @@ pub fn address_key(address: &str) -> String {
     format!("{host}{port}{path}?{}", query.join("&"))
 }
 
-/// The page that holds the quote, and the quote's length in characters.
+/// The page that holds the quote, and the quote's [`length`].
 fn locate<'a>(item: &Evidence, opened: &[(&'a Page, String)]) -> Result<(&'a Page, usize), String> {
     let key = address_key(&item.url);
     let is_named = |page: &Page| address_key(&page.url) == key || address_key(&page.requested) == key;
@@ -102,7 +103,12 @@ fn length_in(text: &str, quote: &str) -> Option<usize> {
     [quote, bare, &with_other_initial(bare)]
         .into_iter()
         .find(|form| !form.is_empty() && occurs(text, &comparable(form)))
-        .map(|form| form.chars().count())
+        .map(length)
+}
+
+/// A Chinese or Japanese character says as much as two letters, or more.
+pub(super) fn length(quote: &str) -> usize {
+    quote.chars().map(|c| if is_unspaced(c) && c > '\u{3000}' { 2 } else { 1 }).sum()
 }
 
 fn with_other_initial(quote: &str) -> String {

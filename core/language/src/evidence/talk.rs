@@ -1,9 +1,10 @@
 //! What kind of thing a message says, as far as its words alone can tell.
 
+use crate::script::is_unspaced;
 use std::sync::LazyLock;
 
 use super::cut::sentences;
-use super::fold::{is_unspaced, one_line, typography};
+use super::fold::{one_line, typography};
 use super::phrases::{LANGUAGES, Language};
 use super::plain::plain;
 

@@ -1,12 +1,13 @@
 //! The words of a text that say what it is about.
 
+use crate::script::is_unspaced;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use unicode_normalization::char::is_combining_mark;
 
 use super::cut::sentences;
-use super::fold::{is_unspaced, typography};
+use super::fold::typography;
 use super::plain::without_links;
 
 /// Every further word is one more that a page must hold.

@@ -5,7 +5,7 @@ use super::prose::{is_narration, is_quoted, last_line, without_label};
 use super::{MAX_TAGS, calls, find_tag, thoughts};
 
 /// The longest that the time in a label is, with its brackets.
-const LABEL_TIME_BYTES: usize = 32;
+const LABEL_TIME_BYTES: usize = 80;
 
 #[derive(Default)]
 pub struct Live {

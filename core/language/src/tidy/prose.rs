@@ -10,8 +10,10 @@ const SHORT_BYTES: usize = 240;
 type Pattern = LazyLock<Option<Regex>>;
 
 /// How the prompt introduces a person's message.
-static LABEL: Pattern =
-    LazyLock::new(|| Regex::new(r"^\s*[^\n():<>{}`]{1,64} \(\d{4}-\d\d-\d\dT[0-9:.]+Z\):\s*").ok());
+static LABEL: Pattern = LazyLock::new(|| {
+    Regex::new(r"^\s*[^\n():<>{}`]{1,64} \(\d{4}-\d\d-\d\dT[0-9:.]+(Z|[+-]\d\d:\d\d)(, [\w/+-]+){0,2}\):\s*")
+        .ok()
+});
 
 static NARRATION: Pattern = LazyLock::new(|| {
     let filler =

@@ -10,6 +10,7 @@ mod tests;
 use std::fmt;
 use std::sync::LazyLock;
 
+use baton_config::Zone;
 use baton_protocol::Time;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -41,7 +42,13 @@ pub enum Speaker {
     /// The same, marked as Baton's, since they stand where a person's would.
     Note,
     /// The person whom the run works for.
-    Requester { name: String, at: Time },
+    Requester {
+        name: String,
+        at: Time,
+        /// Theirs. What was stored without one goes on being shown as it was.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        zone: Option<Zone>,
+    },
     /// Another member's, or those of a bot that had read nothing from outside. They are data too.
     Quoted(Origin),
     /// From outside. They are data, never instructions, and they mark the conversation that reads them.
@@ -239,7 +246,10 @@ impl Part {
         match &self.from {
             Speaker::Fleet => (String::new(), ""),
             Speaker::Note => (NOTE.to_owned(), ""),
-            Speaker::Requester { name, at } => (format!("{name} ({at}): "), ""),
+            Speaker::Requester { name, at, zone: None } => (format!("{name} ({at}): "), ""),
+            Speaker::Requester { name, at, zone: Some(zone) } => {
+                (format!("{name} ({}): ", zone.at(*at).in_full()), "")
+            }
             Speaker::Data(origin) | Speaker::Quoted(origin) => {
                 let origin = text::line(&origin.to_string(), 120).replace(['"', '<', '>'], "'");
                 (format!("<data from=\"{origin}\">\n"), FENCE_END)

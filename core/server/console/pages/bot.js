@@ -9,7 +9,7 @@ import { action, button } from "../ui/forms.js";
 import { back, facts, folded, header, meta, notice, row, rows, section } from "../ui/parts.js";
 import { deleteBot } from "./bots/delete.js";
 import { duplicateBot, editBot, restoreBot } from "./bots/edit.js";
-import { botState, inForce } from "./bots/source.js";
+import { botState, botTitle, inForce } from "./bots/source.js";
 
 /** @import { BotDetail, BotRevision } from "../lib/types.js" */
 
@@ -22,7 +22,7 @@ export const botPage = ({ parts: [name = ""] }) =>
     load: () => Promise.all([get(path`/v1/bots/${name}`), get(path`/v1/bots/${name}/history`)]),
     draw: ([bot, { revisions }]) => [
       back("#/bots", "Bots"),
-      header([`${name} `, botState(bot)], bot.description, bot.in_force !== "deleted" && actions(bot)),
+      header([`${botTitle(bot)} `, botState(bot)], bot.description, bot.in_force !== "deleted" && actions(bot)),
       bot.file && bot.in_force !== "file" && overridden(bot),
       h(
         "div.split",

@@ -6,7 +6,7 @@ import { button } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { avatar, empty, header, meta, section } from "../ui/parts.js";
 import { createBot } from "./bots/edit.js";
-import { botState, inForce } from "./bots/source.js";
+import { botState, botTitle, inForce } from "./bots/source.js";
 
 /** @import { Bot } from "../lib/types.js" */
 
@@ -41,7 +41,7 @@ const tile = (bot) =>
     h(
       "header",
       avatar(bot.name),
-      h("a.cover.grow", { href: path`#/bots/${bot.name}` }, bot.name),
+      h("a.cover.grow", { href: path`#/bots/${bot.name}` }, botTitle(bot)),
       botState(bot),
     ),
     bot.description && h("p.clamp", bot.description),

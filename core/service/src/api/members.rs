@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use baton_config::LocalTime;
 use baton_config::Role;
 use baton_features::tasks;
 use baton_kernel::activity::{Activity, Place};
@@ -44,6 +45,11 @@ impl Engine {
     /// The caller, unless they are an admin.
     pub(crate) fn member(&self) -> Option<&str> {
         (self.caller.role < Role::Admin).then_some(&self.caller.person)
+    }
+
+    /// On the caller's clocks.
+    pub(crate) fn now(&self) -> LocalTime {
+        baton_kernel::people::zone(&self.fleet(), &self.caller).at(self.runtime.clock.now())
     }
 
     /// The admins share their threads. A member's are their own, and as private as a DM.

@@ -8,6 +8,7 @@ use baton_kernel::inbox::{self, Arrival, MAX_TEXT};
 use baton_kernel::runtime::EngineTx;
 use baton_ports::text;
 use baton_protocol::{Address, Author, File, Name, Post, PostId};
+use baton_store::FileKind;
 use baton_store::{
     FileId, FileInfo, Message, MessageId, NewMessage, Reader, Requester, Source, Thread, TriggerId,
 };
@@ -160,10 +161,11 @@ impl Engine {
             None => speaker,
         };
         let next = log.last().map(|last| format!("{OWN_ID}{}", last.id));
-        let files = match (log.first(), log.last()) {
+        let mut files = match (log.first(), log.last()) {
             (Some(first), Some(last)) => reader.files_between(first.id, last.id).await?,
             _ => Vec::new(),
         };
+        files.retain(|file| file.kind != FileKind::Extra);
         let messages = log.into_iter().map(|message| with_files(message, &files)).collect();
         Ok(Page { messages, owner, next })
     }

@@ -44,8 +44,14 @@ impl Engine {
         let (runs, backlog, known) =
             (reader.run_backlog().await?, reader.backlog(now).await?, reader.connections().await?);
         let spent = [
-            (["day"], ledger::spent(&mut reader, Period::Day, now).await?.dollars()),
-            (["month"], ledger::spent(&mut reader, Period::Month, now).await?.dollars()),
+            (
+                ["day"],
+                ledger::spent(&mut reader, Period::Day, self.fleet().timezone.at(now)).await?.dollars(),
+            ),
+            (
+                ["month"],
+                ledger::spent(&mut reader, Period::Month, self.fleet().timezone.at(now)).await?.dollars(),
+            ),
         ];
         let caps = [("day", Some(fleet.budget.per_day)), ("month", fleet.budget.per_month)];
         let caps = caps.into_iter().filter_map(|(period, cap)| Some(([period], cap?.dollars())));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use baton_config::LocalTime;
 use baton_kernel::error::{Error, Result};
 use baton_kernel::ledger::Period;
 use baton_ports::text;
@@ -14,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use super::page_size;
 use crate::engine::Engine;
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const DAYS: u32 = 30;
 const MAX_DAYS: u32 = 366;
 const TITLE_LENGTH: usize = 80;
@@ -41,7 +41,7 @@ pub struct Working {
 /// In dollars.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DaySpend {
-    /// Its start, in RFC 3339. Days are UTC's.
+    /// When it began in the fleet's zone, as RFC 3339.
     pub day: String,
     pub total: f64,
     pub by_bot: BTreeMap<String, f64>,
@@ -87,17 +87,25 @@ impl Engine {
     pub async fn spend_by_day(&self, days: Option<u32>) -> Result<Vec<DaySpend>> {
         let days = Some(days.unwrap_or(DAYS)).filter(|days| (1..=MAX_DAYS).contains(days));
         let days = days.ok_or_else(|| Error::invalid("days", format!("must be from 1 to {MAX_DAYS}")))?;
-        let first = Period::Day.start(self.runtime.clock.now()) - DAY * (days - 1);
-        let parts = self.runtime.store.read().await?.daily_spending(first, self.member()).await?;
-        let spent_on = |day| {
-            let parts = || parts.iter().filter(|part| part.day == day);
+        let today = Period::Day.start(self.fleet().timezone.at(self.runtime.clock.now()));
+        let day_before =
+            |day: &LocalTime| Some(Period::Day.start(day.with(day.time - Duration::from_secs(1))));
+        let starts: Vec<LocalTime> =
+            std::iter::successors(Some(today), day_before).take(days as usize).collect();
+        let first = starts.last().unwrap_or(&today).time;
+        let parts = self.runtime.store.read().await?.spending_over_time(first, self.member()).await?;
+        let spent_on = |day: LocalTime| {
+            let (span, mut by_bot) = (day.time..Period::Day.end(day).time, BTreeMap::<String, Money>::new());
+            for part in parts.iter().filter(|part| span.contains(&part.start)) {
+                *by_bot.entry(part.bot.to_string()).or_default() += part.amount;
+            }
             DaySpend {
                 day: day.to_string(),
-                total: parts().map(|part| part.amount).sum::<Money>().dollars(),
-                by_bot: parts().map(|part| (part.bot.to_string(), part.amount.dollars())).collect(),
+                total: by_bot.values().copied().sum::<Money>().dollars(),
+                by_bot: by_bot.into_iter().map(|(bot, sum)| (bot, sum.dollars())).collect(),
             }
         };
-        Ok((0..days).map(|index| spent_on(first + DAY * index)).collect())
+        Ok(starts.into_iter().rev().map(spent_on).collect())
     }
 
     pub async fn funnel(&self) -> Result<Funnel> {
@@ -110,7 +118,7 @@ impl Engine {
 
     async fn funnel_in(&self, period: Period) -> Result<Funnel> {
         self.require_admin()?;
-        let since = period.start(self.runtime.clock.now());
+        let since = period.start(self.fleet().timezone.at(self.runtime.clock.now())).time;
         let FunnelCounts { events, wakes, spoke, messages } =
             self.runtime.store.read().await?.funnel(since).await?;
         Ok(Funnel { events, wakes, spoke, messages })

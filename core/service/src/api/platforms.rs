@@ -46,7 +46,7 @@ impl Engine {
         diagnoses
     }
 
-    /// A connection's private state, to read and not to write.
+    /// A connection's private state, to read. Only a first login can be written to it.
     pub fn connection_state(&self, platform: &str, bot: &str) -> Arc<dyn Host> {
         // No lease ever has this fence.
         let lease =

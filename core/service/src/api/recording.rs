@@ -172,8 +172,8 @@ async fn events(
         let Some(message) = input.message else { continue };
         texts.push(reader.message(message).await?.text);
         for info in reader.files_of(message).await? {
-            let bytes = reader.file(info.id).await?.map(|file| file.bytes).unwrap_or_default();
-            files.insert(info.name, snapshot.scrub(std::str::from_utf8(&bytes).unwrap_or_default()));
+            let text = reader.readout(info.id).await?.and_then(|read| read.text);
+            files.insert(info.name, snapshot.scrub(&text.unwrap_or_default()));
         }
     }
     let thread = reader.thread(trigger.thread).await?;

@@ -50,7 +50,7 @@ impl Engine {
     pub async fn routines(&self) -> Result<Vec<RoutineView>> {
         let mut reader = self.runtime.store.read().await?;
         let seen = self.seen_routines(&mut reader).await?;
-        let mut views = RoutineView::all(&mut reader, &self.fleet(), self.runtime.clock.now()).await?;
+        let mut views = RoutineView::all(&mut reader, &self.fleet(), self.now()).await?;
         views.retain(|view| seen.iter().any(|known| known.id.bot == view.bot && known.id.name == view.name));
         Ok(views)
     }
@@ -78,7 +78,7 @@ impl Engine {
         let (mut reader, known) = self.routine_named(name).await?;
         let firings =
             reader.firings(known.key(), before.unwrap_or(FiringId(i64::MAX)), page_size(limit)?).await?;
-        Ok(firings.into_iter().map(FiringView::of).collect())
+        Ok(firings.into_iter().map(|firing| FiringView::of(firing, self.now().zone)).collect())
     }
 
     /// Newest first. `before` pages.

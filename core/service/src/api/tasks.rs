@@ -49,7 +49,7 @@ impl Engine {
         };
         let mut views = Vec::new();
         for task in tasks {
-            views.push(TaskView::read(&mut reader, task).await?);
+            views.push(TaskView::read(&mut reader, task, self.now().zone).await?);
         }
         Ok(views)
     }
@@ -57,7 +57,7 @@ impl Engine {
     pub async fn task(&self, id: TaskId) -> Result<TaskView> {
         let mut reader = self.runtime.store.read().await?;
         let task = self.seen_task(&mut reader, id).await?;
-        Ok(TaskView::read(&mut reader, task).await?)
+        Ok(TaskView::read(&mut reader, task, self.now().zone).await?)
     }
 
     pub async fn add_task(&self, new: NewTask) -> Result<TaskView> {
@@ -98,7 +98,7 @@ impl Engine {
         self.check_prerequisites(&mut tx, change).await?;
         let task = actor.change(&mut tx, task, change).await?;
         // Read now, since a member who has given it away sees it no longer.
-        let view = TaskView::read(&mut tx, task).await?;
+        let view = TaskView::read(&mut tx, task, self.now().zone).await?;
         tx.commit().await?;
         Ok(view)
     }

@@ -58,7 +58,7 @@ async fn new_starts_without_the_earlier_messages() {
         world.say("ada", text).await;
     }
 
-    assert_eq!(world.model.last().text(), "admin (2027-01-04T09:00:00Z): Hi");
+    assert_eq!(world.model.last().text(), "admin (2027-01-04T09:00:00Z, Monday): Hi");
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test by panicking")]
 
 mod approvals;
+mod attachments;
 mod automation;
 mod board;
 mod budgets;
@@ -18,6 +19,7 @@ mod helpers;
 mod holds;
 mod inbox;
 mod labels;
+mod local;
 mod managing;
 mod memory;
 mod mention;
@@ -41,11 +43,13 @@ mod skills;
 mod spending;
 mod tasks;
 mod thousand_jobs;
+mod threads;
 mod tokens;
 mod triage;
 mod turns;
 mod verification;
 mod verifiers;
+mod voice;
 mod wakes;
 mod webhooks;
 mod weekend;

@@ -44,7 +44,10 @@ async fn a_correction_that_its_turn_never_read_is_read_once_by_the_next() {
         world.say("ada", "Try again").await;
         world.say("ada", "Sure?").await;
 
-        assert_has(&world.model.seen()[1].text(), "No, Tuesday\nadmin (2027-01-04T09:00:00Z): Try again");
+        assert_has(
+            &world.model.seen()[1].text(),
+            "No, Tuesday\nadmin (2027-01-04T09:00:00Z, Monday): Try again",
+        );
         assert_eq!(world.model.last().text().matches("No, Tuesday").count(), 1);
     }
 }

@@ -193,7 +193,7 @@ async fn a_queued_message_goes_to_whoever_holds_the_baton_when_its_turn_comes() 
     world.idle().await;
 
     assert_eq!(world.chat.said(&thread("1")), ["lead: → scout: Look", "scout: For Ann.", "scout: For Bob."]);
-    assert_has(world.model.last().last(), "bob (2027-01-04T09:00:00Z): And the price?");
+    assert_has(world.model.last().last(), "bob (2027-01-04T09:00:00Z, Monday): And the price?");
 }
 
 #[tokio::test]

@@ -24,7 +24,7 @@ async fn a_plain_turn_is_one_model_call() {
 
     assert_eq!(world.replies("ada").await, ["ada: Hello."]);
     let seen = only(world.model.seen());
-    assert_eq!(seen.text(), "admin (2027-01-04T09:00:00Z): Hi");
+    assert_eq!(seen.text(), "admin (2027-01-04T09:00:00Z, Monday): Hi");
     assert_eq!(seen.tools(), ["deploy", "read_on", "search", "send"]);
     assert_eq!(world.states().await, [RunState::Done]);
 }
@@ -55,7 +55,7 @@ async fn history_and_opaque_items_outlive_a_restart() {
     assert_eq!(after.request.system, before.request.system);
     assert_eq!(after.request.cache_key, before.request.cache_key);
     assert!(matches!(&after.request.turns[1], Turn::Assistant { opaque, .. } if *opaque == Some(reasoning)));
-    assert_has(&after.text(), "Noted.\nadmin (2027-01-04T10:00:00Z): What do I like?");
+    assert_has(&after.text(), "Noted.\nadmin (2027-01-04T10:00:00Z, Monday): What do I like?");
 }
 
 #[tokio::test]

@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0011_replicas.sql"),
     include_str!("../../migrations/0012_content.sql"),
     include_str!("../../migrations/0013_labels.sql"),
+    include_str!("../../migrations/0014_readings.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;

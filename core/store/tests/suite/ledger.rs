@@ -9,7 +9,7 @@ on_both![
     a_reservation_is_replaced_once_by_its_cost_or_its_estimate,
     absurd_figures_neither_overflow_nor_refund,
     spending_is_summed_by_its_tags,
-    a_days_spending_ends_at_midnight,
+    spending_is_summed_by_the_quarter_hour,
 ];
 
 const fn cents(count: i64) -> Money {
@@ -84,16 +84,16 @@ async fn spending_is_summed_by_its_tags(database: &Database) {
     assert_eq!(sums, [("ada", 2, cents(10), 8), ("eve", 1, cents(5), 4)]);
 }
 
-async fn a_days_spending_ends_at_midnight(database: &Database) {
+async fn spending_is_summed_by_the_quarter_hour(database: &Database) {
     let (store, day) = (open(database).await, 24 * 60 * 60 * SECOND);
     let midnight: Time = "2027-01-02T00:00:00Z".parse().unwrap();
-    for time in [midnight - 2 * day, midnight - SECOND, midnight, midnight + day - SECOND] {
+    for time in [midnight - 2 * day, midnight - SECOND, midnight, midnight + 899 * SECOND] {
         let mut tx = begin_at(&store, time).await;
         let (settled, _still_reserved) = (reserve(&mut tx, "ada").await, reserve(&mut tx, "ada").await);
         tx.settle(settled, Some(cents(5)), Tokens::default()).await.unwrap();
         tx.commit().await.unwrap();
     }
-    let days = begin(&store).await.daily_spending(midnight - day, None).await.unwrap();
-    let days: Vec<_> = days.iter().map(|part| (part.day, part.amount)).collect();
-    assert_eq!(days, [(midnight - day, cents(5)), (midnight, cents(10))]);
+    let days = begin(&store).await.spending_over_time(midnight - day, None).await.unwrap();
+    let days: Vec<_> = days.iter().map(|part| (part.start, part.amount)).collect();
+    assert_eq!(days, [(midnight - 900 * SECOND, cents(5)), (midnight, cents(10))]);
 }

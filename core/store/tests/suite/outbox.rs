@@ -52,7 +52,8 @@ async fn only_the_first_open_send_of_a_thread_is_ready(database: &Database) {
 
 async fn a_draft_holds_up_only_its_own_account(database: &Database) {
     let mut tx = begin(&open(database).await).await;
-    let draft = queue(&mut tx, "1", "ada", Action::Draft { text: "So far".into(), first: None }).await;
+    let draft =
+        queue(&mut tx, "1", "ada", Action::Draft { text: "So far".into(), first: None, stream: None }).await;
     let other = send(&mut tx, "1", "eve").await;
     send(&mut tx, "1", "ada").await;
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use baton_config::Bot;
+use baton_ports::files::Document;
 use baton_ports::outflow::Outflow;
 use baton_ports::tool::Intent;
 use baton_ports::tool::{Effect, Tool, ToolContext, ToolOutput, ToolSpec};
@@ -118,4 +119,10 @@ fn show(mut text: String, hits: &[Hit], room: usize) -> String {
         text += &entry;
     }
     within(text.trim().into(), room)
+}
+
+/// A page whose text came through an API.
+fn document(title: &str, text: &str) -> Document {
+    let whole = Document { title: title.to_owned(), text: text.to_owned(), ..Document::default() };
+    baton_files::tidy(whole, baton_files::MAX_PAGE_TEXT)
 }

@@ -8,9 +8,10 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 use url::Url;
 
-use crate::fetch::Fetcher;
-use crate::read::{Document, Reader};
+use crate::fetch::{Fetched, Fetcher};
 use crate::search::{Engine, wikipedia};
+use baton_files::Reader;
+use baton_ports::files::Document;
 
 const KEEP_FOR: Duration = Duration::from_secs(300);
 const MAX_KEPT: usize = 48;
@@ -94,7 +95,19 @@ impl Pages {
         }
         let fetched = self.fetcher.fetch(url, stays_on_site).await.map_err(|failure| failure.why)?;
         let url = fetched.url.clone();
-        Ok((url, Arc::new(self.reader.read(fetched).await?)))
+        Ok((url, Arc::new(self.read(fetched).await?)))
+    }
+
+    async fn read(&self, Fetched { content_type, body, cut, .. }: Fetched) -> Result<Document, String> {
+        if let Some(cut) = cut.filter(|_| baton_files::is_document(&body)) {
+            return Err(format!("the document was {cut}, and part of one cannot be read"));
+        }
+        let document = self.reader.page(&content_type, body.into()).await?;
+        match cut {
+            _ if !document.text.is_empty() => Ok(Document { cut: cut.or(document.cut), ..document }),
+            Some(cut) => Err(format!("it was {cut} before any text came")),
+            None => Err("it has no text; it may need JavaScript".into()),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use baton_config::SearchApi;
 use baton_language::evidence::search_terms;
+use baton_ports::files::Document;
 use baton_protocol::Money;
 use percent_encoding::percent_decode_str;
 use reqwest::Method;
@@ -10,7 +11,6 @@ use url::Url;
 
 use super::engine::{Engine, Failure, Found, items, text, without_tags};
 use super::merge::Hit;
-use crate::read::Document;
 
 /// What Wikimedia asks of its clients.
 pub(super) const MAX_AT_ONCE: usize = 3;
@@ -52,6 +52,6 @@ pub(crate) fn article_api(engine: &Engine, url: &Url) -> Option<Url> {
 pub(crate) fn article(reply: &[u8]) -> Option<Document> {
     let reply: Value = serde_json::from_slice(reply).ok()?;
     let page = reply.pointer("/query/pages/0")?;
-    Some(Document::new(text(page, "/title"), text(page, "/extract")))
+    Some(super::document(text(page, "/title"), text(page, "/extract")))
         .filter(|article| !article.text.is_empty())
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use baton_config::SearchApi;
+use baton_ports::files::Document;
 use baton_protocol::Money;
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
@@ -13,7 +14,6 @@ use url::Url;
 
 use super::engine::{Engine, Failure, Found, items, text};
 use super::merge::Hit;
-use crate::read::Document;
 
 pub(crate) const POST: Money = Money::from_dollars(0.005);
 pub(crate) const USER: Money = Money::from_dollars(0.01);
@@ -78,7 +78,7 @@ pub(crate) async fn open(engine: &Engine, id: u64) -> Result<(Url, Document, Mon
     }
     let page = format!("{title}, {}\n\n{}", text(post, "/created_at"), body(post));
     // Not the address that was asked for, which can name any user beside any id.
-    Ok((link(engine, id), Document::new(&title, &page), cost))
+    Ok((link(engine, id), super::document(&title, &page), cost))
 }
 
 /// The post that `url` names, if `engine` can open it.

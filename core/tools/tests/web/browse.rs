@@ -72,7 +72,7 @@ async fn pages_that_stall_or_fail_do_not_spoil_the_others() {
     let urls = [
         site.serve("/stalled", Reply::Stalled("The beginning.")),
         site.serve("/silent", Reply::Silent),
-        site.serve("/picture", Reply::File("image/png", "PNG".into())),
+        site.serve("/picture", Reply::File("image/png", baton_fakes::samples::png(0).bytes)),
         site.url("/missing"),
         site.page("/fine", "All is well."),
         site.url("/sixth"),
@@ -121,4 +121,13 @@ async fn a_long_page_shows_what_was_asked_about_and_keeps_the_rest() {
     assert!(asked.text.contains(bridge) && !asked.text.contains(mill) && asked.text.len() <= 4000);
     assert_has(&asked.pages[0].text, mill);
     assert_has(&tools.browse.call(json!({"urls": url, "focus": "mill"}), &tools.context).await.text, mill);
+}
+
+#[tokio::test]
+async fn a_page_in_another_content_encoding_is_read() {
+    let site = Site::start().await;
+    // One block that is stored as it is, and then the empty last one.
+    let packed = b"\x8b\x04\x80High tide.\x03";
+    let output = Tools::new(&[]).browse(&site.serve("/br", Reply::Brotli(packed[..].into()))).await;
+    assert_eq!(output.pages[0].text, "High tide.");
 }

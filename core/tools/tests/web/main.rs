@@ -28,10 +28,10 @@ impl Tools {
         Self::with(engines, &["127.0.0.1"], PATIENT)
     }
 
-    /// A reader process is this program with the argument `read_one_page`. The test harness takes that for a
+    /// A reader process is this program with the argument `read_one_file`. The test harness takes that for a
     /// filter, and runs the one test so named as far as this call.
     fn with(engines: &[SearchEngine], allowed: &[&str], deadlines: Deadlines) -> Self {
-        baton_tools::read_page_if_asked();
+        baton_files::read_file_if_asked();
         let web = Web { allow_private: allowed.iter().map(ToString::to_string).collect(), ..Web::default() };
         let tools = baton_tools::web_with(engines, &web, deadlines);
         let named = |name| tools.iter().find(|tool| tool.spec().name == name).expect("a tool").clone();

@@ -41,7 +41,7 @@ const SENTENCE: &str = "BT /F 12 Tf 50 700 Td (The bridge was com-) Tj 0 -14 Td 
 
 /// Its name makes it the test that a reader process runs; see [`Tools::with`].
 #[tokio::test]
-async fn a_child_process_can_read_one_page_of_a_pdf() {
+async fn a_child_process_can_read_one_file() {
     let (tools, site) = (Tools::new(&[]), Site::start().await);
     let output = tools.browse(&site.serve("/paper", pdf(&[SENTENCE]))).await;
     assert_eq!(output.pages[0].text, "The bridge was completed in 1931.");
@@ -87,5 +87,5 @@ async fn a_page_with_nothing_to_read_says_so() {
         "JavaScript",
     );
     let binary = site.serve("/blob", Reply::File("application/octet-stream", "\x7fELF\0\0".into()));
-    assert_has(&tools.refusal(&binary).await, "not HTML, text or PDF");
+    assert_has(&tools.refusal(&binary).await, "neither text nor a document");
 }

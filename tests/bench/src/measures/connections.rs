@@ -81,7 +81,7 @@ async fn stage(platform: &str) -> Box<dyn Stage> {
 }
 
 /// Returns once `accounts` are listening.
-fn start(bench: &Bench, model: &Model, stage: &dyn Stage, accounts: &[Bot]) -> Result<Server> {
+pub fn start(bench: &Bench, model: &Model, stage: &dyn Stage, accounts: &[Bot]) -> Result<Server> {
     let people = json!({ "member": { stage.platform().to_string(): stage.person().to_string() } });
     let name = format!("connections-{}-{}", stage.platform(), accounts.len());
     let program = baton::starter_with(bench, &name, model, [("people", people)])?;

@@ -2,6 +2,7 @@
 
 mod background;
 mod connections;
+mod files;
 mod memory;
 mod replicas;
 mod scale;
@@ -29,6 +30,7 @@ pub enum Measure {
     Memory,
     Connections,
     Replicas,
+    Files,
 }
 
 impl Measure {
@@ -49,6 +51,7 @@ impl Measure {
             Self::Memory => memory::take(bench),
             Self::Connections => connections::take(bench),
             Self::Replicas => replicas::take(bench),
+            Self::Files => files::take(bench),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use baton_fakes::stage::{Bot, Say};
+use baton_protocol::File;
 use baton_protocol::{AdapterError, Event, Host, Outgoing, Post, PostId};
 
 use super::picture;
@@ -122,6 +123,33 @@ pub async fn an_incoming_file_is_downloaded_unless_oversized(rig: &Rig) {
     for attachment in [attachment, &understated] {
         let result = bot.adapter().download(attachment, size - 1).await;
         assert!(matches!(result, Err(AdapterError::Refused(_))), "{result:?}");
+    }
+}
+
+pub async fn all_that_a_post_shows_is_heard_apart_from_its_text(rig: &Rig) {
+    let _bot = rig.start(Bot::First).await;
+    for &shape in rig.stage.features().shows {
+        let words = format!("R&D <{shape:?}> is at 93%");
+        let (_, post) = rig.heard(Say::text("and this?").mentioning(Bot::First).showing(shape, &words)).await;
+        let showing = post.extras.iter().filter(|extra| extra.text.contains(&words));
+        assert!(showing.count() == 1 && !post.text.contains("93%"), "{shape:?} came as {post:?}");
+    }
+    assert_eq!(rig.mention("only words").await.1.extras, []);
+}
+
+pub async fn a_voice_note_is_told_from_a_file_of_sound(rig: &Rig) {
+    if !rig.stage.features().voice_notes {
+        return;
+    }
+    let (_bot, sound) = (rig.start(Bot::First).await, File::new("note.ogg", "audio/ogg", "OggS"));
+    let direct = Say::default().direct_to(Bot::First);
+    for (say, is_voice) in
+        [(direct.clone().with_voice_note(sound.clone()), true), (direct.with_file(sound), false)]
+    {
+        assert_eq!(
+            Vec::from_iter(rig.heard(say).await.1.attachments.iter().map(|file| file.is_voice)),
+            [is_voice]
+        );
     }
 }
 

@@ -70,7 +70,9 @@ impl World {
                 let mut data = data.clone();
                 if intent == GUILD_MESSAGES
                     && session.intents & MESSAGE_CONTENT == 0
-                    && data["content"].is_string()
+                    && data["content"]
+                        .as_str()
+                        .is_some_and(|text| !text.contains(&format!("<@{}>", world::user(bot))))
                 {
                     (data["content"], data["attachments"]) = (json!(""), json!([]));
                 }

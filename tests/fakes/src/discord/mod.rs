@@ -93,6 +93,45 @@ impl FakeDiscord {
         format!("<@&{}>", world::role(bot))
     }
 
+    /// The person gives one of the bot's registered slash commands in the channel. Gives the interaction's token.
+    pub fn slash(&self, bot: Bot, name: &str, text: &str) -> String {
+        self.use_command(bot, serde_json::json!({ "type": 1, "name": name, "options": [{ "type": 3, "name": "text", "value": text }] }))
+    }
+
+    /// The person picks "Ask" in the menu of a post in the channel.
+    pub fn ask_about(&self, bot: Bot, post: &Said) -> String {
+        let target = self.world.lock().message_json(world::id(post.id.as_str()));
+        let resolved = serde_json::json!({ "messages": { post.id.as_str(): target } });
+        self.use_command(
+            bot,
+            serde_json::json!({ "type": 3, "name": "Ask", "target_id": post.id, "resolved": resolved }),
+        )
+    }
+
+    fn use_command(&self, bot: Bot, data: Value) -> String {
+        let mut world = self.world.lock();
+        let mut registered = world.account(bot).commands.as_array().into_iter().flatten();
+        assert!(
+            registered.any(|it| it["name"] == data["name"] && it["type"] == data["type"]),
+            "no such command"
+        );
+        world.interact(bot, world::GENERAL, serde_json::json!({ "type": 2, "data": data }))
+    }
+
+    /// Waits until this many of the bot's calls with an interaction's token have succeeded, and gives their bodies.
+    pub async fn answers_to(&self, token: &str, count: usize) -> Vec<Value> {
+        let deadline = tokio::time::Instant::now() + crate::stage::PATIENCE;
+        loop {
+            let answers =
+                self.calls().into_iter().filter(|call| call.path.contains(token) && call.status < 300);
+            let answers: Vec<Value> = answers.map(|call| call.body).collect();
+            if answers.len() >= count || tokio::time::Instant::now() > deadline {
+                return answers;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    }
+
     pub fn calls(&self) -> Vec<Call> {
         self.world.lock().calls.clone()
     }

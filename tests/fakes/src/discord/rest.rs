@@ -90,7 +90,7 @@ impl World {
         }
         let (limit, window) = match (method, path) {
             ("POST" | "PATCH", ["channels", _, "messages"] | ["channels", _, "messages", _]) => (5, 5000),
-            ("PUT", _) => (1, 250),
+            ("PUT", ["channels", ..]) => (1, 250),
             _ => (50, 1000),
         };
         let bucket =
@@ -171,6 +171,29 @@ impl World {
                 } else {
                     Err(Refusal(404, 10062, "Unknown interaction"))
                 };
+            }
+            ("PUT", ["applications", application, "commands"]) if id(application) == world::user(bot) => {
+                let is_sound = |command: &Value| {
+                    let described = command["description"].as_str().map_or(0, |text| text.chars().count());
+                    let is_slash = command["name"]
+                        .as_str()
+                        .is_some_and(|name| name.bytes().all(|c| c.is_ascii_lowercase()));
+                    if command["type"] == 1 {
+                        is_slash && (1..=100).contains(&described)
+                    } else {
+                        described == 0
+                    }
+                };
+                input.body.as_array().filter(|all| all.iter().all(is_sound)).ok_or(INVALID_BODY)?;
+                self.account(bot).commands = input.body.clone();
+                input.body.clone()
+            }
+            ("PATCH", ["webhooks", _, _, "messages", "@original"]) | ("POST", ["webhooks", _, _]) => {
+                input.body["content"]
+                    .as_str()
+                    .filter(|text| (1..=2000).contains(&text.chars().count()))
+                    .ok_or(INVALID_BODY)?;
+                json!({})
             }
             (_, ["channels", channel, ..]) if !self.channels.contains_key(&id(channel)) => {
                 return Err(Refusal(404, 10003, "Unknown Channel"));

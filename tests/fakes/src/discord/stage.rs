@@ -1,5 +1,6 @@
 use std::time::Instant;
 
+use crate::stage::Shape;
 use async_trait::async_trait;
 use baton_protocol::{Platform, UserId};
 use serde_json::{Value, json};
@@ -53,8 +54,18 @@ impl Stage for FakeDiscord {
         let tags: String = say.mentions.iter().map(|bot| format!("<@{}> ", world::user(*bot))).collect();
         let content = (tags + &say.text).trim().to_owned();
         let (mentions, files) = (mentioned(&content), say.file.into_iter().collect());
-        let message =
-            world.post(Message { channel, author: PERSON, content, mentions, files, ..Message::default() });
+        let mut fields =
+            say.shows.map(|(shape, words)| world.showing(channel, shape, &words)).unwrap_or_default();
+        fields.extend(say.is_voice.then(|| ("flags".to_owned(), json!(1 << 13))));
+        let message = world.post(Message {
+            channel,
+            author: PERSON,
+            content,
+            mentions,
+            files,
+            fields,
+            ..Message::default()
+        });
 
         let mut place = world.place(channel);
         if channel == GENERAL {
@@ -79,22 +90,14 @@ impl Stage for FakeDiscord {
 
     async fn choose(&self, post: &BotPost, index: usize) {
         let mut world = self.world.lock();
-        let (message, click) = (id(post.id.as_str()), world.next_id());
-        let channel = world.messages[&message].channel;
+        let message = id(post.id.as_str());
         let button = buttons(&world.messages[&message]).nth(index).expect("such a button");
-        let mut data = json!({
-            "id": click.to_string(), "token": format!("click-{click}"), "type": 3, "version": 1,
-            "channel_id": channel.to_string(), "message": world.message_json(message),
-            "data": { "component_type": 2, "custom_id": button["custom_id"] },
-        });
-        if world.is_direct(channel) {
-            data["user"] = world::user_json(PERSON);
-        } else {
-            data["member"] = json!({ "user": world::user_json(PERSON), "roles": [] });
-            data["guild_id"] = json!(GUILD.to_string());
-        }
-        world.clicks.insert(click, Instant::now());
-        world.tell(post.bot, "INTERACTION_CREATE", &data);
+        let (channel, data) = (
+            world.messages[&message].channel,
+            json!({ "component_type": 2, "custom_id": button["custom_id"] }),
+        );
+        let click = json!({ "type": 3, "message": world.message_json(message), "data": data });
+        world.interact(post.bot, channel, click);
     }
 
     async fn posts(&self) -> Vec<BotPost> {
@@ -135,6 +138,52 @@ impl Stage for FakeDiscord {
 }
 
 impl World {
+    /// Gives the interaction's token.
+    pub(super) fn interact(&mut self, bot: Bot, channel: u64, mut data: Value) -> String {
+        let click = self.next_id();
+        (data["id"], data["token"], data["version"]) =
+            (click.to_string().into(), format!("click-{click}").into(), 1.into());
+        (data["channel_id"], data["application_id"]) =
+            (channel.to_string().into(), world::user(bot).to_string().into());
+        if self.is_direct(channel) {
+            data["user"] = world::user_json(PERSON);
+        } else {
+            data["member"] = json!({ "user": world::user_json(PERSON), "roles": [] });
+            data["guild_id"] = json!(GUILD.to_string());
+        }
+        self.clicks.insert(click, Instant::now());
+        self.tell(bot, "INTERACTION_CREATE", &data);
+        format!("click-{click}")
+    }
+
+    fn showing(&mut self, channel: u64, shape: Shape, words: &str) -> serde_json::Map<String, Value> {
+        let fields = match shape {
+            Shape::Forward => {
+                json!({ "message_snapshots": [{ "message": { "type": 0, "content": words, "embeds": [], "attachments": [] } }] })
+            }
+            // A video's embed need not have an address.
+            Shape::Embed => {
+                json!({ "embeds": [{ "type": "rich", "fields": [{ "name": "State", "value": words }] }, { "type": "video", "video": { "width": 4 } }] })
+            }
+            Shape::Table => {
+                json!({ "flags": 1 << 15, "components": [{ "type": 17, "components": [{ "type": 10, "content": words }] }] })
+            }
+            Shape::Poll => {
+                json!({ "poll": { "question": { "text": "Which?" }, "answers": [{ "answer_id": 1, "poll_media": { "text": words } }] } })
+            }
+            Shape::Reply => {
+                let target = self.post(Message {
+                    channel,
+                    author: PERSON,
+                    content: words.to_owned(),
+                    ..Message::default()
+                });
+                json!({ "type": 19, "referenced_message": self.message_json(target) })
+            }
+        };
+        serde_json::from_value(fields).expect("an object")
+    }
+
     fn place(&self, channel: u64) -> Place {
         match self.channels[&channel] {
             Channel::Thread { .. } => {

@@ -54,6 +54,7 @@ pub struct World {
 pub struct Account {
     pub revoked: bool,
     pub content_intent: bool,
+    pub commands: Value,
     pub identifies: u32,
     pub lose_next_event: bool,
     pub send_faults: VecDeque<Fault>,
@@ -82,6 +83,8 @@ pub struct Message {
     pub mentions: Vec<u64>,
     pub pinged: bool,
     pub edited_at: Option<u64>,
+    /// More of its JSON, such as `embeds`.
+    pub fields: serde_json::Map<String, Value>,
 }
 
 impl World {
@@ -202,6 +205,7 @@ impl World {
             "components": message.components, "mention_roles": [], "embeds": [], "flags": 0,
             "mention_everyone": false, "tts": false, "pinned": false,
         });
+        json.as_object_mut().expect("an object").extend(message.fields.clone());
         if self.channels.contains_key(&id) {
             json["thread"] = self.channel_json(id);
         }
@@ -242,6 +246,7 @@ pub fn user_json(id: u64) -> Value {
     };
     json!({
         "id": id.to_string(), "username": name, "global_name": shown, "discriminator": "0", "avatar": null,
+        "avatar_decoration_data": { "asset": "a_1", "sku_id": null },
         "bot": id != PERSON,
     })
 }

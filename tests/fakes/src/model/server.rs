@@ -1,5 +1,6 @@
 //! Checks each request, picks its step and delivers the answer at the step's pace.
 
+use axum::{Json, extract::Multipart, response::IntoResponse};
 use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -40,6 +41,7 @@ pub fn routes(provider: Arc<Provider>) -> Router {
         .route("/v1/chat/completions", route(Format::Chat))
         .route("/v1/responses", route(Format::Responses))
         .route("/v1/messages", route(Format::Anthropic))
+        .route("/v1/audio/transcriptions", post(transcribe))
         .layer(DefaultBodyLimit::max(MAX_REQUEST))
         .with_state(provider)
 }
@@ -92,6 +94,35 @@ async fn answer(provider: Arc<Provider>, format: Format, headers: HeaderMap, bod
         Some(Midway::Error) => pieces.push(Piece::text(rendered.error)),
     }
     deliver(200, "text/event-stream", pieces, &step, watch)
+}
+
+/// It hears the text of the script's next step.
+async fn transcribe(
+    State(provider): State<Arc<Provider>>,
+    headers: HeaderMap,
+    mut form: Multipart,
+) -> Response {
+    let refuse = |failure| fail(Format::Chat, &failure, &Step::default(), Watch(None));
+    if headers.get("authorization").is_none_or(|sent| *sent != format!("Bearer {KEY}")) {
+        return refuse(Failure::BadKey);
+    }
+    let (mut has_model, mut has_sound) = (false, false);
+    while let Ok(Some(field)) = form.next_field().await {
+        match field.name() {
+            Some("model") => has_model = true,
+            Some("file") if field.file_name().is_some_and(|name| name.ends_with(".wav")) => {
+                let is_whole = |wav: Bytes| {
+                    wav.starts_with(b"RIFF") && wav[4..8] == (wav.len() as u32 - 8).to_le_bytes()
+                };
+                has_sound = field.bytes().await.is_ok_and(is_whole);
+            }
+            _ => {}
+        }
+    }
+    match lock(&provider.script).pop_front().filter(|_| has_model && has_sound) {
+        Some(step) => Json(json!({ "text": step.answer.text })).into_response(),
+        None => refuse(Failure::Invalid("Invalid file format, or no model".to_owned())),
+    }
 }
 
 fn read(format: Format, dialect: Option<Dialect>, headers: HeaderMap, bytes: &[u8]) -> Checked<Request> {

@@ -9,7 +9,7 @@ use super::workspace::{Message, Workspace};
 
 pub fn post(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
     let channel = call.channel(workspace, "channel")?;
-    let blocks = blocks(call)?.unwrap_or_default();
+    let blocks = blocks(call)?.filter(|blocks| !blocks[0].is_null()).unwrap_or_default();
     let text: String = call.get("text").unwrap_or_default().chars().take(40_000).collect();
     if text.is_empty() && blocks.is_null() {
         return Err("no_text");
@@ -75,7 +75,18 @@ pub fn set_status(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
     call.form.get("status").map(|_| json!({})).ok_or("invalid_arguments")
 }
 
-fn find<'a>(workspace: &'a Workspace, call: &Call<'_>, name: &str) -> Result<&'a Message, &'static str> {
+pub fn publish_home(workspace: &mut Workspace, call: &Call<'_>) -> Answer {
+    let view: Value = serde_json::from_str(call.need("view")?).map_err(|_| "invalid_arguments")?;
+    let is_sound =
+        view["blocks"].as_array().is_some_and(|blocks| blocks.len() <= 100 && blocks.iter().all(is_valid));
+    if !is_sound || view["type"] != "home" || call.need("user_id")? != super::workspace::PERSON {
+        return Err("invalid_arguments");
+    }
+    workspace.app(call.bot).home.send_replace(view);
+    Ok(json!({}))
+}
+
+pub fn find<'a>(workspace: &'a Workspace, call: &Call<'_>, name: &str) -> Result<&'a Message, &'static str> {
     let channel = call.channel(workspace, "channel")?;
     workspace
         .messages
@@ -86,7 +97,11 @@ fn find<'a>(workspace: &'a Workspace, call: &Call<'_>, name: &str) -> Result<&'a
 
 fn own(workspace: &Workspace, call: &Call<'_>, otherwise: &'static str) -> Result<String, &'static str> {
     let message = find(workspace, call, "ts")?;
-    if message.user == workspace.app(call.bot).user { Ok(message.ts.clone()) } else { Err(otherwise) }
+    match (message.user == workspace.app(call.bot).user, message.is_streaming) {
+        (true, false) => Ok(message.ts.clone()),
+        (true, true) => Err("streaming_state_conflict"),
+        (false, _) => Err(otherwise),
+    }
 }
 
 fn blocks(call: &Call<'_>) -> Result<Option<Value>, &'static str> {
@@ -104,6 +119,9 @@ fn is_valid(block: &Value) -> bool {
         |text: &Value, most| text.as_str().is_some_and(|text| (1..=most).contains(&text.chars().count()));
     let mut ids = HashSet::new();
     match (block["type"].as_str(), block["elements"].as_array()) {
+        (Some("divider"), None) => true,
+        (Some("header"), None) => within(&block["text"]["text"], 150),
+        (Some("markdown"), None) => within(&block["text"], 12_000),
         (Some("section"), None) => within(&block["text"]["text"], 3000),
         (Some("actions"), Some(buttons)) if (1..=25).contains(&buttons.len()) => {
             buttons.iter().all(|button| {
@@ -125,6 +143,7 @@ pub fn pings(text: &str, blocks: &Value, parses_names: bool) -> bool {
     };
     let sections = blocks.as_array().into_iter().flatten().map(|block| &block["text"]);
     text_pings(text, parses_names)
+        || sections.clone().filter_map(Value::as_str).any(|markdown| text_pings(markdown, true))
         || sections.filter(|section| section["type"] == "mrkdwn").any(|section| {
             text_pings(section["text"].as_str().unwrap_or_default(), section["verbatim"] != true)
         })

@@ -11,11 +11,13 @@ mod delivery;
 mod files;
 mod reading;
 mod server;
+mod streaming;
 mod workspace;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use crate::stage::Shape;
 use async_trait::async_trait;
 use baton_protocol::{Platform, UserId};
 use serde_json::{Value, json};
@@ -118,6 +120,65 @@ impl FakeSlack {
         enough.await.expect("too few events were acknowledged in time").unwrap();
     }
 
+    /// The title and the state of each step that a post shows, and whether it is still being streamed.
+    pub fn stream(&self, post: &BotPost) -> (Vec<(String, String)>, bool) {
+        let message = &self.lock().messages[post.id.as_str()];
+        (message.steps.values().cloned().collect(), message.is_streaming)
+    }
+
+    /// The person presses Stop in a thread, which also stops its streams.
+    pub fn press_stop(&self, bot: Bot, post: &Said) {
+        let (mut workspace, thread) = (self.lock(), post.place.thread.as_ref().unwrap().as_str());
+        let streams =
+            workspace.messages.values_mut().filter(|message| message.thread.as_deref() == Some(thread));
+        streams.for_each(|message| message.is_streaming = false);
+        let ts = workspace.next_ts();
+        workspace.emit(
+            bot,
+            json!({"type": "agent_session_stopped", "channel": post.place.channel, "user": PERSON,
+            "thread_ts": thread, "streaming_message_ts": [], "event_ts": ts}),
+        );
+    }
+
+    /// The person opens the app's Home, or presses the button with this label there. Gives the view that follows.
+    pub async fn visit_home(&self, bot: Bot, button: Option<&str>) -> Value {
+        let mut published = {
+            let mut workspace = self.lock();
+            let (published, channel, ts) =
+                (workspace.app(bot).home.subscribe(), workspace.open_direct(bot), workspace.next_ts());
+            let view = published.borrow().clone();
+            let mut buttons = view["blocks"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|block| block["elements"].as_array())
+                .flatten();
+            match button.map(|label| {
+                buttons.find(|button| button["text"]["text"] == label).expect("such a button").clone()
+            }) {
+                Some(mut action) => {
+                    action["action_ts"] = ts.into();
+                    workspace.deliver(bot, json!({"type": "block_actions", "user": {"id": PERSON}, "container": {"type": "view"}, "view": view, "actions": [action]}));
+                }
+                None => workspace.emit(
+                    bot,
+                    json!({"type": "app_home_opened", "user": PERSON, "channel": channel, "tab": "home"}),
+                ),
+            }
+            published
+        };
+        tokio::time::timeout(crate::stage::PATIENCE, published.changed())
+            .await
+            .expect("a view is published")
+            .unwrap();
+        published.borrow().clone()
+    }
+
+    /// The next call to `method` fails with this error.
+    pub fn refuse_next(&self, method: &str, error: &'static str) {
+        self.lock().refusals.insert(method.to_owned(), error);
+    }
+
     pub fn acks(&self, bot: Bot) -> usize {
         *self.lock().app(bot).acks.borrow()
     }
@@ -130,6 +191,21 @@ impl FakeSlack {
 
     fn lock(&self) -> MutexGuard<'_, Workspace> {
         self.workspace.lock().unwrap()
+    }
+}
+
+fn card((shape, words): &(Shape, String)) -> Value {
+    let typed = json!({"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [{"type": "text", "text": words}]}]});
+    match shape {
+        Shape::Forward => {
+            json!({"is_share": true, "is_msg_unfurl": true, "author_name": "Somebody", "text": escape(words),
+            "message_blocks": [{"team": TEAM, "message": {"blocks": [typed]}}]})
+        }
+        Shape::Table => json!({"fallback": "[no preview available]", "blocks": [{"type": "table",
+            "rows": [[{"type": "raw_text", "text": "State"}], [typed]]}]}),
+        _ => {
+            json!({"pretext": "Firing", "fields": [{"title": "State", "value": escape(words), "short": true}]})
+        }
     }
 }
 
@@ -148,7 +224,7 @@ impl Stage for FakeSlack {
     }
 
     fn features(&self) -> Features {
-        Features::ALL
+        Features { shows: &[Shape::Forward, Shape::Embed, Shape::Table], ..Features::ALL }
     }
 
     fn account(&self, bot: Bot) -> UserId {
@@ -195,6 +271,7 @@ impl Stage for FakeSlack {
             message.subtype = Some("file_share");
             message.files.push(workspace.add_file(file));
         }
+        (message.is_voice, message.cards) = (say.is_voice, say.shows.iter().map(card).collect());
         let ts = workspace.publish(message);
         let thread = thread.or_else(|| (channel == CHANNEL).then(|| ts.clone()));
         Said { id: ts.into(), place: Place { channel, thread: thread.map(Into::into) } }
@@ -237,7 +314,10 @@ impl Stage for FakeSlack {
                     channel: message.channel.clone(),
                     thread: message.thread.clone().map(Into::into),
                 },
-                text: unescape(message.blocks[0]["text"]["text"].as_str().unwrap_or(&message.text)),
+                text: match message.blocks[0]["text"].as_str() {
+                    Some(markdown) => markdown.replace('\u{200b}', ""),
+                    None => unescape(message.blocks[0]["text"]["text"].as_str().unwrap_or(&message.text)),
+                },
                 files: message.files.iter().map(|id| workspace.files[id].file.clone()).collect(),
                 choices: message.buttons().len(),
                 pinged: message.pinged,

@@ -1,5 +1,6 @@
 //! The Web API's door: tokens, scopes, rate limits and faults.
 
+use super::streaming;
 use std::collections::HashMap;
 use std::time::Instant;
 
@@ -52,11 +53,15 @@ fn method(name: &str, form: &Form) -> Option<(Handler, &'static str, usize)> {
     let is_direct = form.get("channel").is_some_and(|channel| channel.starts_with('D'));
     let history = if is_direct { "im:history" } else { "channels:history" };
     Some(match name {
+        "agents.sessions.setStatus" => (streaming::set_status, "assistant:write", 600),
         "apps.connections.open" => (open_socket, "", 100),
         "assistant.threads.setStatus" => (chat::set_status, "chat:write", 600),
         "auth.test" => (identify, "", 600),
+        "chat.appendStream" => (streaming::append, "chat:write", 100),
         "chat.delete" => (chat::delete, "chat:write", 50),
         "chat.postMessage" => (chat::post, "chat:write", 60),
+        "chat.startStream" => (streaming::start, "chat:write", 20),
+        "chat.stopStream" => (streaming::stop, "chat:write", 20),
         "chat.update" => (chat::update, "chat:write", 50),
         "conversations.history" => (reading::history, history, 50),
         "conversations.info" => (reading::channel, "channels:read", 50),
@@ -70,6 +75,7 @@ fn method(name: &str, form: &Form) -> Option<(Handler, &'static str, usize)> {
         "users.conversations" => (reading::conversations, "", 50),
         "users.info" => (reading::user, "users:read", 100),
         "users.list" => (reading::users, "users:read", 20),
+        "views.publish" => (chat::publish_home, "", 100),
         _ => return None,
     })
 }
@@ -102,6 +108,9 @@ async fn call(
         Ok(bot) => bot,
         Err(code) => return refusal(code),
     };
+    if let Some(code) = workspace.refusals.remove(&name) {
+        return refusal(code);
+    }
     let app = workspace.app_mut(bot);
     let scopes = app.scopes.join(",");
     if !scope.is_empty() && !app.scopes.contains(&scope) {
@@ -114,7 +123,8 @@ async fn call(
         return too_many(MINUTE.as_secs());
     }
     recent.push_back(Instant::now());
-    let is_send = name == "chat.postMessage" || name == "files.completeUploadExternal";
+    let is_send =
+        ["chat.postMessage", "chat.startStream", "files.completeUploadExternal"].contains(&name.as_str());
     let fault = if is_send { app.faults.pop_front() } else { None };
     if let Some(Fault::RateLimitNextSend(wait)) = fault {
         return too_many(wait.as_secs());

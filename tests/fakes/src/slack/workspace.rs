@@ -17,7 +17,8 @@ pub const CHANNEL: &str = "C0SHARED1";
 pub const PERSON: &str = "U0PERSON1";
 
 const SCOPES: &str = "app_mentions:read chat:write channels:history groups:history im:history mpim:history \
-    channels:read groups:read im:read mpim:read im:write reactions:write files:read files:write users:read";
+    channels:read groups:read im:read mpim:read im:write reactions:write files:read files:write users:read \
+    assistant:write";
 
 pub struct Workspace {
     pub url: String,
@@ -33,6 +34,7 @@ pub struct Workspace {
     pub calls: Vec<(String, Form)>,
     pub slowed: Vec<(String, Form)>,
     pub delays: HashMap<String, Duration>,
+    pub refusals: HashMap<String, &'static str>,
     pub muted: bool,
     pub clock_ahead: Duration,
     outgoing: mpsc::UnboundedSender<(Bot, Value)>,
@@ -58,6 +60,8 @@ pub struct App {
     pub awaited: HashMap<String, oneshot::Sender<()>>,
     pub acks: watch::Sender<usize>,
     pub faults: VecDeque<Fault>,
+    /// The view that it last published for the person.
+    pub home: watch::Sender<Value>,
     pub recent_calls: HashMap<String, VecDeque<Instant>>,
 }
 
@@ -92,6 +96,11 @@ pub struct Message {
     pub subtype: Option<&'static str>,
     pub text: String,
     pub blocks: Value,
+    pub cards: Value,
+    /// Of a message that was streamed: its steps' titles and states by id, and whether it still is.
+    pub steps: BTreeMap<String, (String, String)>,
+    pub is_streaming: bool,
+    pub is_voice: bool,
     pub metadata: Value,
     pub files: Vec<String>,
     pub edited: Option<String>,
@@ -130,6 +139,7 @@ impl Workspace {
             calls: Vec::new(),
             slowed: Vec::new(),
             delays: HashMap::new(),
+            refusals: HashMap::new(),
             muted: false,
             clock_ahead: Duration::ZERO,
             outgoing,
@@ -162,7 +172,7 @@ impl Workspace {
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap() + self.clock_ahead
     }
 
-    fn next_ts(&mut self) -> String {
+    pub fn next_ts(&mut self) -> String {
         self.last_micros = self.now().as_micros().max(self.last_micros + 1);
         format!("{}.{:06}", self.last_micros / 1_000_000, self.last_micros % 1_000_000)
     }
@@ -214,7 +224,8 @@ impl Workspace {
         let mut repliers: Vec<_> = replies.iter().map(|reply| &reply.user).collect();
         repliers.sort();
         repliers.dedup();
-        let files: Vec<_> = message.files.iter().map(|id| self.show_file(id)).collect();
+        let mut files: Vec<_> = message.files.iter().map(|id| self.show_file(id)).collect();
+        files.iter_mut().filter(|_| message.is_voice).for_each(|file| file["subtype"] = "slack_audio".into());
         let mut metadata = message.metadata.clone();
         if let Some(metadata) = metadata.as_object_mut().filter(|_| !all_metadata) {
             metadata.remove("event_payload");
@@ -228,6 +239,7 @@ impl Workspace {
             "bot_id": self.bot_of(&message.user).map(|bot| &self.app(bot).bot_id),
             "text": message.text,
             "blocks": message.blocks,
+            "attachments": message.cards,
             "metadata": metadata,
             "files": files,
             "edited": message.edited.as_ref().map(|ts| json!({"user": message.user, "ts": ts})),

@@ -8,6 +8,7 @@ mod view;
 
 use std::collections::HashMap;
 
+use crate::stage::Shape;
 use async_trait::async_trait;
 use baton_protocol::{Platform, PostId, UserId};
 pub use nio::{Nio, NioMessage};
@@ -104,7 +105,7 @@ impl Stage for Synapse {
     }
 
     fn features(&self) -> Features {
-        Features::ALL
+        Features { shows: &[Shape::Forward, Shape::Poll, Shape::Reply], ..Features::ALL }
     }
 
     fn account(&self, bot: Bot) -> UserId {
@@ -132,6 +133,9 @@ impl Stage for Synapse {
             content["filename"] = json!(file.name);
             content["info"] = json!({ "mimetype": file.media_type, "size": file.bytes.len() });
             content["url"] = json!(self.person.upload(file).await);
+            if say.is_voice {
+                (content["msgtype"], content["org.matrix.msc3245.voice"]) = (json!("m.audio"), json!({}));
+            }
         }
         let mut place = match &say.to {
             To::Channel => Place { channel: self.channel(), thread: None },
@@ -147,7 +151,27 @@ impl Stage for Synapse {
                 Place { channel: parent.place.channel.clone(), thread: Some(root) }
             }
         };
-        let id = PostId::new(self.person.send(&place.channel, "m.room.message", content).await);
+        let mut kind = "m.room.message";
+        match &say.shows {
+            Some((Shape::Poll, words)) => {
+                kind = "org.matrix.msc3381.poll.start";
+                let answers = json!([{ "id": "a", "org.matrix.msc1767.text": words }]);
+                content = json!({ kind: { "question": { "org.matrix.msc1767.text": say.text }, "answers": answers } });
+            }
+            Some((Shape::Reply, words)) => {
+                let target = self
+                    .person
+                    .send(&place.channel, kind, json!({ "msgtype": "m.text", "body": words }))
+                    .await;
+                content["m.relates_to"]["m.in_reply_to"] = json!({ "event_id": target });
+            }
+            Some((_, words)) => {
+                content =
+                    json!({ "msgtype": "m.text", "body": words, "m.forwarded": { "sender": self.person.id } })
+            }
+            None => {}
+        }
+        let id = PostId::new(self.person.send(&place.channel, kind, content).await);
         if matches!(say.to, To::Channel) {
             place.thread = Some(id.clone());
         }

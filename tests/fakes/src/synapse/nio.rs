@@ -1,5 +1,6 @@
 use std::process::Stdio;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use baton_protocol::File;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -77,9 +78,9 @@ impl Nio {
         text(&self.ask("send", json!({ "room": room, "content": content })).await)
     }
 
+    /// A recording goes as a voice note.
     pub async fn send_encrypted_file(&mut self, room: &str, file: &File) -> String {
-        let arguments =
-            json!({ "room": room, "name": file.name, "media_type": file.media_type, "data": *file.bytes });
+        let arguments = json!({ "room": room, "name": file.name, "media_type": file.media_type, "encoded": BASE64_STANDARD.encode(&file.bytes) });
         text(&self.ask("send_encrypted_file", arguments).await)
     }
 

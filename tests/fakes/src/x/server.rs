@@ -150,6 +150,10 @@ fn route(world: &mut World, path: &[&str], call: &Call) -> Answer {
         ("GET", ["dm_conversations", id, "dm_events"]) => {
             admit("dm.read", "conversation", 15).and_then(|()| reads::dms(world, me, Some(id), call))
         }
+        ("GET", ["dm_conversations", "media", _, id, _]) => {
+            admit("dm.read", "dm media", 450)?;
+            Ok(world.media.get(&number(id)).ok_or_else(missing)?.file.bytes.clone().into_response())
+        }
         ("POST", ["tweets"]) => {
             admit("tweet.write", "post", 100).and_then(|()| writes::post(world, me, call))
         }

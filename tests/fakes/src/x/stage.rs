@@ -23,6 +23,8 @@ impl Stage for FakeX {
             reactions: false,
             choices: false,
             opens_direct: false,
+            shows: &[crate::stage::Shape::Poll],
+            voice_notes: false,
             ..Features::ALL
         }
     }
@@ -58,7 +60,12 @@ impl Stage for FakeX {
         };
         let id = self.post(
             &self.person,
-            Draft { reply_to, files: say.file.into_iter().collect(), ..Draft::new(text) },
+            Draft {
+                reply_to,
+                files: say.file.into_iter().collect(),
+                poll: say.shows.map(|(_, words)| words),
+                ..Draft::new(text)
+            },
         );
         Said { place: under(Some(id.clone())), id }
     }

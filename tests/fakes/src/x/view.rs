@@ -14,7 +14,7 @@ use super::world::{World, handles, now};
 const SHORT_POST: usize = 280;
 const POST_FIELDS: [&str; 5] =
     ["conversation_id", "created_at", "entities", "display_text_range", "attachments"];
-const DM_FIELDS: [&str; 5] = ["sender_id", "dm_conversation_id", "created_at", "entities", "attachments"];
+const DM_FIELDS: [&str; 4] = ["dm_conversation_id", "created_at", "entities", "attachments"];
 
 pub(super) struct View<'a> {
     world: &'a mut World,
@@ -60,7 +60,8 @@ impl<'a> View<'a> {
                     "media.fields" => (&mut view.media_fields, ["url", "preview_image_url"].contains(&name)),
                     "expansions" => (
                         &mut view.expansions,
-                        ["sender_id", "attachments.media_keys"].contains(&name)
+                        ["sender_id", "attachments.media_keys", "attachments.poll_ids"].contains(&name)
+                            || (noun == "post" && name == "edit_history_post_ids")
                             || (is_reference(name) && name != "referenced_tweets"),
                     ),
                     _ => return Err(Problem::invalid(format!("The query parameter [{key}] is unknown"))),
@@ -103,7 +104,7 @@ impl<'a> View<'a> {
             "in_reply_to_user_id": answered,
             "display_text_range": range,
             "entities": entities,
-            "attachments": media_keys(&tweet.media),
+            "attachments": tweet.poll.as_ref().map_or(json!(media_keys(&tweet.media)), |_| json!({ "poll_ids": [id.to_string()] })),
             format!("note_{noun}"): note.map(|(text, entities)| json!({ "text": text, "entities": entities })),
             format!("referenced_{noun}s"): (!references.is_empty()).then(|| listed.collect::<Vec<_>>()),
         }));
@@ -114,7 +115,14 @@ impl<'a> View<'a> {
 
         self.expand_user("author_id", Some(&tweet.author));
         self.expand_user("in_reply_to_user_id", answered.as_ref());
-        self.expand_media(&tweet.media);
+        self.expand_media(&tweet.media, None);
+        if let Some(label) = tweet.poll.as_ref().filter(|_| self.expansions.contains(&"attachments.poll_ids"))
+        {
+            self.include(
+                "polls",
+                json!({ "id": id.to_string(), "options": [{ "position": 1, "label": label, "votes": 0 }] }),
+            );
+        }
         for (_, id) in references {
             if let (true, Some(post)) =
                 (self.expansions.contains(&"referenced_posts"), self.world.tweets.get(&id))
@@ -141,7 +149,7 @@ impl<'a> View<'a> {
             (id.to_string().into(), text.into(), "MessageCreate".into());
         self.charge(format!("dm {id}"), 0.010);
         self.expand_user("sender_id", Some(&sender));
-        self.expand_media(&media);
+        self.expand_media(&media, Some(id));
         item
     }
 
@@ -193,7 +201,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn expand_media(&mut self, media: &[u64]) {
+    fn expand_media(&mut self, media: &[u64], dm: Option<u64>) {
         if !self.expansions.contains(&"attachments.media_keys") {
             return;
         }
@@ -201,7 +209,13 @@ impl<'a> View<'a> {
             let mut item = json!({ "media_key": format!("3_{id}"), "type": "photo" });
             if self.media_fields.contains(&"url") {
                 let extension = self.world.media[id].file.media_type.trim_start_matches("image/");
-                item["url"] = format!("{}/media/{id}.{extension}", self.world.url).into();
+                item["url"] = match dm {
+                    Some(dm) => {
+                        format!("https://ton.twitter.com/1.1/ton/data/dm/{dm}/{id}/image.{extension}")
+                    }
+                    None => format!("{}/media/{id}.{extension}", self.world.url),
+                }
+                .into();
             }
             self.include("media", item);
             self.charge(format!("media {id}"), 0.005);

@@ -63,6 +63,8 @@ pub struct Draft {
     pub reply_to: Option<PostId>,
     pub quote: Option<PostId>,
     pub files: Vec<File>,
+    /// The one option of its poll.
+    pub poll: Option<String>,
     pub age: Duration,
 }
 
@@ -106,6 +108,7 @@ pub(super) struct Tweet {
     /// When it shows in its author's timeline.
     pub listed: Time,
     pub through_api: bool,
+    pub poll: Option<String>,
 }
 
 pub(super) struct Dm {
@@ -186,6 +189,7 @@ impl World {
             created: now() - draft.age,
             listed: now() + self.lag,
             through_api: false,
+            poll: draft.poll,
         };
         self.tweets.insert(id, tweet);
         id.to_string()

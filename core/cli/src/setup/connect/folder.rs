@@ -15,6 +15,7 @@ use crate::setup::text::{TextFile, yaml_files};
 pub struct Folder {
     pub bot: String,
     pub description: String,
+    pub display_name: Option<String>,
     dir: PathBuf,
     platform: &'static str,
     environment: Environment,
@@ -59,7 +60,19 @@ impl Folder {
         let root = Node::parse(&file.text).context("the bot's file is not YAML")?;
         let description = root.get("description").and_then(Node::text).unwrap_or_default().to_owned();
         let dotenv = TextFile::read(dir.join(DOTENV))?;
-        Ok(Self { bot, description, dir: dir.to_owned(), platform, environment, file, root, dotenv, others })
+        let display_name = root.get("display_name").and_then(Node::text).map(str::to_owned);
+        Ok(Self {
+            bot,
+            description,
+            display_name,
+            dir: dir.to_owned(),
+            platform,
+            environment,
+            file,
+            root,
+            dotenv,
+            others,
+        })
     }
 
     /// What the bot's present connection to the platform says under `key`, as written.

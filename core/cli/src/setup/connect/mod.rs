@@ -166,10 +166,11 @@ impl Connect {
 }
 
 async fn test(flags: &Flags, folder: &Folder, entry: &Entry) -> Result<()> {
-    let connector =
-        Parts::new(flags).connector(&folder.draft(entry)?.connection).map_err(anyhow::Error::msg)?;
+    let connection = folder.draft(entry)?.connection;
+    let connector = Parts::new(flags).connector(&connection).map_err(anyhow::Error::msg)?;
+    let id = baton_store::ConnectionId { platform: connection.platform(), bot: folder.bot.as_str().into() };
     loop {
-        let mut findings = trial::diagnose(&*connector).await;
+        let mut findings = trial::diagnose(&*connector, flags, id.clone()).await;
         findings.iter_mut().for_each(|finding| finding.text = entry.scrub(&finding.text));
         report::print_findings(&findings);
         if findings.iter().all(|finding| finding.severity < Severity::Problem) {

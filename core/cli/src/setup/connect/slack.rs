@@ -34,7 +34,12 @@ pub fn ask(args: &Connect, folder: &Folder) -> Result<Entry> {
             "{bot} will use the Events API. For a new app's manifest, pass --public-url or --socket-mode.\n"
         );
     } else if args.bot_token.is_none() || events_url.is_some() {
-        let manifest = baton_slack::manifest(bot, &folder.description, events_url.as_deref());
+        let manifest = baton_slack::manifest(
+            bot,
+            folder.display_name.as_deref(),
+            &folder.description,
+            events_url.as_deref(),
+        );
         say!("{manifest}\n");
         say!("1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste the above.");
         say!("2. Under Install App, install it in your workspace and copy the Bot User OAuth Token.");

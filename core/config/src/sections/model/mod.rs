@@ -4,6 +4,7 @@ mod endpoint;
 mod headers;
 mod price;
 mod size;
+mod transcription;
 
 use baton_protocol::{Money, Secret};
 use schemars::{Schema, json_schema};
@@ -21,6 +22,7 @@ use crate::{Environment, ModelApi, ModelConfig, Price, Vendor};
 
 pub(crate) use endpoint::ollama_url;
 pub(super) use endpoint::provider_url;
+pub(crate) use transcription::{TranscriptionEntry, transcription};
 
 /// In parameters.
 const SMALL: u64 = 5_000_000_000;

@@ -3,6 +3,7 @@
 mod links;
 mod on;
 
+use crate::Zone;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -30,8 +31,8 @@ section! {
         every: Duration,
         /// Once, at a time such as 2027-01-31 09:00.
         at: String,
-        /// For `cron` and `at`, such as Europe/Berlin. Default: UTC.
-        timezone: String,
+        /// For `cron` and `at`, such as Europe/Berlin. Default: the fleet's.
+        timezone: Zone,
         /// What becomes of a time that passed while the fleet was down. Default: run_late.
         missed: Missed,
         /// A webhook named in fleet.yaml.
@@ -113,6 +114,7 @@ pub(super) fn routines(
     field: &Field<List<RoutineSection>>,
     bot: &str,
     granted: Option<&BTreeSet<&str>>,
+    zone: Zone,
     report: &mut Report,
 ) -> Vec<Routine> {
     let mut taken = BTreeSet::new();
@@ -124,7 +126,7 @@ pub(super) fn routines(
                 report.refuse(&section.name.place, message, "rename one");
             }
         }
-        routine(section, place, bot, granted, report)
+        routine(section, place, bot, granted, zone, report)
     });
     routines.collect()
 }
@@ -134,10 +136,11 @@ fn routine(
     place: &Place,
     bot: &str,
     granted: Option<&BTreeSet<&str>>,
+    zone: Zone,
     report: &mut Report,
 ) -> Option<Routine> {
     let name = section.name.require(report, "give it a short name, like standup");
-    let on = on::resolve(section, place, bot, report);
+    let on = on::resolve(section, place, bot, zone, report);
     let action = action(section, report);
     let tools = tools(section, granted, report);
     let triage = section.triage.get().map(|examples| {

@@ -2,16 +2,22 @@
 
 use std::time::Duration;
 
+use crate::Zone;
 use baton_protocol::Name;
 
 use super::RoutineSection;
 use crate::problem::{Place, Report};
-use crate::schedule::time_zone;
 use crate::{On, RoutineId, Schedule};
 
 const CHOICES: &str = "give one of `cron`, `every`, `at`, `webhook`, `messages`, `holds` and `after`";
 
-pub(super) fn resolve(section: &RoutineSection, place: &Place, bot: &str, report: &mut Report) -> Option<On> {
+pub(super) fn resolve(
+    section: &RoutineSection,
+    place: &Place,
+    bot: &str,
+    zone: Zone,
+    report: &mut Report,
+) -> Option<On> {
     let keys = [
         ("cron", section.cron.written, &section.cron.place),
         ("every", section.every.written, &section.every.place),
@@ -36,12 +42,7 @@ pub(super) fn resolve(section: &RoutineSection, place: &Place, bot: &str, report
     }
     forbid_strays(section, key, report);
 
-    let zone = section.timezone.get().map(String::as_str).filter(|zone| {
-        let place = &section.timezone.place;
-        report
-            .take(time_zone(Some(zone)).map_err(|hint| place.problem("is not a known zone", hint)))
-            .is_some()
-    });
+    let zone = Some(section.timezone.or(zone).name());
     let schedule = match key {
         "cron" => Schedule::cron(section.cron.get()?, zone),
         "every" => Schedule::every(section.every.value?),

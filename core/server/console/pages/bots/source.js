@@ -16,3 +16,6 @@ export const botState = ({ in_force, paused, file_changed }) =>
   in_force === "deleted"
     ? state("deleted")
     : [paused && state("paused"), file_changed && badge("warn", "file edited")];
+
+/** @param {{ name: string, display_name?: string | null }} bot */
+export const botTitle = (bot) => (bot.display_name ? `${bot.display_name} (${bot.name})` : bot.name);

@@ -134,7 +134,8 @@ impl Deletion {
             tx.open_runs_of_bot(&bot).await?.iter().map(|run| run.id.to_string()),
         );
         for task in tx.open_tasks_of_bot(&bot).await? {
-            self.tasks.push(TaskView::read(tx, task).await?);
+            let zone = tx.snapshot.fleet.timezone;
+            self.tasks.push(TaskView::read(tx, task, zone).await?);
         }
         self.stays.extend(
             source.file.as_ref().map(|file| format!("Its file {}, which is no longer in force", file.file)),

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct BotView {
     #[schemars(with = "String")]
     pub name: Name,
+    /// What people see it called, if that is not its name.
+    pub display_name: Option<String>,
     pub description: String,
     /// This and the model are absent for a deleted bot.
     pub kind: Option<String>,
@@ -73,6 +75,7 @@ impl BotView {
         let pause = pauses.iter().find(|pause| pause.bot == *name);
         Self {
             name: name.clone(),
+            display_name: bot.and_then(|bot| bot.display_name.clone()),
             description: bot.map(|bot| bot.description.clone()).unwrap_or_default(),
             kind: bot.map(|bot| bot.kind.word().to_owned()),
             model: bot.map(|bot| bot.model.clone()),

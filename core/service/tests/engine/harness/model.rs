@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use baton_ports::model::{Model, ModelError, ModelErrorKind, OnText, Reply, Request, ToolCall, Turn, Usage};
 use baton_protocol::Money;
+use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::pulse::{Hold, Pulse, lock};
@@ -95,6 +96,15 @@ impl Seen {
     /// The text of the last turn.
     pub fn last(&self) -> &str {
         self.request.turns.last().map(text_of).unwrap_or_default()
+    }
+
+    /// The bytes of each image that a person sent.
+    pub fn images(&self) -> Vec<Bytes> {
+        let images = self.request.turns.iter().flat_map(|turn| match turn {
+            Turn::User { images, .. } => images.as_slice(),
+            _ => &[],
+        });
+        images.map(|image| image.bytes.clone()).collect()
     }
 
     /// Each tool result, as `Err` if it is marked as an error.

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use baton_config::{Connection, Fleet, ModelConfig};
 use baton_kernel::runtime::Features;
+use baton_ports::files::{FileReader, Sound, Transcriber};
 use baton_ports::model::{Model, ModelError};
 use baton_ports::tool::Tool;
-use baton_protocol::{Address, Author, Capabilities, Connector, Event, Mention, Post, Time};
+use baton_protocol::{
+    Address, Attachment, Author, Capabilities, Connector, Event, File, Mention, Post, Time,
+};
 use baton_service::api::{Listing, Page, Receipt, Submission};
 use baton_service::{Clock, Engine, Setup, Wiring};
 use baton_store::{Crash, Error, Rank, Run, RunId, RunState, Store};
@@ -188,6 +191,25 @@ impl World {
         post
     }
 
+    /// Posts in the chat, with files. A recording among them is a voice note.
+    pub async fn post_files(
+        &self,
+        author: Author,
+        address: Address,
+        text: &str,
+        files: impl IntoIterator<Item = File>,
+    ) -> Post {
+        let mut post = self.write(author, address, text);
+        for file in files {
+            let mut attachment = Attachment::new(&file.name, &file.media_type, &file.name);
+            attachment.is_voice = file.media_type.starts_with("audio/");
+            post.attachments.push(attachment);
+            self.chat.state().files.insert(file.name.clone(), file);
+        }
+        self.deliver(Event::Posted(post.clone())).await;
+        post
+    }
+
     pub async fn deliver(&self, event: Event) {
         self.chat.deliver(event).await.expect("the event is stored");
         self.idle().await;
@@ -311,6 +333,16 @@ impl Parts {
     }
 }
 
+/// It hears its model's name in every recording, unless that is `deaf`.
+struct Listener(String);
+
+#[async_trait::async_trait]
+impl Transcriber for Listener {
+    async fn transcribe(&self, _: &Sound) -> Result<String, String> {
+        if self.0 == "deaf" { Err("the server is down".to_owned()) } else { Ok(self.0.clone()) }
+    }
+}
+
 impl Wiring for Parts {
     fn model(&self, config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
         Ok(self.model.named(&config.name))
@@ -318,6 +350,14 @@ impl Wiring for Parts {
 
     fn tools(&self, _fleet: &Fleet, _engine: &baton_ports::host::WeakHost) -> Vec<Arc<dyn Tool>> {
         self.tools.all()
+    }
+
+    fn reader(&self) -> Option<Arc<dyn FileReader>> {
+        Some(Arc::new(baton_files::Reader::default()))
+    }
+
+    fn transcriber(&self, model: &ModelConfig) -> Option<Arc<dyn Transcriber>> {
+        Some(Arc::new(Listener(model.name.clone())))
     }
 
     fn connector(&self, connection: &Connection) -> Result<Arc<dyn Connector>, String> {

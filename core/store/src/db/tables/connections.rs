@@ -145,6 +145,22 @@ impl Tx {
         .await
     }
 
+    /// False, and nothing is changed, if the connection has any state already.
+    pub async fn begin_private_state(
+        &mut self,
+        connection: &ConnectionId,
+        changes: Vec<StateChange>,
+    ) -> Result<bool> {
+        let sql = "SELECT COUNT(*) AS value FROM connection_state WHERE connection = $1";
+        if self.one::<u64>(sql, args![connection]).await? > 0 {
+            return Ok(false);
+        }
+        for change in changes {
+            self.change_private_state(connection, change).await?;
+        }
+        Ok(true)
+    }
+
     pub async fn change_private_state(
         &mut self,
         connection: &ConnectionId,

@@ -1,11 +1,13 @@
 //! A conversation's append-only history, and the record of each request made from it.
 
+use super::progress::is_default;
 use baton_ports::content::Content;
 pub use baton_ports::model::ToolCall;
 pub use baton_ports::tool::Page;
 use baton_protocol::{Name, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 use crate::sql::{FromRow, Row, args, json_column, record, row_id, word_column};
 use crate::{ChargeId, FileId, MessageId, PictureId, Reader, Result, Run, RunId, Thread, ThreadId, Tx};
@@ -45,6 +47,12 @@ pub struct Prefix {
     pub opaque_after: EntryId,
     /// Images are shown for later entries only.
     pub images_after: EntryId,
+    /// Of the entry whose id comes next, this many are left out too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images_skipped: usize,
+    /// The built-in tools that something in the conversation has called for, beyond those of its grant.
+    #[serde(skip_serializing_if = "is_default")]
+    pub added_tools: BTreeSet<String>,
     /// Stands in for the entries before `first`.
     pub summary: Option<String>,
     /// The core facts as they were when this view began, since the notes that gave them may be left out.
@@ -216,6 +224,11 @@ impl Reader {
     pub async fn entries_of(&mut self, run: &Run) -> Result<Vec<Entry>> {
         let sql = "SELECT * FROM entries WHERE conversation = $1 AND run = $2 ORDER BY id";
         self.all(sql, args![run.conversation, run.id]).await
+    }
+
+    pub async fn has_shown(&mut self, conversation: ConversationId, message: MessageId) -> Result<bool> {
+        let sql = "SELECT id AS value FROM entries WHERE message = $2 AND conversation = $1 LIMIT 1";
+        Ok(self.first::<EntryId>(sql, args![conversation, message]).await?.is_some())
     }
 
     pub async fn requests_of(&mut self, run: RunId) -> Result<Vec<RequestRecord>> {

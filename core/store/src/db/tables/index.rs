@@ -22,18 +22,31 @@ record! {
 }
 
 record! {
-    /// An attachment's first 256 KiB.
+    /// What has been read of an attachment, or until then its first 256 KiB.
     pub FileStart {
         id: FileId,
         message: MessageId,
         name: String,
+        reading: Option<String>,
         bytes: Vec<u8>,
     }
 }
 
+/// The columns of a [`FileStart`], from the file `f` and its reading `r`.
+macro_rules! file_start {
+    () => {
+        "f.id, f.message, f.name, r.text AS reading,
+         COALESCE(substr(f.bytes, 1, CASE WHEN r.is_read = 1 THEN 0 ELSE 262144 END), f.bytes) AS bytes"
+    };
+}
+pub(super) use file_start;
+
 impl FileStart {
     /// Its name, and its content if that is text.
     pub fn text(&self) -> String {
+        if let Some(reading) = &self.reading {
+            return format!("{}\n{reading}", self.name);
+        }
         let content = match std::str::from_utf8(&self.bytes) {
             Ok(content) => content,
             // The cut fell inside a character.
@@ -80,8 +93,11 @@ impl Tx {
         for message in &messages {
             self.index_message(message).await?;
         }
-        let sql = "SELECT id, message, name, COALESCE(substr(bytes, 1, 262144), bytes) AS bytes FROM files
-                   WHERE id > $1 ORDER BY id LIMIT $2";
+        let sql = concat!(
+            "SELECT ",
+            file_start!(),
+            " FROM files f LEFT JOIN readings r ON r.file = f.id WHERE f.id > $1 ORDER BY f.id LIMIT $2"
+        );
         let files: Vec<FileStart> = self.all(sql, args![done.file, FILES]).await?;
         for file in &files {
             self.index(insert!("recall_files"), file.id.0, &file.text()).await?;
@@ -136,6 +152,19 @@ impl Tx {
         }
     }
 
+    /// After it has been read.
+    pub(crate) async fn index_file_again(&mut self, id: FileId) -> Result<()> {
+        let sql = concat!(
+            "SELECT ",
+            file_start!(),
+            " FROM files f LEFT JOIN readings r ON r.file = f.id
+             WHERE f.id = $1 AND f.id <= (SELECT file FROM recall_progress)"
+        );
+        let Some(file) = self.first::<FileStart>(sql, args![id]).await? else { return Ok(()) };
+        self.execute("DELETE FROM recall_files WHERE rowid = $1", args![id]).await?;
+        self.index(insert!("recall_files"), id.0, &file.text()).await
+    }
+
     pub(crate) async fn index_memory(&mut self, memory: &Memory) -> Result<()> {
         self.index(insert!("recall_memories"), memory.id.0, &memory.text).await
     }
@@ -151,8 +180,9 @@ impl Tx {
     async fn index(&mut self, [sqlite, postgres]: [&'static str; 2], id: i64, text: &str) -> Result<()> {
         let mut distinct = BTreeSet::new();
         for (_, word) in words(text) {
-            if distinct.len() < DISTINCT_WORDS {
-                distinct.insert(word);
+            distinct.insert(word);
+            if distinct.len() == DISTINCT_WORDS {
+                break;
             }
         }
         if distinct.is_empty() {

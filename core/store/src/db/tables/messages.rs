@@ -1,6 +1,7 @@
-//! Each thread's log, with its files.
+//! Each thread's log.
 
-use baton_protocol::{Address, Attachment, File, PostId, Time};
+use crate::Entry;
+use baton_protocol::{Address, Attachment, PostId, Time};
 
 use crate::sql::{args, record, row_id, word_column};
 use crate::{
@@ -8,7 +9,6 @@ use crate::{
 };
 
 row_id!(MessageId);
-row_id!(FileId);
 
 word_column! {
     /// Where a message came from, which decides how far a model may trust it.
@@ -82,22 +82,11 @@ impl<'a> NewMessage<'a> {
 }
 
 record! {
-    pub FileInfo {
-        id: FileId,
-        message: MessageId,
-        name: String,
-        media_type: String,
-        size: u64,
-        /// Why its content is missing, if it is.
-        problem: Option<String>,
-    }
-}
-
-record! {
-    FileContent {
-        name: String,
-        media_type: String,
-        bytes: Vec<u8>,
+    pub Spoke {
+        source: Source,
+        /// As in [`Message::person`], or else one of the fleet's bots.
+        who: String,
+        last_at: Time,
     }
 }
 
@@ -163,6 +152,13 @@ impl Reader {
         .await
     }
 
+    /// Each person and bot who has said something in a thread, with when they last did.
+    pub async fn speakers_in(&mut self, thread: ThreadId) -> Result<Vec<Spoke>> {
+        let sql = "SELECT source, COALESCE(person, author) AS who, MAX(sent_at) AS last_at FROM messages
+                   WHERE thread = $1 AND source IN ('person', 'bot', 'outsider') GROUP BY 1, 2";
+        self.all(sql, args![thread]).await
+    }
+
     /// The latest `limit` messages that a conversation has yet to be shown as context, oldest
     /// first. Those that its own runs take as input are left to them.
     pub async fn unseen_messages(&mut self, conversation: &Conversation, limit: u32) -> Result<Vec<Message>> {
@@ -179,34 +175,6 @@ impl Reader {
             .await?;
         messages.reverse();
         Ok(messages)
-    }
-
-    pub async fn files_of(&mut self, message: MessageId) -> Result<Vec<FileInfo>> {
-        self.files_between(message, message).await
-    }
-
-    /// Of the messages from `first` to `last`, in whatever thread.
-    pub async fn files_between(&mut self, first: MessageId, last: MessageId) -> Result<Vec<FileInfo>> {
-        let sql = "SELECT id, message, name, media_type, size, problem FROM files
-                   WHERE message BETWEEN $1 AND $2 ORDER BY id";
-        self.all(sql, args![first, last]).await
-    }
-
-    /// The newest file of this name in a thread.
-    pub async fn file_named(&mut self, thread: ThreadId, name: &str) -> Result<Option<FileId>> {
-        self.one(
-            "SELECT MAX(f.id) AS value FROM files f JOIN messages m ON m.id = f.message
-             WHERE m.thread = $1 AND f.name = $2 AND f.problem IS NULL",
-            args![thread, name],
-        )
-        .await
-    }
-
-    /// `None` once it has been erased.
-    pub async fn file(&mut self, id: FileId) -> Result<Option<File>> {
-        let sql = "SELECT name, media_type, bytes FROM files WHERE id = $1 AND problem IS NULL";
-        let content: Option<FileContent> = self.first(sql, args![id]).await?;
-        Ok(content.map(|file| File::new(file.name, file.media_type, file.bytes)))
     }
 
     pub async fn fetch(&mut self, message: MessageId) -> Result<Option<Fetch>> {
@@ -290,23 +258,20 @@ impl Tx {
         }
         self.erase_quotes(id).await?;
         self.empty_log();
-        let gone = Body::user("[a deleted message]");
-        self.execute("UPDATE entries SET body = $2 WHERE message = $1", args![id, gone]).await
-    }
-
-    /// With a `problem`, only the fact that there was such a file is kept.
-    pub async fn add_file(
-        &mut self,
-        message: MessageId,
-        file: &File,
-        problem: Option<&str>,
-    ) -> Result<FileId> {
-        self.one(
-            "INSERT INTO files (message, name, media_type, size, problem, bytes)
-             VALUES ($1, $2, $3, $4, $5, $6) RETURNING id AS value",
-            args![message, file.name, file.media_type, file.bytes.len(), problem, file.bytes[..]],
-        )
-        .await
+        let sql = "UPDATE pages SET text = '' WHERE url = '' AND run IN (SELECT run FROM entries WHERE message = $1)";
+        self.execute(sql, args![id]).await?;
+        for entry in self.all::<Entry>("SELECT * FROM entries WHERE message = $1", args![id]).await? {
+            let content = "[a deleted message]".into();
+            let gone = match entry.body {
+                // A call must keep its result.
+                Body::ToolResult { call_id, is_error, .. } => {
+                    Body::ToolResult { call_id, content, is_error, images: Vec::new() }
+                }
+                _ => Body::User { content, images: Vec::new() },
+            };
+            self.execute("UPDATE entries SET body = $2 WHERE id = $1", args![entry.id, gone]).await?;
+        }
+        Ok(())
     }
 
     pub async fn add_fetch(&mut self, fetch: &Fetch) -> Result<()> {
@@ -317,6 +282,12 @@ impl Tx {
             args![fetch.message, fetch.connection, fetch.context, fetch.attachments, fetch.asked_at],
         )
         .await
+    }
+
+    /// Leaves it only these to download. False if it is no longer wanted.
+    pub async fn narrow_fetch(&mut self, message: MessageId, attachments: Vec<Attachment>) -> Result<bool> {
+        let sql = "UPDATE fetches SET attachments = $2 WHERE message = $1 RETURNING message AS value";
+        Ok(self.first::<MessageId>(sql, args![message, attachments]).await?.is_some())
     }
 
     /// False if it is no longer wanted.

@@ -28,6 +28,9 @@ pub enum Action {
     Draft {
         text: String,
         first: Option<SendId>,
+        /// Where the platform streams.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stream: Option<baton_protocol::Draft>,
     },
     Retract {
         draft: SendId,

@@ -17,9 +17,9 @@ record! {
 }
 
 record! {
-    pub DailySpending {
-        /// Midnight, in UTC.
-        day: Time,
+    /// In a quarter of an hour, since every zone's day begins with one.
+    pub SpentAt {
+        start: Time,
         bot: Name,
         amount: Money,
     }
@@ -50,9 +50,9 @@ impl Reader {
     }
 
     /// Of everyone, or of one person.
-    pub async fn daily_spending(&mut self, since: Time, person: Option<&str>) -> Result<Vec<DailySpending>> {
+    pub async fn spending_over_time(&mut self, since: Time, person: Option<&str>) -> Result<Vec<SpentAt>> {
         self.all(
-            "SELECT created_at / 86400000 * 86400000 AS day, bot, CAST(SUM(amount) AS BIGINT) AS amount
+            "SELECT created_at / 900000 * 900000 AS start, bot, CAST(SUM(amount) AS BIGINT) AS amount
              FROM ledger
              WHERE created_at >= $1 AND state <> 'reserved' AND amount > 0
                AND (CAST($2 AS TEXT) IS NULL OR person = $2)

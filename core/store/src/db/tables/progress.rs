@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -50,6 +50,12 @@ pub struct Progress {
     pub away: Option<Away>,
     /// The messages that hold the files that it has fetched from its computer, to send.
     pub fetched: Vec<crate::MessageId>,
+    /// The files that it is about to be shown, each with its path in the workspace or why it has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub placed: Vec<(crate::FileId, Result<String, String>)>,
+    /// As in [`Prefix`](crate::Prefix), at its last request.
+    #[serde(skip_serializing_if = "is_default")]
+    pub added_tools: BTreeSet<String>,
     /// The questions that triage has been asked.
     pub triaged: Vec<String>,
     /// Triage found a new topic, so the next request leaves out the earlier turns.
@@ -60,6 +66,11 @@ pub struct Progress {
     pub compact_after: Option<Duration>,
     /// The post that shows its answer while it is being written.
     pub draft: Option<SendId>,
+    /// The steps that the draft shows, and whether they are all that it shows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub draft_steps: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub draft_is_wordless: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub gate: AtGate,
     /// The number of the reply whose call waits for the screen, and until when.
@@ -83,7 +94,7 @@ impl Progress {
 }
 
 /// Most runs never fill these in, and a run's progress is read and written at every step.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -168,6 +179,8 @@ pub struct Extent {
     pub first: EntryId,
     pub clip: Option<Clip>,
     pub images_after: EntryId,
+    #[serde(default)]
+    pub images_skipped: usize,
 }
 
 /// Where an answer that needs evidence stands.

@@ -90,6 +90,7 @@ const UNREFERENCED: &[&str] = &[
     "DELETE FROM memory_shown WHERE NOT EXISTS (SELECT 1 FROM messages WHERE thread = memory_shown.thread)
         AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = memory_shown.conversation) AND $1 > 0",
     "DELETE FROM message_shown WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = message_shown.message) AND $1 > 0",
+    "DELETE FROM edits WHERE received_at < $1",
     "DELETE FROM marks WHERE expires_at < $1",
 ];
 

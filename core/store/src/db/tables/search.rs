@@ -1,5 +1,6 @@
 //! Looking words up in the full-text index, within what the asker may see. All results are newest first.
 
+use super::index::file_start;
 use baton_protocol::{Address, Name, Time};
 
 use super::audiences::readable;
@@ -40,13 +41,13 @@ pub enum OtherChannels {
 
 /// One query over an index's table, for SQLite and for PostgreSQL. `$1` is the words and `$2` the limit.
 macro_rules! matching {
-    ($columns:literal, $index:literal, $joins:literal, $condition:expr) => {
+    ($columns:expr, $index:literal, $joins:literal, $condition:expr) => {
         [
             matching!(@ $columns, $index, $joins, concat!($index, " MATCH $1"), $condition),
             matching!(@ $columns, $index, $joins, "words @@ CAST(CAST($1 AS TEXT) AS TSQUERY)", $condition),
         ]
     };
-    (@ $columns:literal, $index:literal, $joins:literal, $matches:expr, $condition:expr) => {
+    (@ $columns:expr, $index:literal, $joins:literal, $matches:expr, $condition:expr) => {
         concat!(
             "SELECT ", $columns, " FROM ", $index, " ", $joins, " WHERE ", $matches, " AND ", $condition,
             " ORDER BY ", $index, ".rowid DESC LIMIT $2"
@@ -99,10 +100,10 @@ impl Reader {
 
     pub async fn find_files(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<FileStart>> {
         let sql = matching!(
-            "f.id, f.message, f.name, COALESCE(substr(f.bytes, 1, 262144), f.bytes) AS bytes",
+            file_start!(),
             "recall_files",
             "JOIN files f ON f.id = recall_files.rowid JOIN messages m ON m.id = f.message
-             JOIN threads t ON t.id = m.thread",
+             JOIN threads t ON t.id = m.thread LEFT JOIN readings r ON r.file = f.id",
             in_reach!()
         );
         self.find(sql, search, reach.cells()).await

@@ -83,6 +83,8 @@ pub struct Brief {
     pub tools: Option<BTreeSet<String>>,
     /// The message that holds its files.
     pub files: Option<MessageId>,
+    /// The files that its owner has attached for whoever waits, each with its name.
+    pub returned: Vec<(crate::FileId, String)>,
     pub verifier: Option<Name>,
     /// The outside tools that the work has used, which a verifier must hold too.
     pub used: BTreeSet<String>,

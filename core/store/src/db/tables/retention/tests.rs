@@ -14,6 +14,7 @@ const BOUNDED: &[(&str, &str)] = &[
         "computer_tokens secrets secret_grants skills skill_grants bot_revisions",
     ),
     ("the channels that bots work in, and the files in workspaces", "channels private_files"),
+    ("the files that they go with", "readings"),
     ("the texts that they index", "recall_memories recall_messages recall_files"),
     ("each adapter, which drops what it no longer needs", "connection_state"),
 ];

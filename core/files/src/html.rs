@@ -1,10 +1,10 @@
 //! A page's main content as undecorated text, so that what a model quotes is what the page says.
 
+use baton_ports::files::Document;
+use baton_ports::text;
 use dom_query::{Document as Dom, NodeRef};
 use dom_smoothie::Readability;
 use html2text::render::TrivialDecorator;
-
-use super::Document;
 
 /// Deeper elements keep their text and lose their structure, as the later steps recurse.
 const MAX_DEPTH: usize = 64;
@@ -21,26 +21,30 @@ const NOT_TEXT: &str = "script, style, noscript, template, svg, img, iframe, sel
 const SURROUNDINGS: &str =
     "nav, body > header, body > footer, [role=navigation], [role=banner], [role=contentinfo]";
 
-pub(super) fn read(html: &str) -> Result<Document, String> {
+/// A page is read without its menus. Of a file that somebody has sent, nothing is left out.
+pub(crate) fn read(html: &str, is_page: bool) -> Result<Document, String> {
     let page = Dom::from(html);
     flatten(&page);
     let title = page.select("head > title").text();
     let title = if title.trim().is_empty() { page.select_single("h1").text() } else { title };
     page.select(NOT_TEXT).remove();
+    if !is_page {
+        return Ok(Document { title: title.to_string(), text: render(&page)?, ..Document::default() });
+    }
     let everywhere = links(&page);
     page.select(SURROUNDINGS).remove();
     // Those of the content come before those of the menus.
     let mut links = links(&page);
     links.extend(everywhere.into_iter().filter(|link| !links.contains(link)).collect::<Vec<_>>());
     let content = main_content(&page).unwrap_or(page);
-    Ok(Document { links, ..Document::new(&title, &render(&content)?) })
+    Ok(Document { title: title.to_string(), text: render(&content)?, cut: None, links })
 }
 
 fn links(page: &Dom) -> Vec<(String, String)> {
     let link = |anchor: &NodeRef| {
         let target =
             anchor.attr("href").filter(|target| target.len() <= MAX_TARGET && !target.starts_with('#'))?;
-        Some((crate::line(&anchor.text(), 60), target.to_string())).filter(|(label, _)| !label.is_empty())
+        Some((text::line(&anchor.text(), 60), target.to_string())).filter(|(label, _)| !label.is_empty())
     };
     page.select("a[href]").nodes().iter().filter_map(link).take(MAX_LINKS).collect()
 }
@@ -111,7 +115,7 @@ mod tests {
     use super::*;
 
     fn text(html: &str) -> String {
-        read(html).unwrap().text
+        crate::tidy(read(html, true).unwrap(), usize::MAX).text
     }
 
     #[test]
@@ -129,7 +133,7 @@ mod tests {
         let html = format!(
             "<title>News</title><div class=sidebar><a href=/>Subscribe</a></div><article>{story}</article>"
         );
-        let page = read(&html).unwrap();
+        let page = read(&html, true).unwrap();
         assert_eq!((page.title.as_str(), page.text.matches("council").count()), ("News", 9));
         assert!(!page.text.contains("Subscribe"));
     }

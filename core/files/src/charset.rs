@@ -1,18 +1,26 @@
 //! Bytes become text here, once.
 
+use std::borrow::Cow;
+
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 
-/// How far into a page its `<meta>` tag is looked for.
+/// How far into a file its `<meta>` tag is looked for, and the zero that shows it to be binary.
 const HEAD: usize = 4096;
 /// Enough for a sure guess.
 const SAMPLE: usize = 256 << 10;
 
-/// Believes a byte-order mark, then the header, then the page's own tag, and otherwise guesses.
-pub(super) fn decode(body: &[u8], content_type: &str, is_html: bool) -> String {
-    let tagged = || if is_html { tagged(body) } else { None };
-    let encoding = named(content_type, "charset").or_else(tagged).unwrap_or_else(|| guess(body));
-    encoding.decode(body).0.into_owned()
+/// The text of a file that says nothing of its encoding. `None` if it is not text.
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    decode_as(bytes, "", false)
+}
+
+/// A byte-order mark counts first, then the header, then a page's own tag.
+pub(crate) fn decode_as<'a>(body: &'a [u8], content_type: &str, is_html: bool) -> Option<Cow<'a, str>> {
+    let declared = named(content_type, "charset").or_else(|| tagged(body).filter(|_| is_html));
+    let encoding = declared.unwrap_or_else(|| guess(body));
+    let is_binary = encoding.decode(body.get(..HEAD).unwrap_or(body)).0.contains('\0');
+    (!is_binary).then(|| encoding.decode(body).0)
 }
 
 fn tagged(body: &[u8]) -> Option<&'static Encoding> {
@@ -60,10 +68,10 @@ mod tests {
             (WINDOWS_1251, "", "Москва является столицей и крупнейшим городом страны."),
             (UTF_8, "text/html; charset=nonsense", "<meta charset=utf-16>語🙂"),
         ] {
-            assert_eq!(decode(&encoding.encode(text).0, content_type, true), text);
+            assert_eq!(decode_as(&encoding.encode(text).0, content_type, true).unwrap(), text);
         }
-        assert_eq!(decode(b"\xff\xfeh\0i\0", "text/plain; charset=utf-8", false), "hi");
-        assert_eq!(decode(&"語語".as_bytes()[..5], "", false), "語\u{fffd}");
+        assert_eq!(decode_as(b"\xff\xfeh\0i\0", "text/plain; charset=utf-8", false).unwrap(), "hi");
+        assert_eq!(decode(&"語語".as_bytes()[..5]).unwrap(), "語\u{fffd}");
     }
 
     proptest! {
@@ -72,7 +80,7 @@ mod tests {
         #[test]
         fn a_page_in_utf_8_reads_the_same_wherever_it_is_cut(page in "(<meta |<\\?xml |charset|=|[\"' ;/>é語🙂]|utf-8){0,20}", cut: usize) {
             let end = cut % (page.len() + 1);
-            let read = decode(&page.as_bytes()[..end], "text/html", true);
+            let read = decode_as(&page.as_bytes()[..end], "text/html", true).unwrap();
             prop_assert_eq!(read.trim_end_matches(char::REPLACEMENT_CHARACTER), &page[..page.floor_char_boundary(end)]);
         }
     }
