@@ -23,13 +23,14 @@ FROM base AS computer
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         chromium curl fonts-liberation fonts-noto-color-emoji git jq python3 \
+        at-spi2-core dbus openbox tigervnc-standalone-server \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /baton /usr/local/bin/baton
 USER 10001:10001
 ENV HOME=/data
 VOLUME /data
 ENTRYPOINT ["baton"]
-CMD ["computer", "--dir=/data", "--no-sandbox", "--allow=files,shell,browser"]
+CMD ["computer", "--dir=/data", "--no-sandbox", "--allow=files,shell,browser,desktop"]
 
 # Last, so that it is the default. It has no sandbox, so its own shell is off.
 FROM base AS fleet

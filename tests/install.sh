@@ -161,6 +161,28 @@ need_mcp_servers() {
   ln -sf "$venv/bin/mcp-server-time" "$BATON_TEST_MCP/time"
 }
 
+# Sets BATON_TEST_AGENTS to a folder with Claude Code and opencode in `bin`, and their Node.js in `node`.
+need_agents() {
+  need_node
+  local claude=0.117.1 opencode=1.19.5 processor=x64
+  [[ $(uname -m) == x86_64 ]] || processor=arm64
+  export BATON_TEST_AGENTS=$tools/agents-$claude-$opencode
+  local modules=$BATON_TEST_AGENTS/node_modules
+  [[ -e $modules/.bin/claude-agent-acp ]] ||
+    npm_install "$BATON_TEST_AGENTS" "@agentclientprotocol/claude-agent-acp@$claude"
+  [[ -e $modules/opencode-ai ]] || npm_install "$BATON_TEST_AGENTS" "opencode-ai@$opencode"
+  mkdir -p "$BATON_TEST_AGENTS/bin"
+  # Its own installer would pick this file, but no package's scripts are run.
+  ln -sf "$modules/opencode-linux-$processor/bin/opencode" "$modules/.bin/claude-agent-acp" "$BATON_TEST_AGENTS/bin"
+  ln -sfn "$node_bin" "$BATON_TEST_AGENTS/node"
+}
+
+need_desktop() {
+  { has Xtigervnc && has openbox && has dbus-daemon && has mousepad &&
+    [[ -e /usr/share/dbus-1/services/org.a11y.Bus.service ]]; } ||
+    apt_install "a desktop and an editor" tigervnc-standalone-server openbox dbus at-spi2-core mousepad
+}
+
 # conda_install FOLDER PACKAGE=VERSION...
 conda_install() {
   local prefix=$1

@@ -33,7 +33,7 @@ async fn grant_password(baton: &Baton, bot: &str, host: &str) {
 }
 
 /// Has a bot make these calls in turn, and gives their results. A `ref` is written as words of its line.
-async fn browse(baton: &Baton, bot: &str, actions: &[Value]) -> Vec<String> {
+pub async fn browse(baton: &Baton, bot: &str, actions: &[Value]) -> Vec<String> {
     let mut actions = VecDeque::from(actions.to_vec());
     baton
         .model
@@ -43,20 +43,24 @@ async fn browse(baton: &Baton, bot: &str, actions: &[Value]) -> Vec<String> {
     answered(baton, bot, &thread).await
 }
 
-async fn answered(baton: &Baton, bot: &str, thread: &str) -> Vec<String> {
+pub async fn answered(baton: &Baton, bot: &str, thread: &str) -> Vec<String> {
     let is_done = async || baton.messages(bot, thread).await.pop().filter(|last| last.text == "Done.");
     eventually("the bot is done", is_done).await;
     let last = baton.model.requests().pop().unwrap();
     last.tool_results().iter().map(|result| result.text.clone()).collect()
 }
 
-pub fn act(request: &Request, mut action: Value) -> Step {
+pub fn act(request: &Request, action: Value) -> Step {
+    calls("browser", with_ref(request, action))
+}
+
+pub fn with_ref(request: &Request, mut action: Value) -> Value {
     if let Some(words) = action["ref"].as_str() {
         let lines = request.tool_results().into_iter().rev().flat_map(|result| result.text.lines());
         let line = lines.into_iter().find(|line| line.contains(words)).unwrap_or("none");
         action["ref"] = line.split_whitespace().next().into();
     }
-    calls("browser", action)
+    action
 }
 
 fn open(url: String) -> Value {
@@ -72,15 +76,15 @@ fn sign_in(shop: &Shop) -> [Value; 3] {
     ]
 }
 
-fn click((x, y): (f64, f64)) -> Vec<Value> {
+pub fn click((x, y): (f64, f64)) -> Vec<Value> {
     ["down", "up"].map(|kind| json!({ "kind": kind, "x": x, "y": y })).into()
 }
 
-fn keys(text: &str) -> Vec<Value> {
+pub fn keys(text: &str) -> Vec<Value> {
     text.chars().map(|key| json!({ "kind": "key", "key": key })).collect()
 }
 
-async fn post(baton: &Baton, path: &str, body: Value) -> (StatusCode, Value) {
+pub async fn post(baton: &Baton, path: &str, body: Value) -> (StatusCode, Value) {
     let answer = baton.request(Method::POST, path).json(&body).send().await.unwrap();
     (answer.status(), answer.json().await.unwrap())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use baton_fakes::model::{Request, Step, calls, fails, hangs, says};
+use baton_fakes::model::{Latch, Request, Step, Turn, calls, fails, hangs, says};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -116,11 +116,65 @@ async fn a_webhook_wakes_a_follow_up_after_a_crash_and_the_runs_tell_the_story()
     }
 }
 
+/// What the model has been told since it last spoke.
+pub fn news(request: &Request) -> String {
+    let turns = request.turns.iter().rev().take_while(|turn| matches!(turn, Turn::User { .. }));
+    turns.map(Turn::text).collect()
+}
+
+/// Waits until the task exists and is as `wanted`.
+pub async fn until_task(baton: &Baton, id: u32, what: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+    eventually(&format!("task {id} shows {what:?}"), async || {
+        let tasks = baton.get("/v1/tasks").await["tasks"].take();
+        tasks.as_array()?.iter().find(|task| task["id"] == id)?;
+        Some(baton.get(&format!("/v1/tasks/{id}")).await).filter(&wanted)
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_hundred_parts_finish_with_default_limits_and_wake_their_owner_once() {
+    let mut baton = Baton::new().await;
+    baton.bot("lead", "tools: [delegate]");
+    baton.bot("worker", "tools: [delegate]");
+    baton.fleet("    context: 32000");
+    baton.model.script([calls("delegate", json!({ "to": "worker", "goal": "Split it" }))]);
+    let given_out = Latch::new();
+    baton.model.respond(move |request| {
+        let is_worker = request.offers("delegate") && request.system.contains("You are worker");
+        let ended = request.user_texts().concat().matches("Part done.").count();
+        match (is_worker, request.tool_results().len()) {
+            // As many as one reply may make.
+            (true, given @ ..100) => {
+                let part = |number| json!({ "goal": format!("Part {number}") });
+                let more = given + 1..(given + 16).min(100);
+                more.fold(calls("delegate", part(given)), |step, number| {
+                    step.and_calls("delegate", part(number))
+                })
+            }
+            (true, _) => {
+                given_out.release();
+                says(format!("{ended} parts are in."))
+            }
+            _ if request.system.contains("You are lead") => {
+                says(request.last_user_text().replace("Split", ""))
+            }
+            _ => says("Part done.").held(&given_out),
+        }
+    });
+    baton.start().await;
+    baton.say("lead", "t", "Go").await;
+    let whole = until_task(&baton, 1, "its ending", |task| !task["result"].is_null()).await;
+    assert_eq!((&whole["state"], &whole["result"]), (&json!("done"), &json!("100 parts are in.")));
+    let woken = baton.model.requests().into_iter().filter(|request| request.contains("Part done."));
+    assert_eq!(woken.count(), 1);
+}
+
 const THREADS: usize = 100;
 const JOBS_EACH: usize = 10;
 const KILLS: usize = 8;
-/// The jobs take about 2,200 model calls in all.
-const CALLS_BETWEEN_KILLS: usize = 220;
+/// The jobs take at least 1,200 model calls in all.
+const CALLS_BETWEEN_KILLS: usize = 110;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_thousand_jobs_with_failures_hangs_and_kills_end_once_each_at_the_right_address() {
@@ -170,7 +224,7 @@ async fn a_thousand_jobs_with_failures_hangs_and_kills_end_once_each_at_the_righ
             (0..JOBS_EACH).map(|job| (format!("[{thread}.{job}]"), fate(job))).collect();
         assert_eq!(endings[&format!("t{thread}")], expected);
         let replies = baton.replies("lead", &format!("t{thread}"), 0).await;
-        let mut reported: Vec<_> = replies.iter().filter_map(|reply| label(&reply.text)).collect();
+        let mut reported: Vec<_> = replies.iter().flat_map(|reply| labels(&reply.text)).collect();
         reported.sort_unstable();
         let jobs: Vec<_> = (0..JOBS_EACH).map(|job| format!("{thread}.{job}")).collect();
         assert_eq!(reported, jobs, "{replies:#?}");
@@ -182,22 +236,24 @@ fn play(request: &Request) -> Step {
     if !request.new_results().is_empty() {
         return says("Started.");
     }
-    let label = label(request.last_user_text()).unwrap_or_default();
+    let news = news(request);
+    let labels = labels(&news);
+    let label = labels.first().copied().unwrap_or_default();
     match (request.offers("delegate"), label.split_once('.')) {
         (true, None) => {
             let job = |job, deadline| json!({ "goal": format!("[{label}.{job}]"), "deadline": deadline });
             let first = calls("delegate", job(0, "3s"));
             (1..JOBS_EACH).fold(first, |step, number| step.and_calls("delegate", job(number, "1h")))
         }
-        (true, Some(_)) => says(format!("[{label}] has ended.")),
+        (true, Some(_)) => says(format!("[{}] ended.", labels.join("] ["))),
         (false, Some((_, "0"))) => hangs(),
         (false, Some((_, "1"))) => fails(400, json!({ "error": { "message": "no such luck" } })),
         (false, _) => says("Finished."),
     }
 }
 
-/// The last `[THREAD]` or `[THREAD.JOB]` in a text.
-fn label(text: &str) -> Option<&str> {
+/// Each `[THREAD]` or `[THREAD.JOB]` in a text, last first.
+fn labels(text: &str) -> Vec<&str> {
     let bracketed = text.rsplit('[').filter_map(|rest| Some(rest.split_once(']')?.0));
-    bracketed.into_iter().find(|label| label.parse::<f32>().is_ok())
+    bracketed.filter(|label| label.parse::<f32>().is_ok()).collect()
 }

@@ -55,7 +55,7 @@ enum Action {
     },
     /// Move a task's deadline, to a duration from now or an RFC 3339 time
     Due { id: i64, deadline: String },
-    /// Send a message to the bot that works on a task
+    /// Send a message to whoever works on a task: a bot, a command or a coding agent
     Tell {
         id: i64,
         #[arg(required = true)]
@@ -144,8 +144,7 @@ impl Action {
                 let (path, text) = (format!("/v1/tasks/{id}/message"), text.join(" "));
                 access
                     .send(Method::POST, &path, json!({ "text": text }), async |engine| {
-                        engine.message_task(TaskId(id), &text).await?;
-                        engine.task(TaskId(id)).await
+                        engine.message_task(TaskId(id), &text).await
                     })
                     .await
             }

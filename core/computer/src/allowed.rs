@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::{Caps, Command, FileAction, Request};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Allowed {
     pub abilities: BTreeSet<Ability>,
     /// The words that a command may begin with. With none, any script may run.
@@ -17,7 +17,7 @@ pub struct Allowed {
     pub memory: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Ability {
     /// Reading, listing and searching files.
     Read,
@@ -25,6 +25,9 @@ pub enum Ability {
     Files,
     Shell,
     Browser,
+    /// Running coding agents, with the folders and hosts that the fleet names for them.
+    Agents,
+    Desktop,
 }
 
 impl Allowed {
@@ -47,7 +50,11 @@ impl Allowed {
                 ..
             } => Ability::Files,
             Request::File { .. } => Ability::Read,
-            Request::Run(_) => Ability::Shell,
+            Request::Run(_) | Request::Start(_) => Ability::Shell,
+            Request::Agent(_) => Ability::Agents,
+            Request::Desktop(call) if call.caps.is_some() => Ability::Desktop,
+            // They reach only what has been started.
+            Request::Tend(_) | Request::Desktop(_) => return Ok(()),
             Request::Limited(request, _) => return self.check(request),
             Request::Unpack { .. } => Ability::Files,
             Request::Browse(_) | Request::Forget { .. } => Ability::Browser,
@@ -109,7 +116,7 @@ impl fmt::Display for Allowed {
 }
 
 impl Ability {
-    const ALL: [Self; 4] = [Self::Read, Self::Files, Self::Shell, Self::Browser];
+    const ALL: [Self; 6] = [Self::Read, Self::Files, Self::Shell, Self::Browser, Self::Agents, Self::Desktop];
 
     fn word(self) -> &'static str {
         match self {
@@ -117,6 +124,8 @@ impl Ability {
             Self::Files => "files",
             Self::Shell => "shell",
             Self::Browser => "browser",
+            Self::Agents => "agents",
+            Self::Desktop => "desktop",
         }
     }
 }
@@ -132,6 +141,6 @@ impl FromStr for Ability {
 
     fn from_str(word: &str) -> Result<Self, Self::Err> {
         let ability = Self::ALL.into_iter().find(|ability| ability.word() == word.trim());
-        ability.ok_or("expected read, files, shell or browser")
+        ability.ok_or("expected read, files, shell, browser, agents or desktop")
     }
 }

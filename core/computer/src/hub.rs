@@ -16,7 +16,11 @@ use baton_ports::tool::{Effect, Intent, ToolOutput};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::{BrowserSettings, FileAction, Machine, Query, Request, Response, Settings};
+use crate::{
+    AgentLaunch, BrowserSettings, FileAction, Machine, Owned, Query, Request, Response, Secrets, Settings,
+};
+use baton_ports::job::{Assignment, Order, Report, Unserved};
+use baton_ports::outflow::Limits;
 
 /// For the requests that no run's gate has given a time limit.
 const ERRAND_TIME: Duration = Duration::from_secs(30);
@@ -55,7 +59,7 @@ impl Locals {
             Some(outdated) => outdated.close().await,
             None => {}
         }
-        let machine = Arc::new(Machine::new(settings));
+        let machine = Arc::new(Machine::with_keeper(settings));
         machines.insert(computer.name.clone(), machine.clone());
         machine
     }
@@ -143,6 +147,13 @@ impl Hub {
         crate::browser::check(&machine.settings).await
     }
 
+    /// Such a request can always be made again.
+    async fn about_jobs(&self, computer: &str, request: Request) -> Result<Response, Unserved> {
+        Ok(tokio::time::timeout(2 * ERRAND_TIME, self.call(computer, request))
+            .await
+            .map_err(|_| Unserved::Away)??)
+    }
+
     async fn errand(&self, computer: &str, request: Request) -> Result<Response, String> {
         let answer = tokio::time::timeout(ERRAND_TIME, self.call(computer, request)).await;
         answer
@@ -175,6 +186,45 @@ impl Computers for Hub {
         self.errand(computer, request).await.map(drop)
     }
 
+    async fn start_agent(
+        &self,
+        agent: &str,
+        bot: &str,
+        work: Assignment,
+        limits: &Limits,
+    ) -> Result<(), Unserved> {
+        let fleet = self.engine()?.fleet();
+        let found = fleet
+            .agents
+            .get(agent)
+            .and_then(|agent| Some((agent, fleet.computers.get(&agent.computer)?, limits.job.clone()?)));
+        let (agent, computer, slot) =
+            found.ok_or_else(|| Unserved::Refused(format!("the fleet has no agent {agent}")))?;
+        let launch = AgentLaunch {
+            command: agent.command.clone(),
+            args: agent.args.clone(),
+            env: Secrets(
+                agent.env.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())).collect(),
+            ),
+            paths: agent.paths.clone(),
+            hosts: agent.hosts.clone(),
+            mode: agent.mode.map(str::to_owned),
+            session_options: agent.session_options.and_then(|options| serde_json::from_str(options).ok()),
+            caps: computer.into(),
+            owned: Owned::on(&fleet, &computer.name, bot),
+            work,
+            slot,
+        };
+        self.about_jobs(&computer.name, Request::Agent(Box::new(launch)).within(limits)).await.map(drop)
+    }
+
+    async fn tend(&self, computer: &str, orders: Vec<Order>) -> Result<Vec<Report>, Unserved> {
+        match self.about_jobs(computer, Request::Tend(orders)).await? {
+            Response::Reports(reports) => Ok(reports),
+            _ => Err(Failure::misunderstood().into()),
+        }
+    }
+
     async fn close(&self) {
         let machines = std::mem::take(&mut *self.locals.machines.lock().await);
         futures::future::join_all(machines.values().map(|machine| machine.close())).await;
@@ -192,6 +242,15 @@ impl Failure {
 impl From<String> for Failure {
     fn from(reason: String) -> Self {
         Self::Refused(reason)
+    }
+}
+
+impl From<Failure> for Unserved {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Away(_) | Failure::Lost(_) => Self::Away,
+            Failure::Refused(reason) => Self::Refused(reason),
+        }
     }
 }
 

@@ -33,7 +33,7 @@ pub enum Parted {
     Dismissed(String),
 }
 
-/// Serves the fleet at `fleet` until `stopping` is cancelled. No command outlasts its connection.
+/// Serves the fleet at `fleet` until `stopping` is cancelled. Only jobs outlast their connection.
 pub async fn join(
     machine: Arc<Machine>,
     fleet: &Url,
@@ -82,7 +82,7 @@ fn greeting(machine: &Machine, token: &Secret) -> Result<HeaderMap, Parted> {
     if !token.expose().chars().all(|c| c.is_ascii_graphic()) {
         return Err(Parted::Refused);
     }
-    let confinement = if machine.settings.sandbox { "" } else { "; no bubblewrap" };
+    let confinement = if machine.settings.sandbox { "" } else { baton_ports::computer::UNCONFINED };
     let about = format!("{}: {}{confinement}", std::env::consts::OS, machine.settings.allowed);
     let mut bearer =
         HeaderValue::try_from(format!("Bearer {}", token.expose())).map_err(|_| Parted::Refused)?;
@@ -153,7 +153,12 @@ async fn answer(machine: &Machine, request: Value) -> Value {
         request => request.as_ref(),
     };
     match asked {
-        Ok(Request::Run(command)) => tracing::info!(command = ?command.script, "asked to run"),
+        Ok(Request::Agent(agent)) => {
+            tracing::info!(agent.command, ?agent.paths, ?agent.hosts, "asked to start a coding agent")
+        }
+        Ok(Request::Run(command) | Request::Start(command)) => {
+            tracing::info!(command = ?command.script, "asked to run")
+        }
         Ok(Request::File { path, action }) => tracing::info!(?path, "asked to {}", action.verb()),
         _ => {}
     }

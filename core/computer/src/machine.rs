@@ -8,8 +8,11 @@ use baton_config::Computer;
 use baton_ports::outflow::Limits;
 
 use crate::Settings;
+use crate::desktop::Desktops;
+use crate::jobs::Jobs;
 use crate::workspace::Workspace;
-use crate::{Caps, Command, Request, Response, Secrets, browser, shell};
+use crate::{Caps, Command, Request, Response, Secrets, browser, keeper, shell};
+use futures::future::BoxFuture;
 
 pub struct Machine {
     pub(crate) settings: Settings,
@@ -17,6 +20,10 @@ pub struct Machine {
     writing: Arc<Mutex<()>>,
     browser: baton_browser::Browser,
     reader: baton_files::Reader,
+    desktops: Desktops,
+    jobs: Arc<Jobs>,
+    /// The program to start as its [`keeper`], which then has the jobs.
+    keeper: Option<&'static Path>,
 }
 
 impl Machine {
@@ -27,25 +34,61 @@ impl Machine {
             settings,
             writing: Arc::default(),
             reader: baton_files::Reader::default(),
+            desktops: Desktops::default(),
+            jobs: Arc::default(),
+            keeper: None,
         }
+    }
+
+    /// Its jobs outlive this process.
+    pub(crate) fn with_keeper(settings: Settings) -> Self {
+        Self { keeper: baton_sandbox::relay::own_program(), ..Self::new(settings) }
+    }
+
+    /// What the keeper does with a request.
+    pub(crate) fn serve_for(
+        settings: Settings,
+        jobs: Arc<Jobs>,
+        request: Request,
+    ) -> BoxFuture<'static, Result<Response, String>> {
+        Box::pin(async move { Self { jobs, ..Self::new(settings) }.serve(request).await })
     }
 
     /// An error is for a model to act on. Dropping the future ends a command with all its processes.
     pub async fn serve(&self, request: Request) -> Result<Response, String> {
         self.settings.allowed.check(&request)?;
+        if let Some(program) = self.keeper.filter(|_| request.is_about_jobs()) {
+            self.workspace()?;
+            let asked = keeper::ask(program, &self.settings, request).await;
+            return asked.map_err(|error| format!("The process that runs commands failed: {error}."))?;
+        }
         let (request, limits) = request.split();
         let workspace = || self.workspace().map(|workspace| workspace.hiding(&limits.hidden));
         match request {
             Request::Limited(..) => Err("A request has one set of limits.".to_owned()),
             Request::File { path, action } => workspace()?.act(&self.reader, path, action).await,
             Request::Run(command) => {
-                let listed = self.settings.allowed.listed(&command)?;
-                shell::run(&self.settings, workspace()?, command, listed, &limits).await.map(Response::Ran)
+                self.jobs.run(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
+            }
+            Request::Start(command) => {
+                self.jobs.start(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
+            }
+            Request::Agent(launch) => self
+                .jobs
+                .start_agent(&self.settings, workspace()?, *launch, limits.clone())
+                .await
+                .map(|()| Response::Done),
+            Request::Tend(orders) => Ok(Response::Reports(self.jobs.tend(&self.settings, orders).await)),
+            Request::Desktop(call) => {
+                self.desktops.serve(&self.settings, workspace()?, *call, &limits).await.map(Response::Shown)
             }
             Request::Unpack { files } => {
                 self.workspace()?.with(move |workspace| workspace.unpack(&files)).await?
             }
-            Request::Browse(browse) => browser::serve(&self.browser, self.workspace()?, *browse).await,
+            Request::Browse(browse) => {
+                self.desktops.send_back(&browse.request.screen);
+                browser::serve(&self.browser, self.workspace()?, *browse).await
+            }
             Request::Forget { host, cookie_key } => {
                 cookie_key.inspect(|key| self.browser.seal_cookies_with(&key.0));
                 self.browser
@@ -57,9 +100,10 @@ impl Machine {
         }
     }
 
-    /// Ends whatever outlasts a request.
+    /// Ends whatever outlasts a request, except a keeper's jobs.
     pub async fn close(&self) {
-        self.browser.close().await;
+        self.desktops.close();
+        tokio::join!(self.browser.close(), self.jobs.end_all());
     }
 
     /// Where the files are, once it is known that they can be offered.
@@ -70,9 +114,14 @@ impl Machine {
     /// Whether a command can run, or why not.
     pub async fn check_shell(&self) -> Result<(), String> {
         let caps = Caps { network: !self.settings.sandbox, ..Caps::from(&Computer::local("")) };
-        let command =
-            Command { script: ":".to_owned(), secrets: Secrets::default(), caps, owned: Vec::new() };
-        shell::run(&self.settings, self.workspace()?, command, None, &Limits::default()).await.map(drop)
+        let command = Command {
+            script: ":".to_owned(),
+            secrets: Secrets::default(),
+            caps,
+            owned: Vec::new(),
+            slot: None,
+        };
+        shell::run(&self.settings, self.workspace()?, &command, &Limits::default()).await.map(drop)
     }
 
     fn workspace(&self) -> Result<Workspace, String> {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use baton_config::Computer;
+use baton_config::{Computer, format_duration, format_size};
 use baton_ports::computer::FileHit;
+use baton_ports::job::{Assignment, Order, Report, Slot};
 use baton_ports::outflow::Limits;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,11 @@ pub enum Request {
         action: FileAction,
     },
     Run(Command),
+    /// Starts a command as a job at once.
+    Start(Command),
+    Agent(Box<AgentLaunch>),
+    Tend(Vec<Order>),
+    Desktop(Box<DesktopCall>),
     /// Puts attachments or a skill's files in place, each by its path and in base64.
     Unpack {
         files: BTreeMap<String, String>,
@@ -98,11 +104,53 @@ pub struct Owned {
     pub by: Option<String>,
 }
 
+impl Owned {
+    /// The owned folders of a computer, as they are to `bot`.
+    pub(crate) fn on(fleet: &baton_config::Fleet, computer: &str, bot: &str) -> Vec<Self> {
+        let owned = fleet.owned_on(computer);
+        owned
+            .map(|(folder, owner)| Self {
+                folder: folder.to_owned(),
+                by: (owner.as_str() != bot).then(|| owner.to_string()),
+            })
+            .collect()
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Command {
     pub script: String,
     pub secrets: Secrets,
     pub caps: Caps,
+    pub owned: Vec<Owned>,
+    /// With one, it goes on as a job when its time is up.
+    #[serde(default)]
+    pub slot: Option<Slot>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AgentLaunch {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Secrets,
+    /// These and the next two are as in [`Agent`](baton_config::Agent).
+    pub paths: Vec<String>,
+    pub hosts: Vec<String>,
+    pub mode: Option<String>,
+    pub session_options: Option<serde_json::Value>,
+    pub work: Assignment,
+    pub caps: Caps,
+    pub owned: Vec<Owned>,
+    pub slot: Slot,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DesktopCall {
+    /// Each bot has its own.
+    pub screen: String,
+    pub action: crate::desktop::Action,
+    /// `None` for a person's action, which starts no desktop.
+    pub caps: Option<Caps>,
     pub owned: Vec<Owned>,
 }
 
@@ -136,8 +184,19 @@ impl fmt::Debug for CookieKey {
 
 impl Request {
     pub(crate) fn within(self, limits: &Limits) -> Self {
-        let is_limited = limits.sites.is_some() || !limits.hidden.is_empty() || limits.tracks_writes;
+        let is_limited = limits.sites.is_some()
+            || !limits.hidden.is_empty()
+            || limits.tracks_writes
+            || matches!(self, Self::Desktop(_));
         if is_limited { Self::Limited(Box::new(self), limits.clone()) } else { self }
+    }
+
+    pub(crate) fn is_about_jobs(&self) -> bool {
+        match self {
+            Self::Limited(request, _) => request.is_about_jobs(),
+            Self::Run(command) => command.slot.is_some(),
+            request => matches!(request, Self::Start(_) | Self::Agent(_) | Self::Tend(_)),
+        }
     }
 
     /// What is asked, and within what limits.
@@ -207,6 +266,9 @@ pub enum Response {
     },
     Ran(Ran),
     Browsed(Box<baton_browser::Response>),
+    Reports(Vec<Report>),
+    /// What a desktop shows, and what else the action did. `None` if the bot has no desktop in front.
+    Shown(Option<(crate::desktop::Seen, Ran)>),
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -254,7 +316,7 @@ impl Ran {
     }
 }
 
-/// All but the first two say which cap stopped the command.
+/// All but the first three say which cap stopped the command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
@@ -262,8 +324,33 @@ pub enum Ending {
     Exit(i32),
     /// This machine cannot keep it to its limits.
     NotRun,
+    /// It is a job now.
+    GoesOn,
     Time(Duration),
     Output(u64),
     Memory(u64),
     Processes(usize),
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::NotRun | Self::GoesOn => Ok(()),
+            Self::Exit(code) => write!(f, "Exit code {code}."),
+            Self::Time(time) => {
+                write!(f, "Stopped after {}, the limit. Do it in smaller steps.", format_duration(time))
+            }
+            Self::Output(bytes) => write!(
+                f,
+                "Stopped for printing over {}. Send the output to a file, or filter it.",
+                format_size(bytes)
+            ),
+            Self::Memory(bytes) => {
+                write!(f, "Stopped for using over {} of memory. Do less at once.", format_size(bytes))
+            }
+            Self::Processes(count) => {
+                write!(f, "Stopped for starting over {count} processes. Do less at once.")
+            }
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::Allowed;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// Holds the browser's profile, and the workspace unless that is given.
     pub folder: PathBuf,
@@ -36,7 +36,7 @@ impl Settings {
 }
 
 /// Set by the machine's owner. No request can change them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct BrowserSettings {
     /// Without one, Chromium is looked for on `PATH`.
     pub executable: Option<PathBuf>,

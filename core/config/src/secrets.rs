@@ -14,6 +14,7 @@ impl Fleet {
         let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
         let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);
         let mut secrets: Vec<_> = models.iter().chain(search).chain(connections).chain(webhooks).collect();
+        secrets.extend(self.agents.values().flat_map(|agent| &agent.credentials));
         secrets.extend(self.mcp.values().flat_map(|server| &server.credentials));
         secrets
             .extend(self.computers.values().filter_map(|computer| computer.remote.as_ref()?.token.as_ref()));

@@ -24,6 +24,7 @@ impl Fleet {
             web,
             browser,
             mcp,
+            agents,
             computers,
             budget,
             limits,
@@ -53,6 +54,7 @@ impl Fleet {
             "search": search.collect::<Value>(),
             "web": { "allow_private": web.allow_private, "trusted": listed(&web.trusted) },
             "mcp": (!mcp.is_empty()).then(|| by_name(mcp, mcp_server)),
+            "agents": (!agents.is_empty()).then(|| by_name(agents, agent)),
             "computers": (!computers.values().eq([&crate::Computer::local(SHARED_COMPUTER)]))
                 .then(|| by_name(computers, computer)),
             "browser": (browser.executable.is_some() || !browser.internet).then(|| {
@@ -191,6 +193,11 @@ fn mcp_server(server: &crate::McpServer) -> Value {
     }
 }
 
+fn agent(agent: &crate::Agent) -> Value {
+    let crate::Agent { description, command, args, env, computer, paths, hosts, .. } = agent;
+    json!({ "description": description, "command": command, "args": args, "env": env, "computer": computer, "paths": paths, "hosts": hosts })
+}
+
 fn computer(computer: &crate::Computer) -> Value {
     let (remote, confined) = (computer.remote.as_ref(), computer.remote.is_none() && computer.sandbox);
     json!({
@@ -202,7 +209,8 @@ fn computer(computer: &crate::Computer) -> Value {
         "programs": confined.then_some(&computer.programs),
         "network": (confined || remote.is_some()).then_some(computer.network),
         "shared_files": computer.shared_files,
-        "timeout": format_duration(computer.timeout),
+        "job_after": computer.makes_jobs.then(|| format_duration(computer.timeout)),
+        "timeout": (!computer.makes_jobs).then(|| format_duration(computer.timeout)),
         "memory": format_size(computer.memory),
         "max_output": format_size(computer.max_output),
         "max_file": format_size(computer.max_file),
@@ -237,6 +245,7 @@ fn bot(bot: &Bot) -> Value {
     json!({
         "name": bot.name,
         "display_name": bot.display_name,
+        "agents": (!bot.agents.is_empty()).then_some(&bot.agents),
         "mention_only": bot.mention_only.then_some(true),
         "description": bot.description,
         "instructions": bot.instructions,

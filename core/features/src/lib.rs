@@ -9,6 +9,7 @@ pub mod compaction;
 pub mod computers;
 pub mod control;
 mod hints;
+mod jobs;
 mod links;
 mod mcp;
 pub mod memory;
@@ -58,6 +59,7 @@ pub const ALL: Features = &[
     &ScreensFeature,
     &TriageFeature,
     &TasksFeature,
+    &jobs::JobsFeature,
     &RoutinesFeature,
     &ResearchFeature,
     &ComputersFeature,

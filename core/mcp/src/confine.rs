@@ -1,20 +1,17 @@
 //! What a server's program sees: the files that it takes to run, its `paths`, and a home folder of its own.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use baton_config::McpProgram;
-use baton_sandbox::{Access, Sandbox, is_shown_anyway, on_path};
+use baton_sandbox::{Access, Sandbox, is_shown_anyway, programs};
 use tokio::process::Command;
 
 pub(crate) const OPT_OUT: &str = "Install bubblewrap 0.8 or later, or give the server `sandbox: false` to run it with all of Baton's own rights";
 const SCRATCH_BYTES: u64 = 1 << 30;
 /// Where its home is, unless its `env` says otherwise.
 const HOME: &str = "/home/server";
-/// Beside a `bin` folder, what its programs load.
-const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "Cellar", "opt", "pyvenv.cfg"];
 /// They tell `npx` and `uvx` where to get packages.
 const SETTINGS: [&str; 3] = ["/etc/npmrc", "/etc/pip.conf", "/etc/uv"];
 const OWN_SETTINGS: [&str; 3] = [".npmrc", ".config/pip", ".config/uv/uv.toml"];
@@ -32,17 +29,8 @@ pub(crate) fn command(name: &str, program: &McpProgram, folders: &Folders) -> Re
     let path = variable("PATH").or_else(|| env::var_os("PATH")).unwrap_or_default();
     let absolute = |path: &Path| std::path::absolute(path).map_err(|error| error.to_string());
     let dir = absolute(Path::new(program.dir.as_deref().unwrap_or(".")))?;
-    let file = if program.command.contains('/') {
-        Some(dir.join(&program.command))
-    } else {
-        on_path(&program.command, &path)
-    };
-    let file = file
-        .filter(|file| file.is_file())
-        .ok_or_else(|| format!("cannot run {}: it was not found", program.command))?;
-
-    // A script finds its modules beside its real file, and the sandbox would show a link as that file.
-    let file = file.canonicalize().ok().filter(|real| interpreter(real).is_some()).unwrap_or(file);
+    let file = programs::find(&program.command, &dir, &path);
+    let file = file.ok_or_else(|| format!("cannot run {}: it was not found", program.command))?;
 
     let own_home = folders.data.join("mcp").join(name);
     fs::create_dir_all(&own_home).map_err(|error| format!("cannot make {}: {error}", own_home.display()))?;
@@ -63,9 +51,10 @@ pub(crate) fn command(name: &str, program: &McpProgram, folders: &Folders) -> Re
     }
 
     let script = program.args.iter().find(|argument| !argument.starts_with('-')).map(|first| dir.join(first));
-    let programs = [Some(file.clone()), interpreter(&file), script.filter(|script| script.is_file())];
-    let mut read: Vec<PathBuf> = env::split_paths(&path).flat_map(|folder| with_libraries(&folder)).collect();
-    read.extend(programs.iter().flatten().flat_map(|program| installation(program)));
+    let mut read = programs::needed(&file, &path);
+    read.extend(
+        script.iter().filter(|script| script.is_file()).flat_map(|script| programs::installation(script)),
+    );
     read.extend(SETTINGS.map(PathBuf::from).into_iter().chain(program.dir.as_ref().map(|_| dir.clone())));
     read.retain(|path| path.is_absolute() && !is_shown_anyway(path) && !is_data(path));
     let mut shown: Vec<(&PathBuf, Access)> = read.iter().map(|path| (path, Access::Read)).collect();
@@ -78,35 +67,4 @@ pub(crate) fn command(name: &str, program: &McpProgram, folders: &Folders) -> Re
     let mut command = sandbox.start_in(&dir);
     command.arg(file).env("PATH", path).env("HOME", home);
     Ok(command)
-}
-
-/// A program's file, and what it is likely to load.
-fn installation(program: &Path) -> Vec<PathBuf> {
-    let files = [program.canonicalize().ok(), Some(program.to_owned())];
-    let needed = |file: PathBuf| {
-        let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-        match (packages, file.parent().filter(|folder| folder.ends_with("bin"))) {
-            (Some(packages), _) => vec![packages.to_owned()],
-            (None, Some(bin)) => with_libraries(bin),
-            (None, None) => vec![file.clone()],
-        }
-    };
-    files.into_iter().flatten().flat_map(needed).collect()
-}
-
-fn with_libraries(folder: &Path) -> Vec<PathBuf> {
-    match (folder.file_name().and_then(|name| name.to_str()), folder.parent()) {
-        (Some("bin"), Some(root)) if root.parent().is_some() => {
-            BESIDE_BIN.iter().map(|name| root.join(name)).chain([folder.to_owned()]).collect()
-        }
-        // A version manager keeps its programs above its shims.
-        (Some("shims"), Some(root)) => vec![root.to_owned()],
-        _ => vec![folder.to_owned()],
-    }
-}
-
-/// The program that a script's first line names.
-fn interpreter(script: &Path) -> Option<PathBuf> {
-    let line = BufReader::new(fs::File::open(script).ok()?.take(512)).lines().next()?.ok()?;
-    Some(line.strip_prefix("#!")?.split_whitespace().next()?.into())
 }

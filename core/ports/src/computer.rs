@@ -8,12 +8,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::job::{self, Assignment, Report, Unserved};
+use crate::outflow::Limits;
+
 /// The folder of a workspace that holds copies of what people have sent.
 pub const ATTACHMENTS: &str = "attachments";
 /// Where a remote computer dials in.
 pub const JOIN_PATH: &str = "/v1/computers/join";
 /// In which it says what it offers.
 pub const ABOUT_HEADER: &str = "baton-computer";
+/// What that says of a machine that cannot confine a program.
+pub const UNCONFINED: &str = "; no bubblewrap";
 /// A computer that takes longer than this to answer a ping is taken for gone.
 pub const SILENCE: Duration = Duration::from_secs(20);
 /// Holds the longest output even when JSON escapes every byte of it.
@@ -33,6 +38,8 @@ pub struct Trace {
     pub seen: Option<(String, String)>,
     /// For `send` and `handoff` to attach.
     pub fetched: Option<File>,
+    /// The command goes on as the job of this key.
+    pub job: Option<String>,
 }
 
 /// Something on a computer that outlasts the bot that made it.
@@ -64,7 +71,19 @@ pub trait Computers: Send + Sync {
     /// Succeeds too if it is gone already.
     async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String>;
 
-    /// Ends whatever the local computers keep running.
+    /// Does nothing if a job was ever started in the slot of these `limits`.
+    async fn start_agent(
+        &self,
+        agent: &str,
+        bot: &str,
+        work: Assignment,
+        limits: &Limits,
+    ) -> Result<(), Unserved>;
+
+    /// Carries out the orders. Unless one of them ends a job, it then waits a while for news.
+    async fn tend(&self, computer: &str, orders: Vec<job::Order>) -> Result<Vec<Report>, Unserved>;
+
+    /// Ends whatever the local computers keep running, except their jobs.
     async fn close(&self);
 }
 

@@ -8,6 +8,7 @@ pub mod computer;
 pub mod content;
 pub mod files;
 pub mod host;
+pub mod job;
 pub mod json;
 pub mod label;
 pub mod model;

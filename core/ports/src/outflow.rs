@@ -5,6 +5,7 @@ use url::Url;
 
 /// Stands for a site where a machine cannot keep a command to any limit.
 pub const ANY_SITE: &str = "*";
+const MAX_NAMED_SITES: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Outflow {
@@ -54,6 +55,10 @@ pub struct Limits {
     pub made_up: Vec<String>,
     /// The site that it was cleared to act on.
     pub page_site: Option<String>,
+    /// Without one, a command cannot go on as a job.
+    pub job: Option<crate::job::Slot>,
+    /// Who may read what it shows and writes, if not all the members.
+    pub private_to: Option<String>,
 }
 
 /// An address's host, with its port unless that is the usual one.
@@ -73,4 +78,16 @@ pub fn web_address(written: &str) -> Result<Url, url::ParseError> {
         }
         parsed => parsed,
     }
+}
+
+/// So that a person can be asked before the command runs. It is the gateway that keeps it from other sites.
+pub fn named_sites(command: &str) -> Vec<String> {
+    let origins = command.match_indices("://").filter_map(|(at, _)| {
+        let (before, after) = command.split_at(at);
+        let scheme = ["https", "http"].into_iter().find(|scheme| before.ends_with(scheme))?;
+        let authority =
+            after.get("://".len()..)?.split(|c: char| c.is_whitespace() || "/?#'\"`$;|&()<>\\".contains(c));
+        Url::parse(&format!("{scheme}://{}", { authority }.next()?)).ok()
+    });
+    origins.map(|origin| site(&origin)).take(MAX_NAMED_SITES).collect()
 }

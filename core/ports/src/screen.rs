@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 /// The size of every screen, in CSS pixels, which are also a screenshot's pixels.
 pub const SCREEN: (u32, u32) = (1280, 800);
-/// The name of the tool that acts on a screen.
+/// The names of the tools that act on a screen.
 pub const TOOL: &str = "browser";
+pub const DESKTOP: &str = "desktop";
 
 /// The browser's side of the live screen. The engine has already checked whose turn it is. An error is
 /// a sentence for the person.

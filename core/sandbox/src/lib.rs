@@ -2,6 +2,7 @@
 //!
 //! It has no network unless it is given the machine's, or a [`relay`] to a gateway.
 
+pub mod programs;
 pub mod relay;
 
 use std::env;

@@ -30,10 +30,15 @@ pub fn relay_if_asked() {
     PROGRAM.get_or_init(|| env::current_exe().ok());
 }
 
+/// This program's file, once [`relay_if_asked`] has been called.
+pub fn own_program() -> Option<&'static Path> {
+    PROGRAM.get()?.as_deref()
+}
+
 impl Sandbox {
     /// Gives the words that must come before the program, or `None` if [`relay_if_asked`] was never called.
     pub fn relay_to(&mut self, socket: &Path) -> Option<[&'static str; 2]> {
-        self.mount(PROGRAM.get()?.as_deref()?, Path::new(PROGRAM_PATH), Access::Read);
+        self.mount(own_program()?, Path::new(PROGRAM_PATH), Access::Read);
         self.mount(socket, Path::new(SOCKET_PATH), Access::Write);
         for name in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
             self.bwrap.env(name, format!("http://{ADDRESS}"));

@@ -17,7 +17,7 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::get("/v1/tasks/{id}", Scope::BoardRead, "Show a task", one),
         Route::patch("/v1/tasks/{id}", Scope::BoardWrite, "Change a task", change),
         Route::post("/v1/tasks/{id}/close", Scope::BoardWrite, "End a task, and tell whoever waits", close),
-        Route::post("/v1/tasks/{id}/message", Scope::BoardWrite, "Tell the bot at work on a task", message),
+        Route::post("/v1/tasks/{id}/message", Scope::BoardWrite, "Tell whoever works on a task", message),
     ]
 }
 
@@ -164,6 +164,5 @@ pub(crate) async fn message(
     Path(id): Path<TaskId>,
     Body(told): Body<Told>,
 ) -> Result<Json<TaskView>> {
-    caller.engine.message_task(id, &told.text).await?;
-    Ok(Json(caller.engine.task(id).await?))
+    Ok(Json(caller.engine.message_task(id, &told.text).await?))
 }

@@ -59,7 +59,7 @@ computerDefaults:
     repository: baton-computer
     tag: ""
     pullPolicy: IfNotPresent
-  allow: [files, shell, browser]
+  allow: [files, shell, browser, desktop]
   persistence:
     size: 10Gi
     storageClass: ""

@@ -133,3 +133,18 @@ async fn a_coding_agents_hook_tells_the_waiting_bot_that_it_finished_or_failed()
     );
     assert!(hook(&baton, &token, "", "done", json!({})).await.status.success());
 }
+
+#[tokio::test]
+async fn a_session_started_by_hand_collects_each_message_of_its_task_once() {
+    let baton = running_team().await;
+    let used = async |name: &str, arguments: Value| {
+        let answer = call(&baton, name, arguments).bearer_auth(TOKEN).send().await.unwrap();
+        answer.json::<Value>().await.unwrap()["result"]["content"][0]["text"].as_str().unwrap().to_owned()
+    };
+    let task = baton.request(Method::POST, "/v1/tasks").json(&json!({ "goal": "Fix the build" }));
+    task.send().await.unwrap().error_for_status().unwrap();
+    let message = baton.request(Method::POST, "/v1/tasks/1/message").json(&json!({ "text": "Merge it" }));
+    message.send().await.unwrap().error_for_status().unwrap();
+    assert!(used("collect_messages", json!({ "id": 1 })).await.contains("Merge it"));
+    assert!(used("collect_messages", json!({ "id": 1 })).await.contains("[]"));
+}

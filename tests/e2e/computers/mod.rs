@@ -1,6 +1,9 @@
 //! Files and the shell as bots use them, on the fleet's machine and on one that dials in.
 
+mod agents;
 mod attachments;
+mod desktop;
+mod jobs;
 mod local;
 mod remote;
 

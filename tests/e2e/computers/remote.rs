@@ -12,16 +12,16 @@ use super::*;
 use crate::harness::{PATIENCE, TOKEN};
 use crate::tasks::{assert_shows, each, json_of};
 
-const POD_TOKEN: &str = "the-pods-own-token-51c7";
+pub const POD_TOKEN: &str = "the-pods-own-token-51c7";
 
 /// `baton computer --join`, which is killed when this is dropped.
-struct Joined {
-    process: Child,
-    workspace: PathBuf,
+pub struct Joined {
+    pub process: Child,
+    pub workspace: PathBuf,
 }
 
 impl Joined {
-    fn dial(baton: &Baton, url: &str, name: &str, token: &str, flags: &[&str]) -> Self {
+    pub fn dial(baton: &Baton, url: &str, name: &str, token: &str, flags: &[&str]) -> Self {
         let mut command = baton.command(&["computer", "--join", url, "--no-sandbox", "--dir", name]);
         let process = command.args(flags).env("BATON_COMPUTER_TOKEN", token).spawn().unwrap();
         Self { process, workspace: baton.path(name).join("workspace") }
@@ -36,20 +36,23 @@ impl Joined {
 }
 
 /// The network between a computer and the fleet.
-struct Line {
-    url: String,
+pub struct Line {
+    pub url: String,
+    fleet: Arc<Mutex<String>>,
     connections: Arc<Mutex<JoinSet<()>>>,
 }
 
 impl Line {
-    async fn to(baton: &Baton) -> Self {
-        let (listener, fleet) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), baton.url(""));
-        let line =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), connections: Arc::default() };
-        let connections = line.connections.clone();
+    pub async fn to(baton: &Baton) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let line = Self { url, fleet: Arc::default(), connections: Arc::default() };
+        line.lead_to(baton);
+        let (fleet, connections) = (line.fleet.clone(), line.connections.clone());
         tokio::spawn(async move {
             while let Ok((mut near, _)) = listener.accept().await {
-                let mut far = TcpStream::connect(fleet.trim_start_matches("http://")).await.unwrap();
+                let address = fleet.lock().unwrap().clone();
+                let Ok(mut far) = TcpStream::connect(address).await else { continue };
                 let carrying = async move { drop(tokio::io::copy_bidirectional(&mut near, &mut far).await) };
                 connections.lock().unwrap().spawn(carrying);
             }
@@ -57,12 +60,17 @@ impl Line {
         line
     }
 
-    fn cut(&self) {
+    /// The fleet has a new port after each start.
+    pub fn lead_to(&self, baton: &Baton) {
+        *self.fleet.lock().unwrap() = baton.url("").replace("http://", "");
+    }
+
+    pub fn cut(&self) {
         self.connections.lock().unwrap().abort_all();
     }
 }
 
-async fn until_state(baton: &Baton, name: &str, state: &str) {
+pub async fn until_state(baton: &Baton, name: &str, state: &str) {
     eventually(&format!("{name} is {state}"), async || {
         let listing = baton.get("/v1/computers").await;
         listing["computers"]
@@ -74,7 +82,7 @@ async fn until_state(baton: &Baton, name: &str, state: &str) {
     .await;
 }
 
-async fn fleet_with_a_pod() -> Baton {
+pub async fn fleet_with_a_pod() -> Baton {
     fleet_with_a_pod_and("rules: [{ allow: computer == 'pod' }]").await
 }
 

@@ -32,7 +32,7 @@ pub struct Offer {
     /// An existing folder to offer as the workspace
     #[arg(long, env = "BATON_WORKSPACE", value_name = "DIR")]
     workspace: Option<PathBuf>,
-    /// What the fleet may do: read, files (read and write), shell, browser
+    /// What the fleet may do: read, files (read and write), shell, browser, desktop, agents (with the folders and hosts that it names for them)
     #[arg(
         long,
         env = "BATON_ALLOW",

@@ -40,6 +40,15 @@ impl Family {
         Ok((child, Self(Kin { leader, born, mark: format!("{MARK}={mark}") })))
     }
 
+    /// Keeps them all still, or lets them go on.
+    pub fn suspend(&self, is_suspended: bool) {
+        // Twice, for those that were started during the first round.
+        for _ in 0..2 {
+            let members = self.0.members().into_iter().chain([-self.0.leader]);
+            members.for_each(|id| signal(id, if is_suspended { "SIGSTOP" } else { "SIGCONT" }));
+        }
+    }
+
     /// How many there are, and the bytes of memory that they hold.
     pub async fn size(&self) -> (usize, u64) {
         let kin = self.0.clone();
@@ -120,12 +129,17 @@ fn memory(id: i32) -> Option<u64> {
     Some(String::from_utf8_lossy(&status).lines().filter_map(kilobytes).sum::<u64>() * 1024)
 }
 
+fn kill(id: i32) {
+    signal(id, "SIGKILL");
+}
+
 /// A negative id names a group.
 #[cfg(unix)]
-fn kill(id: i32) {
+fn signal(id: i32, name: &str) {
     // It fails only for one that has ended already.
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(id), nix::sys::signal::SIGKILL).ok();
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(id), name.parse::<nix::sys::signal::Signal>().ok())
+        .ok();
 }
 
 #[cfg(not(unix))]
-fn kill(_id: i32) {}
+fn signal(_id: i32, _name: &str) {}

@@ -2,40 +2,39 @@
 
 mod family;
 mod network;
+mod process;
 mod sandbox;
 
-use self::network::Network;
-use baton_ports::outflow::{ANY_SITE, Limits};
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
-use std::{env, io};
 
-use tokio::io::{AsyncRead, AsyncReadExt as _};
-use tokio::process::Child;
+use baton_ports::outflow::{ANY_SITE, Limits};
+use tokio::io::AsyncReadExt as _;
+use tokio::process::ChildStdout;
 
-use self::family::Family;
+pub(crate) use self::process::{Grants, Pipes, Process, Program, can_keep_to, last_words};
 use crate::workspace::Workspace;
-use crate::{Caps, Command, Ending, Ran, Secrets, Settings};
+use crate::{Command, Ending, Ran, Secrets, Settings};
 
-const LAUNCH: &str = include_str!("launch.sh");
 /// Linux takes no longer argument than 128 kB.
 const MAX_SCRIPT_BYTES: usize = 100_000;
-const MAX_PROCESSES: usize = 512;
-/// Threads count too. The kernel holds this one at once, but per user, so it is set only in a sandbox.
-const MAX_TASKS: &str = "4096";
 const COUNT_EVERY: Duration = Duration::from_millis(500);
-/// For a pipe to close once its writers have been killed.
-const LAST_OUTPUT: Duration = Duration::from_secs(2);
 
-/// `listed` is what to run in place of the script, with no shell to read it.
-pub(crate) async fn run(
+/// A command that has been started, with what it has printed.
+pub(crate) struct Running {
+    pub process: Process,
+    pub pipe: ChildStdout,
+    pub output: Vec<u8>,
+}
+
+/// `None` if this machine cannot keep it to its limits.
+pub(crate) fn start(
     settings: &Settings,
-    workspace: Workspace,
-    command: Command,
-    listed: Option<Vec<String>>,
+    workspace: &Workspace,
+    command: &Command,
     limits: &Limits,
-) -> Result<Ran, String> {
+    pipes: Pipes,
+) -> Result<Option<Running>, String> {
     if command.script.len() > MAX_SCRIPT_BYTES || command.script.contains('\0') {
         return Err(format!(
             "A command has at most {MAX_SCRIPT_BYTES} bytes, and no NUL. Put a long script in a file."
@@ -44,132 +43,100 @@ pub(crate) async fn run(
     if let Some(name) = command.secrets.0.keys().find(|name| steers_launch(name)) {
         return Err(format!("A secret cannot be set as ${name}. Store it under another name."));
     }
-    let caps = settings.allowed.narrow(command.caps);
-    let failed = |error: io::Error| format!("The command could not be run: {error}.");
-    let is_limited = limits.sites.is_some() || !workspace.hidden_now().is_empty();
-    if !settings.sandbox && is_limited && !limits.may_go_unconfined {
-        unconfined(&workspace, &command)?;
-        return Ok(Ran { unreached: vec![ANY_SITE.to_owned()], ..Ran::ended(Ending::NotRun) });
-    }
-    let open = || Network::open(&settings.browser.allow_private, limits.sites.as_deref());
-    let network = (settings.sandbox && caps.network).then(open).transpose().map_err(failed)?;
-    let mut launch = if settings.sandbox {
-        sandbox::command(settings, &workspace, &command.owned, caps, network.as_ref())?
-    } else {
-        unconfined(&workspace, &command)?
-    };
-    let tasks = if settings.sandbox { MAX_TASKS } else { "any" };
-    launch.args([
-        "-c",
-        LAUNCH,
-        "sh",
-        &(caps.memory / 1024).to_string(),
-        &(caps.file / 512).to_string(),
-        tasks,
-    ]);
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-    launch.args(listed.unwrap_or_else(|| [shell, "-c", &command.script].map(str::to_owned).into()));
-    launch.envs([("LANG", "C.UTF-8"), ("TERM", "dumb"), ("NO_COLOR", "1")]).envs(&command.secrets.0);
-    launch.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let words = settings
+        .allowed
+        .listed(command)?
+        .unwrap_or_else(|| [shell, "-c", &command.script].map(str::to_owned).into());
+    let program = Program { words, variables: command.secrets.0.clone(), pipes, grants: Grants::default() };
+    let started = Process::start(settings, workspace, program, command.caps, &command.owned, limits)?;
+    Ok(started.map(|(process, pipe)| Running { process, pipe, output: Vec::new() }))
+}
 
+pub(crate) fn not_run() -> Ran {
+    Ran { unreached: vec![ANY_SITE.to_owned()], ..Ran::ended(Ending::NotRun) }
+}
+
+/// Also gives the command itself if it has run out of time and has a slot in which to go on.
+pub(crate) async fn run(
+    settings: &Settings,
+    workspace: Workspace,
+    command: &Command,
+    limits: &Limits,
+) -> Result<(Ran, Option<Running>), String> {
     let before = workspace.with(Workspace::snapshot).await?;
     let tracks_writes = limits.tracks_writes;
     let census = workspace.with(move |workspace| tracks_writes.then(|| workspace.census())).await?;
-    let (mut child, family) = Family::start(&mut launch).map_err(failed)?;
-    let (mut output, ending) = watch(&mut child, family, caps).await.map_err(failed)?;
-    // The command's own standard error joins its output, so this can only be bubblewrap's.
-    let complaint = last_words(child.stderr.take(), 1000).await;
-    if settings.sandbox && output.is_empty() && !complaint.is_empty() && ending == Ending::Exit(1) {
-        return Err(sandbox::is_off(String::from_utf8_lossy(&complaint).trim()));
+    let Some(mut running) = start(settings, &workspace, command, limits, Pipes::Output)? else {
+        return Ok((not_run(), None));
+    };
+    let mut ran = Ran::ended(running.wait().await);
+    let may_go_on = command.slot.is_some() && command.caps.time < settings.allowed.time;
+    if may_go_on && matches!(ran.ending, Ending::Time(_)) {
+        ran.ending = Ending::GoesOn;
+    } else {
+        ran.ending = running.finish(ran.ending).await?;
     }
-    if !matches!(ending, Ending::Exit(_)) {
+    let mut output = running.output.clone();
+    if !matches!(ran.ending, Ending::Exit(_)) {
         drop_part_of_secret(&mut output, &command.secrets);
     }
-    let (unreached, refusals) = network.map(Network::close).unwrap_or_default();
-    let (changed, mut removed) = workspace.with(move |workspace| workspace.snapshot().since(&before)).await?;
+    ran.output = String::from_utf8_lossy(&output).into_owned();
+    (ran.unreached, ran.refusals) = running.process.turned_away();
+    (ran.changed, ran.removed) = workspace.with(move |workspace| workspace.snapshot().since(&before)).await?;
     let written =
         workspace.with(move |workspace| census.map(|before| workspace.census().since(&before))).await?;
     let (written, gone) = written.unwrap_or_default();
-    removed.extend(gone);
-    let output = String::from_utf8_lossy(&output).into_owned();
-    Ok(Ran { output, ending, changed, removed, written, unreached, refusals })
+    ran.written = written;
+    ran.removed.extend(gone);
+    let goes_on = ran.ending == Ending::GoesOn;
+    Ok((ran, goes_on.then_some(running)))
 }
 
 /// The environment passes through bubblewrap itself, which runs outside the sandbox.
-fn steers_launch(variable: &str) -> bool {
+pub(crate) fn steers_launch(variable: &str) -> bool {
     let is_plain = !variable.is_empty() && variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     !is_plain
         || variable.starts_with("LD_")
         || ["GCONV_PATH", "GLIBC_TUNABLES", "HOME", "PATH"].contains(&variable)
 }
 
-/// What only a sandbox can enforce is refused, and never quietly left out.
-fn unconfined(workspace: &Workspace, command: &Command) -> Result<tokio::process::Command, String> {
-    let off = |why: String| {
-        format!("The shell is off for you: this computer runs commands without bubblewrap, so {why}")
-    };
-    if !command.caps.network {
-        return Err(off("it cannot keep them off the network, as `network: false` asks.".to_owned()));
-    }
-    if let Some((folder, owner)) =
-        command.owned.iter().find_map(|owned| Some((&owned.folder, owned.by.as_ref()?)))
-    {
-        return Err(off(format!(
-            "it cannot keep them out of {folder}, which {owner} owns. An operator can give {owner} another computer."
-        )));
-    }
-    let mut launch = tokio::process::Command::new("/bin/sh");
-    launch.env_clear().env("HOME", workspace.path()).current_dir(workspace.path());
-    launch.envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    Ok(launch)
-}
-
-async fn watch(child: &mut Child, family: Family, caps: Caps) -> io::Result<(Vec<u8>, Ending)> {
-    let (_lifeline, pipe) = (child.stdin.take(), child.stdout.take());
-    let (mut pipe, mut output) =
-        (pipe.ok_or(io::ErrorKind::BrokenPipe)?.take(caps.output.saturating_add(1)), Vec::new());
-    let overflowing = async {
-        while pipe.read_buf(&mut output).await.is_ok_and(|read| read > 0) {}
-        if pipe.limit() > 0 {
-            std::future::pending::<()>().await;
-        }
-    };
-    let outgrowing = async {
-        loop {
-            tokio::time::sleep(COUNT_EVERY).await;
-            match family.size().await {
-                (processes, _) if processes > MAX_PROCESSES => break Ending::Processes(MAX_PROCESSES),
-                (_, memory) if memory > caps.memory => break Ending::Memory(caps.memory),
-                _ => {}
+impl Running {
+    async fn wait(&mut self) -> Ending {
+        let caps = self.process.caps;
+        let mut pipe = (&mut self.pipe).take(caps.output.saturating_add(1));
+        let overflowing = async {
+            while pipe.read_buf(&mut self.output).await.is_ok_and(|read| read > 0) {}
+            if pipe.limit() > 0 {
+                std::future::pending::<()>().await;
             }
+        };
+        tokio::select! {
+            ending = self.process.ending(COUNT_EVERY) => ending,
+            () = overflowing => Ending::Output(caps.output),
+            () = tokio::time::sleep(caps.time) => Ending::Time(caps.time),
         }
-    };
-    let mut ending = tokio::select! {
-        status = child.wait() => Ending::Exit(baton_sandbox::relay::exit_code(status?)),
-        () = overflowing => Ending::Output(caps.output),
-        ending = outgrowing => ending,
-        () = tokio::time::sleep(caps.time) => Ending::Time(caps.time),
-    };
-    drop(family);
-    child.wait().await?;
-    output.extend(last_words(Some(pipe), u64::MAX).await);
-    if output.len() as u64 > caps.output {
-        output.pop();
-        ending = Ending::Output(caps.output);
     }
-    Ok((output, ending))
-}
 
-async fn last_words(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    if let Some(pipe) = pipe {
-        tokio::time::timeout(LAST_OUTPUT, pipe.take(limit).read_to_end(&mut bytes)).await.ok();
+    /// Kills what is left of it, and takes the rest of its output.
+    async fn finish(&mut self, ending: Ending) -> Result<Ending, String> {
+        let (most, complaint) = (self.process.caps.output, self.process.kill().await);
+        self.output
+            .extend(last_words(&mut self.pipe, (most + 1).saturating_sub(self.output.len() as u64)).await);
+        if self.output.len() as u64 > most {
+            self.output.pop();
+            return Ok(Ending::Output(most));
+        }
+        // The command's own standard error joins its output, so this can only be bubblewrap's.
+        if self.output.is_empty() && !complaint.is_empty() && ending == Ending::Exit(1) {
+            return Err(sandbox::is_off(&complaint));
+        }
+        Ok(ending)
     }
-    bytes
 }
 
 /// The fleet masks whole secrets, and would miss one that the cut went through.
-fn drop_part_of_secret(output: &mut Vec<u8>, secrets: &Secrets) {
+pub(crate) fn drop_part_of_secret(output: &mut Vec<u8>, secrets: &Secrets) {
     let parts = secrets
         .0
         .values()

@@ -29,10 +29,13 @@ pub(super) fn command(
     owned: &[Owned],
     caps: Caps,
     network: Option<&Network>,
+    grants: &super::Grants,
 ) -> Result<Command, String> {
     let sandbox = Sandbox::new(settings.hidden.iter().chain([&settings.folder]), caps.memory / 2);
     let mut sandbox = sandbox.ok_or_else(|| is_off("bwrap is not installed"))?;
+    grants.home.iter().for_each(|home| sandbox.cover(home, Access::Write));
     settings.programs.iter().for_each(|folder| sandbox.show(folder, Access::Read));
+    grants.shown.iter().for_each(|(path, access)| sandbox.show(path, *access));
     sandbox.mount(workspace.path(), Path::new(MOUNT_POINT), Access::Write);
     for (path, mount) in mounts(workspace, owned)? {
         let inside = Path::new(MOUNT_POINT).join(&path);

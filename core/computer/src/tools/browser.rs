@@ -229,6 +229,9 @@ impl Browser {
 #[async_trait]
 impl Screens for Browser {
     async fn look(&self, bot: &Bot, driving: bool) -> Result<Sight, String> {
+        if let Some(seen) = super::desktop::for_person(&self.0, bot, crate::desktop::Action::Watch).await? {
+            return Ok(Sight { jpeg: seen.jpeg, ..Sight::default() });
+        }
         match self.for_person(bot, if driving { Action::View } else { Action::Watch }).await? {
             Answer::Sight(sight) => Ok(sight),
             _ => Err(Failure::misunderstood().to_string()),
@@ -236,6 +239,12 @@ impl Screens for Browser {
     }
 
     async fn input(&self, bot: &Bot, input: Input) -> Result<Vec<String>, String> {
+        if super::desktop::for_person(&self.0, bot, crate::desktop::Action::Person { input: input.clone() })
+            .await?
+            .is_some()
+        {
+            return Ok(Vec::new());
+        }
         match self.for_person(bot, Action::Input(input)).await? {
             Answer::Done { logins } => Ok(logins),
             _ => Err(Failure::misunderstood().to_string()),
@@ -243,6 +252,11 @@ impl Screens for Browser {
     }
 
     async fn record(&self, bot: &Bot) -> Result<(), String> {
+        if super::desktop::for_person(&self.0, bot, crate::desktop::Action::Watch).await?.is_some() {
+            return Err(
+                "Steps can be recorded only in the browser, and this screen shows a desktop.".to_owned()
+            );
+        }
         self.for_person(bot, Action::StartRecording).await.map(drop)
     }
 

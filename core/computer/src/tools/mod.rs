@@ -2,6 +2,7 @@
 use std::sync::Arc;
 
 mod browser;
+mod desktop;
 mod files;
 mod shell;
 mod skills;
@@ -25,16 +26,16 @@ fn parse<T: DeserializeOwned>(mut arguments: Value) -> Result<T, Failure> {
 }
 
 fn owned(hub: &Hub, computer: &Computer, context: &ToolContext) -> Result<Vec<Owned>, Failure> {
-    let fleet = hub.engine()?.fleet();
-    let owned = fleet.owned_on(&computer.name).map(|(folder, owner)| Owned {
-        folder: folder.to_owned(),
-        by: (*owner != context.bot).then(|| owner.to_string()),
-    });
-    Ok(owned.collect())
+    Ok(Owned::on(&hub.engine()?.fleet(), &computer.name, context.bot.as_str()))
 }
 
 impl Hub {
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![Arc::new(Browser(self.clone())), Arc::new(Files(self.clone())), Arc::new(Shell(self.clone()))]
+        vec![
+            Arc::new(Browser(self.clone())),
+            Arc::new(desktop::Desktop(self.clone())),
+            Arc::new(Files(self.clone())),
+            Arc::new(Shell(self.clone())),
+        ]
     }
 }

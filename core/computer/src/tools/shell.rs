@@ -3,22 +3,20 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use baton_config::{Bot, format_duration, format_size};
+use baton_config::Bot;
 use baton_ports::computer::{Touch, Trace};
 use baton_ports::host::Destination;
-use baton_ports::outflow::{ANY_SITE, Outflow, site};
+use baton_ports::outflow::{ANY_SITE, Outflow, named_sites};
 use baton_ports::tool::Caution;
 use baton_ports::tool::{Effect, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use url::Url;
 
 use super::{owned, parse};
 use crate::{Command, Ending, Failure, Hub, Ran, Request, Response, Secrets};
 
 /// Beyond the command's own time: for reaching the computer, and for its answer to come back.
 const TRAVEL_TIME: Duration = Duration::from_secs(90);
-const MAX_NAMED_SITES: usize = 8;
 const MAX_SECRETS: usize = 16;
 
 pub(crate) struct Shell(pub Hub);
@@ -28,6 +26,8 @@ struct Arguments {
     command: String,
     #[serde(default)]
     secrets: Vec<String>,
+    #[serde(default)]
+    background: bool,
 }
 
 #[async_trait]
@@ -36,13 +36,15 @@ impl Tool for Shell {
         ToolSpec {
             name: "shell".to_owned(),
             description:
-                "Run a command in your computer's workspace. Only files there last: every process ends \
-                          with the command."
+                "Run a command in your computer's workspace. Every process ends with the command. For a server or \
+                 long work, set `background`: it becomes a task, whose ending wakes you."
                     .to_owned(),
             parameters: json!({
                 "type": "object",
                 "properties": {
                     "command": { "type": "string" },
+                    "background": { "type": "boolean" },
+                    "deadline": { "type": "string", "description": "For a task, such as 8h" },
                     "secrets": {
                         "type": "array",
                         "items": { "type": "string" },
@@ -59,20 +61,14 @@ impl Tool for Shell {
     }
 
     fn intent(&self, arguments: &Value, bot: &Bot) -> Intent {
-        let mut intent = self.0.intent("shell", arguments, Effect::Effectful, bot);
-        if let Ok(computer) = self.0.computer_of(bot.name.as_str()) {
-            intent.time = computer.timeout + TRAVEL_TIME;
-            if !computer.sandbox {
-                let reason = "it runs on the fleet's machine without a sandbox";
-                intent.caution.get_or_insert_with(|| Caution::new(reason, &computer.name));
-            }
-            intent.outflow = Outflow::Command(match (computer.network, computer.sandbox) {
-                (false, _) => Vec::new(),
-                (true, true) => named_sites(arguments["command"].as_str().unwrap_or_default()),
-                (true, false) => vec![ANY_SITE.to_owned()],
-            });
-        }
-        intent
+        // A job is started once however often it is asked for.
+        let effect = if arguments["background"] == true { Effect::Repeatable } else { Effect::Effectful };
+        running(
+            &self.0,
+            self.0.intent("shell", arguments, effect, bot),
+            bot,
+            arguments["command"].as_str().unwrap_or_default(),
+        )
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
@@ -82,7 +78,7 @@ impl Tool for Shell {
 
 impl Shell {
     async fn run(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, Failure> {
-        let Arguments { command: script, secrets } = parse(arguments)?;
+        let Arguments { command: script, secrets, background } = parse(arguments)?;
         if script.trim().is_empty() {
             return Err("Give `command`.".to_owned().into());
         }
@@ -90,11 +86,35 @@ impl Shell {
         let (caps, owned) = ((&computer).into(), owned(&self.0, &computer, context)?);
         let secrets = self.variables(&secrets, &computer.name, context).await?;
         super::skills::unpack(&self.0, &script, context).await?;
-        let command = Command { script, secrets, caps, owned };
-        match self.0.call(&computer.name, Request::Run(command).within(&context.limits)).await? {
-            Response::Ran(ran) => Ok(to_output(ran)),
-            _ => Err(Failure::misunderstood()),
+        let (slot, detaches) =
+            (context.limits.job.clone().filter(|_| background || computer.makes_jobs), detaches(&script));
+        let key = slot.as_ref().map(|slot| slot.key.clone());
+        let command = Command { script, secrets, caps, owned, slot };
+        let request = match (background, &key) {
+            (false, _) => Request::Run(command),
+            (true, Some(_)) => Request::Start(command),
+            (true, None) => {
+                return Err("Not run: no further task can be started here. Run it in the foreground."
+                    .to_owned()
+                    .into());
+            }
+        };
+        let ran = match self.0.call(&computer.name, request.within(&context.limits)).await {
+            Ok(Response::Ran(ran)) => ran,
+            Ok(_) => return Err(Failure::misunderstood()),
+            Err(Failure::Lost(name)) if background => return Err(Failure::Away(name)),
+            Err(failure) => return Err(failure),
+        };
+        let (ending, mut output) = (ran.ending, to_output(ran));
+        if ending == Ending::GoesOn {
+            (output.trace.job, output.is_own_word) = (key, background);
+        } else if detaches {
+            output.text = format!(
+                "Whatever it left running has been ended. To keep that, set `background` and leave out the &.\n{}",
+                output.text
+            );
         }
+        Ok(output)
     }
 
     async fn variables(
@@ -115,42 +135,43 @@ impl Shell {
     }
 }
 
-/// So that a person can be asked before the command runs. It is the gateway that keeps it from other sites.
-fn named_sites(command: &str) -> Vec<String> {
-    let origins = command.match_indices("://").filter_map(|(at, _)| {
-        let (before, after) = command.split_at(at);
-        let scheme = ["https", "http"].into_iter().find(|scheme| before.ends_with(scheme))?;
-        let authority =
-            after.get("://".len()..)?.split(|c: char| c.is_whitespace() || "/?#'\"`$;|&()<>\\".contains(c));
-        Url::parse(&format!("{scheme}://{}", { authority }.next()?)).ok()
-    });
-    origins.map(|origin| site(&origin)).take(MAX_NAMED_SITES).collect()
+/// A call that runs a program, which `text` may send to the sites that it names.
+pub(super) fn running(hub: &Hub, mut intent: Intent, bot: &Bot, text: &str) -> Intent {
+    if let Ok(computer) = hub.computer_of(bot.name.as_str()) {
+        intent.time = computer.timeout + TRAVEL_TIME;
+        if !computer.sandbox {
+            let reason = "it runs on the fleet's machine without a sandbox";
+            intent.caution.get_or_insert_with(|| Caution::new(reason, &computer.name));
+        }
+        intent.outflow = Outflow::Command(match (computer.network, computer.sandbox) {
+            (false, _) => Vec::new(),
+            (true, true) => named_sites(text),
+            (true, false) => vec![ANY_SITE.to_owned()],
+        });
+    }
+    intent
+}
+
+/// Whether it tries to leave a process running.
+fn detaches(script: &str) -> bool {
+    let words: Vec<&str> = script.split_whitespace().collect();
+    ["nohup", "setsid", "disown", "&"].iter().any(|word| words.contains(word))
+        && !words.iter().any(|word| word.starts_with("wait") || *word == "kill")
 }
 
 /// How it ended comes first, where a cut cannot take it.
-fn to_output(Ran { output, ending, changed, removed, written, unreached, refusals }: Ran) -> ToolOutput {
+pub(super) fn to_output(
+    Ran { output, ending, changed, removed, written, unreached, refusals }: Ran,
+) -> ToolOutput {
     let headline = match ending {
         Ending::Exit(0) if output.is_empty() => "Done, with no output.".to_owned(),
-        Ending::Exit(0) | Ending::NotRun => String::new(),
-        Ending::Exit(code) => format!("Exit code {code}."),
-        Ending::Time(time) => {
-            format!("Stopped after {}, the limit. Do it in smaller steps.", format_duration(time))
-        }
-        Ending::Output(bytes) => {
-            format!(
-                "Stopped for printing over {}. Send the output to a file, or filter it.",
-                format_size(bytes)
-            )
-        }
-        Ending::Memory(bytes) => {
-            format!("Stopped for using over {} of memory. Do less at once.", format_size(bytes))
-        }
-        Ending::Processes(count) => format!("Stopped for starting over {count} processes. Do less at once."),
+        Ending::Exit(0) => String::new(),
+        ending => ending.to_string(),
     };
     let refusals: String = refusals.iter().map(|refusal| format!("\nNot reached: {refusal}.")).collect();
     let files = |paths: Vec<String>| paths.into_iter().map(Touch::file).collect();
     ToolOutput {
-        is_error: ending != Ending::Exit(0),
+        is_error: !matches!(ending, Ending::Exit(0) | Ending::GoesOn),
         trace: Trace {
             touched: files(changed),
             removed: files(removed),

@@ -18,6 +18,8 @@ use sha2::{Digest as _, Sha256};
 
 use crate::{FileAction, Response};
 
+pub(crate) use self::census::Census;
+
 /// Where a sandboxed command sees the workspace.
 pub(crate) const MOUNT_POINT: &str = "/workspace";
 /// The largest that is read, written or attached.

@@ -79,7 +79,13 @@ impl Rig {
 }
 
 fn command(script: &str) -> Command {
-    Command { script: script.to_owned(), secrets: Secrets::default(), caps: CAPS, owned: Vec::new() }
+    Command {
+        script: script.to_owned(),
+        secrets: Secrets::default(),
+        caps: CAPS,
+        owned: Vec::new(),
+        slot: None,
+    }
 }
 
 fn write(text: &str) -> FileAction {

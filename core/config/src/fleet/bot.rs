@@ -19,6 +19,8 @@ pub struct Bot {
     pub tools: Vec<String>,
     /// With any of these, `tools` has `mcp`.
     pub mcp: Vec<super::McpGrant>,
+    /// Keys of [`Fleet::agents`](super::Fleet::agents). With any of these, `tools` has `delegate`.
+    pub agents: Vec<String>,
     /// A key of [`Fleet::computers`](super::Fleet::computers).
     pub computer: String,
     /// The folders of its workspace that no other bot may write.

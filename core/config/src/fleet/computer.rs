@@ -22,8 +22,10 @@ pub struct Computer {
     pub network: bool,
     /// Its files are all the members', wherever they were written.
     pub shared_files: bool,
-    /// The longest that one command may run.
+    /// The longest that a call waits for its command.
     pub timeout: Duration,
+    /// The command then goes on as a job, and is not stopped.
+    pub makes_jobs: bool,
     /// In bytes, as are the next two.
     pub memory: u64,
     pub max_output: u64,
@@ -50,6 +52,7 @@ impl Computer {
             network: false,
             shared_files: false,
             timeout: Duration::from_secs(120),
+            makes_jobs: true,
             memory: 2 << 30,
             max_output: 1 << 20,
             max_file: 2 << 30,

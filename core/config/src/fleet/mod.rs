@@ -1,6 +1,7 @@
 //! A fleet as the rest of Baton sees it: defaults filled in, and every name known to resolve.
 use crate::Role;
 
+mod agent;
 mod bot;
 mod computer;
 mod connection;
@@ -17,6 +18,7 @@ use std::time::Duration;
 use baton_protocol::{Money, Name, Platform, Rate, Secret, UserId};
 use url::Url;
 
+pub use agent::Agent;
 pub use bot::{Bot, BotKind, Effort, Evidence, OpenTo};
 pub use computer::{Computer, Remote, SHARED_COMPUTER};
 pub use connection::{
@@ -42,6 +44,7 @@ pub struct Fleet {
     pub web: Web,
     pub browser: Browser,
     pub mcp: BTreeMap<String, McpServer>,
+    pub agents: BTreeMap<String, Agent>,
     /// Holds `shared`, and every computer that a bot names.
     pub computers: BTreeMap<String, Computer>,
     pub budget: Budget,

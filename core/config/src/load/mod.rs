@@ -99,15 +99,18 @@ impl Files {
         sections::check_routines((!unreadable).then_some(file), &self.bots, report);
         if !unreadable {
             sections::refuse_idle_examples(file, &self.bots, report);
+            sections::check_agent_grants(&file.agents, &self.bots, report);
             sections::check_mcp_grants(&file.mcp, &self.bots, report);
         }
         let (models, default_model) = models.finish();
+        let computers = sections::computers((!unreadable).then_some(&file.computers), &self.bots, report);
         let fleet = Fleet {
             models,
             search: sections::search(&file.search, environment, report),
             web: sections::web(&file.web, report),
             mcp: sections::mcp(&file.mcp, report),
-            computers: sections::computers((!unreadable).then_some(&file.computers), &self.bots, report),
+            agents: sections::agents(&file.agents, &computers, report),
+            computers,
             browser: sections::browser(&file.browser),
             limits: sections::limits(&file.limits),
             people: sections::people(&file.people, &roster, budget.per_person, report),

@@ -51,6 +51,8 @@ section! {
         tools: List<ToolName>,
         /// The MCP tools that it is granted: SERVER, SERVER/TOOL, or a pattern such as SERVER/get_*.
         pub mcp: List<String>,
+        /// The coding agents in fleet.yaml that it may delegate to.
+        pub agents: List<String>,
         /// A computer named in fleet.yaml. Default: shared.
         pub computer: String,
         /// Folders of the workspace that no other bot may write.
@@ -170,6 +172,7 @@ fn bot(
         open_to: file.open_to.or(OpenTo::Members),
         tools: tools.into_iter().map(str::to_owned).collect(),
         mcp: mcp_grants(&file.mcp, report),
+        agents: file.agents.items().map(|(name, _)| name.to_lowercase()).collect(),
         computer: computer_of(file),
         owns: file.owns.items().map(|(folder, _)| folder.0.clone()).collect(),
         max_reply: max_reply as usize,
@@ -203,7 +206,10 @@ fn tools(file: &BotFile, kind: BotKind, report: &mut Report) -> BTreeSet<&'stati
         tools.insert("mcp");
     }
     if kind != BotKind::Assistant {
+        file.agents.forbid(report, "without `kind: assistant`");
         tools.extend(WEB_TOOLS);
+    } else if file.agents.items().next().is_some() {
+        tools.insert("delegate");
     }
     tools
 }

@@ -52,7 +52,7 @@ section! {
         guest_rate: Rate,
         /// Delegations in one chain. Default: 3.
         depth: Count<1, 20>,
-        /// Tasks that one trigger may lead to. Default: 100.
+        /// Tasks that one trigger may lead to. Default: 250.
         tasks: Count<1, 100_000>,
         /// For a task that names none. Default: 1h.
         task_deadline: Duration,
@@ -100,7 +100,7 @@ pub(crate) fn limits(field: &Field<LimitsSection>) -> Limits {
         steps: section.steps.or(Count(20)).0,
         guest_rate: section.guest_rate.or(Rate { count: 10, per: Duration::from_secs(3600) }),
         depth: section.depth.or(Count(3)).0,
-        tasks: section.tasks.or(Count(100)).0,
+        tasks: section.tasks.or(Count(250)).0,
         task_deadline: section.task_deadline.or(Duration::from_secs(3600)),
         approval_deadline: section.approval_deadline.or(Duration::from_secs(12 * 3600)),
         webhook_rate: section.webhook_rate.or(Rate { count: 10_000, per: Duration::from_secs(60) }),

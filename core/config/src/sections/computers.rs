@@ -38,7 +38,9 @@ section! {
         network: bool,
         /// `true` shows everyone the files that were written in a DM or a private channel. Default: true without a sandbox.
         shared_files: bool,
-        /// The longest that one command may run. Default: 2m.
+        /// A command that runs this long goes on as a job. Default: 2m.
+        job_after: Duration,
+        /// In place of `job_after`: a command that runs this long is stopped, unless it was started as a job.
         timeout: Duration,
         /// For all the processes of one command. Default: 2GB.
         memory: Size,
@@ -103,14 +105,19 @@ fn computer(name: &str, section: &ComputerSection, report: &mut Report) -> Compu
         programs: section.programs.items().map(|(path, _)| path.0.clone()).collect(),
         network: section.network.or(is_remote || !sandbox),
         shared_files: section.shared_files.or(!sandbox),
-        timeout: section.timeout.or(default.timeout),
+        timeout: section.timeout.or(section.job_after.or(default.timeout)),
+        makes_jobs: !section.timeout.written,
         memory: size(&section.memory, default.memory),
         max_output: size(&section.max_output, default.max_output),
         max_file: size(&section.max_file, default.max_file),
         name: default.name,
     };
+    if section.timeout.written {
+        section.job_after.forbid(report, "beside `timeout`");
+    }
     if computer.timeout > LONGEST_COMMAND {
-        report.refuse(&section.timeout.place, "is too long", "give at most 24h");
+        let written = if computer.makes_jobs { &section.job_after } else { &section.timeout };
+        report.refuse(&written.place, "is too long", "give at most 24h");
     }
     if computer.memory < LEAST_MEMORY {
         report.refuse(&section.memory.place, "is too little for a shell", "give at least 16MB");

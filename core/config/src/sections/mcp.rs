@@ -164,7 +164,11 @@ fn http(section: &McpSection, report: &mut Report) -> Option<McpTransport> {
 }
 
 /// `joiner` is what may stand between a name's words, besides `_`.
-fn passed(field: &Field<Named<Passed>>, joiner: char, report: &mut Report) -> BTreeMap<String, Secret> {
+pub(super) fn passed(
+    field: &Field<Named<Passed>>,
+    joiner: char,
+    report: &mut Report,
+) -> BTreeMap<String, Secret> {
     let entries = field.entries().map(|(name, passed, place)| {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == joiner) {
             report.refuse(place, "cannot be a name here", format!("use letters, digits and {joiner}"));
@@ -174,11 +178,16 @@ fn passed(field: &Field<Named<Passed>>, joiner: char, report: &mut Report) -> BT
     entries.collect()
 }
 
+pub(super) fn credentials_in(field: &Field<Named<Passed>>) -> impl Iterator<Item = &Secret> {
+    let passed =
+        field.entries().filter(|(name, passed, _)| passed.is_credential && !NO_CREDENTIALS.contains(name));
+    passed.map(|(_, passed, _)| &passed.value)
+}
+
 fn credentials(section: &McpSection) -> Vec<Secret> {
-    let entries = section.env.entries().chain(section.headers.entries());
-    let passed = entries.filter(|(name, passed, _)| passed.is_credential && !NO_CREDENTIALS.contains(name));
+    let passed = credentials_in(&section.env).chain(credentials_in(&section.headers));
     let client_secret = section.oauth.get().and_then(|oauth| oauth.client_secret.get());
-    let values = passed.map(|(_, passed, _)| &passed.value).chain(section.token.get()).chain(client_secret);
+    let values = passed.chain(section.token.get()).chain(client_secret);
     // In `Bearer TOKEN`, the token may come back alone.
     let words = values.flat_map(|value| [Some(value.expose()), value.expose().rsplit(' ').next()]).flatten();
     // Some services take their key in the query.

@@ -1,5 +1,6 @@
 //! The keys of a fleet's files. Each module declares its keys, then resolves them.
 
+mod agents;
 mod bot;
 mod budget;
 mod computers;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 use crate::yaml::{List, Named, section};
 
+pub(crate) use agents::{agents, check_agent_grants};
 pub(crate) use bot::{BotFile, bots};
 pub(crate) use budget::{budget, limits, spendable};
 pub(crate) use computers::computers;
@@ -55,6 +57,8 @@ section! {
         pub web: web::WebSection,
         /// MCP servers by name, which bots are granted.
         pub mcp: Named<mcp::McpSection>,
+        /// Coding agents by name, which bots delegate to.
+        pub agents: Named<agents::AgentSection>,
         /// Places for files, a shell and a browser, by name. A bot uses `shared` unless it names another.
         pub computers: Named<computers::ComputerSection>,
         /// The Chromium of the computers on this machine.

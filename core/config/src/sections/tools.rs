@@ -13,6 +13,7 @@ pub const TOOLS: &[&str] = &[
     "browser",
     "configure",
     "delegate",
+    "desktop",
     "draft_skill",
     "files",
     "follow_up",

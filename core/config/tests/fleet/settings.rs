@@ -118,7 +118,7 @@ fn what_is_left_out_gets_its_default() {
         (
             "/limits",
             json!({
-                "parallel_runs": 32, "steps": 20, "guest_rate": "10/1h", "depth": 3, "tasks": 100,
+                "parallel_runs": 32, "steps": 20, "guest_rate": "10/1h", "depth": 3, "tasks": 250,
                 "task_deadline": "1h", "webhook_rate": "10000/1m", "compact_above": 100_000,
                 "approval_deadline": "12h",
             }),

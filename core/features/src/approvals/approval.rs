@@ -143,6 +143,9 @@ pub(super) async fn refusal(step: &mut Step<'_>, key: &str) -> Result<Option<Str
 
 pub(super) fn asker(step: &Step<'_>) -> String {
     match tasks::own_task(step) {
+        Some(task) if task.kind == baton_store::TaskKind::Agent => {
+            format!("{} (task {})", task.owner, task.id)
+        }
         Some(task) => format!("{} (task {})", step.run.bot, task.id),
         None => step.run.bot.to_string(),
     }

@@ -108,7 +108,9 @@ pub(super) async fn limit(
         let policy = CallPolicy::of(step).await?;
         Guard::of(step, &policy, proposed).await?.limit(step, proposed, limits).await?;
     }
-    let Intent { computer: Some(computer), effect: Effect::Effectful, .. } = proposed.intent else {
+    let Intent { computer: Some(computer), effect: Effect::Effectful | Effect::Repeatable, .. } =
+        proposed.intent
+    else {
         return Ok(());
     };
     if proposed.intent.outflow != Outflow::Page && step.label().await?.outside.is_some() {

@@ -162,7 +162,7 @@ async fn announce(tx: &mut EngineTx, hold: &Hold, action: &str, who: &Requester)
 
 /// Sends the calls that wait back through the gate, as its holds or rules have changed.
 pub(super) async fn reconsider(tx: &mut EngineTx) -> baton_store::Result<()> {
-    for wait in [Wait::Hold, Wait::Approval] {
+    for wait in [Wait::Hold, Wait::Approval, Wait::Agent] {
         for run in tx.runs_waiting_for(wait).await? {
             tx.wake_run(run.id).await?;
         }

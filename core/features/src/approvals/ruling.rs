@@ -152,6 +152,13 @@ impl CallPolicy {
         if grounds.is_empty() { Ruling::Go } else { Ruling::Ask { grounds, holds } }
     }
 
+    /// A hold that may be meant for one of these tools' calls, whatever its arguments.
+    pub fn hold_on_any(&self, tools: &[&str]) -> Option<&Hold> {
+        self.holds
+            .iter()
+            .find(|hold| !matches!(&hold.target, HoldTarget::Tool(tool) if !tools.contains(&tool.as_str())))
+    }
+
     /// For a call that code makes for a model without tools, which cannot wait or be asked about.
     pub fn objection(&self, intent: &Intent) -> Option<String> {
         let why = match self.rule(&intent.tool, intent) {

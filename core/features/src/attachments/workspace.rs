@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::approvals::CallPolicy;
 use crate::computers;
 
-const TOOLS: [&str; 3] = ["files", "shell", "browser"];
+const TOOLS: [&str; 4] = ["files", "shell", "browser", "desktop"];
 /// In characters, each of up to four bytes. File systems allow 255 bytes.
 const NAME_CHARS: usize = 60;
 

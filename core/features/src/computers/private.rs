@@ -22,8 +22,14 @@ pub(super) const FILES: Command = Command::new(
     |tx, given, rest| Box::pin(run(tx, given, rest)),
 );
 
+/// A coding agent has a computer of its own.
 fn computer(step: &Step<'_>) -> Option<Computer> {
-    step.snapshot.fleet.computer_of(step.run.bot.as_str()).filter(|computer| !computer.shared_files).cloned()
+    let fleet = &step.snapshot.fleet;
+    let computer = match crate::tasks::own_task(step).map(|task| &task.owner) {
+        Some(baton_store::Owner::Agent(agent)) => fleet.computers.get(&fleet.agents.get(agent)?.computer),
+        _ => fleet.computer_of(step.run.bot.as_str()),
+    };
+    computer.filter(|computer| !computer.shared_files).cloned()
 }
 
 /// The paths on its computer that a run must not see.
@@ -41,21 +47,31 @@ pub(super) fn writes_privately(step: &Step<'_>) -> bool {
 pub(super) async fn record(step: &mut Step<'_>, trace: &Trace) -> Result<Option<String>> {
     let is_change = !trace.written.is_empty() || !trace.removed.is_empty();
     let Some(computer) = computer(step).filter(|_| is_change) else { return Ok(None) };
-    let (venue, mut known) = (step.venue(), step.tx.private_files(&computer.name).await?);
+    let venue = step.venue();
+    label(step.tx, &computer, &venue, trace).await
+}
+
+pub(crate) async fn label(
+    tx: &mut EngineTx,
+    computer: &Computer,
+    venue: &baton_store::Venue,
+    trace: &Trace,
+) -> Result<Option<String>> {
+    let mut known = tx.private_files(&computer.name).await?;
     let removed = trace.removed.iter().filter(|touch| touch.kind == TouchKind::File);
     let is_gone = |file: &mut PrivateFile| {
         venue.shows(&file.audience)
             && removed.clone().any(|gone| Path::new(&file.path).starts_with(&gone.name))
     };
     for gone in known.extract_if(.., is_gone).collect::<Vec<_>>() {
-        step.tx.forget_private_file(&computer.name, &gone.path).await?;
+        tx.forget_private_file(&computer.name, &gone.path).await?;
     }
     let mut new = Vec::new();
     for path in trace.written.iter().filter(|_| venue.audience.is_private()) {
         // One that is hidden from this run was written by another meanwhile.
         let is_settled = |file: &PrivateFile| file.audience == venue.audience || !venue.shows(&file.audience);
         if !known.iter().any(|file| Path::new(path).starts_with(&file.path) && is_settled(file)) {
-            step.tx.make_file_private(&computer.name, path, &venue.audience).await?;
+            tx.make_file_private(&computer.name, path, &venue.audience).await?;
             new.push(text::line(path, 100));
         }
     }

@@ -88,6 +88,9 @@ async fn everything_in(tx: &mut EngineTx, thread: ThreadId, by: &Requester) -> R
             tasks::end(tx, open, TaskEnding::Stopped, &why, Telling::Done).await?;
         }
     }
+    if by.role > Role::Guest {
+        tasks::tell_gathered(tx, thread).await?;
+    }
     let mut stopped = runs(tx, thread, by, |_| true).await?;
     let more = tasks.len().saturating_sub(TASKS_NAMED);
     stopped.extend(tasks.into_iter().rev().take(TASKS_NAMED));

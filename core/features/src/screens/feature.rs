@@ -17,7 +17,7 @@ impl Feature for ScreensFeature {
         permit: &Permit<'_>,
         proposed: ProposedCall<'_>,
     ) -> Result<Clearance, StepExit> {
-        if proposed.call.name != screen::TOOL {
+        if ![screen::TOOL, screen::DESKTOP].contains(&proposed.call.name.as_str()) {
             return Ok(Clearance::Go);
         }
         Ok(turn::clear(step, permit, proposed.call, proposed.arguments).await?)

@@ -77,7 +77,9 @@ pub(super) async fn clear(
 fn needs_eyes(arguments: &Value) -> bool {
     let has_ref = !arguments["ref"].is_null() && arguments["ref"] != "";
     arguments["action"] == "screenshot"
-        || (arguments["action"] == "click" && !has_ref && !arguments["x"].is_null())
+        || (["click", "drag"].iter().any(|action| arguments["action"] == *action)
+            && !has_ref
+            && !arguments["x"].is_null())
 }
 
 /// Who is in the run's way. A run gives way to the work that it gave out, or each would wait for the other.
@@ -111,14 +113,18 @@ async fn hand_over(
     let token = Alphanumeric.sample_string(&mut rand::rng(), TOKEN_CHARS);
     let link = step.tx.runtime.link(&format!("{LINK_PATH}#{token}"));
     let notice = format!(
-        "{bot} needs you in its browser: {reason}\nOpen this within {}, and press Done when you have finished.\n{link}",
+        "{bot} needs you in its {}: {reason}\nOpen this within {}, and press Done when you have finished.\n{link}",
+        call.name,
         text::span(HAND_OVER_WAIT)
     );
     let is_elsewhere = there.place().0.id != step.thread.id;
     there.answering(step.trigger.id).notice(step.tx, &notice).await?;
     if is_elsewhere && step.trigger.routine.is_none() {
-        step.notice(&format!("{bot} waits for help in its browser. {recipient} was sent a link in private."))
-            .await?;
+        step.notice(&format!(
+            "{bot} waits for help in its {}. {recipient} was sent a link in private.",
+            call.name
+        ))
+        .await?;
     }
     step.tx.audit("screen.handed_over", bot.as_str(), bot.as_str(), &reason).await?;
     let call = (call.id.clone(), step.run.progress.steps);

@@ -4,14 +4,11 @@ use std::time::Duration;
 
 use baton_config::{Fleet, Role};
 use baton_kernel::error::{Error, Result};
-use baton_kernel::gate::addresses;
 use baton_kernel::people;
 use baton_kernel::runtime::EngineTx;
-use baton_ports::content::Content;
 use baton_ports::text;
 use baton_protocol::Name;
-use baton_store::Voucher;
-use baton_store::{Owner, Requester, Task, TaskEnding, TaskId, TaskKind, Trigger, Urgency, Wait};
+use baton_store::{Owner, Requester, Task, TaskEnding, TaskId, TaskKind, Trigger, Urgency};
 use serde::{Deserialize, Serialize};
 
 use super::ending::{Telling, end, stop_children};
@@ -20,7 +17,7 @@ use super::{accepts, check_circle, check_same_thread, deadline, draft};
 
 /// People take longer than `limits.task_deadline` allows a bot.
 const PERSON_DEADLINE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const MESSAGE_BYTES: usize = 8 * 1024;
+pub(super) const MESSAGE_BYTES: usize = 8 * 1024;
 
 /// Who is acting: a person, or a bot on their behalf.
 pub struct Actor<'a> {
@@ -48,7 +45,7 @@ impl<'a> Actor<'a> {
         Self { person, bot: None, outside: None }
     }
 
-    fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         self.bot.map_or_else(|| self.person.name.clone(), ToString::to_string)
     }
 
@@ -64,11 +61,16 @@ impl<'a> Actor<'a> {
             || (role >= theirs.role && !private))
     }
 
-    pub async fn open_task(&self, tx: &mut EngineTx, id: TaskId) -> Result<Task> {
+    pub(super) async fn task(&self, tx: &mut EngineTx, id: TaskId) -> Result<Task> {
         let task = tx.task(id).await?.ok_or_else(|| super::not_found(id))?;
         if !self.reaches(tx, &task).await? {
             return Err(Error::invalid("id", "names a task that only its requester or an admin may change"));
         }
+        Ok(task)
+    }
+
+    pub async fn open_task(&self, tx: &mut EngineTx, id: TaskId) -> Result<Task> {
+        let task = self.task(tx, id).await?;
         match task.ending {
             Some(ending) => {
                 Err(Error::invalid("id", format!("names a task that has ended ({})", ending.word())))
@@ -114,7 +116,8 @@ impl<'a> Actor<'a> {
         let owner = owner.transpose()?.filter(|owner| *owner != task.owner);
         let waiting = Some(task.id);
         self.apply(tx, &mut task, waiting, change).await?;
-        let started = task.run.is_some() || matches!(task.kind, TaskKind::FollowUp | TaskKind::Computer);
+        let started = task.run.is_some()
+            || matches!(task.kind, TaskKind::FollowUp | TaskKind::Computer | TaskKind::Job);
         if !change.after.is_empty() && started && owner.is_none() {
             return Err(Error::invalid("after", "comes too late: the task has started"));
         }
@@ -152,29 +155,6 @@ impl<'a> Actor<'a> {
         Ok(end(tx, task, ending, result.trim(), telling).await?)
     }
 
-    /// The run at work on the task reads it before its next model call.
-    pub async fn message(&self, tx: &mut EngineTx, task: &Task, message: &str) -> Result<()> {
-        if message.trim().is_empty() {
-            return Err(Error::invalid("text", "is empty"));
-        }
-        let run = tx.open_run(task.run).await?;
-        let run = run.ok_or_else(|| Error::invalid("id", "names a task that no bot is working on"))?;
-        let (name, message) = (self.name(), tx.snapshot.scrub(&text::clip(message, MESSAGE_BYTES)));
-        if self.bot.is_none() {
-            addresses::vouch_in(tx, task.thread, &message, Voucher::Given).await?;
-        }
-        let note = Content::from(format!("A message from {name} about your task:")).and(Content::written_by(
-            &name,
-            self.outside.as_deref(),
-            message,
-        ));
-        tx.add_input(run.id, None, Some(note)).await?;
-        if run.waiting_for == Some(Wait::Tasks) {
-            tx.wake_run(run.id).await?;
-        }
-        Ok(())
-    }
-
     /// Sets the priority and the deadline, and checks `after`. Stores nothing.
     async fn apply(
         &self,
@@ -207,6 +187,12 @@ impl<'a> Actor<'a> {
     fn owner(&self, fleet: &Fleet, name: &str, task: &Task, role: Role) -> Result<Owner> {
         if matches!(task.kind, TaskKind::FollowUp | TaskKind::Panelist | TaskKind::Research) {
             return Err(Error::invalid("owner", "cannot be changed for a follow-up or a research panel"));
+        }
+        if matches!(task.kind, TaskKind::Job | TaskKind::Agent) {
+            return Err(Error::invalid(
+                "owner",
+                "cannot be changed for a command or a coding agent's session",
+            ));
         }
         if task.kind == TaskKind::Computer {
             return Err(Error::invalid("owner", "cannot be changed for a call that waits for a computer"));

@@ -25,7 +25,7 @@ pub(super) const BOARD: Builtin = Builtin {
         spec,
         |it| {
             it.may_promise()
-                && ["board", "delegate", "follow_up", "research"].iter().any(|tool| it.lists(tool))
+                && ["board", "delegate", "follow_up", "research", "shell"].iter().any(|tool| it.lists(tool))
         },
         |step, permit, _, arguments| Box::pin(run(step, permit, arguments)),
     )
@@ -99,7 +99,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     if action == "show" {
         let zone = step.now().zone;
         let view = TaskView::read(step.tx, found, zone).await?;
-        let shown = text::clip(&view.details(), RESULT_BYTES + 2000).into_owned();
+        let shown = text::clip(&view.details(), 2 * RESULT_BYTES + 2000).into_owned();
         return Ok(Done::ok(from_the_board(shown)));
     }
     if is_above(step, id).await? {
@@ -107,9 +107,11 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
             .to_owned()
             .into());
     }
+    if action == "message" {
+        return message(step, permit, &actor, &found, &text).await;
+    }
     let task = actor.open_task(step.tx, id).await?;
     match action.as_str() {
-        "message" => actor.message(step.tx, &task, &text).await?,
         "change" => drop(actor.change(step.tx, task, &change).await?),
         "done" => actor.close(step.tx, task, TaskEnding::Done, &text, Telling::Waiter).await?,
         _ => actor.close(step.tx, task, TaskEnding::Stopped, &text, Telling::Waiter).await?,
@@ -117,10 +119,35 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     Ok(Done::ok("Done."))
 }
 
+async fn message(
+    step: &mut Step<'_>,
+    permit: &Permit<'_>,
+    actor: &Actor<'_>,
+    to: &Task,
+    text: &str,
+) -> Result<Done, Refusal> {
+    if to.kind == TaskKind::Job && !permit.grant.tools.contains("shell") {
+        return Err("Only a bot that has `shell` can write to a command.".to_owned().into());
+    }
+    let task = actor.message(step.tx, to.id, text).await?;
+    if task.id == to.id {
+        return Ok(Done::ok("Done."));
+    }
+    step.run.progress.promised = true;
+    Ok(Done::ok(format!("{}'s session goes on as task {}. Do not wait for it.", task.owner, task.id)))
+}
+
 async fn list(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Done, Refusal> {
     let whole = permit.grant.whole_board;
     let mut lines = Vec::new();
-    for task in step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await? {
+    let mut tasks =
+        step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await?;
+    if whole && permit.grant.agents {
+        // Their sessions can go on.
+        let latest = step.tx.tasks(None, false, TaskId(i64::MAX), SEARCHED).await?;
+        tasks.extend(latest.into_iter().filter(|task| task.kind == TaskKind::Agent && task.ending.is_some()));
+    }
+    for task in tasks {
         if lines.len() < LISTED && is_visible(step, permit, &task).await? {
             let zone = step.now().zone;
             lines.push(TaskView::read(step.tx, task, zone).await?.to_string());
@@ -149,9 +176,22 @@ async fn is_visible(step: &mut Step<'_>, permit: &Permit<'_>, task: &Task) -> Re
 async fn caution(step: &mut Step<'_>, arguments: &Value) -> baton_store::Result<Option<Caution>> {
     let has_text = arguments["text"].as_str().is_some_and(|text| !text.trim().is_empty());
     let id = arguments["id"].as_i64().filter(|_| has_text).map(TaskId).unwrap_or_default();
-    let Some(task) = step.tx.task(id).await?.filter(|task| task.thread != step.thread.id) else {
+    let Some(task) = step.tx.task(id).await? else { return Ok(None) };
+    // The command was cleared for what its run had read by then, and for no input.
+    if task.kind == TaskKind::Job && arguments["action"] == "message" {
+        let (fleet, job) = (step.snapshot.fleet.clone(), step.tx.job(id).await?);
+        let computer = job.and_then(|job| fleet.computers.get(&job.computer));
+        let is_misled = step.label().await?.outside.is_some();
+        if computer.is_none_or(|computer| !computer.sandbox || (computer.network && is_misled)) {
+            return Ok(Some(Caution::new(
+                "it writes to a command that can reach beyond a sandbox",
+                format!("task {id}"),
+            )));
+        }
+    }
+    if task.thread == step.thread.id {
         return Ok(None);
-    };
+    }
     let (here, there) = (step.venue(), super::venue_of(step.tx, &task).await?);
     let is_wider = here.shows(&there.audience) && !there.shows(&here.audience);
     Ok(is_wider.then(|| Caution::new("it writes to a task that others can read", format!("task {id}"))))

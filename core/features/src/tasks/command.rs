@@ -54,14 +54,16 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, text: &str) -> Resul
     };
     let Some(id) = id(first) else { return Ok(HELP.to_owned()) };
     visible(tx, given, id).await?;
+    if verb == "tell" {
+        let task = actor.message(tx, id, value).await?;
+        let anew = if task.id == id { String::new() } else { format!(", which goes on as task {}", task.id) };
+        return Ok(format!("Passed on to {}{anew}.", task.owner));
+    }
     let task = actor.open_task(tx, id).await?;
     // The answer below already tells this thread, unless a bot is to be woken.
     let told_here = task.thread == given.thread.id && (verb == "stop" || task.waiter.is_none());
     let telling = if told_here { Telling::Done } else { Telling::Waiter };
     match verb.as_str() {
-        "tell" => {
-            return actor.message(tx, &task, value).await.map(|()| format!("Passed on to {}.", task.owner));
-        }
         "done" => actor.close(tx, task, TaskEnding::Done, value, telling).await?,
         "stop" => actor.close(tx, task, TaskEnding::Stopped, value, telling).await?,
         _ => drop(actor.change(tx, task, &change).await?),

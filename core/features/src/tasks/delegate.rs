@@ -21,7 +21,7 @@ pub(super) const DELEGATE: Builtin = Builtin {
     simplify: |schema| leave_out(schema, &["tools", "files", "verifier", "after"]),
     ..Builtin::new(
         "delegate",
-        |_| spec(),
+        spec,
         |it| it.may_promise() && it.lists("delegate"),
         |step, permit, _, arguments| Box::pin(run(step, permit, arguments)),
     )
@@ -36,12 +36,13 @@ struct Arguments {
     #[serde(default)]
     files: Vec<Wanted>,
     verifier: Option<String>,
+    dir: Option<String>,
     #[serde(default)]
     after: Vec<TaskId>,
 }
 
-fn spec() -> (&'static str, Value) {
-    let parameters = json!({
+fn spec(grant: &baton_store::Grant) -> (&'static str, Value) {
+    let mut parameters = json!({
         "type": "object",
         "properties": {
             "goal": { "type": "string", "description": "All it will know" },
@@ -54,13 +55,28 @@ fn spec() -> (&'static str, Value) {
         },
         "required": ["goal"],
     });
+    if grant.agents {
+        parameters["properties"]["to"]["description"] = "A bot or a coding agent; else a fresh helper".into();
+        parameters["properties"]["dir"] =
+            json!({ "type": "string", "description": "For an agent: a folder in the workspace" });
+    }
     ("Start a task. You are woken when it ends.", parameters)
 }
 
 async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Result<Done, Refusal> {
-    let Arguments { goal, to, tools, deadline, files, verifier, after } = parse(arguments)?;
+    let Arguments { goal, to, tools, deadline, files, verifier, dir, after } = parse(arguments)?;
     let snapshot = step.snapshot.clone();
+    let agent =
+        to.as_deref().map(bare_name).filter(|name| permit.grant.agents && permit.bot.agents.contains(name));
     let (mut task, available) = match to {
+        _ if agent.is_some() && !files.is_empty() => {
+            return Err("A coding agent takes no `files`. Name their paths in its workspace."
+                .to_owned()
+                .into());
+        }
+        _ if let Some(agent) = agent => {
+            (super::draft_task(step, TaskKind::Agent, &goal, Owner::Agent(agent)), BTreeSet::new())
+        }
         Some(to) => {
             let bot = colleague(step, &snapshot.fleet, &to, "`to` for a helper").await?;
             let mut task = super::draft_task(step, TaskKind::Assigned, &goal, Owner::Bot(bot.name.clone()));
@@ -96,7 +112,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     let files = files::gather(step, files).await?;
     admit(step, &task).await?;
     task.brief.files = owner::attach(step, &files).await?;
-    launch(step, &task, &after).await
+    launch_in(step, &task, &after, dir.unwrap_or_default()).await
 }
 
 pub(crate) async fn admit(step: &mut Step<'_>, task: &Task) -> Result<(), Refusal> {
@@ -107,7 +123,15 @@ pub(crate) async fn admit(step: &mut Step<'_>, task: &Task) -> Result<(), Refusa
 }
 
 pub(crate) async fn launch(step: &mut Step<'_>, task: &Task, after: &[TaskId]) -> Result<Done, Refusal> {
+    launch_in(step, task, after, String::new()).await
+}
+
+async fn launch_in(step: &mut Step<'_>, task: &Task, after: &[TaskId], dir: String) -> Result<Done, Refusal> {
     let mut task = super::give_out(step, task).await?;
+    if task.kind == TaskKind::Agent {
+        let work = baton_ports::job::Assignment { prompt: task.goal.clone(), dir, ..Default::default() };
+        super::agents::assign(step.tx, &task, work).await?;
+    }
     for prerequisite in after {
         step.tx.add_prerequisite(task.id, *prerequisite).await?;
     }

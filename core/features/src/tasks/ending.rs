@@ -1,5 +1,6 @@
 //! Each task ends here, once, in the same transaction as the telling of it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use baton_kernel::outbox::ReplyTo;
@@ -7,7 +8,10 @@ use baton_kernel::run;
 use baton_kernel::runtime::{Ending, EngineTx, Step};
 use baton_ports::content::{Content, Origin};
 use baton_ports::text;
-use baton_store::{Cause, Result, RunId, Task, TaskEnding, TaskId, TaskKind, Timer, Verdict, Wait};
+use baton_protocol::{Name, Time};
+use baton_store::{
+    Cause, Result, RunId, Task, TaskEnding, TaskId, TaskKind, ThreadId, Timer, TriggerId, Verdict, Wait,
+};
 
 use super::RESULT_BYTES;
 use super::owner::{start, withdraw};
@@ -109,10 +113,62 @@ async fn report(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> 
         let reminder = format!("Reminder: {}", task.goal);
         return ReplyTo::trigger(tx, &trigger, thread).await?.report(tx, &reminder).await;
     }
-    let woken = run::enqueue(tx, &trigger, &thread, &bot, Cause::TaskEnded { task: task.id }).await?;
-    let note = describe(&format!("It is {}. ", tx.now_for(&trigger.requester).in_full()), task)
-        .and(format!("Tell {} how it stands.", trigger.requester.name));
-    tx.add_input(woken.id, None, Some(note)).await?;
+    if task.kind == TaskKind::FollowUp {
+        return wake(tx, &bot, std::slice::from_ref(task)).await;
+    }
+    tx.set_untold(task, true).await?;
+    wake_for_untold(tx, task.trigger_id).await
+}
+
+/// Wakes each bot once for all the endings that wait for it, unless more are about to come.
+pub(super) async fn wake_for_untold(tx: &mut EngineTx, trigger: TriggerId) -> Result<()> {
+    let (mut by_creator, mut next) = (BTreeMap::<_, Vec<Task>>::new(), None::<Time>);
+    for task in tx.tasks_of(trigger).await? {
+        by_creator.entry((task.creator, task.waiter.clone())).or_default().push(task);
+    }
+    for ((_, waiter), mut tasks) in by_creator {
+        let untold: Vec<Task> = tasks.extract_if(.., |task| task.brief.is_untold).collect();
+        let times: Vec<Time> = untold.iter().filter_map(|task| task.ended_at).collect();
+        if let Some(due) = super::gathering::until(tx, &times, &tasks).await? {
+            next = Some(next.map_or(due, |next| next.min(due)));
+        } else if let Some(bot) = waiter {
+            for task in &untold {
+                tx.set_untold(task, false).await?;
+            }
+            wake(tx, &bot, &untold).await?;
+        }
+    }
+    match next {
+        Some(due) => tx.set_timer(&Timer::Endings(trigger), due).await,
+        None => tx.clear_timer(&Timer::Endings(trigger)).await,
+    }
+}
+
+/// Posts the endings that still wait for others, so that none wakes a bot after a stop.
+pub(crate) async fn tell_gathered(tx: &mut EngineTx, thread: ThreadId) -> Result<()> {
+    let tasks = tx.tasks(Some(thread), false, TaskId(i64::MAX), u32::MAX).await?;
+    for task in tasks.iter().rev().filter(|task| task.brief.is_untold) {
+        tx.set_untold(task, false).await?;
+        tell_by_code(tx, task, None).await?;
+    }
+    Ok(())
+}
+
+async fn wake(tx: &mut EngineTx, bot: &Name, ended: &[Task]) -> Result<()> {
+    let Some((first, others)) = ended.split_first() else { return Ok(()) };
+    let (trigger, thread) = (tx.trigger(first.trigger_id).await?, tx.thread(first.thread).await?);
+    let mut woken = run::enqueue(tx, &trigger, &thread, bot, Cause::TaskEnded { task: first.id }).await?;
+    if !others.is_empty() {
+        woken.progress.also_ended = others.iter().map(|task| task.id).collect();
+        tx.save_run(&woken).await?;
+    }
+    let mut note = describe(&format!("It is {}. ", tx.now_for(&trigger.requester).in_full()), first);
+    // Each apart, so that a prompt that is too long loses the end of each result, and no ending.
+    for task in others {
+        tx.add_input(woken.id, None, Some(std::mem::replace(&mut note, describe("", task)))).await?;
+    }
+    let how = if others.is_empty() { "how it stands" } else { "how each of these stands" };
+    tx.add_input(woken.id, None, Some(note.and(format!("Tell {} {how}.", trigger.requester.name)))).await?;
     let due = tx.now() + TELL_WITHIN;
     tx.set_timer(&Timer::Untold(woken.id), due).await
 }
@@ -198,7 +254,14 @@ pub(super) async fn at_deadline(tx: &mut EngineTx, task: TaskId) -> Result<()> {
         // The work itself was finished in time. Only its check was not.
         (Some(result), _) => (TaskEnding::Done, result.clone()),
         (None, None) if task.kind == TaskKind::FollowUp => (TaskEnding::Done, DUE.to_owned()),
-        (None, None) => (TaskEnding::TimedOut, format!("It was not finished by {deadline}.")),
+        (None, None) => {
+            let output = tx.job(task.id).await?.map(|job| job.state.report.output).unwrap_or_default();
+            let result = format!(
+                "It was not finished by {deadline}.\n{}",
+                baton_ports::job::tail(&output, RESULT_BYTES - 200)
+            );
+            (TaskEnding::TimedOut, result.trim_end().to_owned())
+        }
         (None, Some(_)) => {
             let errors = task.brief.filter_error.as_ref().map(|error| {
                 format!(

@@ -39,6 +39,7 @@ impl Feature for TasksFeature {
     async fn on_timer(&self, tx: &mut EngineTx, timer: &Timer) -> Result<()> {
         match *timer {
             Timer::Deadline(task) => ending::at_deadline(tx, task).await,
+            Timer::Endings(trigger) => ending::wake_for_untold(tx, trigger).await,
             Timer::Untold(woken) => ending::untold(tx, woken).await,
             _ => Ok(()),
         }
@@ -75,6 +76,7 @@ impl Feature for TasksFeature {
     fn extend_grant(&self, facts: &GrantFacts<'_>, grant: &mut Grant) {
         grant.whole_board =
             facts.may_promise() && facts.lists("board") && facts.kind.recipient != Recipient::Parent;
+        grant.agents = grant.tools.contains("delegate") && !facts.bot.agents.is_empty();
     }
 
     fn restrict(&self, step: &Step<'_>, permit: &mut Permit<'_>) -> Result<(), StepExit> {
@@ -127,6 +129,9 @@ impl Feature for TasksFeature {
                 permit.bot,
                 context::room_of(step, permit),
             ));
+        }
+        if permit.grant.agents && permit.grant.tools.contains("delegate") {
+            instructions.guidance.push(super::agents::introduce(&step.snapshot.fleet, permit.bot));
         }
         if permit.grant.tools.contains("follow_up") && !step.snapshot.fleet.webhooks.is_empty() {
             let names: Vec<&str> = step.snapshot.fleet.webhooks.keys().map(String::as_str).collect();

@@ -94,7 +94,9 @@ async fn find(step: &mut Step<'_>, name: &str) -> Result<Option<FileId>> {
 async fn came_back(step: &mut Step<'_>) -> Result<Vec<(FileId, String)>> {
     let tasks = step.tx.tasks_of(step.trigger.id).await?.into_iter();
     let is_its = |task: &Task| {
-        task.creator == Some(step.run.id) || step.run.cause == Cause::TaskEnded { task: task.id }
+        task.creator == Some(step.run.id)
+            || step.run.cause == Cause::TaskEnded { task: task.id }
+            || step.run.progress.also_ended.contains(&task.id)
     };
     Ok(tasks.filter(is_its).flat_map(|task| task.brief.returned).collect())
 }

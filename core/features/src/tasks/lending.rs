@@ -9,7 +9,8 @@ use crate::outputs::may_overflow;
 
 /// Keeps the tools `asked` for, and those that come with the job itself.
 pub(crate) fn narrow(snapshot: &FleetSnapshot, mut grant: Grant, asked: &BTreeSet<String>) -> Grant {
-    let gives_out_tasks = ["delegate", "follow_up", "research"].iter().any(|tool| asked.contains(*tool));
+    let gives_out_tasks =
+        ["delegate", "follow_up", "research", "shell"].iter().any(|tool| asked.contains(*tool));
     grant.tools.retain(|tool| match tool.as_str() {
         "board" if gives_out_tasks => true,
         "read_on" => asked.iter().any(|tool| may_overflow(snapshot, tool)),

@@ -1,6 +1,7 @@
 //! Tasks. "I'll get back to you" is a record: a goal, one owner, a deadline, whoever waits on it,
 //! and one ending, which is always told.
 
+mod agents;
 mod board;
 mod board_tool;
 pub(crate) mod command;
@@ -10,7 +11,9 @@ mod feature;
 pub(crate) mod files;
 mod follow_up;
 mod follow_up_tool;
+mod gathering;
 pub(crate) mod lending;
+mod messages;
 mod owner;
 mod run;
 mod verdict_tool;
@@ -32,14 +35,14 @@ use baton_store::{Brief, Owner, Result, Task, TaskId, TaskKind, Trigger, Urgency
 
 pub use self::board::{Actor, TaskChange};
 pub use self::ending::Telling;
-pub(crate) use self::ending::end;
+pub(crate) use self::ending::{end, tell_gathered};
 pub use self::feature::TasksFeature;
 pub use self::files::Wanted;
 pub(crate) use self::owner::{attach, start};
-pub use self::views::{TaskState, TaskView};
+pub use self::views::{JobView, TaskState, TaskView};
 
 /// The most of a task's result that its waiter is shown, in bytes.
-const RESULT_BYTES: usize = 6000;
+pub(crate) const RESULT_BYTES: usize = 6000;
 const GOAL_BYTES: usize = 16 * 1024;
 const FURTHEST_DEADLINE: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
@@ -85,7 +88,7 @@ pub(crate) fn draft_task(step: &Step<'_>, kind: TaskKind, goal: &str, owner: Own
 /// Whether `count` more tasks fit within the chain's limits. The error says what would work.
 pub(crate) async fn may_give_out(step: &mut Step<'_>, task: &Task, count: u32) -> Result<Result<(), String>> {
     let limits = &step.snapshot.fleet.limits;
-    if task.depth > limits.depth && task.kind != TaskKind::FollowUp {
+    if task.depth > limits.depth && !matches!(task.kind, TaskKind::FollowUp | TaskKind::Job) {
         return Ok(Err(format!(
             "The chain is already {} tasks deep, the limit. Do this part yourself.",
             limits.depth
@@ -109,13 +112,14 @@ pub(crate) async fn may_give_out(step: &mut Step<'_>, task: &Task, count: u32) -
 
 pub(crate) async fn give_out(step: &mut Step<'_>, task: &Task) -> Result<Task> {
     step.run.progress.promised = true;
+    step.run.progress.task_steps += u32::from(task.kind != TaskKind::FollowUp);
     let mut task = task.clone();
     task.brief.outside = step.label().await?.outside;
     step.tx.add_task(&task).await
 }
 
 /// A task's goal, for a model.
-fn goal(task: &Task) -> Content {
+pub(crate) fn goal(task: &Task) -> Content {
     let writer = task.waiter.as_ref().map_or("a bot", |bot| bot.as_str());
     Content::written_by(writer, task.brief.outside.as_deref(), &task.goal)
 }

@@ -18,7 +18,11 @@ use super::lending;
 
 /// Queues a run for the task, in a fresh context, unless a person owns it or it must still wait.
 pub(crate) async fn start(tx: &mut EngineTx, task: &mut Task) -> Result<()> {
-    let (Owner::Bot(bot) | Owner::Helper(bot)) = task.owner.clone() else { return Ok(()) };
+    let bot = match (&task.owner, &task.waiter) {
+        // An agent's run calls no model. It takes the agent's requests to the gate, in its bot's name.
+        (Owner::Bot(bot) | Owner::Helper(bot), _) | (Owner::Agent(_), Some(bot)) => bot.clone(),
+        _ => return Ok(()),
+    };
     let earlier = tx.prerequisites(task.id).await?;
     if task.kind == TaskKind::FollowUp || earlier.iter().any(|earlier| earlier.ending.is_none()) {
         return Ok(());

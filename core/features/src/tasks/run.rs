@@ -10,10 +10,14 @@ use super::verify;
 pub(super) async fn tell_untold(step: &mut Step<'_>, reason: &str) -> Result<()> {
     step.tx.clear_timer(&Timer::Untold(step.run.id)).await?;
     let why = (!reason.is_empty()).then(|| format!("{} could not take it up: {reason}", step.run.bot));
-    match step.state.get::<Task>() {
-        Some(task) => ending::tell_by_code(step.tx, task, why.as_deref()).await,
-        None => Ok(()),
+    let mut ended = Vec::from_iter(step.state.get::<Task>().cloned());
+    for task in &step.run.progress.also_ended {
+        ended.extend(step.tx.task(*task).await?);
     }
+    for task in &ended {
+        ending::tell_by_code(step.tx, task, why.as_deref()).await?;
+    }
+    Ok(())
 }
 
 pub(super) async fn end_task(step: &mut Step<'_>, task: TaskId, ending: &Ending, reason: &str) -> Result<()> {
@@ -50,7 +54,14 @@ pub(super) async fn rest(step: &mut Step<'_>) -> Result<(), StepExit> {
         return Ok(());
     }
     if !step.tx.unread_inputs(step.run.id).await?.is_empty() {
+        let mut given_out = step.tx.tasks_of(step.trigger.id).await?;
+        given_out.retain(|task| task.creator == Some(step.run.id));
+        let latest = Vec::from_iter(given_out.iter().filter_map(|task| task.ended_at).max());
+        if let Some(due) = super::gathering::until(step.tx, &latest, &given_out).await? {
+            return Err(StepExit::Wait(Wait::Tasks, due));
+        }
         step.run.progress.resting = false;
+        step.run.progress.task_steps += 1;
         return Ok(());
     }
     let own = super::own_task(step).map(|task| task.id).unwrap_or_default();

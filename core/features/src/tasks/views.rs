@@ -11,6 +11,9 @@ use baton_store::{Reader, RunId, RunState, Task, TaskEnding, TaskId, TaskKind, U
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// In a chat or a terminal, in bytes.
+const SHOWN_OUTPUT: usize = 3000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskState {
@@ -48,6 +51,22 @@ pub struct TaskView {
     pub verification: Option<Verdict>,
     pub created: String,
     pub ended: Option<String>,
+    /// For a command or a coding agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct JobView {
+    pub computer: String,
+    /// The end of a command's output, or an agent's latest steps.
+    pub output: String,
+    /// This and the rest are an agent's.
+    pub plan: Vec<String>,
+    /// As the agent reports it. No budget counts it.
+    pub usage: Option<String>,
+    /// Where in the workspace it works.
+    pub folder: Option<String>,
 }
 
 impl TaskState {
@@ -62,6 +81,9 @@ impl TaskState {
                 TaskEnding::Stopped => Self::Stopped,
             };
             return Ok((state, None));
+        }
+        if task.kind == TaskKind::Job {
+            return Ok((Self::Working, None));
         }
         if task.kind == TaskKind::Computer {
             return waiting("waiting for its computer".to_owned());
@@ -86,7 +108,9 @@ impl TaskState {
             });
         };
         match run.state {
-            RunState::Waiting => waiting(run.doing().to_owned()),
+            RunState::Waiting if run.waiting_for != Some(baton_store::Wait::Agent) => {
+                waiting(run.doing().to_owned())
+            }
             _ if run.state == RunState::Running || run.progress.begun => Ok((Self::Working, None)),
             _ => Ok((Self::Open, None)),
         }
@@ -148,7 +172,13 @@ impl TaskView {
         chain.push(trigger.requester.name);
         chain.reverse();
         chain.dedup();
+        let has_job = matches!(task.kind, TaskKind::Job | TaskKind::Agent);
+        let job = if has_job { reader.job(task.id).await? } else { None }.map(|job| {
+            let baton_ports::job::Report { output, plan, usage, folder, .. } = job.state.report;
+            JobView { computer: job.computer, output, plan, usage, folder }
+        });
         Ok(Self {
+            job,
             cost: reader.cost_of(task.id).await?.dollars(),
             id: task.id,
             goal: task.goal,
@@ -184,6 +214,22 @@ impl TaskView {
             Verdict::Rejected(reason) => format!("Rejected: {reason}"),
             Verdict::Unverified(reason) => format!("Unverified: {reason}"),
         }));
+        if let Some(JobView { computer, output, plan, usage, folder }) = &self.job {
+            lines.push(format!(
+                "Computer: {computer}{}",
+                folder.as_ref().map(|folder| format!(", in {folder}")).unwrap_or_default()
+            ));
+            lines.extend(usage.as_ref().map(|usage| format!("Usage: {usage}")));
+            lines.extend((!plan.is_empty()).then(|| format!("Plan:\n{}", plan.join("\n"))));
+            // An ended command's result holds it.
+            let is_news = !output.is_empty()
+                && (self.kind == TaskKind::Agent
+                    || !matches!(self.state, TaskState::Done | TaskState::Failed));
+            lines
+                .extend(is_news.then(|| {
+                    format!("Output:\n{}", baton_ports::job::tail(output.trim_end(), SHOWN_OUTPUT))
+                }));
+        }
         lines.extend(self.result.as_ref().map(|result| format!("Result: {result}")));
         lines.join("\n")
     }

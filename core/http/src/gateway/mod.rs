@@ -68,6 +68,11 @@ impl Gateway {
         self.record().iter().cloned().collect()
     }
 
+    /// As [`Self::turned`], each of them once.
+    pub fn take_turned(&self) -> Vec<(Url, Turned)> {
+        self.record().drain(..).collect()
+    }
+
     fn record(&self) -> MutexGuard<'_, VecDeque<(Url, Turned)>> {
         self.turned.lock().unwrap_or_else(PoisonError::into_inner)
     }

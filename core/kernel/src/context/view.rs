@@ -17,7 +17,7 @@ use super::prompt::{Prompt, Rendered};
 use super::system;
 use crate::runtime::{Permit, Step, StepExit, Toolset};
 
-static NO_TOOLS: Grant = Grant { tools: BTreeSet::new(), whole_board: false };
+static NO_TOOLS: Grant = Grant { tools: BTreeSet::new(), whole_board: false, agents: false };
 
 pub struct View {
     pub prompt: Prompt,

@@ -6,7 +6,11 @@ use crate::runtime::GrantFacts;
 
 pub(super) fn intersect(first: &Grant, second: &Grant) -> Grant {
     let tools = first.tools.intersection(&second.tools).cloned().collect();
-    Grant { tools, whole_board: first.whole_board && second.whole_board }
+    Grant {
+        tools,
+        whole_board: first.whole_board && second.whole_board,
+        agents: first.agents && second.agents,
+    }
 }
 
 pub fn grant(facts: &GrantFacts<'_>) -> Grant {

@@ -45,3 +45,29 @@ impl<'w> WayOut<Step<'w>> for Proposal<'_> {
         Ok(LimitedCall { call, arguments, intent, limits })
     }
 }
+
+impl Step<'_> {
+    /// Puts to the gate what a coding agent is about to do, as if the run's bot had called for it.
+    pub async fn clear_deed(
+        &mut self,
+        permit: &Permit<'_>,
+        id: &str,
+        intent: Intent,
+    ) -> Result<Result<Limits, Clearance>, StepExit> {
+        let (name, arguments) = (intent.tool.clone(), intent.arguments.clone());
+        let call = ToolCall { id: id.to_owned(), name, arguments: arguments.to_string() };
+        match crate::gate::clear(self, Proposal { permit, call, arguments, intent }).await {
+            Ok(cleared) => Ok(Ok(cleared.into_inner().limits)),
+            Err(stop) => stop.map(Err),
+        }
+    }
+
+    /// The deed is done, refused or no longer wanted.
+    pub async fn forget_deed(&mut self, id: &str) -> baton_store::Result<()> {
+        let call = ToolCall { id: id.to_owned(), name: String::new(), arguments: String::new() };
+        for feature in self.snapshot.features {
+            feature.on_result(self, &call).await?;
+        }
+        Ok(())
+    }
+}

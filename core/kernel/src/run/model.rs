@@ -129,7 +129,7 @@ async fn tool_choice(
 
 fn within_steps(step: &Step<'_>) -> Result<(), StepExit> {
     let (progress, limit) = (&step.run.progress, step.snapshot.fleet.limits.steps);
-    if progress.steps.saturating_sub(progress.redirects) < limit {
+    if progress.steps.saturating_sub(progress.redirects + progress.task_steps) < limit {
         return Ok(());
     }
     Err(StepExit::failed(format!("it reached the limit of {limit} steps without an answer (limits.steps)")))

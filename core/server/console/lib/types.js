@@ -20,7 +20,9 @@
  * @typedef {{ id: number, goal: string, owner: string, state: string, deadline: string, kind: string,
  *   priority: string, waiting: string | null, cost: number, chain: string[], parent: number | null,
  *   run: number | null, thread: Place, link: string | null, result: string | null,
- *   verification: { verdict: string, reason: string } | null, created: string, ended: string | null }} Task
+ *   verification: { verdict: string, reason: string } | null, created: string, ended: string | null,
+ *   job?: { computer: string, output: string, plan: string[], usage: string | null,
+ *     folder: string | null } }} Task
  */
 
 /**

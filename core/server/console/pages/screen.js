@@ -1,4 +1,4 @@
-// A bot's browser, live. lib/screen.js draws it and forwards input; this page has the controls.
+// A bot's browser or desktop, live. lib/screen.js draws it and forwards input; this page has the controls.
 
 import { Refusal, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";

@@ -13,7 +13,7 @@ export const screensPage = () =>
     /** @returns {Promise<{ screens: Screen[] }>} */
     load: () => get("/v1/screens"),
     draw: ({ screens }) => [
-      header("Screens", "Watch a bot's browser, take over from it, or show it how a job is done."),
+      header("Screens", "Watch a bot's browser or desktop, take over from it, or show it how a job is done."),
       screens.length
         ? h("div.tiles", screens.map(tile))
         : empty(

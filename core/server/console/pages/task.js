@@ -17,7 +17,7 @@ import { PRIORITIES, closeTask, due, loadOwners } from "../ui/tasks.js";
 export function taskPage({ parts: [id = ""], me }) {
   return page({
     title: `Task ${id}`,
-    watch: ["task", "run"],
+    watch: ["task", "run", "jobs"],
     /** @returns {Promise<[Task, string[]]>} */
     load: () => Promise.all([get(path`/v1/tasks/${id}`), loadOwners(me)]),
     draw: ([task, owners]) => [
@@ -25,17 +25,21 @@ export function taskPage({ parts: [id = ""], me }) {
       header(
         [`Task ${task.id} `, state(task.state)],
         task.waiting,
-        !task.ended && [
-          task.run && button("Message its bot", () => tell(task)),
-          button("Change", () => change(task, owners)),
-          button("Close", () => closeTask(task), { class: "primary" }),
-        ],
+        task.ended
+          ? task.kind === "agent" && button("Go on with its session", () => tell(task))
+          : [
+              (task.run || task.job) && button(task.job ? "Message it" : "Message its bot", () => tell(task)),
+              button("Change", () => change(task, owners)),
+              button("Close", () => closeTask(task), { class: "primary" }),
+            ],
       ),
       h(
         "div.split",
         h(
           "div.stack",
           section("Goal", h("div.card.padded", markdown(task.goal))),
+          Boolean(task.job?.plan.length) && section("Plan", h("pre.card.padded", task.job?.plan.join("\n"))),
+          task.job?.output && section("Output", h("pre.card.padded", task.job.output)),
           task.result && section("Result", h("div.card.padded", markdown(task.result))),
           task.verification &&
             section(
@@ -54,6 +58,9 @@ export function taskPage({ parts: [id = ""], me }) {
               Kind: words(task.kind),
               Chain: task.chain.join(" → "),
               Cost: money(task.cost),
+              Computer: task.job?.computer,
+              Folder: task.job?.folder,
+              "Its own usage": task.job?.usage,
               Steps: runLink(task.run),
               "Part of": taskLink(task.parent),
               Thread: task.link?.startsWith("https:")
@@ -101,14 +108,14 @@ const change = ({ id, owner, priority }, owners) =>
   });
 
 /** @param {Task} task */
-const tell = ({ id, owner }) =>
+const tell = ({ id, owner, job }) =>
   ask({
     title: `Message ${owner} about task ${id}`,
     verb: "Send",
     body: field(
       "Message",
       textarea("text", "", { required: true }),
-      "It is read before the next model call.",
+      job ? "It is passed on at once." : "It is read before the next model call.",
     ),
     submit: (value) => post(`/v1/tasks/${id}/message`, { text: value("text") }).then(() => "Sent."),
   });

@@ -77,9 +77,17 @@ fn board() -> Vec<Tool> {
             },
         ),
         Tool::new(
+            "collect_messages",
+            write,
+            "Take the messages that wait for a task that you are doing for its owner. Each is given once.",
+            |caller: Caller, WithId(id, Nothing {}): WithId<TaskId, _>| async move {
+                Ok(json!({ "messages": caller.engine.collect_task_messages(id).await? }))
+            },
+        ),
+        Tool::new(
             "message_task",
             write,
-            "Tell the bot that is at work on a task something, which it reads before its next step.",
+            "Tell whoever works on a task something, which they read before their next step.",
             |caller, WithId(id, told): WithId<TaskId, tasks::Told>| async move {
                 Ok(tasks::message(caller, Path(id), Body(told)).await?.0)
             },

@@ -304,7 +304,7 @@ fn driving(seated: Seated) -> Result<Seated> {
 }
 
 fn has_screen(bot: &Bot) -> bool {
-    bot.tools.iter().any(|tool| tool == TOOL)
+    bot.tools.iter().any(|tool| tool == TOOL || tool == baton_ports::screen::DESKTOP)
 }
 
 fn browser(snapshot: &FleetSnapshot) -> Result<&dyn Screens> {

@@ -113,12 +113,22 @@ impl Engine {
         self.task(id).await
     }
 
-    pub async fn message_task(&self, id: TaskId, text: &str) -> Result<()> {
+    /// Gives the task that got it, which is a new one if it goes on with a coding agent's ended session.
+    pub async fn message_task(&self, id: TaskId, text: &str) -> Result<TaskView> {
         let (mut tx, actor) = (self.runtime.begin("task").await?, self.actor());
         self.seen_task(&mut tx, id).await?;
-        let task = actor.open_task(&mut tx, id).await?;
-        actor.message(&mut tx, &task, text).await?;
-        Ok(tx.commit().await?)
+        let id = actor.message(&mut tx, id, text).await?.id;
+        tx.commit().await?;
+        self.task(id).await
+    }
+
+    /// Takes the messages that wait for a task that a person owns.
+    pub async fn collect_task_messages(&self, id: TaskId) -> Result<Vec<String>> {
+        let (mut tx, actor) = (self.runtime.begin("task").await?, self.actor());
+        self.seen_task(&mut tx, id).await?;
+        let messages = actor.collect(&mut tx, id).await?;
+        tx.commit().await?;
+        Ok(messages)
     }
 
     fn actor(&self) -> Actor<'_> {

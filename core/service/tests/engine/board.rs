@@ -35,7 +35,7 @@ async fn a_person_runs_the_board_from_a_chat_without_a_model() {
         ("assign 1 zed", "cannot be \"zed\". Choose one of: ada, bo, cy, ann, root, admin"),
         ("priority 1 now", "is high, normal or low"),
         ("due 1 yesterday", "is not a deadline"),
-        ("tell 1 hurry", "no bot is working on"),
+        ("tell 1 hurry", "Passed on to admin."),
         ("add", "`goal` is empty"),
         ("done 9", "names no task: 9"),
         ("dance", "!tasks assign ID OWNER"),

@@ -39,7 +39,7 @@ const CLASSES: &[(Class, &[&str])] = &[
     (Class::Exported, &["memories", "revisions", "memory_shown", "message_shown"]),
     (Class::Derived, &["recall_progress", "recall_memories", "recall_messages", "recall_files"]),
     (Class::Exported, &["bot_revisions", "paused_bots"]),
-    (Class::Exported, &["channels", "addresses", "allowances", "private_files", "readings", "edits"]),
+    (Class::Exported, &["channels", "addresses", "allowances", "private_files", "readings", "edits", "jobs"]),
 ];
 
 impl Class {

@@ -17,7 +17,7 @@ pub enum Change {
     /// There may be something to read from a platform.
     Fetch,
     Timer,
-    /// A computer's token or link, or a call that is relayed to it.
+    /// A computer's token, link or jobs, or a call that is relayed to it.
     Computers,
     /// A replica has come or gone, serves another fleet, or has let go of a connection.
     Replicas,
@@ -45,6 +45,7 @@ topics! {
     Bots,
     Computers,
     Holds,
+    Jobs,
     Memory,
     Screens,
     Secrets,

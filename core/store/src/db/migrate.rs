@@ -22,6 +22,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0012_content.sql"),
     include_str!("../../migrations/0013_labels.sql"),
     include_str!("../../migrations/0014_readings.sql"),
+    include_str!("../../migrations/0015_jobs.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;

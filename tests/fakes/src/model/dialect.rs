@@ -18,6 +18,8 @@ pub enum Dialect {
     Terse,
     /// Anthropic, for a key that belongs to no one workspace.
     Workspaces,
+    /// For a client other than Baton: it refuses nothing, and a script reads only the request's `body`.
+    Lenient,
 }
 
 impl Dialect {
@@ -29,6 +31,7 @@ impl Dialect {
                 require(request.system.is_empty(), "System role not supported")?;
                 alternates(messages.iter())
             }
+            Self::Lenient => Ok(()),
             Self::Gemini => gemini(messages),
             Self::DeepSeek => {
                 require(request.choice == Choice::Auto, "Thinking mode does not support this tool_choice")?;

@@ -144,6 +144,9 @@ fn read(format: Format, dialect: Option<Dialect>, headers: HeaderMap, bytes: &[u
         hang_up: Latch::new(),
         dialect,
     };
+    if dialect == Some(Dialect::Lenient) {
+        return Ok(Request { body, ..request });
+    }
     match format {
         Format::Chat => chat::read(&body, &mut request),
         Format::Responses => responses::read(&body, &mut request),

@@ -51,9 +51,10 @@ impl Books {
                 news.begun_runs.push(run);
             }
         }
-        for id in unsettled(self.tasks.values().map(|task| task.ended_at.is_none())) {
+        for id in unsettled(self.tasks.values().map(|task| task.ended_at.is_none() || task.brief.is_untold)) {
             let Some(task) = reader.task(TaskId(id)).await? else { break };
-            news.ended_tasks.extend(task.ended_at.map(|_| task.clone()));
+            // An ending that waits for others is news once it stops waiting. Until then it must have a timer.
+            news.ended_tasks.extend(task.ended_at.filter(|_| !task.brief.is_untold).map(|_| task.clone()));
             self.tasks.insert(task.id, task);
         }
         for id in unsettled(self.approvals.values().map(|approval| approval.ended_at.is_none())) {

@@ -49,7 +49,9 @@ fn is_run_told(world: &World, books: &Books, news: &News, run: &Run) -> bool {
             books.tasks[task].ending.is_some() || books.tasks[task].run != Some(run.id)
         }
         (Cause::TaskEnded { task }, _) => {
-            has_spoken() || notices.any(|it| it.text.starts_with(&format!("Task {task} ")))
+            let is_posted =
+                |task| by_code(news, run.thread).any(|it| it.text.starts_with(&format!("Task {task} ")));
+            has_spoken() || run.progress.also_ended.iter().chain([task]).all(is_posted)
         }
         (_, RunState::Failed) => notices.any(|it| it.text.contains(reason)),
         // Whoever deleted their question waits for nothing.
@@ -69,7 +71,10 @@ async fn is_task_told(tx: &mut Tx, books: &Books, news: &News, task: &Task) -> R
         return Ok(notes.any(|note| note.render().starts_with(&format!("Task {id} "))));
     }
     let names_it = |text: &str| words(text).any(|word| word == id) || text.contains("more tasks");
-    Ok(news.begun_runs.iter().any(|run| run.cause == Cause::TaskEnded { task: task.id })
+    let is_woken_for_it = |run: &Run| {
+        run.cause == Cause::TaskEnded { task: task.id } || run.progress.also_ended.contains(&task.id)
+    };
+    Ok(news.begun_runs.iter().any(is_woken_for_it)
         || by_code(news, task.thread).any(|message| names_it(&message.text)))
 }
 
@@ -82,7 +87,9 @@ async fn deadlines(tx: &mut Tx, books: &Books) -> Result<(), Broken> {
     let runs = books.open_runs().filter(|run| run.state == RunState::Waiting).map(|run| Timer::Run(run.id));
     let tasks = books.tasks.values().filter(|it| it.ended_at.is_none()).map(|it| Timer::Deadline(it.id));
     let asked = books.approvals.values().filter(|it| it.ended_at.is_none()).map(|it| Timer::Approval(it.id));
-    let mut wanted: Vec<Timer> = runs.chain(tasks).chain(asked).collect();
+    let gathered =
+        books.tasks.values().filter(|it| it.brief.is_untold).map(|it| Timer::Endings(it.trigger_id));
+    let mut wanted: Vec<Timer> = runs.chain(tasks).chain(asked).chain(gathered).collect();
     while !wanted.is_empty() {
         let alarm = tx.take_due_timer().await?;
         ensure!(Ending, alarm.is_some(), "these have no timer: {wanted:?}");

@@ -98,6 +98,12 @@ impl Seen {
         self.request.turns.last().map(text_of).unwrap_or_default()
     }
 
+    /// The text of the turns since the model last spoke.
+    pub fn news(&self) -> String {
+        let turns = self.request.turns.iter().rev().take_while(|turn| matches!(turn, Turn::User { .. }));
+        turns.map(text_of).collect()
+    }
+
     /// The bytes of each image that a person sent.
     pub fn images(&self) -> Vec<Bytes> {
         let images = self.request.turns.iter().flat_map(|turn| match turn {

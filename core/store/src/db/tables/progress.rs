@@ -24,7 +24,13 @@ pub struct Progress {
     /// How many of them a person's new message overtook. These do not count against the limit.
     #[serde(skip_serializing_if = "is_default")]
     pub redirects: u32,
-    /// How many of them wrote a call as text that could not be made.
+    /// Nor do these: one for each task that it has given out, and for each time that news of them woke it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub task_steps: u32,
+    /// The tasks that it was woken to tell of, besides that of its cause.
+    #[serde(skip_serializing_if = "is_default")]
+    pub also_ended: Vec<TaskId>,
+    /// How many replies wrote a call as text that could not be made.
     #[serde(skip_serializing_if = "is_default")]
     pub broken_calls: u32,
     /// How many of them a model declined.

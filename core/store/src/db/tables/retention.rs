@@ -18,6 +18,7 @@ const OF_TRIGGER: &[&str] = &[
     "DELETE FROM prerequisites WHERE task IN (SELECT id FROM tasks WHERE trigger_id = $1)
         OR prerequisite IN (SELECT id FROM tasks WHERE trigger_id = $1)",
     "DELETE FROM task_runs WHERE task IN (SELECT id FROM tasks WHERE trigger_id = $1)",
+    "DELETE FROM jobs WHERE task IN (SELECT id FROM tasks WHERE trigger_id = $1)",
     "DELETE FROM tasks WHERE trigger_id = $1",
     "DELETE FROM entries WHERE conversation IN (SELECT conversation FROM runs WHERE trigger_id = $1)
         AND run IN (SELECT id FROM runs WHERE trigger_id = $1)",

@@ -46,6 +46,8 @@ word_column! {
         Computer = "computer",
         /// For the tasks that it has given out.
         Tasks = "tasks",
+        /// For a coding agent to ask for something, or to finish.
+        Agent = "agent",
         /// Background work has used its share.
         Budget = "budget",
         Approval = "approval",
@@ -139,6 +141,9 @@ pub struct Grant {
     pub tools: BTreeSet<String>,
     /// Its `board` tool reaches every task, and not only those that it gave out.
     pub whole_board: bool,
+    /// Its `delegate` tool reaches coding agents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub agents: bool,
 }
 json_column!(Cause, Grant);
 
@@ -212,9 +217,10 @@ impl Run {
             Wait::PostingSlot => "waiting for its turn to post",
             Wait::Secret => "waiting for a person to enter a secret",
             Wait::Tasks => "waiting for the tasks that it gave out",
+            Wait::Agent => "working",
             Wait::Budget => "waiting for the budget to renew",
             Wait::Approval => "waiting for approval",
-            Wait::Screen => "waiting for its browser's screen",
+            Wait::Screen => "waiting for its screen",
             Wait::HandOver => "waiting for a person in its browser",
             Wait::Hold => "waiting for a hold to be released",
             Wait::Paused => "paused",

@@ -23,6 +23,10 @@ word_column! {
         Panelist = "panelist",
         /// A call that waits for a remote computer.
         Computer = "computer",
+        /// A command that goes on by itself.
+        Job = "job",
+        /// Given to a coding agent.
+        Agent = "agent",
     }
 }
 
@@ -50,6 +54,8 @@ pub enum Owner {
     /// A fresh instance of this bot.
     Helper(Name),
     Person(String),
+    /// A coding agent.
+    Agent(String),
 }
 
 impl fmt::Display for Owner {
@@ -57,7 +63,7 @@ impl fmt::Display for Owner {
         match self {
             Self::Bot(bot) => write!(f, "{bot}"),
             Self::Helper(bot) => write!(f, "{bot}'s helper"),
-            Self::Person(person) => write!(f, "{person}"),
+            Self::Person(name) | Self::Agent(name) => write!(f, "{name}"),
         }
     }
 }
@@ -97,7 +103,10 @@ pub struct Brief {
     pub panel: usize,
     /// For a panelist: the money to leave for the report, and the first round that it goes on from.
     pub keep: Money,
+    /// A coding agent's task also goes on from the first of its session.
     pub continues: Option<TaskId>,
+    /// It has ended, and its bot is to be woken for it together with others.
+    pub is_untold: bool,
 }
 json_column!(Owner, Vec<Owner>, Verdict, Brief);
 
@@ -260,8 +269,15 @@ impl Tx {
             let sql = "INSERT INTO task_runs (task, run) VALUES ($1, $2) ON CONFLICT (task, run) DO NOTHING";
             self.execute(sql, args![id, run]).await?;
         }
+        self.changes.extend(matches!(kind, TaskKind::Job | TaskKind::Agent).then_some(Change::Computers));
         self.changes.push(Change::Task(Box::new(saved)));
         Ok(true)
+    }
+
+    /// The one thing about a task that changes after its ending.
+    pub async fn set_untold(&mut self, task: &Task, is_untold: bool) -> Result<()> {
+        let brief = Brief { is_untold, ..task.brief.clone() };
+        self.execute("UPDATE tasks SET brief = $2 WHERE id = $1", args![task.id, brief]).await
     }
 
     pub async fn add_prerequisite(&mut self, task: TaskId, prerequisite: TaskId) -> Result<()> {

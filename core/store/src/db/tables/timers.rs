@@ -21,6 +21,8 @@ pub enum Timer {
     Approval(ApprovalId),
     /// Code tells a task's ending, if the run that was woken for it has not had its turn.
     Untold(RunId),
+    /// Bots are woken for the endings of a request's tasks that have gathered.
+    Endings(crate::TriggerId),
     /// What is past the retention time is dropped.
     Prune,
     /// A routine's next time has come.

@@ -1,0 +1,111 @@
+//! A real X display with a real editor, Mousepad.
+
+use std::collections::VecDeque;
+use std::fs;
+
+use baton_fakes::model::Request;
+
+use super::*;
+use crate::browser::{answered, browse, click, keys, post, with_ref};
+use crate::tasks::assert_shows;
+
+const WORDS: &str = "Grüße, Zoë! Ωμέγα, привет, 東京 — 5 € 🙂";
+
+async fn fleet() -> Baton {
+    let mut baton = Baton::new().await;
+    baton.fleet(
+        "browser: { internet: false }\ncomputers: { apart: {} }\nrules: [{ allow: tool == 'browser' }]",
+    );
+    baton.bot("clerk", "tools: [desktop]");
+    baton.bot("other", "tools: [desktop, shell]\ncomputer: apart");
+    baton.bot("person", "tools: [browser]\ncomputer: apart");
+    baton.start().await;
+    baton
+}
+
+fn act(request: &Request, action: Value) -> Step {
+    calls("desktop", with_ref(request, action))
+}
+
+async fn work(baton: &Baton, bot: &str, actions: &[Value]) -> Vec<String> {
+    let mut actions = VecDeque::from(actions.to_vec());
+    baton.model.respond(move |request| actions.pop_front().map_or(says("Done."), |it| act(request, it)));
+    let thread = format!("t{}", baton.model.requests().len());
+    baton.say(bot, &thread, "Go").await;
+    answered(baton, bot, &thread).await
+}
+
+async fn until_saved(baton: &Baton, text: &str) {
+    let path = baton.data_folder().join("computers/shared/workspace/notes.txt");
+    eventually(text, async || (fs::read_to_string(&path).ok()?.trim_end() == text).then_some(())).await;
+}
+
+fn launch() -> Value {
+    json!({ "action": "launch", "command": "touch notes.txt; mousepad notes.txt" })
+}
+
+#[tokio::test]
+#[ignore = "needs TigerVNC, Openbox and Mousepad; run tests/run"]
+async fn a_bot_edits_and_saves_a_document_and_another_computer_cannot_reach_its_display() {
+    let baton = fleet().await;
+    let text = format!("{WORDS}\nThe end.");
+    let actions = [
+        launch(),
+        json!({ "action": "type", "ref": " text \"", "text": text }),
+        json!({ "action": "click", "ref": "menu \"File\"" }),
+        json!({ "action": "click", "ref": "menu item \"Save\"" }),
+        json!({ "action": "click", "ref": "nothing of the kind" }),
+    ];
+    let seen = work(&baton, "clerk", &actions).await;
+    assert_shows(&seen[0], &["notes.txt - Mousepad"]);
+    assert_shows(&seen[1], &[WORDS]);
+    assert_shows(&seen[4], &["Read it again"]);
+    until_saved(&baton, &text).await;
+
+    let probe = "ls -A /tmp/.X11-unix; echo sockets: $(grep -c X11 /proc/net/unix); DISPLAY=:0 mousepad";
+    baton.model.script([shell(probe), says("Done.")]);
+    baton.say("other", "probe", "Go").await;
+    let tried = answered(&baton, "other", "probe").await;
+    assert_shows(&tried[0], &["No such file", "sockets: 0", "cannot open display"]);
+    assert_shows(&work(&baton, "other", &[json!({ "action": "read" })]).await[0], &["No window is open"]);
+}
+
+/// The person is a Chromium, whose clicks and keys go through the page behind the link.
+#[tokio::test]
+#[ignore = "needs Chromium, TigerVNC, Openbox and Mousepad; run tests/run"]
+async fn a_person_takes_the_desktop_over_in_chromium() {
+    let baton = fleet().await;
+    let hand_over = json!({ "action": "hand_over", "text": "Sign it" });
+    baton.model.script([calls("desktop", launch()), calls("desktop", hand_over)]);
+    let notice = baton.ask("clerk", "help", "Write it").await.text;
+    let open = json!({ "action": "open", "url": notice.lines().last().unwrap() });
+    let page =
+        browse(&baton, "person", &[open, json!({ "action": "wait", "text": "Done", "seconds": 30 })]).await;
+    assert_shows(&page[1], &["Sign it"]);
+
+    post(&baton, "/v1/screens/person/take-over", json!({})).await;
+    let typed = [click((640.0, 500.0)), keys("Signed")].concat();
+    assert!(post(&baton, "/v1/screens/person/input", json!({ "inputs": typed })).await.0.is_success());
+    post(&baton, "/v1/screens/person/hand-back", json!({})).await;
+
+    let mut done =
+        VecDeque::from([json!({ "action": "read" }), json!({ "action": "click", "ref": "button \"Done\"" })]);
+    let mut save = Some(json!({ "action": "press", "text": "Ctrl+S" }));
+    baton.model.respond(move |request| match request.system.contains("You are person") {
+        true => done.pop_front().map_or(says("Done."), |action| crate::browser::act(request, action)),
+        false => save.take().map_or(says("Done."), |action| act(request, action)),
+    });
+    baton.say("person", "done", "Press Done").await;
+    let told = baton.model.request_where(|request| request.contains("The person has finished.")).await;
+    assert_shows(&told.tool_results()[1].text, &["Signed"]);
+    until_saved(&baton, "Signed").await;
+}
+
+#[tokio::test]
+async fn doctor_names_the_packages_that_a_desktop_lacks() {
+    let mut baton = Baton::new().await;
+    baton.bot("clerk", "tools: [desktop]");
+    baton.model.respond(|_| says("Done."));
+    baton.set("PATH", "/nowhere");
+    assert_shows(&baton.run(&["doctor"]).await.stdout, &["tigervnc-standalone-server, openbox"]);
+}
