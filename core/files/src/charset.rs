@@ -19,8 +19,15 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
 pub(crate) fn decode_as<'a>(body: &'a [u8], content_type: &str, is_html: bool) -> Option<Cow<'a, str>> {
     let declared = named(content_type, "charset").or_else(|| tagged(body).filter(|_| is_html));
     let encoding = declared.unwrap_or_else(|| guess(body));
-    let is_binary = encoding.decode(body.get(..HEAD).unwrap_or(body)).0.contains('\0');
-    (!is_binary).then(|| encoding.decode(body).0)
+    let text = (!is_binary(&encoding.decode(body.get(..HEAD).unwrap_or(body)).0))
+        .then(|| encoding.decode(body).0)?;
+    Some(if text.contains('\0') { text.replace('\0', "").into() } else { text })
+}
+
+/// A fixed-width export pads its fields with NULs, and has no other control characters.
+fn is_binary(head: &str) -> bool {
+    let is_odd = |it| matches!(it, '\x01'..='\x08' | '\x0e'..='\x1a' | '\u{fffd}');
+    head.starts_with('\0') || (head.contains('\0') && head.trim_end_matches('\u{fffd}').contains(is_odd))
 }
 
 fn tagged(body: &[u8]) -> Option<&'static Encoding> {
@@ -72,6 +79,12 @@ mod tests {
         }
         assert_eq!(decode_as(b"\xff\xfeh\0i\0", "text/plain; charset=utf-8", false).unwrap(), "hi");
         assert_eq!(decode(&"語語".as_bytes()[..5]).unwrap(), "語\u{fffd}");
+    }
+
+    #[test]
+    fn padding_is_left_out_and_a_program_is_no_text() {
+        assert_eq!(decode("Zoë\0\0,Köln\0\n".as_bytes()).unwrap(), "Zoë,Köln\n");
+        assert_eq!([&b"\x7fELF\x02\x01\x01\0"[..], &[0; 64]].map(decode), [None, None]);
     }
 
     proptest! {

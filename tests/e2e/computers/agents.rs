@@ -265,9 +265,10 @@ async fn an_agent_has_the_paths_and_hosts_of_its_entry_and_no_others() {
     let workspace = baton.data_folder().join("computers/shared/workspace");
     baton.bot("lead", "agents: [probe]");
     baton.model.respond(|request| {
-        match request.last_user_text().ends_with("Go") && request.new_results().is_empty() {
-            true => calls("delegate", json!({ "to": "probe", "goal": "Work" })),
-            false => says("Noted."),
+        if request.last_user_text().ends_with("Go") && request.new_results().is_empty() {
+            calls("delegate", json!({ "to": "probe", "goal": "Work" }))
+        } else {
+            says("Noted.")
         }
     });
     for (task, (paths, hosts, seen)) in

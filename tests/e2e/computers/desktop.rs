@@ -91,9 +91,12 @@ async fn a_person_takes_the_desktop_over_in_chromium() {
     let mut done =
         VecDeque::from([json!({ "action": "read" }), json!({ "action": "click", "ref": "button \"Done\"" })]);
     let mut save = Some(json!({ "action": "press", "text": "Ctrl+S" }));
-    baton.model.respond(move |request| match request.system.contains("You are person") {
-        true => done.pop_front().map_or(says("Done."), |action| crate::browser::act(request, action)),
-        false => save.take().map_or(says("Done."), |action| act(request, action)),
+    baton.model.respond(move |request| {
+        if request.system.contains("You are person") {
+            done.pop_front().map_or(says("Done."), |action| crate::browser::act(request, action))
+        } else {
+            save.take().map_or(says("Done."), |action| act(request, action))
+        }
     });
     baton.say("person", "done", "Press Done").await;
     let told = baton.model.request_where(|request| request.contains("The person has finished.")).await;

@@ -108,9 +108,10 @@ async fn a_draft_grows_into_one_post_if_its_start_is_refused_or_its_response_is_
             (Outgoing::markdown(post.address.clone(), "The bridge "), Draft::default());
         draft.recipient = Some(slack.person());
         message.draft = Some(draft);
-        match is_refused {
-            true => slack.refuse_next("chat.startStream", "missing_scope"),
-            false => slack.inject(Bot::First, Fault::LoseNextResponse).await,
+        if is_refused {
+            slack.refuse_next("chat.startStream", "missing_scope")
+        } else {
+            slack.inject(Bot::First, Fault::LoseNextResponse).await
         }
         let sent = bot.send(&message, None).await;
 

@@ -85,9 +85,10 @@ impl Process {
             .then(open)
             .transpose()
             .map_err(failed)?;
-        let mut launch = match settings.sandbox {
-            true => sandbox::command(settings, workspace, owned, caps, network.as_ref(), &grants)?,
-            false => unconfined(workspace, asked, owned)?,
+        let mut launch = if settings.sandbox {
+            sandbox::command(settings, workspace, owned, caps, network.as_ref(), &grants)?
+        } else {
+            unconfined(workspace, asked, owned)?
         };
         if !can_keep_to(settings, workspace, limits) {
             return Ok(None);

@@ -50,14 +50,15 @@ impl Tool for Desktop {
     fn intent(&self, arguments: &Value, bot: &Bot) -> Intent {
         let only_looks =
             ["read", "screenshot", "scroll", "hand_over"].iter().any(|action| arguments["action"] == *action);
-        let intent = match only_looks {
-            true => self.0.intent(DESKTOP, arguments, Effect::ReadOnly, bot),
-            false => shell::running(
+        let intent = if only_looks {
+            self.0.intent(DESKTOP, arguments, Effect::ReadOnly, bot)
+        } else {
+            shell::running(
                 &self.0,
                 self.0.intent(DESKTOP, arguments, Effect::Effectful, bot),
                 bot,
                 &arguments.to_string(),
-            ),
+            )
         };
         Intent { time: ACTION_TIME, ..intent }
     }

@@ -119,9 +119,12 @@ fn agent(
         .into_iter()
         .find(|known| known.names.iter().any(|name| parts.contains(name)))
         .unwrap_or(UNKNOWN);
-    let or_known = |field: &Field<List<String>>, default: &[&str]| match field.written {
-        true => field.items().map(|(item, _)| item.clone()).collect(),
-        false => default.iter().map(|&item| item.to_owned()).collect(),
+    let or_known = |field: &Field<List<String>>, default: &[&str]| {
+        if field.written {
+            field.items().map(|(item, _)| item.clone()).collect()
+        } else {
+            default.iter().map(|&item| item.to_owned()).collect()
+        }
     };
 
     let computer = section.computer.get().map_or(SHARED_COMPUTER.to_owned(), |name| name.to_lowercase());

@@ -91,7 +91,7 @@ async fn start_of(
         shown.prefix.added_tools.insert(ATTACHMENT.name.to_owned());
     }
     let portion = Portion { message: shown.message, file, text };
-    shown.content.push(portion.as_data(step, shown.prefix, may_cite).await?);
+    shown.content.push(portion.into_data(step, shown.prefix, may_cite).await?);
     Ok(match whole {
         "" => "It is empty.".to_owned(),
         _ if is_cut => more,
@@ -101,7 +101,12 @@ async fn start_of(
 }
 
 impl Portion<'_> {
-    pub async fn as_data(self, step: &mut Step<'_>, prefix: &mut Prefix, may_cite: bool) -> Result<Content> {
+    pub async fn into_data(
+        self,
+        step: &mut Step<'_>,
+        prefix: &mut Prefix,
+        may_cite: bool,
+    ) -> Result<Content> {
         // A secret may have been stored since the file was read.
         let (name, mut text) = (text::line(&self.file.name, 100), step.snapshot.scrub(&self.text));
         if self.message.source != Source::Bot {

@@ -55,7 +55,7 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
     let (message, may_cite) = (step.tx.message(message).await?, answers::may_cite_files(step, permit).await?);
     let mut conversation = step.tx.conversation(step.run.conversation).await?;
     let mut result = Portion { message: &message, file: &file, text }
-        .as_data(step, &mut conversation.prefix, may_cite)
+        .into_data(step, &mut conversation.prefix, may_cite)
         .await?;
     step.tx.save_conversation(&conversation).await?;
     result.extend((!more.is_empty()).then(|| Content::note(more)));

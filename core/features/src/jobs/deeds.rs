@@ -40,9 +40,10 @@ async fn is_unconfined(step: &mut Step<'_>, computer: &Computer) -> Result<bool>
 }
 
 fn caution(computer: &Computer) -> Option<Caution> {
-    let reason = match computer.is_personal() {
-        true => format!("it runs on {}, a person's own machine", computer.name),
-        false => "it runs on the fleet's machine without a sandbox".to_owned(),
+    let reason = if computer.is_personal() {
+        format!("it runs on {}, a person's own machine", computer.name)
+    } else {
+        "it runs on the fleet's machine without a sandbox".to_owned()
     };
     (!computer.sandbox).then(|| Caution::new(reason, &computer.name))
 }

@@ -53,9 +53,8 @@ pub async fn search(
     let all = Search { query, any_word: false, bot, limit };
     let any = |limit| Search { any_word: true, limit, ..all };
     let (several, half) = (query.count() > 1, query.count().div_ceil(2));
-    let mut found = Found::default();
-
-    found.memories = reader.find_memories(all, visibility.readable(), now).await?;
+    let memories = reader.find_memories(all, visibility.readable(), now).await?;
+    let mut found = Found { memories, ..Found::default() };
     if found.memories.is_empty() && several {
         let some = reader.find_memories(any(MEMORY_CANDIDATES), visibility.readable(), now).await?;
         found.memories = best(some, limit, 1, |memory| query.find_in(&memory.text).len());

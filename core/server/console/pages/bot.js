@@ -22,7 +22,11 @@ export const botPage = ({ parts: [name = ""] }) =>
     load: () => Promise.all([get(path`/v1/bots/${name}`), get(path`/v1/bots/${name}/history`)]),
     draw: ([bot, { revisions }]) => [
       back("#/bots", "Bots"),
-      header([`${botTitle(bot)} `, botState(bot)], bot.description, bot.in_force !== "deleted" && actions(bot)),
+      header(
+        [`${botTitle(bot)} `, botState(bot)],
+        bot.description,
+        bot.in_force !== "deleted" && actions(bot),
+      ),
       bot.file && bot.in_force !== "file" && overridden(bot),
       h(
         "div.split",

@@ -94,4 +94,8 @@ function roundUp(amount) {
 
 /** @param {string} day */
 const date = (day) =>
-  new Date(day.slice(0, 10)).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+  new Date(day.slice(0, 10)).toLocaleDateString(undefined, {
+    month: "short",
+    day: "numeric",
+    timeZone: "UTC",
+  });
