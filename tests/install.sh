@@ -223,6 +223,7 @@ need_ollama() {
 }
 
 # Sets BATON_TEST_SAMPLES to a folder of documents, photos and voice notes. Arguments go to their maker.
+# shellcheck disable=SC2120 # Only the benchmark passes any.
 need_samples() {
   need_python tests/python/requirements.txt
   local maker=tests/python/make_samples.py

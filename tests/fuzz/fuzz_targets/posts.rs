@@ -40,6 +40,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
     assert_nothing_lost(&Document::markdown(&text), &texts(parts));
 
+    assert!(text.starts_with(slack::start_of(&text)));
     assert_eq!(slack::decode(&slack::escape(input), &HashMap::new()), input);
     let names = slack::mentioned(input).into_iter().map(|user| (user, "someone".to_owned())).collect();
     let decoded = slack::decode(input, &names);

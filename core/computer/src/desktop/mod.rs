@@ -15,15 +15,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use baton_ports::outflow::Limits;
-use baton_ports::screen::Input;
 use baton_sandbox::{Access, on_path};
-use serde::{Deserialize, Serialize};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep, timeout};
 
 #[cfg(unix)]
 pub(crate) use self::session::serve;
 use crate::lines::Lines;
+use crate::request::desktop::{Action, Seen};
 use crate::shell::{self, Grants, Pipes, Process, Program};
 use crate::workspace::Workspace;
 use crate::{Caps, DesktopCall, Ending, Owned, Ran, Settings};
@@ -37,62 +36,6 @@ const PROGRAMS: [(&str, &str); 3] =
 const ACCESSIBILITY: &str = "/usr/share/dbus-1/services/org.a11y.Bus.service";
 /// What desktop programs need of /etc.
 const SETTINGS: [&str; 5] = ["/etc/X11", "/etc/dbus-1", "/etc/gtk-3.0", "/etc/libreoffice", "/etc/xdg"];
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(tag = "action", rename_all = "snake_case")]
-pub enum Action {
-    Launch {
-        command: String,
-    },
-    Read,
-    Click {
-        #[serde(flatten)]
-        at: Target,
-        #[serde(default)]
-        text: String,
-    },
-    Type {
-        #[serde(flatten)]
-        at: Target,
-        text: String,
-    },
-    Press {
-        text: String,
-    },
-    Scroll {
-        #[serde(flatten)]
-        at: Target,
-        #[serde(default)]
-        text: String,
-    },
-    Drag {
-        #[serde(flatten)]
-        at: Target,
-        to_x: f64,
-        to_y: f64,
-    },
-    Screenshot,
-    /// These two are a person's.
-    Watch,
-    Person {
-        input: Input,
-    },
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Target {
-    #[serde(rename = "ref")]
-    element: Option<String>,
-    x: Option<f64>,
-    y: Option<f64>,
-}
-
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
-    pub text: String,
-    /// In base64.
-    pub jpeg: Option<String>,
-}
 
 #[cfg(not(unix))]
 pub(crate) async fn serve() -> std::io::Result<()> {

@@ -15,8 +15,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::display::{Display, LEFT, RIGHT, WHEEL_DOWN, WHEEL_UP};
 use super::tree::Tree;
-use super::{Action, Seen, Target};
 use crate::lines::Lines;
+use crate::request::desktop::{Action, Seen, Target};
 
 pub(super) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

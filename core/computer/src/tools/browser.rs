@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::browser::DOWNLOADS;
 use crate::request::FileAction;
+use crate::request::desktop::Action as OnDesktop;
 use crate::workspace::tidy;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -229,7 +230,7 @@ impl Browser {
 #[async_trait]
 impl Screens for Browser {
     async fn look(&self, bot: &Bot, driving: bool) -> Result<Sight, String> {
-        if let Some(seen) = super::desktop::for_person(&self.0, bot, crate::desktop::Action::Watch).await? {
+        if let Some(seen) = super::desktop::for_person(&self.0, bot, OnDesktop::Watch).await? {
             return Ok(Sight { jpeg: seen.jpeg, ..Sight::default() });
         }
         match self.for_person(bot, if driving { Action::View } else { Action::Watch }).await? {
@@ -239,7 +240,7 @@ impl Screens for Browser {
     }
 
     async fn input(&self, bot: &Bot, input: Input) -> Result<Vec<String>, String> {
-        if super::desktop::for_person(&self.0, bot, crate::desktop::Action::Person { input: input.clone() })
+        if super::desktop::for_person(&self.0, bot, OnDesktop::Person { input: input.clone() })
             .await?
             .is_some()
         {
@@ -252,7 +253,7 @@ impl Screens for Browser {
     }
 
     async fn record(&self, bot: &Bot) -> Result<(), String> {
-        if super::desktop::for_person(&self.0, bot, crate::desktop::Action::Watch).await?.is_some() {
+        if super::desktop::for_person(&self.0, bot, OnDesktop::Watch).await?.is_some() {
             return Err(
                 "Steps can be recorded only in the browser, and this screen shows a desktop.".to_owned()
             );

@@ -11,7 +11,8 @@ use baton_protocol::Finding;
 use serde_json::{Value, json};
 
 use super::{owned, parse, shell};
-use crate::desktop::{self, Action, Seen};
+use crate::desktop;
+use crate::request::desktop::{Action, Seen};
 use crate::{DesktopCall, Ending, Failure, Hub, Request, Response};
 
 /// The desktop and a program may have to start first.

@@ -1,5 +1,7 @@
 //! All that the fleet can ask of a computer, and the answers. Paths are relative to the workspace.
 
+pub mod desktop;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
@@ -148,7 +150,7 @@ pub struct AgentLaunch {
 pub struct DesktopCall {
     /// Each bot has its own.
     pub screen: String,
-    pub action: crate::desktop::Action,
+    pub action: desktop::Action,
     /// `None` for a person's action, which starts no desktop.
     pub caps: Option<Caps>,
     pub owned: Vec<Owned>,
@@ -268,7 +270,7 @@ pub enum Response {
     Browsed(Box<baton_browser::Response>),
     Reports(Vec<Report>),
     /// What a desktop shows, and what else the action did. `None` if the bot has no desktop in front.
-    Shown(Option<(crate::desktop::Seen, Ran)>),
+    Shown(Option<(desktop::Seen, Ran)>),
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
