@@ -26,7 +26,7 @@ pub(crate) fn decode_as<'a>(body: &'a [u8], content_type: &str, is_html: bool) -
 
 /// A fixed-width export pads its fields with NULs, and has no other control characters.
 fn is_binary(head: &str) -> bool {
-    let is_odd = |it| matches!(it, '\x01'..='\x08' | '\x0e'..='\x1a' | '\u{fffd}');
+    let is_odd = |it| matches!(it, '\x01'..='\x08' | '\x0e'..='\x1a' | '\x7f' | '\u{fffd}');
     head.starts_with('\0') || (head.contains('\0') && head.trim_end_matches('\u{fffd}').contains(is_odd))
 }
 

@@ -153,10 +153,9 @@ struct Reply {
 impl Reply {
     /// While a bot's connection keeps failing, another account posts for it under its name.
     fn of(BotPost { bot, place, text, .. }: BotPost) -> Self {
-        let signed = text
-            .replace('*', "")
-            .split_once(": ")
-            .and_then(|(name, words)| Some((BOTS.iter().position(|bot| *bot == name)?, words.to_owned())));
+        let signed = text.replace('*', "").split_once(':').and_then(|(name, words)| {
+            Some((BOTS.iter().position(|bot| *bot == name)?, words.trim().to_owned()))
+        });
         let (bot, text) = signed.unwrap_or((bot as usize, text));
         Self { bot, place, text }
     }

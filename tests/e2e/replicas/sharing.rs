@@ -87,7 +87,7 @@ async fn a_connection_serves_the_requests_and_runs_of_a_replica_that_does_not_ho
 
     slack.acknowledged(Bot::First, 1).await;
     let signs = async |count| {
-        let shown = async || (slack.calls("assistant.threads.setStatus").len() == count).then_some(());
+        let shown = async || (slack.calls("agents.sessions.setStatus").len() == count).then_some(());
         eventually("the sign of work has changed", shown).await
     };
     signs(1).await;

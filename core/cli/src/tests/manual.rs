@@ -12,7 +12,8 @@ use crate::Cli;
 use crate::test::scenario::Scenario;
 
 /// What the examples refer to. One that has a key of the same name replaces it.
-const SURROUNDINGS: [&str; 4] = [
+const SURROUNDINGS: [&str; 5] = [
+    "agents: { claude: { command: claude-agent-acp } }",
     "models: { default: anthropic/claude-sonnet-5-6, small: anthropic/claude-sonnet-5-6, strong: anthropic/claude-opus-5-6 }",
     "rooms: { team: { bots: [lead, scout, writer] } }",
     "webhooks: { github: { verify: github, secret: a-secret-for-the-examples } }",

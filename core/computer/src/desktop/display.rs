@@ -54,19 +54,21 @@ impl Display {
         Ok(Self { connection, root, keyboard, spare })
     }
 
-    fn property(&self, name: &str) -> Result<Vec<Window>> {
-        let atom = self.connection.intern_atom(false, name.as_bytes())?.reply()?.atom;
-        let property =
-            self.connection.get_property(false, self.root, atom, AtomEnum::WINDOW, 0, 1000)?.reply()?;
-        Ok(property.value32().into_iter().flatten().collect())
-    }
-
-    pub fn has_manager(&self) -> Result<bool> {
-        Ok(!self.property("_NET_SUPPORTING_WM_CHECK")?.is_empty())
-    }
-
     pub fn windows(&self) -> Result<Vec<Window>> {
-        self.property("_NET_CLIENT_LIST")
+        // Openbox leaves events that it has already read until another comes, so this sends it one.
+        self.connection.change_property(
+            xproto::PropMode::REPLACE,
+            self.root,
+            AtomEnum::NOTICE,
+            AtomEnum::STRING,
+            8,
+            0,
+            &[],
+        )?;
+        let atom = self.connection.intern_atom(false, b"_NET_CLIENT_LIST")?.reply()?.atom;
+        let list =
+            self.connection.get_property(false, self.root, atom, AtomEnum::WINDOW, 0, 1000)?.reply()?;
+        Ok(list.value32().into_iter().flatten().collect())
     }
 
     /// A JPEG, in base64.

@@ -94,12 +94,9 @@ impl Session {
         let tree = Tree::connect(&address).await?;
         variables.push(("DBUS_SESSION_BUS_ADDRESS", address));
 
-        let session = Self { display, tree, variables, folder };
-        session.spawn("exec openbox")?;
-        while !session.display.has_manager()? {
-            sleep(LOOK_AGAIN).await;
-        }
-        Ok(session)
+        // It claims the display well before it is ready, and can overlook a window that opens in between.
+        first_line(Command::new("openbox").args(["--startup", "echo ready"]).envs(variables.clone())).await?;
+        Ok(Self { display, tree, variables, folder })
     }
 
     fn log(&self) -> PathBuf {
@@ -220,7 +217,7 @@ impl Session {
     }
 }
 
-/// Starts a server, which prints where it listens once it does.
+/// Starts a server, which prints a line once it is ready.
 async fn first_line(server: &mut Command) -> Result<String> {
     let name = server.as_std().get_program().to_string_lossy().into_owned();
     let mut child = server

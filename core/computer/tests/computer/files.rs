@@ -161,7 +161,7 @@ async fn a_long_file_is_read_in_parts_and_a_long_line_is_cut_between_characters(
 #[tokio::test]
 async fn what_is_not_a_small_text_file_is_refused_with_the_reason() {
     let rig = Rig::unconfined();
-    rig.put("images/a.png", b"\x89PNG\0");
+    rig.put("images/a.png", b"\x89PNG\r\n\x1a\n\0");
     fs::File::create(rig.path("huge")).unwrap().set_len(1 << 40).unwrap();
     nix::unistd::mkfifo(&rig.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
     symlink("loop", rig.path("loop")).unwrap();
