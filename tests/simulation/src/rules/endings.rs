@@ -68,7 +68,7 @@ async fn is_task_told(tx: &mut Tx, books: &Books, news: &News, task: &Task) -> R
             return Ok(true);
         };
         let mut notes = tx.inputs(waiting.id).await?.into_iter().filter_map(|input| input.note);
-        return Ok(notes.any(|note| note.render().starts_with(&format!("Task {id} "))));
+        return Ok(notes.any(|note| note.render().contains(&format!("Task {id} ("))));
     }
     let names_it = |text: &str| words(text).any(|word| word == id) || text.contains("more tasks");
     let is_woken_for_it = |run: &Run| {
