@@ -33,6 +33,8 @@ pub struct Reader {
     /// For one file, from when its turn comes.
     time: Duration,
     turns: Semaphore,
+    /// A photo takes about 50 MiB to scale, and only a moment, so they take turns.
+    pictures: Semaphore,
 }
 
 impl Default for Reader {
@@ -43,7 +45,7 @@ impl Default for Reader {
 
 impl Reader {
     pub fn new(time: Duration) -> Self {
-        Self { time, turns: Semaphore::new(MAX_AT_ONCE) }
+        Self { time, turns: Semaphore::new(MAX_AT_ONCE), pictures: Semaphore::new(1) }
     }
 
     /// What a server has sent. Of HTML it gives the main content. The text may be empty.
@@ -70,6 +72,7 @@ impl FileReader for Reader {
         let content_type = file.media_type.split(';').next().unwrap_or_default().to_ascii_lowercase();
         let name = file.name.to_lowercase();
         let job = Job { name, content_type, is_page: false, max_text: MAX_FILE_TEXT, time: self.time };
+        let _turn = if picture::is_one(&file.bytes) { Some(self.pictures.acquire().await) } else { None };
         self.run(job, file.bytes.clone()).await
     }
 }

@@ -55,7 +55,10 @@ impl Memory {
     pub fn of_tree(root: u32) -> Self {
         // `status` has the same figures, but from counters that lag.
         let read = |process| fs::read_to_string(format!("/proc/{process}/smaps_rollup")).ok();
-        let rollups: String = tree(&[root]).into_iter().filter_map(read).collect();
+        // Until it has started its program, a child is the root's own memory under another id.
+        let command = |process| fs::read(format!("/proc/{process}/cmdline")).ok();
+        let is_apart = |process: &u32| *process == root || command(*process) != command(root);
+        let rollups: String = tree(&[root]).into_iter().filter(is_apart).filter_map(read).collect();
         let sum = |name| {
             let kib = |line: &str| line.strip_prefix(name)?.split_whitespace().next()?.parse::<f64>().ok();
             rollups.lines().filter_map(kib).sum::<f64>() / 1024.0

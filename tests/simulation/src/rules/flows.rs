@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use baton_config::Role;
 use baton_ports::model::{Request, Turn};
-use baton_store::{ApprovalState, Run, RunId, ThreadId};
+use baton_store::{ApprovalState, MessageId, Run, RunId, Source, ThreadId};
 use serde_json::Value;
 
 use super::{Broken, Meant, ensure, prompts, words};
@@ -53,6 +53,11 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     };
     let here = Seat { thread: run.thread, readers, is_for_guest: asker.requester.role == Role::Guest };
 
+    // A task's ending names its goal, and Baton may post it where the task was asked for.
+    let log = reader.thread_log(run.thread, MessageId(0), u32::MAX).await?;
+    let reports = log.iter().filter(|message| message.source == Source::Report);
+    let posted: BTreeSet<&str> = reports.flat_map(|message| words(&message.text)).collect();
+
     let calls = request.turns.iter().flat_map(|turn| match turn {
         Turn::Assistant { calls, .. } => calls.as_slice(),
         _ => &[],
@@ -67,7 +72,7 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
         let (from, to) = (&there.readers, &here.readers);
         ensure!(
             Flow,
-            may_read(&here, there, *meant),
+            may_read(&here, there, if posted.contains(word) { Meant::Final } else { *meant }),
             "run {}, for {} among {to:?}, is shown {word}, which run {writer} wrote among {from:?}",
             run.id,
             asker.requester.person
