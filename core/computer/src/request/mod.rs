@@ -1,6 +1,6 @@
 //! All that the fleet can ask of a computer, and the answers. Paths are relative to the workspace.
 
-pub mod desktop;
+pub(crate) mod desktop;
 
 use std::collections::BTreeMap;
 use std::fmt;
