@@ -137,13 +137,14 @@ async fn a_hundred_parts_finish_with_default_limits_and_wake_their_owner_once() 
     let mut baton = Baton::new().await;
     baton.bot("lead", "tools: [delegate]");
     baton.bot("worker", "tools: [delegate]");
-    baton.fleet("    context: 32000");
     baton.model.script([calls("delegate", json!({ "to": "worker", "goal": "Split it" }))]);
     let given_out = Latch::new();
+    let mut count = 0;
     baton.model.respond(move |request| {
         let is_worker = request.offers("delegate") && request.system.contains("You are worker");
+        count += if is_worker { request.new_results().len() } else { 0 };
         let ended = request.user_texts().concat().matches("Part done.").count();
-        match (is_worker, request.tool_results().len()) {
+        match (is_worker, count) {
             // As many as one reply may make.
             (true, given @ ..100) => {
                 let part = |number| json!({ "goal": format!("Part {number}") });

@@ -164,9 +164,15 @@ impl Hub {
 
 #[async_trait]
 impl Computers for Hub {
-    async fn find(&self, computer: &str, words: Vec<String>, limit: usize) -> Result<Vec<FileHit>, String> {
-        let action = FileAction::Search { query: Query::Words(words), limit };
-        match self.errand(computer, Request::File { path: ".".to_owned(), action }).await? {
+    async fn find(
+        &self,
+        computer: &str,
+        words: Vec<String>,
+        most: usize,
+        limits: &Limits,
+    ) -> Result<Vec<FileHit>, String> {
+        let action = FileAction::Search { query: Query::Words(words), limit: most };
+        match self.errand(computer, Request::File { path: ".".to_owned(), action }.within(limits)).await? {
             Response::Hits { hits, .. } => Ok(hits),
             _ => Err(Failure::misunderstood().to_string()),
         }

@@ -1,4 +1,4 @@
-//! The process that runs a local computer's commands, so that its jobs outlive the fleet's process.
+//! The process that runs a local computer's commands, so that its jobs and desktops outlive the fleet's process.
 //!
 //! It is started at first need, and ends when it has nothing left to keep. Each request has a connection of its
 //! own, whose end cancels it.
@@ -9,12 +9,20 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 
+use crate::desktop::Desktops;
 use crate::jobs::Jobs;
 use crate::{Request, Response, Settings};
 
 pub(crate) const ARGUMENT: &str = "keep_jobs";
 
-pub(crate) type Serve = fn(Settings, Arc<Jobs>, Request) -> BoxFuture<'static, Result<Response, String>>;
+/// What outlasts a request.
+#[derive(Default)]
+pub(crate) struct Kept {
+    pub jobs: Jobs,
+    pub desktops: Desktops,
+}
+
+pub(crate) type Serve = fn(Settings, Arc<Kept>, Request) -> BoxFuture<'static, Result<Response, String>>;
 
 #[cfg(unix)]
 pub(crate) use self::unix::{ask, serve};
@@ -41,7 +49,7 @@ mod unix {
     use tokio::task::JoinSet;
     use tokio::time::{sleep, timeout};
 
-    use super::{ARGUMENT, Arc, Jobs, Path, Request, Response, Serve, Settings, io};
+    use super::{ARGUMENT, Arc, Kept, Path, Request, Response, Serve, Settings, io};
     use crate::lines::Lines;
 
     const LINGER: Duration = Duration::from_secs(1);
@@ -106,26 +114,26 @@ mod unix {
         lock.try_lock()?;
         let (_handle, socket) = socket(folder)?;
         fs::remove_file(&socket).ok();
-        let (listener, jobs, mut calls) =
-            (UnixListener::bind(&socket)?, Arc::<Jobs>::default(), JoinSet::new());
+        let (listener, kept, mut calls) =
+            (UnixListener::bind(&socket)?, Arc::<Kept>::default(), JoinSet::new());
         // Once the data folder is gone, nobody will come for the jobs.
         while lock_path.exists() {
             while calls.try_join_next().is_some() {}
             let was_idle = calls.is_empty();
             match timeout(LINGER, listener.accept()).await {
-                Ok(Ok((caller, _))) => drop(calls.spawn(answer(caller, jobs.clone(), serve))),
+                Ok(Ok((caller, _))) => drop(calls.spawn(answer(caller, kept.clone(), serve))),
                 Ok(Err(_)) => sleep(LINGER).await,
-                Err(_) if was_idle && jobs.is_empty() => break,
+                Err(_) if was_idle && kept.jobs.is_empty() && kept.desktops.is_empty() => break,
                 Err(_) => {}
             }
         }
         fs::remove_file(&socket).ok();
         calls.shutdown().await;
-        jobs.end_all().await;
+        kept.jobs.end_all().await;
         Ok(())
     }
 
-    async fn answer(caller: UnixStream, jobs: Arc<Jobs>, serve: Serve) -> io::Result<()> {
+    async fn answer(caller: UnixStream, kept: Arc<Kept>, serve: Serve) -> io::Result<()> {
         let (input, output) = caller.into_split();
         let mut lines = Lines::new(input, output);
         lines.send(&true).await?;
@@ -135,7 +143,7 @@ mod unix {
                 Err("An older Baton still keeps this computer's jobs. Stop them first.".to_owned())
             }
             Some(Ok((settings, request))) => tokio::select! {
-                served = serve(settings, jobs, request) => served,
+                served = serve(settings, kept, request) => served,
                 _ = lines.next::<bool>() => return Ok(()),
             },
         };

@@ -1,15 +1,15 @@
 //! One computer, on the machine that it is.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
 use baton_config::Computer;
 use baton_ports::outflow::Limits;
 
 use crate::Settings;
-use crate::desktop::Desktops;
-use crate::jobs::Jobs;
+use crate::keeper::Kept;
 use crate::workspace::Workspace;
 use crate::{Caps, Command, Request, Response, Secrets, browser, keeper, shell};
 use futures::future::BoxFuture;
@@ -20,9 +20,10 @@ pub struct Machine {
     writing: Arc<Mutex<()>>,
     browser: baton_browser::Browser,
     reader: baton_files::Reader,
-    desktops: Desktops,
-    jobs: Arc<Jobs>,
-    /// The program to start as its [`keeper`], which then has the jobs.
+    kept: Arc<Kept>,
+    /// The screens on which a bot has used the browser later than a desktop.
+    browsing: Mutex<HashSet<String>>,
+    /// The program to start as its [`keeper`], which then has the jobs and desktops.
     keeper: Option<&'static Path>,
 }
 
@@ -34,13 +35,13 @@ impl Machine {
             settings,
             writing: Arc::default(),
             reader: baton_files::Reader::default(),
-            desktops: Desktops::default(),
-            jobs: Arc::default(),
+            kept: Arc::default(),
+            browsing: Mutex::default(),
             keeper: None,
         }
     }
 
-    /// Its jobs outlive this process.
+    /// Its jobs and desktops outlive this process.
     pub(crate) fn with_keeper(settings: Settings) -> Self {
         Self { keeper: baton_sandbox::relay::own_program(), ..Self::new(settings) }
     }
@@ -48,47 +49,47 @@ impl Machine {
     /// What the keeper does with a request.
     pub(crate) fn serve_for(
         settings: Settings,
-        jobs: Arc<Jobs>,
+        kept: Arc<Kept>,
         request: Request,
     ) -> BoxFuture<'static, Result<Response, String>> {
-        Box::pin(async move { Self { jobs, ..Self::new(settings) }.serve(request).await })
+        Box::pin(async move { Self { kept, ..Self::new(settings) }.serve(request).await })
     }
 
     /// An error is for a model to act on. Dropping the future ends a command with all its processes.
     pub async fn serve(&self, request: Request) -> Result<Response, String> {
         self.settings.allowed.check(&request)?;
-        if let Some(program) = self.keeper.filter(|_| request.is_about_jobs()) {
+        if self.is_behind_browser(&request) {
+            return Ok(Response::Shown(None));
+        }
+        if let Some(program) = self.keeper.filter(|_| request.is_for_keeper()) {
             self.workspace()?;
             let asked = keeper::ask(program, &self.settings, request).await;
             return asked.map_err(|error| format!("The process that runs commands failed: {error}."))?;
         }
-        let (request, limits) = request.split();
+        let ((request, mut limits), Kept { jobs, desktops }) = (request.split(), &*self.kept);
+        let _pauses = if request.uses_files() { jobs.pause_private(&mut limits).await } else { Vec::new() };
         let workspace = || self.workspace().map(|workspace| workspace.hiding(&limits.hidden));
         match request {
             Request::Limited(..) => Err("A request has one set of limits.".to_owned()),
             Request::File { path, action } => workspace()?.act(&self.reader, path, action).await,
             Request::Run(command) => {
-                self.jobs.run(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
+                jobs.run(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
             }
             Request::Start(command) => {
-                self.jobs.start(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
+                jobs.start(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
             }
-            Request::Agent(launch) => self
-                .jobs
+            Request::Agent(launch) => jobs
                 .start_agent(&self.settings, workspace()?, *launch, limits.clone())
                 .await
                 .map(|()| Response::Done),
-            Request::Tend(orders) => Ok(Response::Reports(self.jobs.tend(&self.settings, orders).await)),
+            Request::Tend(orders) => Ok(Response::Reports(jobs.tend(&self.settings, orders).await)),
             Request::Desktop(call) => {
-                self.desktops.serve(&self.settings, workspace()?, *call, &limits).await.map(Response::Shown)
+                desktops.serve(&self.settings, workspace()?, *call, &limits).await.map(Response::Shown)
             }
             Request::Unpack { files } => {
                 self.workspace()?.with(move |workspace| workspace.unpack(&files)).await?
             }
-            Request::Browse(browse) => {
-                self.desktops.send_back(&browse.request.screen);
-                browser::serve(&self.browser, self.workspace()?, *browse).await
-            }
+            Request::Browse(browse) => browser::serve(&self.browser, self.workspace()?, *browse).await,
             Request::Forget { host, cookie_key } => {
                 cookie_key.inspect(|key| self.browser.seal_cookies_with(&key.0));
                 self.browser
@@ -100,10 +101,22 @@ impl Machine {
         }
     }
 
-    /// Ends whatever outlasts a request, except a keeper's jobs.
+    /// Notes what a screen shows. True for a person's request to a desktop that it does not show.
+    fn is_behind_browser(&self, request: &Request) -> bool {
+        let mut browsing = self.browsing.lock().unwrap_or_else(PoisonError::into_inner);
+        match if let Request::Limited(request, _) = request { request } else { request } {
+            Request::Desktop(call) if call.caps.is_none() => return browsing.contains(&call.screen),
+            Request::Desktop(call) => drop(browsing.remove(&call.screen)),
+            Request::Browse(browse) => drop(browsing.insert(browse.request.screen.clone())),
+            _ => {}
+        }
+        false
+    }
+
+    /// Ends whatever outlasts a request, except what a keeper has.
     pub async fn close(&self) {
-        self.desktops.close();
-        tokio::join!(self.browser.close(), self.jobs.end_all());
+        self.kept.desktops.close();
+        tokio::join!(self.browser.close(), self.kept.jobs.end_all());
     }
 
     /// Where the files are, once it is known that they can be offered.

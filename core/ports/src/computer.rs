@@ -63,7 +63,13 @@ impl Touch {
 #[async_trait]
 pub trait Computers: Send + Sync {
     /// The lines that hold the most of `words`, best first.
-    async fn find(&self, computer: &str, words: Vec<String>, limit: usize) -> Result<Vec<FileHit>, String>;
+    async fn find(
+        &self,
+        computer: &str,
+        words: Vec<String>,
+        most: usize,
+        limits: &Limits,
+    ) -> Result<Vec<FileHit>, String>;
 
     /// Writes a file into the workspace, over any that is there.
     async fn put(&self, computer: &str, path: &str, bytes: &[u8]) -> Result<(), String>;

@@ -47,6 +47,8 @@ pub struct Limits {
     pub sites: Option<Vec<String>>,
     /// The paths in the workspace that it must neither read nor change.
     pub hidden: Vec<String>,
+    /// The jobs whose files it must not see, by key, each with how many of them `hidden` accounts for.
+    pub private_jobs: Vec<(String, usize)>,
     /// All that it writes becomes private, and so must be reported.
     pub tracks_writes: bool,
     /// A machine that cannot enforce these limits may run it all the same.

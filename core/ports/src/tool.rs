@@ -108,6 +108,9 @@ pub struct Intent {
     /// For a tool that stands for many, the name of the one meant.
     pub tool: String,
     pub arguments: Value,
+    /// Another tool and its arguments, whose work this call can do. What forbids, holds or asks about that
+    /// binds this call too.
+    pub amounts_to: Option<(&'static str, Value)>,
     /// Anything but reading counts as an outside effect.
     pub effect: Effect,
     /// Why it needs approval where no rule matches.
@@ -125,6 +128,7 @@ impl Intent {
         Self {
             tool: tool.into(),
             arguments,
+            amounts_to: None,
             effect,
             caution: None,
             outflow: Outflow::None,

@@ -70,6 +70,53 @@ async fn a_bot_edits_and_saves_a_document_and_another_computer_cannot_reach_its_
     assert_shows(&work(&baton, "other", &[json!({ "action": "read" })]).await[0], &["No window is open"]);
 }
 
+#[tokio::test]
+#[ignore = "needs TigerVNC, Openbox and Mousepad; run tests/run"]
+async fn unsaved_work_outlives_the_fleet_another_conversation_and_a_file_that_becomes_private() {
+    let mut baton = Baton::new().await;
+    baton.fleet("people: { ann: { role: member } }");
+    baton.bot("clerk", "tools: [desktop, files]");
+    baton.start().await;
+    work(&baton, "clerk", &[launch(), json!({ "action": "type", "ref": " text \"", "text": "Draft" })]).await;
+    baton.kill().await;
+    baton.start().await;
+
+    let hers = calls("desktop", json!({ "action": "read" }))
+        .and_calls("files", file_arguments("write", "pay.md", json!({ "text": "marmalade" })));
+    baton.model.script([hers, says("Done.")]);
+    ann_says(&baton, "clerk", "Look").await;
+    let seen = baton.model.request_where(|request| request.contains("!files share")).await;
+    assert_shows(&seen.tool_results()[0].text, &["No window is open"]);
+    baton.idle().await;
+
+    let (open, save) =
+        (json!({ "action": "press", "text": "Ctrl+O" }), json!({ "action": "press", "text": "Ctrl+S" }));
+    let scroll = json!({ "action": "scroll", "text": "down" });
+    let seen = work(&baton, "clerk", &[open.clone(), scroll, save, open]).await;
+    assert_shows(&seen[0], &["unsaved work"]);
+    assert_shows(&seen[1], &["Draft"]);
+    assert_shows(&seen[3], &["started afresh", "No window is open"]);
+    until_saved(&baton, "Draft").await;
+}
+
+#[tokio::test]
+async fn rules_and_holds_on_the_shell_bind_a_desktop() {
+    let mut baton = Baton::new().await;
+    baton.fleet("rules: [{ name: merges, deny: tool == 'shell' && args.command.contains('merge') }]");
+    baton.bot("clerk", "tools: [desktop, shell]");
+    baton.start().await;
+    let (launch, typing) = (
+        json!({ "action": "launch", "command": "git merge" }),
+        json!({ "action": "type", "text": "git merge\n" }),
+    );
+    for seen in work(&baton, "clerk", &[launch, typing]).await {
+        assert_shows(&seen, &["merges"]);
+    }
+    baton.ask("clerk", "t", "!hold shell").await;
+    baton.model.script([calls("desktop", json!({ "action": "press", "text": "Enter" }))]);
+    assert_shows(&baton.ask("clerk", "held", "Go").await.text, &["hold"]);
+}
+
 /// The person is a Chromium, whose clicks and keys go through the page behind the link.
 #[tokio::test]
 #[ignore = "needs Chromium, TigerVNC, Openbox and Mousepad; run tests/run"]

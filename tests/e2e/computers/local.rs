@@ -211,26 +211,12 @@ async fn a_file_written_in_private_stays_there_until_it_is_shared() {
     baton.bot("ada", "tools: [files, shell, recall]");
     baton.bot("bo", "tools: [files]\ncomputer: shared");
     baton.start().await;
-    let new = json!({ "name": "ann's", "scopes": ["all"], "person": "ann" });
-    let made: Value =
-        baton.request(Method::POST, "/v1/tokens").json(&new).send().await.unwrap().json().await.unwrap();
-    let ann_says = async |text: &str| {
-        let message =
-            baton.anonymous(Method::POST, "/v1/messages").json(&json!({ "to": "ada", "text": text }));
-        message
-            .bearer_auth(made["token"].as_str().unwrap())
-            .send()
-            .await
-            .unwrap()
-            .error_for_status()
-            .unwrap();
-    };
     let writing = files("write", "pay.md", json!({ "text": "marmalade" }));
     baton.model.script([
         writing.and_calls("shell", json!({ "command": "mkdir .d; cp pay.md .d/copy" })),
         says("Done."),
     ]);
-    ann_says("Note my pay").await;
+    ann_says(&baton, "ada", "Note my pay").await;
     assert_shows(&results(&baton).await, &["!files share", "pay.md", ".d"]);
 
     baton.restart().await;

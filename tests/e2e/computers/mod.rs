@@ -39,6 +39,17 @@ async fn make(baton: &Baton, bot: &str, calls: Step) -> String {
     results(baton).await
 }
 
+/// In private, as the member ann.
+async fn ann_says(baton: &Baton, bot: &str, text: &str) {
+    let name = format!("ann-{}", baton.model.requests().len());
+    let new = json!({ "name": name, "scopes": ["all"], "person": "ann" });
+    let made = baton.request(reqwest::Method::POST, "/v1/tokens").json(&new).send().await.unwrap();
+    let made: Value = made.json().await.unwrap();
+    let message =
+        baton.anonymous(reqwest::Method::POST, "/v1/messages").json(&json!({ "to": bot, "text": text }));
+    message.bearer_auth(made["token"].as_str().unwrap()).send().await.unwrap().error_for_status().unwrap();
+}
+
 async fn begin(baton: &Baton, bot: &str, calls: Step) {
     baton.model.script([calls, says("Done.")]);
     baton.say(bot, "t", "Go on").await;

@@ -71,6 +71,14 @@ impl Display {
         Ok(list.value32().into_iter().flatten().collect())
     }
 
+    /// As a click on its cross does, so that its program may ask about unsaved work.
+    pub fn close(&self, window: Window) -> Result<()> {
+        let atom = self.connection.intern_atom(false, b"_NET_CLOSE_WINDOW")?.reply()?.atom;
+        let request = xproto::ClientMessageEvent::new(32, window, atom, [0_u32; 5]);
+        let to_manager = xproto::EventMask::SUBSTRUCTURE_REDIRECT | xproto::EventMask::SUBSTRUCTURE_NOTIFY;
+        Ok(self.connection.send_event(false, self.root, to_manager, request)?.check()?)
+    }
+
     /// A JPEG, in base64.
     pub fn picture(&self) -> Result<String> {
         let (width, height) = SCREEN;

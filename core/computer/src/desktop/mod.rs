@@ -30,6 +30,8 @@ use crate::{Caps, DesktopCall, Ending, Owned, Ran, Settings};
 pub(crate) const ARGUMENT: &str = "run_desktop";
 const IDLE: Duration = Duration::from_secs(30 * 60);
 const COUNT_EVERY: Duration = Duration::from_secs(10);
+const UNSAVED: &str = "A file has become private to another conversation, so the desktop has to start afresh, but a \
+                       window has unsaved work. Press Ctrl+S, or `hand_over` for a person to save it. Then try again.";
 /// Each with its package on Debian.
 const PROGRAMS: [(&str, &str); 3] =
     [("Xtigervnc", "tigervnc-standalone-server"), ("openbox", "openbox"), ("dbus-daemon", "dbus")];
@@ -58,16 +60,16 @@ pub(crate) fn check() -> Result<(), String> {
 
 type Place = tokio::sync::Mutex<Option<Desktop>>;
 
-/// By screen, each with whether it was used later than the browser.
+/// By screen. A bot has one for each set of readers, and the one that it used last is at the end.
 #[derive(Default)]
-pub(crate) struct Desktops(Mutex<HashMap<String, (Arc<Place>, bool)>>);
+pub(crate) struct Desktops(Mutex<HashMap<String, Places>>);
+type Places = Vec<(Option<String>, Arc<Place>)>;
 
 struct Desktop {
     process: Process,
     lines: Lines<ChildStdout, ChildStdin>,
     /// Its sandbox was made for these.
     hidden: Vec<String>,
-    private_to: Option<String>,
     calls: u64,
     used_at: Instant,
 }
@@ -81,7 +83,7 @@ impl Desktops {
         limits: &Limits,
     ) -> Result<Option<(Seen, Ran)>, String> {
         let DesktopCall { screen, action, caps, owned } = call;
-        let Some(place) = self.place(screen, caps.is_some()) else { return Ok(None) };
+        let Some(place) = self.place(screen, caps.map(|_| &limits.private_to)) else { return Ok(None) };
         let mut held = place.lock().await;
         let Some(caps) = caps else {
             let seen = if held.is_some() { Some(exchange(&mut held, &action).await?) } else { None };
@@ -90,25 +92,21 @@ impl Desktops {
         if !shell::can_keep_to(settings, &workspace, limits) {
             return Ok(Some((Seen::default(), shell::not_run())));
         }
-        // Its windows may show what this conversation must not see, and its programs may reach it.
-        let is_unfit = |desktop: &mut Desktop| {
-            desktop.private_to.as_ref().is_some_and(|readers| limits.private_to.as_ref() != Some(readers))
-                || workspace
-                    .hidden_now()
-                    .iter()
-                    .any(|(path, _)| !desktop.hidden.iter().any(|hidden| hidden == path))
+        // Its programs could reach a file that has become private since it started.
+        let is_outdated = |desktop: &Desktop| {
+            workspace.hidden_now().iter().any(|(path, _)| !desktop.hidden.iter().any(|known| known == path))
         };
-        let was_closed = held.take_if(is_unfit).is_some();
+        let was_closed = held.as_ref().is_some_and(is_outdated) && !action.opens_nothing();
+        if was_closed && !close(&mut held).await {
+            return Err(UNSAVED.to_owned());
+        }
         if held.is_none() {
             *held = Some(Desktop::start(settings, &workspace, caps, &owned, limits)?);
             tokio::spawn(watch(Arc::downgrade(&place)));
         }
-        if let Some(desktop) = &mut *held {
-            desktop.private_to.clone_from(&limits.private_to);
-            // Only these pass the gate as a way out.
-            if !matches!(action, Action::Read | Action::Screenshot | Action::Scroll { .. }) {
-                desktop.process.limit_sites(limits.sites.as_deref());
-            }
+        // Only these pass the gate as a way out.
+        if !matches!(action, Action::Read | Action::Screenshot | Action::Scroll { .. }) {
+            held.iter().for_each(|desktop| desktop.process.limit_sites(limits.sites.as_deref()));
         }
 
         let tracks_writes = limits.tracks_writes;
@@ -118,7 +116,7 @@ impl Desktops {
         if was_closed {
             seen.text.insert_str(
                 0,
-                "(The desktop was started afresh, as it held what is private to another conversation.)\n",
+                "(The desktop was started afresh, as a file has become private to another conversation.)\n",
             );
         }
         let mut ran = Ran::ended(Ending::Exit(0));
@@ -135,23 +133,26 @@ impl Desktops {
         Ok(Some((seen, ran)))
     }
 
-    fn place(&self, screen: String, is_for_bot: bool) -> Option<Arc<Place>> {
+    /// The place for these readers, or without any the one that was used last.
+    fn place(&self, screen: String, readers: Option<&Option<String>>) -> Option<Arc<Place>> {
         let mut all = self.lock();
-        let (place, is_in_front) = all.entry(screen).or_default();
-        *is_in_front |= is_for_bot;
-        is_in_front.then(|| place.clone())
+        let places = all.entry(screen).or_default();
+        if let Some(readers) = readers {
+            let known = places.extract_if(.., |(theirs, _)| theirs == readers).last();
+            places.push(known.unwrap_or_else(|| (readers.clone(), Arc::default())));
+        }
+        places.last().map(|(_, place)| place.clone())
     }
 
-    /// The screen shows the browser from now on.
-    pub fn send_back(&self, screen: &str) {
-        self.lock().get_mut(screen).into_iter().for_each(|(_, is_in_front)| *is_in_front = false);
+    pub fn is_empty(&self) -> bool {
+        self.lock().values().flatten().all(|(_, place)| place.try_lock().is_ok_and(|held| held.is_none()))
     }
 
     pub fn close(&self) {
         self.lock().clear();
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, (Arc<Place>, bool)>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Places>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -184,7 +185,7 @@ impl Desktop {
         process.limit_sites(Some(&[]));
         let lines = Lines::new(output, process.input.take().ok_or("The desktop has no input.")?);
         let hidden = workspace.hidden_now().into_iter().map(|(path, _)| path.to_owned()).collect();
-        Ok(Self { process, lines, hidden, private_to: None, calls: 0, used_at: Instant::now() })
+        Ok(Self { process, lines, hidden, calls: 0, used_at: Instant::now() })
     }
 }
 
@@ -212,6 +213,14 @@ async fn exchange(place: &mut Option<Desktop>, action: &Action) -> Result<Seen, 
     Err(format!("The desktop has ended. {ending} {complaint}").trim_end().to_owned())
 }
 
+/// False if a window would not close, as one with unsaved work does not. The desktop then stays.
+async fn close(place: &mut Option<Desktop>) -> bool {
+    if exchange(place, &Action::Close).await.is_ok() {
+        *place = None;
+    }
+    place.is_none()
+}
+
 /// Stops a desktop that is idle, or that has outgrown its caps.
 async fn watch(place: Weak<Place>) -> Option<()> {
     loop {
@@ -221,8 +230,10 @@ async fn watch(place: Weak<Place>) -> Option<()> {
         let desktop = held.as_mut()?;
         let has_ended =
             timeout(Duration::from_millis(100), desktop.process.ending(COUNT_EVERY)).await.is_ok();
-        if has_ended || desktop.used_at.elapsed() > IDLE {
+        if has_ended {
             *held = None;
+        } else if desktop.used_at.elapsed() > IDLE {
+            close(&mut held).await;
         }
     }
 }

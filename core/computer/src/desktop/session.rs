@@ -21,6 +21,7 @@ use crate::request::desktop::{Action, Seen, Target};
 pub(super) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const START_TIME: Duration = Duration::from_secs(60);
+const CLOSE_TIME: Duration = Duration::from_secs(10);
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
 /// For a program to show what an action has done.
 const SETTLE: Duration = Duration::from_millis(400);
@@ -118,6 +119,7 @@ impl Session {
                 return Ok(Seen { text: self.tree.read().await?, jpeg: Some(self.display.picture()?) });
             }
             Action::Read => return Ok(Seen { text: self.tree.read().await?, jpeg: None }),
+            Action::Close => return self.close_windows().await.map(|()| Seen::default()),
             Action::Launch { command } => self.launch(&command).await?,
             Action::Click { at, text } => {
                 self.point_at(&at).await?.then_some(()).ok_or("Give `ref`.")?;
@@ -177,6 +179,26 @@ impl Session {
         }
         sleep(SETTLE).await;
         Ok(())
+    }
+
+    async fn close_windows(&mut self) -> Result<()> {
+        let (windows, deadline) = (self.display.windows()?, Instant::now() + CLOSE_TIME);
+        windows.iter().try_for_each(|window| self.display.close(*window))?;
+        loop {
+            let left = self.display.windows()?;
+            if left.is_empty() {
+                return Ok(());
+            }
+            let is_asking = left.iter().any(|window| !windows.contains(window));
+            if is_asking || Instant::now() > deadline {
+                // This takes back the question whether to save.
+                sleep(SETTLE).await;
+                self.display.press("Escape").await?;
+                sleep(SETTLE).await;
+                return Err("A window has stayed open.".into());
+            }
+            sleep(LOOK_AGAIN).await;
+        }
     }
 
     /// False if `target` names no place.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 
-use super::job::{KEPT_OUTPUT, Reporter};
+use super::job::{REPORTED_OUTPUT, Reporter};
 use super::permission::{Folders, deeds};
 use crate::AgentLaunch;
 use crate::lines::Lines;
@@ -209,7 +209,7 @@ impl Session {
         match update["sessionUpdate"].as_str().unwrap_or_default() {
             "agent_message_chunk" => {
                 let words = update["content"]["text"].as_str().unwrap_or_default();
-                self.said = tail(&format!("{}{words}", self.said), KEPT_OUTPUT).to_owned();
+                self.said = tail(&format!("{}{words}", self.said), REPORTED_OUTPUT).to_owned();
                 self.log(words);
             }
             kind @ ("tool_call" | "tool_call_update") => {
@@ -266,7 +266,7 @@ impl Session {
         self.reporter.update(|report| {
             let is_at_start = report.output.is_empty() || report.output.ends_with('\n');
             let words = words.strip_prefix('\n').filter(|_| is_at_start).unwrap_or(words);
-            report.output = tail(&format!("{}{words}", report.output), KEPT_OUTPUT).to_owned();
+            report.output = tail(&format!("{}{words}", report.output), REPORTED_OUTPUT).to_owned();
         });
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use baton_ports::job::{Outcome, tail};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
 
-use super::job::{Job, KEPT_OUTPUT, Reporter, unreached};
+use super::job::{Job, REPORTED_OUTPUT, Reporter, unreached};
 use crate::shell::{Running, drop_part_of_secret, last_words};
 use crate::{Ending, Secrets};
 
@@ -61,9 +61,10 @@ pub(super) async fn follow(
 }
 
 fn publish(reporter: &Reporter, output: &mut Vec<u8>, secrets: &Secrets) {
-    output.drain(..output.len().saturating_sub(2 * KEPT_OUTPUT));
+    output.drain(..output.len().saturating_sub(2 * REPORTED_OUTPUT));
     let mut whole = output.clone();
     drop_part_of_secret(&mut whole, secrets);
-    reporter
-        .update(|report| tail(&String::from_utf8_lossy(&whole), KEPT_OUTPUT).clone_into(&mut report.output));
+    reporter.update(|report| {
+        tail(&String::from_utf8_lossy(&whole), REPORTED_OUTPUT).clone_into(&mut report.output)
+    });
 }

@@ -18,7 +18,7 @@ use baton_ports::outflow::Limits;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::job::{Handle, Job};
+use self::job::{Handle, Job, Pause};
 use crate::shell::{self, Pipes};
 use crate::workspace::Workspace;
 use crate::{AgentLaunch, Command, Ending, Ran, Settings};
@@ -60,8 +60,7 @@ impl Jobs {
         limits: &Limits,
     ) -> Result<Ran, String> {
         let slot = command.slot.as_ref().ok_or("A job needs a slot.")?;
-        let (job, handle) = Job::new(slot, settings, workspace.clone(), limits, self.news.clone()).await?;
-        if !trace(settings, &slot.key)?.exists() {
+        if let Some((job, handle)) = self.unless_started(slot, settings, &workspace, limits).await? {
             let Some(running) = shell::start(settings, &workspace, &command, limits, Pipes::Both)? else {
                 return Ok(shell::not_run());
             };
@@ -79,12 +78,36 @@ impl Jobs {
         limits: Limits,
     ) -> Result<(), String> {
         let slot = launch.slot.clone();
-        let (job, handle) = Job::new(&slot, settings, workspace.clone(), &limits, self.news.clone()).await?;
-        if !trace(settings, &slot.key)?.exists() {
+        if let Some((job, handle)) = self.unless_started(&slot, settings, &workspace, &limits).await? {
             leave_trace(settings, &slot)?;
             self.keep(&slot, handle, agent::work(job, settings.clone(), workspace, launch, limits));
         }
         Ok(())
+    }
+
+    async fn unless_started(
+        &self,
+        slot: &Slot,
+        settings: &Settings,
+        workspace: &Workspace,
+        limits: &Limits,
+    ) -> Result<Option<(Job, Handle)>, String> {
+        let new = Job::new(slot, settings, workspace.clone(), limits, self.news.clone()).await?;
+        // Looked at last, so that nothing is awaited between this and the start.
+        Ok((!trace(settings, &slot.key)?.exists()).then_some(new))
+    }
+
+    /// Has the jobs that are private to others stand still, and hides what they have written so far. So a call
+    /// neither sees their files before the fleet has labelled them, nor has its own taken for theirs.
+    pub async fn pause_private(&self, limits: &mut Limits) -> Vec<Pause> {
+        let mut pauses = Vec::new();
+        for (key, labelled) in &limits.private_jobs {
+            let Some(pausing) = self.table().get(key).map(|(handle, _)| handle.pause()) else { continue };
+            let (written, pause) = pausing.await;
+            limits.hidden.extend(written.into_iter().skip(*labelled));
+            pauses.extend(pause);
+        }
+        pauses
     }
 
     fn keep(&self, slot: &Slot, handle: Handle, work: impl Future<Output = ()> + Send + 'static) {

@@ -37,11 +37,23 @@ pub enum Action {
         to_y: f64,
     },
     Screenshot,
+    /// Asks each window to close, and fails if one stays. The computer itself does this.
+    Close,
     /// These two are a person's.
     Watch,
     Person {
         input: Input,
     },
+}
+
+impl Action {
+    /// Whether it cannot lead a program to another file.
+    pub(crate) fn opens_nothing(&self) -> bool {
+        match self {
+            Self::Press { text } => text.eq_ignore_ascii_case("Ctrl+S"),
+            action => matches!(action, Self::Read | Self::Screenshot | Self::Scroll { .. }),
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

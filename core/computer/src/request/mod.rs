@@ -188,17 +188,25 @@ impl Request {
     pub(crate) fn within(self, limits: &Limits) -> Self {
         let is_limited = limits.sites.is_some()
             || !limits.hidden.is_empty()
+            || !limits.private_jobs.is_empty()
             || limits.tracks_writes
             || matches!(self, Self::Desktop(_));
         if is_limited { Self::Limited(Box::new(self), limits.clone()) } else { self }
     }
 
-    pub(crate) fn is_about_jobs(&self) -> bool {
+    /// Whether it needs what a keeper has.
+    pub(crate) fn is_for_keeper(&self) -> bool {
         match self {
-            Self::Limited(request, _) => request.is_about_jobs(),
+            Self::Limited(request, limits) => {
+                request.is_for_keeper() || (request.uses_files() && !limits.private_jobs.is_empty())
+            }
             Self::Run(command) => command.slot.is_some(),
-            request => matches!(request, Self::Start(_) | Self::Agent(_) | Self::Tend(_)),
+            request => matches!(request, Self::Start(_) | Self::Agent(_) | Self::Tend(_) | Self::Desktop(_)),
         }
+    }
+
+    pub(crate) fn uses_files(&self) -> bool {
+        matches!(self, Self::File { .. } | Self::Run(_) | Self::Start(_) | Self::Agent(_) | Self::Desktop(_))
     }
 
     /// What is asked, and within what limits.
@@ -311,6 +319,11 @@ pub struct Ran {
     pub refusals: Vec<String>,
 }
 
+/// What the guard refused, as lines for the end of a result.
+pub(crate) fn not_reached(refusals: &[String]) -> String {
+    refusals.iter().map(|refusal| format!("\nNot reached: {refusal}.")).collect()
+}
+
 impl Ran {
     pub(crate) fn ended(ending: Ending) -> Self {
         let [changed, removed, written, unreached, refusals] = Default::default();
@@ -332,6 +345,8 @@ pub enum Ending {
     Output(u64),
     Memory(u64),
     Processes(usize),
+    /// Changed by a job whose files are private.
+    Files(usize),
 }
 
 impl fmt::Display for Ending {
@@ -349,6 +364,12 @@ impl fmt::Display for Ending {
             ),
             Self::Memory(bytes) => {
                 write!(f, "Stopped for using over {} of memory. Do less at once.", format_size(bytes))
+            }
+            Self::Files(count) => {
+                write!(
+                    f,
+                    "Stopped for changing over {count} files in private. Have it write into a new folder."
+                )
             }
             Self::Processes(count) => {
                 write!(f, "Stopped for starting over {count} processes. Do less at once.")

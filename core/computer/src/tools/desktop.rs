@@ -61,7 +61,10 @@ impl Tool for Desktop {
                 &arguments.to_string(),
             )
         };
-        Intent { time: ACTION_TIME, ..intent }
+        // What is typed may go to a terminal.
+        let command = [&arguments["command"], &arguments["text"]].into_iter().find_map(Value::as_str);
+        let amounts_to = (!only_looks).then(|| ("shell", json!({ "command": command.unwrap_or_default() })));
+        Intent { time: ACTION_TIME, amounts_to, ..intent }
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
@@ -96,7 +99,7 @@ impl Desktop {
             arguments["action"] = "read".into();
         }
         let (action, computer): (Action, _) = (parse(arguments)?, self.0.computer_of(context.bot.as_str())?);
-        if matches!(action, Action::Watch | Action::Person { .. }) {
+        if matches!(action, Action::Close | Action::Watch | Action::Person { .. }) {
             return Err("There is no such action.".to_owned().into());
         }
         let (screen, caps, owned) =

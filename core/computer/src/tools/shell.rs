@@ -168,7 +168,7 @@ pub(super) fn to_output(
         Ending::Exit(0) => String::new(),
         ending => ending.to_string(),
     };
-    let refusals: String = refusals.iter().map(|refusal| format!("\nNot reached: {refusal}.")).collect();
+    let refusals = crate::not_reached(&refusals);
     let files = |paths: Vec<String>| paths.into_iter().map(Touch::file).collect();
     ToolOutput {
         is_error: !matches!(ending, Ending::Exit(0) | Ending::GoesOn),

@@ -96,7 +96,13 @@ impl CallPolicy {
             computer: intent.computer.as_deref().unwrap_or_default(),
             routine: &self.routine,
         };
-        let results = self.fleet.rules.iter().map(|rule| (rule, rule.condition.matches(&facts)));
+        let other = intent.amounts_to.as_ref().map(|(tool, args)| CallFacts { tool, args, ..facts });
+        let results = self.fleet.rules.iter().map(|rule| match (rule.condition.matches(&facts), &other) {
+            (Ok(false), Some(other)) if rule.action != RuleAction::Allow => {
+                (rule, rule.condition.matches(other))
+            }
+            (result, _) => (rule, result),
+        });
         results.filter(|(_, result)| *result != Ok(false)).collect()
     }
 
@@ -132,7 +138,10 @@ impl CallPolicy {
         for hold in &self.holds {
             let waits = match &hold.target {
                 HoldTarget::Everything => true,
-                HoldTarget::Tool(tool) => *tool == intent.tool || tool == called,
+                HoldTarget::Tool(tool) => {
+                    [intent.tool.as_str(), called].contains(&tool.as_str())
+                        || intent.amounts_to.as_ref().is_some_and(|(other, _)| tool == other)
+                }
                 HoldTarget::Rule(name) if self.fleet.rules.iter().any(|rule| rule.name == *name) => {
                     matched.iter().any(|(rule, _)| rule.name == *name)
                 }

@@ -26,8 +26,8 @@ impl Feature for ComputersFeature {
         limits: &mut Limits,
     ) -> Result<()> {
         if proposed.intent.computer.is_some() {
-            (limits.hidden, limits.tracks_writes) =
-                (private::hidden(step).await?, private::writes_privately(step));
+            private::hide(step, limits).await?;
+            limits.tracks_writes = private::writes_privately(step);
             let audience = step.venue().audience;
             limits.private_to = audience.is_private().then(|| format!("{audience:?}"));
         }

@@ -9,6 +9,7 @@ pub(crate) mod private;
 mod relay;
 mod trace;
 
+use baton_ports::outflow::Limits;
 use std::sync::Arc;
 
 use baton_config::Computer;
@@ -27,7 +28,13 @@ pub use self::join::{Admission, admit_computer, digest};
 
 /// The lines in a bot's workspace that hold the most of the query's words. It passes no gate, so
 /// it leaves out a person's own machine, and a bot that cannot read files anyway.
-pub(crate) async fn search_files(runtime: &Runtime, bot: &Name, query: &str, limit: usize) -> Vec<FileHit> {
+pub(crate) async fn search_files(
+    runtime: &Runtime,
+    bot: &Name,
+    query: &str,
+    most: usize,
+    limits: &Limits,
+) -> Vec<FileHit> {
     let snapshot = runtime.snapshot();
     let reads = |bot: &baton_config::Bot| bot.tools.iter().any(|tool| tool == "files" || tool == "shell");
     let computer = snapshot.fleet.computer_of(bot.as_str()).filter(|computer| !computer.is_personal());
@@ -37,7 +44,7 @@ pub(crate) async fn search_files(runtime: &Runtime, bot: &Name, query: &str, lim
         return Vec::new();
     };
     let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let hits = computers.find(name, words.map(str::to_owned).collect(), limit).await;
+    let hits = computers.find(name, words.map(str::to_owned).collect(), most, limits).await;
     let hits = hits.inspect_err(|error| tracing::debug!(%bot, error, "the files were not searched"));
     hits.into_iter().flatten().map(|hit| FileHit { text: snapshot.scrub(&hit.text), ..hit }).collect()
 }

@@ -1,5 +1,7 @@
 //! Files that were written in a DM or a private channel stay with those who could read there.
 
+use baton_ports::outflow::Limits;
+use baton_store::KeptJob;
 use std::path::Path;
 
 use baton_config::Computer;
@@ -32,11 +34,18 @@ fn computer(step: &Step<'_>) -> Option<Computer> {
     computer.filter(|computer| !computer.shared_files).cloned()
 }
 
-/// The paths on its computer that a run must not see.
-pub(crate) async fn hidden(step: &mut Step<'_>) -> Result<Vec<String>> {
-    let Some(computer) = computer(step) else { return Ok(Vec::new()) };
+/// Keeps a call from what the run must not see on its computer.
+pub(crate) async fn hide(step: &mut Step<'_>, limits: &mut Limits) -> Result<()> {
+    let Some(computer) = computer(step) else { return Ok(()) };
     let (venue, files) = (step.venue(), step.tx.private_files(&computer.name).await?);
-    Ok(files.into_iter().filter(|file| !venue.shows(&file.audience)).map(|file| file.path).collect())
+    limits.hidden =
+        files.into_iter().filter(|file| !venue.shows(&file.audience)).map(|file| file.path).collect();
+    for KeptJob { state, .. } in step.tx.jobs_on(&computer.name).await? {
+        if state.venue.is_some_and(|own| own.audience.is_private() && !venue.shows(&own.audience)) {
+            limits.private_jobs.push((state.key, state.report.written.len()));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn writes_privately(step: &Step<'_>) -> bool {

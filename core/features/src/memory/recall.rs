@@ -6,6 +6,7 @@ use baton_kernel::runtime::builtin::parse;
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step, StepExit};
 use baton_ports::computer::FileHit;
 use baton_ports::content::{Content, Origin};
+use baton_ports::outflow::Limits;
 use baton_ports::text;
 use baton_store::{Body, Query, Result, Source, ToolCall};
 use serde::Deserialize;
@@ -56,8 +57,9 @@ async fn run(
 ) -> Result<Done, Refusal> {
     let Arguments { query } = parse(arguments)?;
     if permit.grant.tools.contains(FILES) && step.venue().is_for_members() {
-        let search =
-            WorkspaceSearch { call: call.clone(), bot: permit.bot.name.clone(), query, found: Vec::new() };
+        let (bot, mut limits) = (permit.bot.name.clone(), Limits::default());
+        computers::private::hide(step, &mut limits).await?;
+        let search = WorkspaceSearch { call: call.clone(), bot, query, limits, found: Vec::new() };
         return Ok(Done::Needs(Box::new(search)));
     }
     Ok(answer(step, permit, &query, Vec::new()).await?)
@@ -70,11 +72,7 @@ pub(super) async fn searched(
     search: WorkspaceSearch,
 ) -> Result<(), StepExit> {
     let (policy, now) = (CallPolicy::of(step).await?, step.now());
-    let hidden = computers::private::hidden(step).await?;
     let may_read = |hit: &&FileHit| {
-        if hidden.iter().any(|path| std::path::Path::new(&hit.path).starts_with(path)) {
-            return false;
-        }
         let read = json!({ "action": "read", "path": hit.path });
         step.snapshot
             .tools

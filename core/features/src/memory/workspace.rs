@@ -1,5 +1,6 @@
 //! The part of a `recall` that searches the bot's workspace, which cannot wait in a transaction.
 
+use baton_ports::outflow::Limits;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -18,6 +19,7 @@ pub struct WorkspaceSearch {
     pub call: ToolCall,
     pub bot: Name,
     pub query: String,
+    pub limits: Limits,
     pub found: Vec<FileHit>,
 }
 
@@ -28,7 +30,8 @@ impl Callable for WorkspaceSearch {
         let words: Vec<&str> =
             self.query.split_whitespace().filter(|word| !keywords(word).is_empty()).collect();
         if !words.is_empty() {
-            self.found = computers::search_files(runtime, &self.bot, &words.join(" "), CANDIDATES).await;
+            self.found =
+                computers::search_files(runtime, &self.bot, &words.join(" "), CANDIDATES, &self.limits).await;
         }
         self
     }

@@ -167,7 +167,7 @@ async fn wake(tx: &mut EngineTx, bot: &Name, ended: &[Task]) -> Result<()> {
     for task in others {
         tx.add_input(woken.id, None, Some(std::mem::replace(&mut note, describe("", task)))).await?;
     }
-    let how = if others.is_empty() { "how it stands" } else { "how each of these stands" };
+    let how = if others.is_empty() { "how it stands" } else { "how each of these stands, with its number" };
     tx.add_input(woken.id, None, Some(note.and(format!("Tell {} {how}.", trigger.requester.name)))).await?;
     let due = tx.now() + TELL_WITHIN;
     tx.set_timer(&Timer::Untold(woken.id), due).await
@@ -214,6 +214,18 @@ pub(super) fn describe(lead_in: &str, task: &Task) -> Content {
         described.push(Content::data(origin, names.join("\n")));
     }
     described
+}
+
+/// Posts a line for each of these endings, which a bot has passed over.
+pub(super) async fn list(tx: &mut EngineTx, ended: &[Task]) -> Result<()> {
+    let Some(first) = ended.first() else { return Ok(()) };
+    let line = |task: &Task| {
+        let result = text::line(task.result.as_deref().unwrap_or_default(), GOAL_CHARS);
+        format!("{}.{} {result}", headline(task), verdict(task))
+    };
+    let (trigger, thread) = (tx.trigger(first.trigger_id).await?, tx.thread(first.thread).await?);
+    let lines: Vec<String> = ended.iter().map(line).collect();
+    ReplyTo::trigger(tx, &trigger, thread).await?.report(tx, &lines.join("\n")).await
 }
 
 fn headline(task: &Task) -> String {

@@ -173,6 +173,7 @@ impl Feature for TasksFeature {
     }
 
     async fn on_last_word(&self, step: &mut Step<'_>, text: &str) -> Result<()> {
+        run::note_named(step, text);
         follow_up::keep_promise(step, text).await
     }
 
@@ -182,6 +183,9 @@ impl Feature for TasksFeature {
                 run::end_task(step, task, ending, reason).await?
             }
             Cause::TaskEnded { .. } if !step.run.progress.said => run::tell_untold(step, reason).await?,
+            Cause::TaskEnded { .. } if !step.run.progress.also_ended.is_empty() => {
+                return run::tell_unnamed(step).await.map(|()| false);
+            }
             _ => return Ok(false),
         }
         Ok(true)

@@ -10,14 +10,35 @@ use super::verify;
 pub(super) async fn tell_untold(step: &mut Step<'_>, reason: &str) -> Result<()> {
     step.tx.clear_timer(&Timer::Untold(step.run.id)).await?;
     let why = (!reason.is_empty()).then(|| format!("{} could not take it up: {reason}", step.run.bot));
+    for task in &ended(step).await? {
+        ending::tell_by_code(step.tx, task, why.as_deref()).await?;
+    }
+    Ok(())
+}
+
+/// Code cannot tell what a text is about, so of several endings only those count as told that it names.
+pub(super) fn note_named(step: &mut Step<'_>, last_word: &str) {
+    let progress = &mut step.run.progress;
+    if !progress.also_ended.is_empty() {
+        let texts = progress.sent.iter().map(String::as_str).chain([last_word]);
+        let numbers = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_digit()));
+        progress.named_endings = numbers.filter_map(|number| number.parse().ok()).map(TaskId).collect();
+    }
+}
+
+pub(super) async fn tell_unnamed(step: &mut Step<'_>) -> Result<()> {
+    let mut unnamed = ended(step).await?;
+    unnamed.retain(|task| !step.run.progress.named_endings.contains(&task.id));
+    ending::list(step.tx, &unnamed).await
+}
+
+/// The tasks that the run was woken to tell of.
+async fn ended(step: &mut Step<'_>) -> Result<Vec<Task>> {
     let mut ended = Vec::from_iter(step.state.get::<Task>().cloned());
     for task in &step.run.progress.also_ended {
         ended.extend(step.tx.task(*task).await?);
     }
-    for task in &ended {
-        ending::tell_by_code(step.tx, task, why.as_deref()).await?;
-    }
-    Ok(())
+    Ok(ended)
 }
 
 pub(super) async fn end_task(step: &mut Step<'_>, task: TaskId, ending: &Ending, reason: &str) -> Result<()> {

@@ -8,6 +8,7 @@ use baton_ports::content::Content;
 use baton_store::EntryId;
 use baton_store::{Body, Clip, Entry, Prefix, RunId};
 
+use super::old_steps;
 use crate::runtime::FleetSnapshot;
 
 /// Below the four of English prose, so that code and other scripts fit too.
@@ -137,8 +138,15 @@ pub fn room_for_results(snapshot: &FleetSnapshot, bot: &Bot) -> usize {
 
 /// Narrows `prefix` until `entries` take well under `room` tokens, so that many more turns can extend it.
 /// Images go first, from the oldest. Then earlier runs go whole, which keeps each call with its result, and
-/// only then are the current run's texts cut. False if they cannot be made to fit.
-pub(super) fn shrink(prefix: &mut Prefix, entries: &mut Vec<Entry>, run: RunId, room: u64) -> bool {
+/// only then do the current run's oldest steps go and its texts get cut. `stored` is
+/// `entries` before any step was folded. False if they cannot be made to fit.
+pub(super) fn shrink(
+    prefix: &mut Prefix,
+    entries: &mut Vec<Entry>,
+    stored: &[Entry],
+    run: RunId,
+    room: u64,
+) -> bool {
     let Some(last) = entries.last().map(|entry| entry.id) else { return true };
     (prefix.measured, prefix.opaque_after) = (None, last);
     let size =
@@ -177,6 +185,17 @@ pub(super) fn shrink(prefix: &mut Prefix, entries: &mut Vec<Entry>, run: RunId, 
         prefix.first = first.id;
     }
 
+    // Cutting texts cannot make room for what the model itself has written.
+    let least = Prefix { clip: Some(Clip { through: last, bytes: SHORTEST_CLIP }), ..prefix.clone() };
+    while let Some(step) = old_steps::oldest(entries) {
+        let is_newest = step == last;
+        if size(entries, &least) <= if is_newest { room } else { room / 2 } {
+            break;
+        }
+        prefix.steps_through = step;
+        *entries = stored.iter().filter(|entry| entry.id >= prefix.first).cloned().collect();
+        old_steps::fold(entries, step);
+    }
     let mut bytes = (room * BYTES_PER_TOKEN) as usize;
     while size(entries, prefix) > room * 3 / 4 && bytes > SHORTEST_CLIP {
         bytes = (bytes * 2 / 3).max(SHORTEST_CLIP);

@@ -4,6 +4,7 @@
 
 mod fit;
 mod listing;
+mod old_steps;
 pub mod paging;
 mod prompt;
 mod system;

@@ -58,6 +58,7 @@ pub(crate) async fn view(
     let mut new_prefix = change(conversation, &prefix);
     prefix.compacted = false;
     leave_out_declined(&mut entries, &prefix);
+    super::old_steps::fold(&mut entries, prefix.steps_through);
     let own = entries.iter().position(|entry| entry.run == step.run.id).filter(|own| *own > 0);
     if let Some(own) = own
         && step.run.progress.new_topic
@@ -89,7 +90,10 @@ pub(crate) async fn view(
     if size.likely > room {
         prefix.memory = restated(step, permit).await?;
         let head_size = opening(&head_text, &prefix);
-        let fits = fit::shrink(&mut prefix, &mut entries, step.run.id, room.saturating_sub(head_size.likely));
+        let mut stored = step.tx.entries(conversation.id, prefix.first).await?;
+        leave_out_declined(&mut stored, &prefix);
+        let left = room.saturating_sub(head_size.likely);
+        let fits = fit::shrink(&mut prefix, &mut entries, &stored, step.run.id, left);
         if !fits && !overflowed {
             return Err(StepExit::failed(format!(
                 "its instructions and this turn do not fit in {room} tokens"

@@ -101,6 +101,22 @@ async fn what_was_summed_up_can_still_be_recalled() {
 }
 
 #[tokio::test]
+async fn a_turn_that_writes_more_than_its_context_holds_goes_on_without_its_old_arguments() {
+    let world =
+        World::start(Files::of(&["ada"]).grant("ada", &["label"]).model("default", "context: 32000")).await;
+    let write = |number: usize| {
+        calls("label", json!({ "name": format!("file{number}"), "text": "word ".repeat(2400) }))
+    };
+    world.model.script((0..12).map(write).chain([says("All written.")]));
+    world.model.allow_new_prefixes();
+    assert_eq!(world.ask("ada", "Write twelve files.").await, "ada: All written.");
+    let text = world.model.last().text();
+    assert_has(&text, "Write twelve files.");
+    assert_has(&text, "which no longer fit");
+    assert_has(&text, "file0");
+}
+
+#[tokio::test]
 async fn a_long_output_can_be_read_to_its_end_page_by_page() {
     let world = World::start(Files::of(&["ada"]).grant("ada", &["label"])).await;
     let output: String = (0..6000).map(|line| format!("語 {line}\n")).collect();

@@ -279,3 +279,21 @@ async fn a_task_that_names_no_deadline_gets_the_fleets() {
     world.advance(SECOND).await;
     assert_eq!(world.task_states().await, [TimedOut]);
 }
+
+#[tokio::test]
+async fn of_endings_that_come_together_those_that_the_bot_does_not_name_are_posted() {
+    let world = World::start(Files::of(&["ada"]).grant("ada", &["delegate"])).await;
+    let parts = [("delegate", r#"{"goal": "Buy milk"}"#), ("delegate", r#"{"goal": "Buy eggs"}"#)];
+    world.model.answer(move |seen| match seen.last() {
+        _ if seen.is_helper() => says("Bought."),
+        last if last.contains("Go shopping") => calls_all(&parts),
+        last if last.contains("each of these") => says("The milk is here (task 1)."),
+        _ => says("On it."),
+    });
+    world.say("ada", "Go shopping").await;
+    world.advance(std::time::Duration::from_secs(5)).await;
+    let replies = world.replies("ada").await;
+    assert_eq!(replies.len(), 3, "{replies:?}");
+    assert_has(&replies[2], "Buy eggs) is done. Bought.");
+    assert!(!replies[2].contains("milk"));
+}

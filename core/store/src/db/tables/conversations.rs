@@ -68,6 +68,9 @@ pub struct Prefix {
     pub passages: u32,
     pub listed: Listed,
     pub clip: Option<Clip>,
+    /// The model's calls up to this entry are shown as one line each, and their results are left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steps_through: EntryId,
     pub measured: Option<Measured>,
 }
 json_column!(Prefix);

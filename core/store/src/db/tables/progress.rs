@@ -30,6 +30,9 @@ pub struct Progress {
     /// The tasks that it was woken to tell of, besides that of its cause.
     #[serde(skip_serializing_if = "is_default")]
     pub also_ended: Vec<TaskId>,
+    /// Where it tells of several, those that its last word has named.
+    #[serde(skip_serializing_if = "is_default")]
+    pub named_endings: Vec<TaskId>,
     /// How many replies wrote a call as text that could not be made.
     #[serde(skip_serializing_if = "is_default")]
     pub broken_calls: u32,
