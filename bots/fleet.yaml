@@ -16,7 +16,7 @@
 
 budget: # US dollars
   per_day: 5
-  per_trigger: 0.50
+  per_trigger: 1 # enough for a research panel of four at once
 
 rooms:
   team:

@@ -177,6 +177,12 @@ need_agents() {
   ln -sfn "$node_bin" "$BATON_TEST_AGENTS/node"
 }
 
+need_mail() {
+  [[ -x /usr/sbin/dovecot && -x /usr/lib/dovecot/lmtp && -x /usr/sbin/exim4 ]] ||
+    apt_install "Dovecot and Exim" dovecot-imapd dovecot-lmtpd exim4-daemon-light
+  has openssl || apt_install OpenSSL openssl
+}
+
 need_desktop() {
   { has Xtigervnc && has openbox && has dbus-daemon && has mousepad &&
     [[ -e /usr/share/dbus-1/services/org.a11y.Bus.service ]]; } ||

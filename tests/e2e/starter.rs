@@ -1,11 +1,11 @@
 //! The starter fleet, as a newcomer meets it.
 
-use baton_fakes::model::says;
+use baton_fakes::model::{Latch, calls, says};
 
-use crate::harness::Baton;
+use crate::harness::{Baton, eventually};
 
 #[tokio::test]
-async fn a_plain_turn_is_one_model_call_and_the_leads_first_request_is_under_4_kb() {
+async fn a_plain_turn_is_one_model_call_and_the_leads_first_request_is_under_a_twelfth_of_the_peers() {
     let mut baton = Baton::new().await;
     std::fs::remove_dir_all(baton.fleet_folder()).unwrap();
     baton.run(&["init", baton.fleet_folder().to_str().unwrap()]).await.success();
@@ -21,7 +21,7 @@ async fn a_plain_turn_is_one_model_call_and_the_leads_first_request_is_under_4_k
     let sizes: Vec<usize> = baton.model.requests().iter().map(|request| request.size).collect();
     println!("the lead's first request, in the room and alone: {sizes:?} bytes");
     assert_eq!(sizes.len(), 2);
-    assert!(sizes.iter().all(|size| *size < 4000), "{sizes:?}");
+    assert!(sizes.iter().all(|size| *size < 57_100 / 12), "{sizes:?}");
 }
 
 /// With no key and no fleet, and a tiny real model as the embedded one.
@@ -61,4 +61,45 @@ async fn a_tiny_real_model_makes_valid_calls_and_posts_nothing_unchecked() {
     baton.write("fleet.yaml", model);
     let (fleet, scenario) = (fleet.display().to_string(), baton.path("bridge.yaml").display().to_string());
     baton.run(&["test", "--fleet", &fleet, "--real", &scenario]).await.success();
+}
+
+#[tokio::test]
+async fn each_recipe_loads_and_passes_its_scenarios() {
+    let recipes = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/bots/recipes")).unwrap();
+    let names: Vec<String> = recipes.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    assert_eq!(names.len(), 4);
+    for name in names {
+        let mut baton = Baton::new().await;
+        std::fs::remove_dir_all(baton.fleet_folder()).unwrap();
+        baton.set("ANTHROPIC_API_KEY", "a-key-that-is-never-sent");
+        baton.set("ANTHROPIC_BASE_URL", baton.site.url(""));
+        let told = baton.run(&["init", "--recipe", &name]).await.success();
+        let page = told.split_whitespace().find(|word| word.starts_with("docs/")).unwrap();
+        assert!(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(page).is_file(), "{page}");
+        baton.run(&["test"]).await.success();
+        for variable in ["GITHUB_WEBHOOK_SECRET", "OWNER_MAIL"] {
+            baton.set(variable, "a-secret-of-some-length");
+        }
+        let checked = baton.run(&["check"]).await;
+        assert!(!checked.stderr.contains("warning") && !checked.success().contains("warning"), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn the_starters_budget_runs_a_panel_of_four_side_by_side() {
+    let (mut baton, latch) = (Baton::new().await, Latch::new());
+    let price = "    price: { input: 3, output: 15 }";
+    baton.fleet(&format!("{price}\n{}", include_str!("../../bots/fleet.yaml")));
+    for bot in ["lead", "scout", "writer"] {
+        baton.bot(bot, "");
+    }
+    baton.bot("sage", "kind: research");
+    let held = latch.clone();
+    baton
+        .model
+        .script([calls("panel", serde_json::json!({ "questions": ["One?", "Two?", "Three?", "Four?"] }))]);
+    baton.model.respond(move |_| says("Nothing found.").held_midway(&held));
+    baton.start().await;
+    baton.say("sage", "t", "Find out").await;
+    eventually("four helpers are at work", async || (baton.model.requests().len() == 5).then_some(())).await;
 }

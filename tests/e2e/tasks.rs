@@ -122,6 +122,12 @@ pub fn news(request: &Request) -> String {
     turns.map(Turn::text).collect()
 }
 
+/// The numbers of the tasks whose endings `news` tells, which a reply has to name.
+pub fn task_numbers(news: &str) -> String {
+    let numbers = news.split("Task ").skip(1).filter_map(|rest| rest.split_once(" (")?.0.parse::<u32>().ok());
+    numbers.map(|number| format!(" #{number}")).collect()
+}
+
 /// Waits until the task exists and is as `wanted`.
 pub async fn until_task(baton: &Baton, id: u32, what: &str, wanted: impl Fn(&Value) -> bool) -> Value {
     eventually(&format!("task {id} shows {what:?}"), async || {
@@ -246,7 +252,7 @@ fn play(request: &Request) -> Step {
             let first = calls("delegate", job(0, "3s"));
             (1..JOBS_EACH).fold(first, |step, number| step.and_calls("delegate", job(number, "1h")))
         }
-        (true, Some(_)) => says(format!("[{}] ended.", labels.join("] ["))),
+        (true, Some(_)) => says(format!("[{}] ended.{}", labels.join("] ["), task_numbers(&news))),
         (false, Some((_, "0"))) => hangs(),
         (false, Some((_, "1"))) => fails(400, json!({ "error": { "message": "no such luck" } })),
         (false, _) => says("Finished."),

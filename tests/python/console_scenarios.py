@@ -312,6 +312,25 @@ def an_admin_teaches_a_skill_at_a_screen(console: Console) -> None:
     assert console.api("GET", "/v1/skills/read-changes")["bots"] == ["scout"]
 
 
+def news_waits_in_the_inbox_until_it_is_read(console: Console) -> None:
+    page = console.signed_in()
+    link, news = page.get_by_role("link", name="Inbox"), page.locator(".news")
+    console.say("writer", "Announce 2.4 in the launch room.", "announcement")
+    console.until("/v1/approvals", lambda answer: answer["approvals"])
+    console.api("POST", "/v1/routines/lead/standup/run")
+    expect(link).to_have_text("Inbox2")
+
+    go(page, "inbox", "Inbox")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["Needs your answer", "News"])
+    expect(news).to_contain_text(["Two pull requests were merged"])
+    news.get_by_role("link", name="chat with lead").click()
+    expect(link).to_have_text("Inbox1")
+    go(page, "inbox", "Inbox")
+    click(page, "Mark all as read")
+    expect(link).to_have_text("Inbox")
+    expect(page.get_by_role("article", name="Approval")).to_be_visible()
+
+
 def a_tab_does_nothing_as_someone_who_signed_in_in_another(console: Console) -> None:
     console.expected_statuses = {412}
     page = console.signed_in()
@@ -338,7 +357,7 @@ def a_member_sees_only_their_own(console: Console) -> None:
     expect(page.locator(".message .strong")).to_have_text(["editor", "lead"])
 
     links = page.get_by_role("navigation", name="Pages").get_by_role("link")
-    expect(links).to_have_text(["Home", "Chat", "Board", "Runs", "Spending", "Memory", "Routines"])
+    expect(links).to_have_text(["Home", "Inbox", "Chat", "Board", "Runs", "Spending", "Memory", "Routines"])
     for label in ["Home", "Board", "Spending", "Memory", "Routines", "Runs"]:
         links.filter(has_text=label).click()
         expect(page.get_by_role("heading", level=1)).to_have_text(
@@ -357,6 +376,7 @@ if __name__ == "__main__":
             an_admin_approves_holds_and_moves_tasks,
             an_admin_mends_memory_and_bots_and_enters_a_secret,
             an_admin_teaches_a_skill_at_a_screen,
+            news_waits_in_the_inbox_until_it_is_read,
             a_tab_does_nothing_as_someone_who_signed_in_in_another,
             a_member_sees_only_their_own,
             every_page_fits_wide_and_narrow,

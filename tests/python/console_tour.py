@@ -86,6 +86,7 @@ def work(console: Console) -> dict[str, str]:
     return {
         "chat": "Rooms",
         "": "writer asks to use send",
+        "inbox": "Two pull requests were merged",
         "chat/launch": "scout holds the baton",
         "chat/writer/announcement": "writer asks to use send",
         "board": "Sign off the 2.4 release notes",

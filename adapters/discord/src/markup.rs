@@ -4,6 +4,7 @@ use baton_markup::{Dialect, Document, Emphasis};
 use baton_protocol::{Outgoing, Part};
 
 const MAX_CONTENT: usize = 2000;
+const MAX_NOTIFIED: usize = 20;
 const MAX_LABEL: usize = 80;
 
 pub(crate) fn render(message: &Outgoing) -> Vec<Part> {
@@ -18,8 +19,15 @@ pub(crate) fn render(message: &Outgoing) -> Vec<Part> {
     if let Some(speaker) = &message.speaker {
         document = document.spoken_by(speaker);
     }
-    let texts = document.render_split(&DiscordMarkdown, |text| length(text) <= MAX_CONTENT);
+    let notify: Vec<_> = message.notify.iter().take(MAX_NOTIFIED).cloned().collect();
+    let pings: String = notify.iter().map(|user| format!("<@{user}> ")).collect();
+    let texts = document.render_split(&DiscordMarkdown, |text| pings.len() + length(text) <= MAX_CONTENT);
     let mut parts: Vec<Part> = texts.into_iter().map(Part::text).collect();
+    if !notify.is_empty() {
+        parts.resize_with(parts.len().max(1), Part::default);
+        parts[0].text.insert_str(0, &format!("{}\n", pings.trim_end()));
+        parts[0].notify = notify;
+    }
 
     if !message.choices.is_empty() {
         let mut last = parts.pop().unwrap_or_default();

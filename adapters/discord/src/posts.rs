@@ -52,6 +52,7 @@ async fn by_itself(discord: &Discord, channel: &Channel, message: &Message) -> R
     post.attachments = message.files().map(|file| attachment(message, file)).collect();
     post.extras = extras::of(message);
     post.edited_at = message.edited_timestamp.as_ref().and_then(|time| time.parse().ok());
+    post.replies_to = message.replied_to().filter(|_| message.is_reply()).map(|it| it.id.to_string().into());
     post.continues = message.is_reply() || channel.is_thread() && channel.id.get() != message.id.get();
     Ok(Some(post))
 }

@@ -55,7 +55,9 @@ async fn post(discord: &Discord, delivery: &Delivery) -> Result<Created, Failure
     let mut message = CreateMessage::new()
         .content(&part.text)
         .components(buttons(part))
-        .allowed_mentions(no_pings())
+        .allowed_mentions(no_pings().users(
+            part.notify.iter().flat_map(|user| snowflake::parse::<serenity::all::UserId>(user.as_str())),
+        ))
         .flags(MessageFlags::SUPPRESS_EMBEDS)
         .nonce(Nonce::String(delivery.key.to_string()))
         .enforce_nonce(true);

@@ -13,6 +13,7 @@ const MAX_TEXT: usize = 4000;
 const MAX_SECTION: usize = 3000;
 /// Of Markdown in one message, in characters.
 const MAX_MARKDOWN: usize = 12_000;
+const MAX_NOTIFIED: usize = 20;
 const MAX_LABEL: usize = 75;
 /// mrkdwn has no escape for its marks, but a mark opens nothing in the middle of a word.
 const SOFT_HYPHEN: char = '\u{ad}';
@@ -34,12 +35,19 @@ pub fn render(message: &Outgoing) -> Vec<Part> {
         None => document,
     };
 
-    let limit = if choices.is_empty() { MAX_TEXT } else { MAX_SECTION };
+    let pings: String = message
+        .notify
+        .iter()
+        .take(MAX_NOTIFIED)
+        .map(|user| format!("<@{}> ", escape(user.as_str())))
+        .collect();
+    let limit = if choices.is_empty() { MAX_TEXT } else { MAX_SECTION } - pings.len();
     let mut texts = Vec::new();
     if !document.is_empty() {
         let pieces = signed(document).render_split(&Mrkdwn, |text| text.len() <= limit);
-        let is_one_post =
-            message.markdown && (choices.is_empty() || (choices == message.choices && pieces.len() == 1));
+        let is_one_post = message.markdown
+            && pings.is_empty()
+            && (choices.is_empty() || (choices == message.choices && pieces.len() == 1));
         match markdown(message, &message.text).filter(|_| is_one_post) {
             Some(markdown) => {
                 let mut part = Part::text(pieces.join("\n"));
@@ -52,6 +60,9 @@ pub fn render(message: &Outgoing) -> Vec<Part> {
     let mut files: Vec<_> = message.files.iter().cloned().map(Part::file).collect();
     for file in &mut files {
         file.text = signed(Document::default()).render(&Mrkdwn);
+    }
+    if let Some(first) = texts.first_mut().or(files.first_mut()).filter(|_| !pings.is_empty()) {
+        first.text.insert_str(0, &format!("{}\n", pings.trim_end()));
     }
     match texts.last_mut() {
         // The buttons come last, below all that there is to decide on.

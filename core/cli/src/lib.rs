@@ -45,7 +45,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory as _, Parser, Subcommand};
 
-/// Runs a team of named, persistent AI bots in Slack, Matrix, Discord and X.
+/// Runs a team of named, persistent AI bots in Slack, Matrix, Discord, X and e-mail.
 ///
 /// With no command, it opens a chat.
 #[derive(Parser)]

@@ -88,6 +88,12 @@ impl Wiring for Parts {
             Connection::Discord(connection) => Ok(discord(connection)),
             #[cfg(feature = "x")]
             Connection::X(connection) => Ok(x(connection)),
+            #[cfg(feature = "email")]
+            Connection::Email(baton_config::EmailConnection { mailbox: own, smtp, max_per_day }) => {
+                Ok(baton_email::connector(baton_email::Settings { mailbox: mailbox(own), smtp, max_per_day }))
+            }
+            #[cfg(feature = "email")]
+            Connection::Mailbox(watched) => Ok(baton_email::watcher(mailbox(watched))),
             #[allow(unreachable_patterns, reason = "reached only in a build that lacks an adapter")]
             other => Err(format!("this build lacks the `{}` feature", other.platform())),
         }
@@ -147,4 +153,10 @@ fn x(connection: baton_config::XConnection) -> Arc<dyn Connector> {
             XSpelling::Post => Spelling::Post,
         },
     })
+}
+
+#[cfg(feature = "email")]
+fn mailbox(mailbox: baton_config::Mailbox) -> baton_email::Mailbox {
+    let baton_config::Mailbox { address, imap, user, password, folder, vouched_by } = mailbox;
+    baton_email::Mailbox { address, imap, user, password, folder, vouched_by }
 }

@@ -11,7 +11,9 @@ impl Fleet {
         let models: Vec<_> =
             self.models.values().chain(listener).flat_map(ModelConfig::credentials).collect();
         let search = self.search.iter().filter_map(|engine| engine.key.as_ref());
-        let connections = self.bots.values().flat_map(|bot| &bot.connections).flat_map(credentials).flatten();
+        let mailboxes = self.people.values().flat_map(|person| &person.mailbox);
+        let connections = self.bots.values().flat_map(|bot| &bot.connections).chain(mailboxes);
+        let connections = connections.flat_map(credentials).flatten();
         let webhooks = self.webhooks.values().map(|webhook| &webhook.secret);
         let mut secrets: Vec<_> = models.iter().chain(search).chain(connections).chain(webhooks).collect();
         secrets.extend(self.agents.values().flat_map(|agent| &agent.credentials));
@@ -36,6 +38,8 @@ fn credentials(connection: &Connection) -> Vec<Option<&Secret>> {
             vec![Some(login), matrix.recovery_key.as_ref()]
         }
         Connection::Discord(discord) => vec![Some(&discord.token)],
+        Connection::Email(email) => vec![Some(&email.mailbox.password)],
+        Connection::Mailbox(mailbox) => vec![Some(&mailbox.password)],
         Connection::X(x) => vec![
             Some(&x.access_token),
             x.refresh_token.as_ref(),

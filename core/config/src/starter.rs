@@ -14,13 +14,16 @@ pub(super) const FLEET: [(&str, &str); 7] = [
 
 /// What `baton init` writes: paths within the fleet's folder, some in a subfolder, and contents.
 pub fn starter_files() -> Vec<(&'static str, String)> {
-    let mut files = Vec::from(FLEET.map(|(name, text)| (name, text.to_owned())));
-    files.extend([
+    FLEET.map(|(name, text)| (name, text.to_owned())).into_iter().chain(supporting_files()).collect()
+}
+
+/// What `baton init` writes beside any fleet.
+pub fn supporting_files() -> [(&'static str, String); 3] {
+    [
         (".schema/fleet.json", fleet_schema()),
         (".schema/bot.json", bot_schema()),
         (".gitignore", ".env\n".to_owned()),
-    ]);
-    files
+    ]
 }
 
 impl Source {

@@ -221,6 +221,7 @@ fn person(person: &Person) -> Value {
     let accounts = person.accounts.iter().map(|(platform, id)| (platform.as_str(), json!(id)));
     let rest = [
         ("role", json!(person.role.word())),
+        ("mailbox", json!(person.mailbox.as_ref().map(connection))),
         ("timezone", json!(person.timezone)),
         ("budget", caps(person.budget)),
     ];
@@ -274,6 +275,7 @@ fn routine(routine: &Routine) -> Value {
         On::Schedule(schedule) => json!(schedule),
         On::Webhook(name) => json!({ "webhook": name }),
         On::Messages { room } => json!({ "messages": room }),
+        On::Mailbox(person) => json!({ "mailbox": person }),
         On::Holds => json!({ "holds": true }),
         On::After { routines, wait } => json!({
             "after": routines.iter().map(RoutineId::to_string).collect::<Value>(),
@@ -288,6 +290,8 @@ fn routine(routine: &Routine) -> Value {
         "name": routine.name,
         action: text,
         "report_to": routine.report_to,
+        "private_to": routine.private_to,
+        "notify": routine.notify,
         "report": routine.report.word(),
         "tools": routine.tools,
         "skill": routine.skill,
@@ -326,6 +330,16 @@ fn connection(connection: &Connection) -> Value {
         }
         Connection::Discord(discord) => {
             json!({ "platform": platform, "url": discord.url, "token": discord.token })
+        }
+        Connection::Email(crate::EmailConnection { mailbox, smtp, max_per_day }) => {
+            let crate::Mailbox { address, imap, user, password, vouched_by, .. } = mailbox;
+            json!({
+                "platform": platform, "address": address, "imap": imap, "smtp": smtp, "user": user,
+                "password": password, "vouched_by": vouched_by, "max_per_day": max_per_day,
+            })
+        }
+        Connection::Mailbox(crate::Mailbox { imap, user, password, folder, vouched_by, .. }) => {
+            json!({ "imap": imap, "user": user, "password": password, "folder": folder, "vouched_by": vouched_by })
         }
         Connection::X(x) => json!({
             "platform": platform,

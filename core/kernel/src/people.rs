@@ -1,8 +1,10 @@
 //! Who someone is to the fleet.
 
+use baton_config::RoutineId;
 use baton_config::Zone;
 use baton_config::{Bot, Fleet, OpenTo, Person, Role};
 use baton_ports::text;
+use baton_protocol::UserId;
 use baton_protocol::{Author, Platform};
 use baton_store::{Priority, Requester, Trigger};
 
@@ -10,15 +12,29 @@ use crate::api_chat::PLATFORM;
 
 const MAX_NAME: usize = 60;
 
-/// The terminal and the admin's token.
+/// Whoever has the terminal or the admin's token. Where `people` lists one admin, that is who they are.
+pub fn operator(fleet: &Fleet) -> Requester {
+    fleet.sole_admin().map_or_else(admin, |name| Requester {
+        person: name.to_owned(),
+        name: name.to_owned(),
+        ..admin()
+    })
+}
+
+/// The fleet itself, and an operator who is not known by name.
 pub fn admin() -> Requester {
     Requester { person: "admin".to_owned(), name: "admin".to_owned(), role: Role::Admin, account: None }
 }
 
 /// The admin, or an admin or a member in `people`, as the API knows them.
 pub fn named(fleet: &Fleet, name: &str) -> Option<Requester> {
-    let listed = identify(fleet, &PLATFORM.into(), &Author::person(name, name));
-    Some(if name == admin().person { admin() } else { listed }).filter(|found| found.role >= Role::Member)
+    Some(if name == admin().person { admin() } else { listed(fleet, name) })
+        .filter(|found| found.role >= Role::Member)
+}
+
+/// Someone in `people`, whatever their role.
+pub fn listed(fleet: &Fleet, name: &str) -> Requester {
+    identify(fleet, &PLATFORM.into(), &Author::person(name, name))
 }
 
 pub(crate) fn identify(fleet: &Fleet, platform: &Platform, author: &Author) -> Requester {
@@ -56,6 +72,46 @@ fn is_taken(fleet: &Fleet, name: &str) -> bool {
         .map(String::as_str)
         .chain(fleet.bots.values().flat_map(|bot| [bot.name.as_str(), bot.shown_name()]));
     known.chain(["admin", "baton"]).any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether they have the terminal or the admin's token.
+pub fn is_operator(who: &Requester) -> bool {
+    who.account.is_none() && who.role == Role::Admin
+}
+
+/// Their id on a platform, if the fleet knows one.
+pub(crate) fn account_on(fleet: &Fleet, person: &str, platform: &Platform) -> Option<UserId> {
+    match fleet.people.get(person) {
+        Some(listed) => listed.accounts.get(platform).cloned(),
+        None => person.split_once(':').filter(|(on, _)| *on == platform.as_str()).map(|(_, id)| id.into()),
+    }
+}
+
+/// Those who are told what concerns the fleet as a whole.
+pub fn admins(fleet: &Fleet) -> Vec<String> {
+    let listed: Vec<String> = fleet.admins().map(str::to_owned).collect();
+    if listed.is_empty() { vec![admin().person] } else { listed }
+}
+
+/// Those who may approve.
+pub fn approvers(fleet: &Fleet, admins_only: bool) -> Vec<String> {
+    if admins_only || fleet.approvers.is_empty() { admins(fleet) } else { fleet.approvers.clone() }
+}
+
+/// Whom a chain's news is for.
+pub(crate) fn concerned(fleet: &Fleet, trigger: &Trigger) -> Vec<String> {
+    match trigger.routine.as_ref().and_then(|id| id.parse::<RoutineId>().ok()) {
+        Some(id) if trigger.requester == admin() => told_by(fleet, &id),
+        _ => vec![trigger.requester.person.clone()],
+    }
+}
+
+/// Whom the reports of a routine in the files are for.
+pub fn told_by(fleet: &Fleet, id: &RoutineId) -> Vec<String> {
+    let routine = fleet.bots.get(&id.bot).and_then(|bot| bot.routines.iter().find(|it| it.name == id.name));
+    let person = routine.and_then(|it| it.report_to.clone()).filter(|name| fleet.people.contains_key(name));
+    let named = person.map(|person| vec![person]).or_else(|| routine?.notify.clone());
+    named.unwrap_or_else(|| admins(fleet))
 }
 
 /// A chain never gains trust, but loses it when its requester is demoted.

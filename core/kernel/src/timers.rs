@@ -76,6 +76,7 @@ async fn fire(tx: &mut EngineTx, timer: Timer) -> Result<()> {
         Timer::Run(run) => tx.wake_run(run).await,
         Timer::Retry(send) => outbox::retry(tx, send).await,
         Timer::Expiry(send) => outbox::expire(tx, send).await,
+        Timer::Unread(message) => outbox::forward_unread(tx, message).await,
         Timer::Prune => prune(tx).await,
         other => {
             for feature in tx.snapshot.features {

@@ -21,7 +21,9 @@ pub async fn at(reader: &mut Reader, fleet: &Fleet, address: &Address, asker: &R
     let venue = if address.is_direct() {
         in_direct(reader, fleet, address, asker).await?
     } else if address.platform == PLATFORM {
-        Venue::team()
+        let has_own = is_own_console(fleet, address, asker)
+            && reader.is_marked_for_good(&private_mark(address)).await?;
+        if has_own { of_member(reader, &asker.person).await? } else { Venue::team() }
     } else {
         let known = reader.channel_at(address).await?.map(|channel| channel.readership);
         in_channel(reader, fleet, address, known).await?
@@ -31,6 +33,26 @@ pub async fn at(reader: &mut Reader, fleet: &Fleet, address: &Address, asker: &R
     } else {
         venue
     })
+}
+
+/// Whether only `asker` reads at `address`, although it is one of the admins' chats. It is the members' venue
+/// until it is shown something of theirs, and [`make_private`] is called.
+pub fn is_own_console(fleet: &Fleet, address: &Address, asker: &Requester) -> bool {
+    address.platform == PLATFORM && !address.is_direct() && fleet.sole_admin() == Some(&asker.person)
+}
+
+/// The run is about to be shown something private. In its person's own console, the thread is theirs from now on.
+pub async fn make_private(step: &mut Step<'_>) -> Result<()> {
+    let (address, asker) = (&step.thread.address, &step.trigger.requester);
+    if is_own_console(&step.snapshot.fleet, address, asker) && !step.venue().audience.is_private() {
+        step.tx.mark(&private_mark(address), Duration::MAX).await?;
+        step.run.progress.venue = Some(of_member(step.tx, &asker.person).await?);
+    }
+    Ok(())
+}
+
+fn private_mark(address: &Address) -> String {
+    format!("private/{}/{}", address.channel, address.thread.as_deref().unwrap_or_default())
 }
 
 /// For what a member alone reads. A private channel's facts follow its members here.
@@ -48,6 +70,9 @@ async fn in_direct(
     asker: &Requester,
 ) -> Result<Venue> {
     // A routine from the files is the fleet's own work, even if it reports to someone's DM.
+    if address.platform == PLATFORM && *asker == people::admin() {
+        return Ok(Venue::team());
+    }
     let Some(recipient) = outbox::awaited_direct(address).filter(|_| *asker == people::admin()) else {
         return of_member(reader, &asker.person).await;
     };

@@ -148,6 +148,8 @@ pub struct Capabilities {
     pub tells_readers: bool,
     /// Anyone can read whatever is not a DM.
     pub is_public: bool,
+    /// Posts are mail: anyone can be written to, and so nobody is sent a word unasked, not even a refusal.
+    pub is_mail: bool,
     /// Each post gets at most one reply, and never a notice, a handoff line or a later message.
     pub one_reply: bool,
     /// The most characters that a reply may have, counting a link as `link_length`.

@@ -25,6 +25,12 @@ pub enum Event {
         user: UserId,
         given: bool,
     },
+    /// Something in a source that is only watched, such as a person's mailbox. It goes to routines, as data.
+    Observed {
+        /// Unique within the connection.
+        id: String,
+        body: serde_json::Value,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +52,8 @@ pub struct Post {
     /// Whether earlier posts give this one its context, which Baton may then ask for through
     /// [`Adapter::read_thread`](crate::Adapter::read_thread).
     pub continues: bool,
+    /// The post that its author chose to answer.
+    pub replies_to: Option<PostId>,
 }
 
 impl Post {
@@ -67,6 +75,7 @@ impl Post {
             edited_at: None,
             sent_at,
             continues: false,
+            replies_to: None,
         }
     }
 }

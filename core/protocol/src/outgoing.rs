@@ -22,6 +22,10 @@ pub struct Outgoing {
     pub files: Vec<File>,
     /// Set while `text` is only the answer so far, where [`Capabilities::streams`](crate::Capabilities::streams) is.
     pub draft: Option<Draft>,
+    /// Whom it is for. One of its posts mentions them, in the way that gives them a notification.
+    pub notify: Vec<UserId>,
+    /// For a platform that heads a new conversation with a subject.
+    pub subject: Option<String>,
 }
 
 /// How the work on an answer stands. Each draft has all that the one before it had.
@@ -44,6 +48,8 @@ impl Outgoing {
             choices: Vec::new(),
             files: Vec::new(),
             draft: None,
+            notify: Vec::new(),
+            subject: None,
         }
     }
 
@@ -78,6 +84,8 @@ pub struct Part {
     pub choices: Vec<String>,
     pub files: Vec<File>,
     pub draft: Option<Draft>,
+    pub notify: Vec<UserId>,
+    pub subject: Option<String>,
 }
 
 impl Part {

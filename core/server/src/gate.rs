@@ -44,6 +44,8 @@ struct Answer {
     /// With a denial, the bot is told this.
     #[serde(default)]
     note: String,
+    /// With the approval of a draft, what is sent in its place.
+    text: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -77,9 +79,9 @@ async fn approval(caller: Caller, Path(id): Path<ApprovalId>) -> Result<Json<App
 async fn approve(
     caller: Caller,
     Path(id): Path<ApprovalId>,
-    Body(Answer { span, note }): Body<Answer>,
+    Body(Answer { span, note, text }): Body<Answer>,
 ) -> Result<Json<ApprovalView>> {
-    Ok(Json(caller.engine.decide(id, Decision::Yes(span), &note).await?))
+    Ok(Json(caller.engine.decide_with(id, Decision::Yes(span), &note, text.as_deref()).await?))
 }
 
 async fn deny(

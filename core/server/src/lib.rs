@@ -9,6 +9,7 @@ mod events;
 mod fleet;
 mod gate;
 mod hooks;
+mod inbox;
 mod mcp;
 mod mcp_servers;
 mod memory;
@@ -53,6 +54,7 @@ const TABLE: &[fn() -> Vec<Route>] = &[
     events::routes,
     fleet::routes,
     hooks::routes,
+    inbox::routes,
     memory::routes,
     mcp_servers::routes,
     mcp::routes,

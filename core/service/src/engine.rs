@@ -27,7 +27,7 @@ impl Engine {
     }
 
     pub(crate) fn on(runtime: Arc<Runtime>) -> Self {
-        Self { runtime, caller: Arc::new(people::admin()) }
+        Self { caller: Arc::new(people::operator(&runtime.snapshot().fleet)), runtime }
     }
 
     /// The same engine, whose API shows and allows only what it does to `caller`.

@@ -53,6 +53,7 @@ macro_rules! adapter_contract {
 
             each_reply_lands_in_its_own_thread
             a_long_reply_keeps_its_lines_and_fences
+            news_notifies_the_person_whom_it_is_for
             nothing_in_a_reply_pings
             a_borrowed_account_shows_the_speaker
             an_outgoing_file_arrives

@@ -76,7 +76,11 @@ async fn no_route_shows_a_member_anothers_things_or_lets_them_change_one() {
         }
     }
     allowed.dedup();
-    assert_eq!(allowed, ["DELETE /v1/session"], "a member may do these with no body, or to another's row");
+    assert_eq!(
+        allowed,
+        ["POST /v1/inbox/read", "DELETE /v1/session"],
+        "a member may do these with no body, or to another's row"
+    );
     // The same requests do find it, for one who may see it.
     for route in
         "files/{id} memory/{id} memory/search messages routines runs/{id} tasks tasks/{id} tokens".split(' ')

@@ -204,7 +204,7 @@ fn give_out(baton: &Baton, script: &'static str) {
         let Some(thread) = news.split_once("Begin ").and_then(|(_, rest)| rest.get(..2)?.parse::<u32>().ok())
         else {
             let marks: String = marks(&news).iter().map(|mark| format!(" end{mark}")).collect();
-            return says(format!("Noted.{marks}"));
+            return says(format!("Noted.{marks}{}", crate::tasks::task_numbers(&news)));
         };
         let one = |part| job(&format!("n={}; {script}", 1000 + thread * 10 + part));
         (1..10).fold(calls("shell", one(0)), |step, part| step.and_calls("shell", one(part)))

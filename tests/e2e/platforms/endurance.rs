@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use baton_fakes::mail::MailStage;
 use baton_fakes::model::{Request, Step, hangs, says};
 use baton_fakes::stage::{Bot, BotPost, Fault, Place, Say, Stage};
 use baton_fakes::x::{Draft, FakeX};
@@ -51,6 +52,12 @@ async fn on_matrix() {
 async fn on_x() {
     let x = Arc::new(FakeX::polled_every(Duration::from_millis(250)).await);
     endure(Venue { third: Some((x.clone(), x.sign_up("third_bot"))), stage: x }).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs Dovecot and Exim; run tests/run"]
+async fn by_mail() {
+    endure(Venue::of(Arc::new(MailStage::start().await))).await;
 }
 
 async fn endure(venue: Venue) {

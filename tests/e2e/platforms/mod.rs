@@ -2,8 +2,10 @@
 
 mod endurance;
 mod files;
+mod mail;
 mod matrix;
 mod native;
+mod news;
 mod rooms;
 mod team;
 mod threads;

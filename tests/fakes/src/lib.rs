@@ -4,6 +4,7 @@
 
 pub mod collector;
 pub mod discord;
+pub mod mail;
 pub mod mcp;
 pub mod model;
 pub mod proxy;

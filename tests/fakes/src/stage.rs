@@ -84,6 +84,9 @@ impl Bot {
 /// What a platform has. Write what it lacks as `Features { edits: false, ..Features::ALL }`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Features {
+    /// Each post is a letter: private to one account, a thread of its own unless it answers, and of any length.
+    /// Its server names no time to wait.
+    pub letters: bool,
     /// Bots hear every post in the channel. Without, they hear only posts that mention them.
     pub channels: bool,
     /// Replies share their thread's place. Without, each mention is a place of its own.
@@ -109,6 +112,7 @@ pub struct Features {
 
 impl Features {
     pub const ALL: Self = Self {
+        letters: false,
         channels: true,
         shared_threads: true,
         many_replies: true,

@@ -118,6 +118,9 @@ impl Matrix {
             post.attachments.iter_mut().for_each(|file| file.is_voice = false);
         }
         post.continues = event.related("m.thread").or(event.replies_to()).is_some();
+        // In a thread, clients name the latest post for those that know no threads.
+        let is_chosen = event.content["m.relates_to"]["is_falling_back"] != true;
+        post.replies_to = event.replies_to().filter(|_| is_chosen).map(|id| id.as_str().into());
         Ok(Some(post))
     }
 }

@@ -108,10 +108,13 @@ async fn offer_choices(room: &Room, post: &PostId, part: &Part) {
 }
 
 fn text(address: &Address, part: &Part) -> Value {
-    // No bot may answer a notice, which rules out loops. But a notice notifies nobody, and in a DM
-    // there is only the person who is waiting.
-    let mut content =
-        json!({ "msgtype": if address.is_direct() { "m.text" } else { "m.notice" }, "body": part.text });
+    // No bot may answer a notice, which rules out loops. But a notice notifies nobody, not even those
+    // whom it mentions, and in a DM there is only the person who is waiting.
+    let is_quiet = !address.is_direct() && part.notify.is_empty();
+    let mut content = json!({ "msgtype": if is_quiet { "m.notice" } else { "m.text" }, "body": part.text });
+    if !part.notify.is_empty() {
+        content["m.mentions"] = json!({ "user_ids": part.notify });
+    }
     if let Some(html) = &part.rich {
         content["format"] = json!("org.matrix.custom.html");
         content["formatted_body"] = json!(html);
@@ -122,6 +125,8 @@ fn text(address: &Address, part: &Part) -> Value {
 fn marked(mut content: Value, key: &str) -> Value {
     content[MARK] = json!(key);
     // Without this field, names and `@room` in the body would ping.
-    content["m.mentions"] = json!({});
+    if content["m.mentions"].is_null() {
+        content["m.mentions"] = json!({});
+    }
     content
 }

@@ -28,6 +28,21 @@ pub fn render(message: &Outgoing) -> Vec<Part> {
             part
         })
         .collect();
+    if parts.is_empty() && !message.notify.is_empty() {
+        parts.push(Part::default());
+    }
+    if let Some(first) = parts.first_mut().filter(|_| !message.notify.is_empty()) {
+        let ids = || message.notify.iter().map(|user| user.as_str());
+        let pills: String = ids()
+            .map(|id| {
+                Html.link(None, &format!("https://matrix.to/#/{id}")).replace(">https://matrix.to/#/", ">")
+                    + " "
+            })
+            .collect();
+        first.rich = Some(pills + first.rich.take().unwrap_or_else(|| Html.text(&first.text)).as_str());
+        first.text = format!("{} {}", ids().collect::<Vec<_>>().join(" "), first.text);
+        first.notify.clone_from(&message.notify);
+    }
     if let Some(last) = parts.last_mut() {
         last.choices.clone_from(&message.choices);
     }

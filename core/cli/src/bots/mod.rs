@@ -121,14 +121,14 @@ impl Bots {
 }
 
 /// It opens a fleet that is invalid too, since these commands are how that is mended.
-async fn with<T>(flags: &Flags, work: impl AsyncFnOnce(&Access) -> Result<T>) -> Result<T> {
+pub(crate) async fn with<T>(flags: &Flags, work: impl AsyncFnOnce(&Access) -> Result<T>) -> Result<T> {
     let access = Access::open_to_mend(flags).await?;
     let outcome = work(&access).await;
     access.close().await;
     outcome
 }
 
-fn path(name: &str, rest: &str) -> String {
+pub(crate) fn path(name: &str, rest: &str) -> String {
     format!("/v1/bots/{}{rest}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
@@ -136,7 +136,7 @@ async fn list(access: &Access) -> Result<Vec<BotView>> {
     access.list(Method::GET, "/v1/bots", &[], "bots", async |engine| engine.bots().await).await
 }
 
-async fn detail(access: &Access, name: &str) -> Result<BotDetail> {
+pub(crate) async fn detail(access: &Access, name: &str) -> Result<BotDetail> {
     access.get(&path(name, ""), async |engine| engine.bot(name).await).await
 }
 

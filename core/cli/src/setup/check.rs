@@ -1,6 +1,7 @@
 //! `baton check`. It reads the fleet's files and the bots in its store, and asks Ollama, if
 //! the fleet may use it, what it has. It contacts nothing else.
 
+use baton_config::{Fleet, Routine};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -120,6 +121,13 @@ fn summarise(loaded: &Loaded, folder: Option<&Path>) {
         }),
     );
     rows("Runs", fleet.bots.values().flat_map(schedules));
+    rows(
+        "Reports",
+        fleet
+            .bots
+            .values()
+            .flat_map(|bot| bot.routines.iter().map(move |routine| landing(fleet, bot, routine))),
+    );
     rows("Search", fleet.search.iter().map(|engine| engine.url.to_string()));
     let people = match fleet.people.len() {
         0 => "none listed, so in a chat all but Slack's full members are guests".to_owned(),
@@ -146,6 +154,46 @@ fn schedules(bot: &Bot) -> impl Iterator<Item = String> {
         let most = count(schedule.most_per_day() as usize, "run", "runs");
         Some(format!("{}/{}: {schedule}; at most {most} a day", bot.name, routine.name))
     })
+}
+
+/// Where a routine's reports go while every account is up.
+fn landing(fleet: &Fleet, bot: &Bot, routine: &Routine) -> String {
+    let in_direct = |name: &str| {
+        let (platform, owner) = fleet.ways_to(fleet.people.get(name)?, &bot.name).into_iter().next()?;
+        Some(format!("to {name} on {platform}, from {owner}'s account"))
+    };
+    let only_in_console = |chat: &str| {
+        format!("only to the inbox and the chat with {chat} in the console, which notify nobody")
+    };
+    let place = match routine.report_to.as_deref() {
+        Some(name) if let Some(room) = fleet.rooms.get(name) => {
+            match fleet.ways_into(room, &bot.name).first() {
+                Some((channel, _)) => {
+                    let people =
+                        routine.notify.clone().unwrap_or_else(|| fleet.admins().map(str::to_owned).collect());
+                    let is_there = |name: &String| {
+                        fleet.people.get(name).is_some_and(|it| it.accounts.contains_key(&channel.platform))
+                    };
+                    let mentioned: Vec<String> = people.into_iter().filter(is_there).collect();
+                    format!(
+                        "to {channel}, and mentions {}",
+                        if mentioned.is_empty() { "nobody".to_owned() } else { mentioned.join(", ") }
+                    )
+                }
+                None => fleet.admins().find_map(in_direct).filter(|_| routine.notify.is_none()).map_or_else(
+                    || only_in_console(name),
+                    |direct| {
+                        format!(
+                            "to the chat with {name} in the console, and if it is not read there {direct}"
+                        )
+                    },
+                ),
+            }
+        }
+        Some(name) => in_direct(name).unwrap_or_else(|| only_in_console(bot.name.as_str())),
+        None => fleet.admins().find_map(in_direct).unwrap_or_else(|| only_in_console(bot.name.as_str())),
+    };
+    format!("{}/{}: {place}", bot.name, routine.name)
 }
 
 fn rows(heading: &str, rows: impl IntoIterator<Item = String>) {

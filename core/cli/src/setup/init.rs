@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
-use baton_config::starter_files;
+use baton_config::{starter_files, supporting_files};
 use clap::Args;
 
-use super::git;
 use super::report::command;
 use super::text::yaml_files;
+use super::{git, recipes};
 use crate::flags::{DEFAULT_FLEET, FleetFlag};
 use crate::terminal::note;
 
@@ -19,6 +19,9 @@ use crate::terminal::note;
 pub struct Init {
     /// Where to write it [default: the fleet's folder, else ./bots]
     dir: Option<PathBuf>,
+    /// Write this whole fleet in place of the starter
+    #[arg(long, env = "BATON_RECIPE", value_name = "NAME", value_parser = recipes::names())]
+    recipe: Option<String>,
     #[command(flatten)]
     fleet: FleetFlag,
 }
@@ -26,13 +29,18 @@ pub struct Init {
 impl Init {
     pub async fn run(self) -> Result<ExitCode> {
         let dir = self.dir.or(self.fleet.given).unwrap_or_else(|| DEFAULT_FLEET.into());
-        let mut files = starter_files();
-        files.extend(crate::test::STARTER.map(|(name, text)| (name, text.to_owned())));
+        let files: Vec<_> = match &self.recipe {
+            Some(name) => recipes::files(name).into_iter().chain(supporting_files()).collect(),
+            None => starter_files()
+                .into_iter()
+                .chain(crate::test::STARTER.map(|(name, text)| (name, text.to_owned())))
+                .collect(),
+        };
         let present = fs::create_dir_all(&dir).and_then(|()| yaml_files(&dir));
         let present = present.with_context(|| format!("cannot use {} as a folder", dir.display()))?;
         if let Some(other) = present.iter().find(|path| !files.iter().any(|(name, _)| path.ends_with(name))) {
             bail!(
-                "{} would become part of the starter fleet, so nothing was written; name an empty folder",
+                "{} would become part of the new fleet, so nothing was written; name an empty folder",
                 other.display()
             );
         }
@@ -49,6 +57,11 @@ impl Init {
             note(&format!("warning: {advice}"));
         }
 
+        if let Some(recipe) = &self.recipe {
+            say!("\nIts scenarios need no key: {}", command("test", &dir));
+            say!("To set it up, follow docs/recipes/{recipe}.md in Baton's manual.");
+            return Ok(ExitCode::SUCCESS);
+        }
         say!(
             "\nNext, put a model's key in {}, as ANTHROPIC_API_KEY=… or OPENAI_API_KEY=…,",
             dir.join(git::DOTENV).display()
@@ -57,7 +70,7 @@ impl Init {
         let steps = [
             ("chat", "talk to the team"),
             ("check", "validate your edits"),
-            ("connect slack lead", "or matrix, discord, x"),
+            ("connect slack lead", "or matrix, discord, x, email"),
             ("serve", "run the fleet"),
         ];
         let steps = steps.map(|(words, purpose)| (command(words, &dir), purpose));

@@ -18,6 +18,7 @@ mod connect;
 mod doctor;
 mod git;
 mod init;
+mod recipes;
 mod report;
 mod text;
 

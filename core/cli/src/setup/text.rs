@@ -34,6 +34,10 @@ pub struct Staged {
 }
 
 impl TextFile {
+    pub fn with_text(self, text: String) -> Self {
+        Self { text, ..self }
+    }
+
     /// A file that does not exist is empty.
     pub fn read(path: PathBuf) -> Result<Self> {
         let unreadable = || format!("cannot read {}", path.display());

@@ -78,7 +78,15 @@ impl Session {
     pub async fn page(&self, after: Option<&str>) -> Result<Page> {
         let mut query = vec![("to", self.to.name.as_str()), ("thread", &self.thread)];
         query.extend(after.map(|after| ("after", after)));
-        self.client.get("/v1/messages", &query).await
+        let page = self.client.get("/v1/messages", &query).await?;
+        self.mark_read().await;
+        Ok(page)
+    }
+
+    /// Otherwise what has been shown here would be sent to the person's DM as well. That is all that a failure costs.
+    async fn mark_read(&self) {
+        let here = json!({ "to": self.to.name, "thread": self.thread });
+        self.client.submit::<Value>(Method::POST, "/v1/inbox/read", &here).await.ok();
     }
 
     pub async fn tasks(&self) -> Result<Vec<TaskView>> {
@@ -87,6 +95,7 @@ impl Session {
     }
 
     pub async fn close(self) {
+        self.mark_read().await;
         if let Some(service) = self.service {
             service.stop().await;
         }

@@ -57,6 +57,7 @@ optional_keys! {
     Step {
         say: String,
         webhook: String,
+        mail: String,
         routine: String,
         task: String,
         wait: String,
@@ -168,12 +169,14 @@ impl Scenario {
 
 impl Step {
     fn vet(&self) -> Result<(), String> {
-        if [&self.say, &self.webhook, &self.routine, &self.task, &self.wait].into_iter().flatten().count()
+        if [&self.say, &self.webhook, &self.mail, &self.routine, &self.task, &self.wait]
+            .into_iter()
+            .flatten()
+            .count()
             != 1
         {
-            return Err(
-                "a step needs exactly one of `say`, `webhook`, `routine`, `task` and `wait`".to_owned()
-            );
+            return Err("a step needs exactly one of `say`, `webhook`, `mail`, `routine`, `task` and `wait`"
+                .to_owned());
         }
         let (says, hooks, asks) =
             (self.say.is_some(), self.webhook.is_some(), self.say.is_some() || self.task.is_some());
@@ -192,7 +195,7 @@ impl Step {
             ("earlier", self.earlier.is_some() && !says),
             ("files", self.files.is_some() && !says),
             ("headers", self.headers.is_some() && !hooks),
-            ("body", self.body.is_some() && !hooks),
+            ("body", self.body.is_some() && !hooks && self.mail.is_none()),
         ];
         match (strays.into_iter().find(|(_, stray)| *stray), &self.wait) {
             (Some((key, _)), _) => Err(format!("`{key}` has no effect in this kind of step")),

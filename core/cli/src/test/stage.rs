@@ -77,6 +77,7 @@ impl Stage {
     pub async fn open(flags: &Flags, fleet: &Fleet, scenario: &Scenario, mode: Mode) -> Result<Self> {
         let mut fleet = Fleet { check_in: None, retention: None, ..fleet.clone() };
         fleet.bots.values_mut().for_each(|bot| bot.connections.clear());
+        fleet.people.values_mut().for_each(|person| person.mailbox = None);
         for webhook in fleet.webhooks.values_mut() {
             *webhook = Webhook { verify: Verify::Bearer, secret: Secret::from(WEBHOOK_TOKEN) };
         }
@@ -209,6 +210,9 @@ impl Stage {
                 .webhook(name, &headers(step)?, body.as_bytes())
                 .await
                 .with_context(|| format!("webhook `{name}`"))?;
+        } else if let Some(person) = &step.mail {
+            anyhow::ensure!(engine.fleet().people.contains_key(person), "`mail` names nobody in `people`");
+            engine.play_mail(person, &step.body.clone().unwrap_or_default()).await?;
         } else if let Some(name) = &step.routine {
             engine.order_routine(RoutineOrder::Run, name).await?;
         } else if let Some(span) = &step.wait {

@@ -10,6 +10,9 @@ pub enum Connection {
     Matrix(MatrixConnection),
     Discord(DiscordConnection),
     X(XConnection),
+    Email(EmailConnection),
+    /// A person's own, which is only read.
+    Mailbox(Mailbox),
 }
 
 impl Connection {
@@ -19,6 +22,8 @@ impl Connection {
             Self::Matrix(_) => "matrix",
             Self::Discord(_) => "discord",
             Self::X(_) => "x",
+            Self::Email(_) => "email",
+            Self::Mailbox(_) => "mailbox",
         })
     }
 }
@@ -84,4 +89,25 @@ pub struct XConnection {
 pub enum XSpelling {
     Tweet,
     Post,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mailbox {
+    /// In lower case.
+    pub address: String,
+    pub imap: Url,
+    /// What it signs in as.
+    pub user: String,
+    pub password: Secret,
+    pub folder: String,
+    /// The receiving server's name in `Authentication-Results`.
+    pub vouched_by: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EmailConnection {
+    pub mailbox: Mailbox,
+    pub smtp: Url,
+    /// Mails in any 24 hours.
+    pub max_per_day: u32,
 }

@@ -7,6 +7,7 @@ mod computer;
 mod connection;
 mod mcp;
 mod model;
+mod reach;
 mod routine;
 mod rule;
 mod skill;
@@ -22,8 +23,8 @@ pub use agent::Agent;
 pub use bot::{Bot, BotKind, Effort, Evidence, OpenTo};
 pub use computer::{Computer, Remote, SHARED_COMPUTER};
 pub use connection::{
-    Connection, DiscordConnection, MatrixConnection, MatrixLogin, SlackConnection, SlackDelivery,
-    XConnection, XSpelling,
+    Connection, DiscordConnection, EmailConnection, Mailbox, MatrixConnection, MatrixLogin, SlackConnection,
+    SlackDelivery, XConnection, XSpelling,
 };
 pub use mcp::{McpGrant, McpOauth, McpProgram, McpServer, McpTransport};
 pub use model::{Header, LongPrompt, ModelApi, ModelConfig, Overrun, Price, Transcription, Vendor};
@@ -183,6 +184,8 @@ pub struct Limits {
 pub struct Person {
     pub role: Role,
     pub accounts: BTreeMap<Platform, UserId>,
+    /// For routines to watch.
+    pub mailbox: Option<Connection>,
     pub timezone: Option<crate::Zone>,
     /// Their own caps, else those of [`Budget::per_person`].
     pub budget: Caps,

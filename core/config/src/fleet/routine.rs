@@ -16,11 +16,15 @@ pub struct Routine {
     pub action: RoutineAction,
     /// A room of the bot's, or a person; never a name that is both.
     pub report_to: Option<String>,
+    /// Keys of [`Fleet::people`](super::Fleet::people), whom its reports in a room mention. `None`: the admins.
+    pub notify: Option<Vec<String>>,
+    /// The person for whom alone it works: it says so, watches their mailbox, or follows a routine that does.
+    pub private_to: Option<String>,
     /// `Always` for a template.
     pub report: Report,
     /// Some of the bot's tools, sorted. `None` is all of them.
     pub tools: Option<Vec<String>>,
-    /// This and the next three are set only with [`On::Webhook`], [`On::Messages`] or [`On::Holds`].
+    /// This and the next three are set only with [`On::Webhook`], [`On::Messages`], [`On::Mailbox`] or [`On::Holds`].
     pub when: Option<Filter>,
     pub batch: Option<Duration>,
     pub changed: Option<Changed>,
@@ -40,6 +44,8 @@ pub enum On {
     Messages {
         room: Name,
     },
+    /// A mail arrives for this person.
+    Mailbox(String),
     /// A hold is placed or released.
     Holds,
     /// Never part of a circle.

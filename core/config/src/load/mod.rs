@@ -84,15 +84,17 @@ impl Files {
         environment: &Environment,
         report: &mut Report,
     ) -> (Fleet, DefaultModel) {
-        let unwritten = FleetFile::default();
-        let file = self.fleet.get().unwrap_or(&unwritten);
+        let mut file = self.fleet.or(FleetFile::default());
+        sections::adopt_rooms(&mut file.rooms, &self.bots, report);
+        let file = &file;
         let unreadable = self.fleet.written && self.fleet.value.is_none();
 
         let spendable = sections::spendable(&file.budget);
         let mut models = Models::resolve(&file.models, unreadable, environment, spendable, report);
         let roster = sections::roster(&self.bots, &self.deleted, report);
         let timezone = file.timezone.or(crate::Zone::default());
-        let bots = sections::bots(&self.bots, &roster, &mut models, timezone, report);
+        let mut bots = sections::bots(&self.bots, &roster, &mut models, timezone, report);
+        sections::pass_privacy_on(&mut bots, &self.bots, report);
         let budget = sections::budget(&file.budget, &mut models, report);
         let triage = sections::triage(&file.triage, &mut models, environment, report);
         let reviewer = models.refer(&file.reviewer, report);

@@ -1,5 +1,7 @@
 //! A bot's file.
 
+use super::rooms::RoomSection;
+use crate::yaml::Named;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::RESERVED;
@@ -73,6 +75,8 @@ section! {
         connections: List<ConnectionEntry>,
         /// What it does on a schedule or when something happens.
         pub routines: List<RoutineSection>,
+        /// Rooms that it leads, as in fleet.yaml. For a room that is there too, the keys given here win.
+        pub rooms: Named<RoomSection>,
         /// Folders in skills/, and approved drafts as stored:NAME.
         pub skills: List<String>,
         /// Messages that it should take. Needs `triage` in fleet.yaml.

@@ -1,5 +1,6 @@
 //! A bot's `connections`.
 
+use super::mail::{self, EmailSection};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -22,9 +23,10 @@ pub(super) enum PlatformName {
     Matrix,
     Discord,
     X,
+    Email,
 }
 
-choice!(PlatformName { "slack" => Slack, "matrix" => Matrix, "discord" => Discord, "x" => X });
+choice!(PlatformName { "slack" => Slack, "matrix" => Matrix, "discord" => Discord, "x" => X, "email" => Email });
 choice!(XSpelling { "tweet" => Tweet, "post" => Post });
 
 section! {
@@ -102,11 +104,12 @@ pub(super) enum ConnectionEntry {
     Matrix(Box<MatrixSection>),
     Discord(Box<DiscordSection>),
     X(Box<XSection>),
+    Email(Box<EmailSection>),
 }
 
 impl Setting for ConnectionEntry {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
-        let hint = "start each connection with `- platform:` and one of slack, matrix, discord, x";
+        let hint = "start each connection with `- platform:` and one of slack, matrix, discord, x, email";
         let Value::Map(mut entries) = node.value.clone() else {
             return reader.mismatch(node, place, "keys and values", hint);
         };
@@ -120,6 +123,7 @@ impl Setting for ConnectionEntry {
             PlatformName::Slack => Self::Slack(SlackSection::read(node, place, reader)?.into()),
             PlatformName::Matrix => Self::Matrix(MatrixSection::read(node, place, reader)?.into()),
             PlatformName::Discord => Self::Discord(DiscordSection::read(node, place, reader)?.into()),
+            PlatformName::Email => Self::Email(EmailSection::read(node, place, reader)?.into()),
             PlatformName::X => Self::X(XSection::read(node, place, reader)?.into()),
         })
     }
@@ -130,6 +134,7 @@ impl Setting for ConnectionEntry {
             (PlatformName::Matrix, MatrixSection::schema()),
             (PlatformName::Discord, DiscordSection::schema()),
             (PlatformName::X, XSection::schema()),
+            (PlatformName::Email, EmailSection::schema()),
         ];
         let variants = variants.map(|(platform, mut schema)| {
             if let Some(Json::Object(properties)) = schema.get_mut("properties") {
@@ -163,6 +168,7 @@ impl Accounts {
                 ConnectionEntry::Slack(s) => (slack(s, report), vec![&s.bot_token, &s.app_token]),
                 ConnectionEntry::Matrix(s) => (matrix(s, report), vec![&s.access_token]),
                 ConnectionEntry::Discord(s) => (discord(s, report), vec![&s.token]),
+                ConnectionEntry::Email(s) => (mail::account(s, report).map(Connection::Email), Vec::new()),
                 ConnectionEntry::X(s) => (x(s, report), vec![&s.access_token, &s.refresh_token]),
             };
             let Some(connection) = connection else { continue };
@@ -176,10 +182,14 @@ impl Accounts {
                 .into_iter()
                 .filter_map(|token| Some(("token", token.value.clone()?, &token.place)))
                 .collect();
-            if let ConnectionEntry::Matrix(section) = entry {
-                let user = section.user.get().map(|user| Secret::new(user.to_lowercase()));
-                claims.extend(user.map(|user| ("account", user, &section.user.place)));
-            }
+            let account = match entry {
+                ConnectionEntry::Matrix(section) => Some(&section.user),
+                ConnectionEntry::Email(section) => Some(&section.address),
+                _ => None,
+            };
+            claims.extend(
+                account.and_then(|it| Some(("account", Secret::new(it.get()?.to_lowercase()), &it.place))),
+            );
             for (what, value, place) in claims {
                 let holder = self.holders.entry((what, value)).or_insert_with(|| bot.to_owned());
                 if holder != bot {

@@ -1,5 +1,6 @@
 //! `people`.
 
+use super::mail::{self, MailboxSection};
 use std::collections::BTreeMap;
 
 use crate::Zone;
@@ -26,6 +27,10 @@ section! {
         discord: String,
         /// Their numeric user id, which is not their handle.
         x: String,
+        /// Their e-mail address.
+        email: String,
+        /// Their own mailbox, which routines with `mailbox` then read.
+        pub mailbox: MailboxSection,
         /// Such as Asia/Shanghai. Default: that of their Slack profile, or else the fleet's.
         timezone: Zone,
         /// Their own caps. Default: `budget.per_person`.
@@ -57,10 +62,12 @@ pub(crate) fn people(
             (PlatformName::Matrix, &section.matrix),
             (PlatformName::Discord, &section.discord),
             (PlatformName::X, &section.x),
+            (PlatformName::Email, &section.email),
         ] {
             let Some(id) = account.get() else { continue };
             check_user_id(platform, id, &account.place, report);
-            if let Some(other) = holders.insert((platform.word(), id), name) {
+            let id = if platform == PlatformName::Email { id.to_lowercase() } else { id.clone() };
+            if let Some(other) = holders.insert((platform.word(), id.clone()), name) {
                 let message = format!("this account is also listed for {}", excerpt(other));
                 report.refuse(&account.place, message, "list each account under one person");
             }
@@ -76,6 +83,11 @@ pub(crate) fn people(
             Person {
                 role: section.role.or(Role::Member),
                 accounts,
+                mailbox: section
+                    .mailbox
+                    .get()
+                    .and_then(|it| mail::mailbox(it, &section.email, report))
+                    .map(crate::Connection::Mailbox),
                 timezone: section.timezone.value,
                 budget,
             },
@@ -95,6 +107,7 @@ pub(super) fn check_user_id(platform: PlatformName, id: &str, place: &Place, rep
             (matrix_server(id).is_some(), "write it like \"@name:example.org\", in quotes")
         }
         PlatformName::Discord => (numeric, "turn on Developer Mode in Discord, then use Copy User ID"),
+        PlatformName::Email => (mail::is_mail_address(id), "write it like owner@example.org"),
         PlatformName::X => (numeric, "give the account's numeric id; a handle can change hands"),
     };
     if !valid {

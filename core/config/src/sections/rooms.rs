@@ -1,5 +1,6 @@
 //! `rooms`.
 
+use super::BotFile;
 use std::collections::BTreeMap;
 
 use baton_protocol::{Name, Platform};
@@ -31,7 +32,46 @@ section! {
         /// Messages that should wake nobody. Needs `triage` in fleet.yaml.
         pub ignore: List<Prose>,
     }
-    required: [bots]
+}
+
+/// Lays the rooms in bots' files over those in fleet.yaml.
+pub(crate) fn adopt_rooms(
+    rooms: &mut Field<Named<RoomSection>>,
+    bots: &[Field<BotFile>],
+    report: &mut Report,
+) {
+    fn lay<T: Clone>(beneath: &mut Field<T>, over: &Field<T>) {
+        if over.written {
+            beneath.clone_from(over);
+        }
+    }
+    let mut leads = BTreeMap::new();
+    let is_unreadable = rooms.written && rooms.value.is_none();
+    for bot in bots.iter().filter_map(Field::get).filter(|_| !is_unreadable) {
+        for (name, over, place) in bot.rooms.entries() {
+            if let Some(other) = leads.insert(name, bot.name.or(String::new())) {
+                report.refuse(place, format!("is in {other}'s file too"), "keep it in one bot's file");
+            }
+            rooms.written = true;
+            let new = || {
+                let room = RoomSection { lead: bot.name.clone(), ..over.clone() };
+                Field { place: place.clone(), written: true, value: Some(room) }
+            };
+            let Some(room) =
+                &mut rooms.value.get_or_insert_default().entry(name.to_owned()).or_insert_with(new).value
+            else {
+                continue;
+            };
+            let RoomSection { bots, lead, max_handoffs, listen, channels, budget, ignore } = over;
+            lay(&mut room.bots, bots);
+            lay(&mut room.lead, lead);
+            lay(&mut room.max_handoffs, max_handoffs);
+            lay(&mut room.listen, listen);
+            lay(&mut room.channels, channels);
+            lay(&mut room.budget, budget);
+            lay(&mut room.ignore, ignore);
+        }
+    }
 }
 
 pub(crate) fn rooms(

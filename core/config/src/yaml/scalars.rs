@@ -23,11 +23,11 @@ impl Reader<'_> {
         }
     }
 
-    fn expanded(&mut self, node: &Node, place: &Place) -> Option<String> {
+    pub fn expanded(&mut self, node: &Node, place: &Place) -> Option<String> {
         self.expanded_as(node, place, false)
     }
 
-    fn expanded_as(&mut self, node: &Node, place: &Place, is_credential: bool) -> Option<String> {
+    pub fn expanded_as(&mut self, node: &Node, place: &Place, is_credential: bool) -> Option<String> {
         let written = self.written(node, place)?;
         let sighting = Sighting { place: place.clone(), written: written.to_owned(), is_credential };
         if (is_credential && !written.trim().is_empty()) || sighting.references().next().is_some() {

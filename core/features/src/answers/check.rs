@@ -1,5 +1,6 @@
 //! Holds an answer against what it must rest on, and gives the reply that may be posted.
 
+use super::report;
 use baton_config::Evidence;
 use baton_kernel::runtime::{OutputKind, Permit, Recipient, Step, StepExit};
 use baton_language::evidence::{self, Composed, Shape};
@@ -15,8 +16,8 @@ use crate::tasks;
 const FROM_THE_THREAD: &str = "From this thread, not checked:";
 
 pub enum Outcome {
-    /// `quotes` are what it rests on, for a second reader.
-    Passed { reply: String, quotes: Vec<String> },
+    /// `quotes` are what it rests on, for a second reader. A report's `whole` is attached.
+    Passed { reply: String, quotes: Vec<String>, whole: Option<baton_protocol::File> },
     /// Counts towards giving up.
     Failed(String),
     /// Put to the model once.
@@ -53,6 +54,7 @@ pub(super) async fn check(
             Ok(Outcome::Passed {
                 reply: evidence::compose(&line, None, shape(step, permit)).text,
                 quotes: Vec::new(),
+                whole: None,
             })
         }
         Some(Need::Thread) if keeps_to_the_thread(step, &answer.text).await? => {
@@ -109,18 +111,31 @@ async fn against_pages(
         Ok(cited) => cited,
         Err(reason) => return Ok(Outcome::Failed(reason)),
     };
-    if let Some(objection) = check_details(step, permit, answer, &cited, &pages).await? {
-        return Ok(objection);
-    }
-    let quotes = cited.iter().map(|cited| cited.text.to_owned()).collect();
-    let reply = match permit.kind.output {
-        OutputKind::Report => report(&answer.text, &cited, shape(step, permit)),
-        _ => evidence::compose(&answer.text, source(&answer.text, &cited), shape(step, permit)),
-    };
     if answer.text.trim().is_empty() {
         return Ok(Outcome::Failed("The answer has no text.".to_owned()));
     }
-    Ok(fitted(step, reply, quotes))
+    let is_report = permit.kind.output == OutputKind::Report;
+    let claims = if is_report { report::claims(answer) } else { answer.text.clone() };
+    let claims = Answer { text: claims, evidence: answer.evidence.clone(), ..Answer::default() };
+    if let Some(objection) = check_details(step, permit, &claims, &cited, &pages).await? {
+        return Ok(objection);
+    }
+    let quotes = cited.iter().map(|cited| cited.text.to_owned()).collect();
+    if !is_report {
+        let reply = evidence::compose(&answer.text, source(&answer.text, &cited), shape(step, permit));
+        return Ok(fitted(step, reply, quotes));
+    }
+    let marked: Vec<&str> = report::quoted(answer, &cited).iter().map(|cited| cited.text).collect();
+    if let Err(reason) = evidence::report::check_marks(&answer.text, &marked) {
+        return Ok(Outcome::Failed(reason));
+    }
+    let summary = report::summary(answer, &cited, shape(step, permit));
+    // Such a platform takes no text file.
+    if step.capabilities.max_reply.is_some() {
+        return Ok(fitted(step, summary, quotes));
+    }
+    let whole = Some(report::document(&step.question().await?, answer, &cited));
+    Ok(Outcome::Passed { reply: summary.text, quotes, whole })
 }
 
 /// Figures and names are what a model makes up most, and what code can look for. The model is asked about
@@ -180,7 +195,7 @@ fn fitted(step: &mut Step<'_>, reply: Composed, quotes: Vec<String>) -> Outcome 
     if reply.cut && !std::mem::replace(&mut step.run.progress.checks.asked_for_shorter, true) {
         return Outcome::Query(format!("Too long: answer again in at most {} characters.", reply.room));
     }
-    Outcome::Passed { reply: reply.text, quotes }
+    Outcome::Passed { reply: reply.text, quotes, whole: None }
 }
 
 /// The first cited page whose evidence has a word of the answer's, or else the first.
@@ -188,22 +203,6 @@ fn source<'a>(text: &str, cited: &[Cited<'a>]) -> Option<&'a Page> {
     let scores = evidence::relevance(text, cited.iter().map(|cited| cited.text));
     let bearing = cited.iter().zip(scores).find(|(_, score)| *score > 0.0).map(|(cited, _)| cited);
     bearing.or(cited.first()).map(|cited| cited.page)
-}
-
-/// A report ends with every page that it cites, as far as they fit in half of it.
-fn report(text: &str, cited: &[Cited<'_>], shape: Shape) -> Composed {
-    let mut sources = "\n\nSources:".to_owned();
-    for Cited { page, .. } in cited {
-        let fits = (sources.len() + page.url.len()) < shape.max / 2;
-        if fits && !shape.no_links && !sources.lines().any(|listed| listed == page.url) {
-            sources += &format!("\n{}", page.url);
-        }
-    }
-    if sources.ends_with(':') {
-        return evidence::compose(text, source(text, cited), shape);
-    }
-    let body = evidence::compose(text, None, Shape { max: shape.max - sources.chars().count(), ..shape });
-    Composed { text: body.text + &sources, ..body }
 }
 
 pub(super) fn shape(step: &Step<'_>, permit: &Permit<'_>) -> Shape {

@@ -14,6 +14,7 @@ pub mod lookup;
 mod need;
 pub mod passages;
 mod question;
+mod report;
 mod tool;
 mod verdict;
 
@@ -38,6 +39,9 @@ each one says. Then list the passages that you used, or none if they do not give
 pub struct Answer {
     #[serde(default)]
     pub text: String,
+    /// Of a report, for the chat.
+    #[serde(default)]
+    pub summary: String,
     /// By their numbers. An empty list says that no passage answers the question.
     pub passages: Option<Vec<u32>>,
     #[serde(default)]
@@ -128,6 +132,6 @@ fn choice(step: &Step<'_>, permit: &Permit<'_>, model: &ModelConfig) -> Option<T
 }
 
 /// About a fifth of a checked reply is left for its sources.
-pub(crate) fn checked_length(bot: &baton_config::Bot) -> usize {
+fn checked_length(bot: &baton_config::Bot) -> usize {
     bot.max_reply * 4 / 5
 }

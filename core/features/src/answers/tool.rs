@@ -29,10 +29,11 @@ fn spec(grant: &Grant) -> (&'static str, Value) {
         let quote =
             json!({ "type": "string", "description": "Copied exactly from the page, 20 characters or more" });
         let items = strict(json!({ "url": text, "quote": quote }));
-        let evidence = json!({ "type": "array", "description": "Best source first", "items": items });
+        let evidence =
+            json!({ "type": "array", "description": "[1] in the text is the first", "items": items });
         let description =
             "Give your reply. It is posted only if each quote occurs in a page that was opened.";
-        return (description, strict(json!({ "text": text, "evidence": evidence })));
+        return (description, strict(json!({ "text": text, "summary": text, "evidence": evidence })));
     }
     let passages = json!({
         "type": "array",

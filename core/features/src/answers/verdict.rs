@@ -49,7 +49,10 @@ pub(super) async fn on_answer(
     if step.snapshot.is_small(permit.bot) {
         answer.text = trimmed(step, &answer.text).await?;
     }
-    passages::take_marks(&mut answer, &step.run.progress.checks.passages);
+    // A report's marks count its quotes.
+    if permit.kind.output != baton_kernel::runtime::OutputKind::Report || answer.evidence.is_empty() {
+        passages::take_marks(&mut answer, &step.run.progress.checks.passages);
+    }
     let reason = match check::check(step, permit, &answer).await? {
         Outcome::Unsorted => return need::ask_model(step, permit).await.map(Done::Needs),
         Outcome::Unresearched => {
@@ -61,7 +64,7 @@ pub(super) async fn on_answer(
         }
         Outcome::Query(question) => return Ok(Done::error(format!("Not posted yet. {question}"))),
         Outcome::Failed(reason) => reason,
-        Outcome::Passed { reply, quotes } => {
+        Outcome::Passed { reply, quotes, whole } => {
             let checker = if !quotes.is_empty() { permit.bot.checker.as_ref() } else { None };
             match (checker, step.run.progress.checks.judgement.take()) {
                 (Some(checker), None) => return ask_checker(step, checker, answer.text, &quotes).await,
@@ -69,10 +72,12 @@ pub(super) async fn on_answer(
                     format!("A second reader did not confirm it: {judgement}")
                 }
                 _ => {
-                    return Ok(Done::End(
-                        "Posted.".to_owned(),
-                        deliver(step, permit, Speech::plain(reply)).await?,
-                    ));
+                    let speech = Speech { files: Vec::from_iter(whole), ..Speech::plain(reply) };
+                    if permit.kind.recipient != Recipient::Person {
+                        let kept = crate::tasks::attach(step, &speech.files).await?;
+                        step.run.progress.fetched.extend(kept);
+                    }
+                    return Ok(Done::End("Posted.".to_owned(), deliver(step, permit, speech).await?));
                 }
             }
         }

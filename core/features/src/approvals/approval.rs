@@ -36,6 +36,14 @@ pub struct Ask {
     pub shown: String,
     /// Else approvers give it.
     pub admins_only: bool,
+    /// Whoever approves it may rewrite `shown`.
+    pub is_draft: bool,
+}
+
+pub struct Consent {
+    pub by: String,
+    /// What they made of a draft.
+    pub edited: Option<String>,
 }
 
 /// Gives who approved, or the refusal that is to be the call's result. Until then the run waits,
@@ -44,18 +52,23 @@ pub(crate) async fn consent(
     step: &mut Step<'_>,
     call: &ToolCall,
     wanted: Ask,
-) -> Result<Result<String, String>, StepExit> {
-    let Ask { reason, shown, admins_only } = wanted;
+) -> Result<Result<Consent, String>, StepExit> {
+    let Ask { reason, shown, admins_only, is_draft } = wanted;
     let question = Question {
         tool: call.name.clone(),
         arguments: serde_json::from_str(&call.arguments).unwrap_or(Value::Null),
         reasons: vec![reason],
         shown: Some(step.snapshot.scrub(&shown)),
         admins_only,
+        is_draft,
         ..Question::default()
     };
     match ask(step, &consent_key(&call.id), question).await? {
-        Answer::Yes(by) => Ok(Ok(by)),
+        Answer::Yes(by) => {
+            let edited =
+                asked(step, &consent_key(&call.id)).await?.and_then(|approval| approval.question.edited);
+            Ok(Ok(Consent { by, edited }))
+        }
         Answer::No(refusal) => Ok(Err(refusal)),
         Answer::NotYet(deadline) => Err(StepExit::Wait(Wait::Approval, deadline)),
     }
@@ -86,10 +99,17 @@ pub(super) async fn ask(step: &mut Step<'_>, key: &str, mut question: Question) 
     let (here, requester) = (step.reply_to().await?, step.trigger.requester.clone());
     let address = &step.thread.address;
     let private = address.is_direct() || address.platform == PLATFORM || step.capabilities.one_reply;
-    let elsewhere = if private && !is_entitled(&step.snapshot.fleet, &requester, question.admins_only) {
-        Some(outbox::to_approver(step.tx, &step.run.bot, question.admins_only).await?)
+    let (fleet, admins_only) = (step.snapshot.fleet.clone(), question.admins_only);
+    let approvers = people::approvers(&fleet, admins_only);
+    let is_decided_here = if step.trigger.routine.is_some() && requester == people::admin() {
+        here.people().iter().any(|person| approvers.contains(person))
     } else {
-        None
+        is_entitled(&fleet, &requester, admins_only)
+    };
+    let (here, elsewhere) = match (is_decided_here, private) {
+        (true, _) => (here, None),
+        (false, true) => (here, Some(outbox::to_approver(step.tx, &step.run.bot, admins_only).await?)),
+        (false, false) => (here.for_people(approvers), None),
     };
     let there = elsewhere.as_ref().unwrap_or(&here);
     let (run, bot, thread) = (step.run.id, &step.run.bot, there.place().0.id);
@@ -195,13 +215,14 @@ pub async fn notify(tx: &mut EngineTx, approval: &Approval, notice: &str) -> Res
     } else {
         outbox::to_approver(tx, &run.bot, approval.question.admins_only).await?
     };
+    let there = if approval.state == ApprovalState::Expired { there.as_news() } else { there.quietly() };
     there.notice(tx, notice).await
 }
 
 /// Whether `who` may approve, or release a hold. The admin's token always may.
 pub fn is_entitled(fleet: &Fleet, who: &Requester, admins_only: bool) -> bool {
     let role = people::role_now(fleet, who);
-    if admins_only || fleet.approvers.is_empty() || *who == people::admin() {
+    if admins_only || fleet.approvers.is_empty() || people::is_operator(who) {
         return role == Role::Admin;
     }
     role > Role::Guest && fleet.approvers.contains(&who.person)
@@ -221,6 +242,22 @@ pub enum Decision {
     /// For as long as the question proposed, unless this says otherwise.
     Yes(Option<Span>),
     No,
+}
+
+/// Puts `text` in the place of a pending draft. It leaves a refusal to the yes that must follow.
+pub async fn edit(tx: &mut EngineTx, who: &Requester, id: ApprovalId, text: &str) -> error::Result<()> {
+    let found = tx.approval(id).await?;
+    let may_edit = |it: &Approval| {
+        it.ended_at.is_none()
+            && is_entitled(&tx.snapshot.fleet, who, it.question.admins_only)
+            && tx.now() < it.deadline
+    };
+    let Some(Approval { question, .. }) = found.filter(may_edit) else { return Ok(()) };
+    if !question.is_draft || text.trim().is_empty() {
+        return Err(Error::invalid("text", "can only replace a draft, and must not be empty"));
+    }
+    let edited = Some(tx.snapshot.scrub(text.trim())).filter(|text| Some(text) != question.shown.as_ref());
+    Ok(tx.save_question(id, &Question { edited, ..question }).await?)
 }
 
 /// Whoever asked for the work may also say no.
@@ -269,6 +306,7 @@ pub async fn decide(
 pub fn decision(approval: &Approval) -> String {
     let Approval { id, state, decided_by, bot, question, .. } = approval;
     let span = match question.span {
+        Span::Once if question.edited.is_some() => " It goes out as they have edited it.",
         Span::Once => "",
         Span::Task => " It holds for the rest of this task.",
         Span::Always => " It holds until it is revoked: see !allowances.",

@@ -43,8 +43,18 @@ async fn run(tx: &mut EngineTx, given: &CommandContext<'_>, yes: bool, rest: &st
             }
         },
     };
+    let (word, edited) = first_word(note);
+    let is_edit = yes && word.trim_end_matches(':').eq_ignore_ascii_case("edit");
+    if is_edit {
+        approval::edit(tx, given.by, id, edited).await?;
+    } else if yes && !note.is_empty() && tx.approval(id).await?.is_some_and(|it| it.question.is_draft) {
+        // It may well be a wish for a change, and a mail cannot be taken back.
+        return Ok(format!(
+            "Nothing was sent. Write !approve {id} alone, or !approve {id} edit and then the new text."
+        ));
+    }
     let decision = if yes { Decision::Yes(span(note)) } else { Decision::No };
-    let note = if yes && span(note).is_some() { "" } else { note };
+    let note = if is_edit || (yes && span(note).is_some()) { "" } else { note };
     let decided = approval::decide(tx, given.by, id, decision, note).await?;
     let told = approval::decision(&decided);
     if !is_here(tx, given, &decided).await? {

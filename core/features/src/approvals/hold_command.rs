@@ -95,7 +95,7 @@ fn read(snapshot: &FleetSnapshot, given: &CommandContext<'_>, mut rest: &str) ->
 }
 
 /// Says what was understood, since the command is close to a sentence.
-fn confirmation(hold: &Hold) -> String {
+pub(crate) fn confirmation(hold: &Hold) -> String {
     let scope = match &hold.scope {
         HoldScope::Fleet => "In the whole fleet".to_owned(),
         HoldScope::Room(room) => format!("In the room {room}"),

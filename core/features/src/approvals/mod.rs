@@ -22,5 +22,6 @@ pub use self::approval::Ask;
 pub(crate) use self::approval::consent;
 pub use self::feature::ApprovalsFeature;
 pub(crate) use self::hold::HALT;
+pub(crate) use self::hold_command::confirmation;
 pub use self::ruling::CallPolicy;
 pub use self::views::{HoldView, NewHold};

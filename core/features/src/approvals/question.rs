@@ -66,6 +66,9 @@ pub fn circumstances(question: &Question) -> Vec<String> {
 
 /// Says how long a plain yes lasts, and how to give another.
 fn spans(Approval { id, question, .. }: &Approval) -> String {
+    if question.is_draft {
+        return format!("\nTo change it, say !approve {id} edit and then the whole new text.");
+    }
     let Some(lasting) = lasting(question) else { return String::new() };
     match question.span {
         Span::Once => format!(
@@ -100,7 +103,13 @@ fn choices(question: &Question) -> Vec<(&'static str, &'static str, &'static str
 }
 
 pub fn whole(question: &Question) -> String {
-    visible(&question.shown.clone().unwrap_or_else(|| format!("{:#}", question.arguments)))
+    visible(
+        &question
+            .edited
+            .clone()
+            .or(question.shown.clone())
+            .unwrap_or_else(|| format!("{:#}", question.arguments)),
+    )
 }
 
 /// The command that a button or a numbered reaction stands for.

@@ -177,7 +177,17 @@ impl Checked {
                 .notes
                 .push(format!("Its routines are paused: `baton routines resume {name}/NAME` starts one."));
         }
-        for (routine, made) in routines {
+        for (routine, mut made) in routines {
+            if let Some(made) = &mut made {
+                let mut address = tx.thread(made.thread).await?.address;
+                if address.platform == baton_kernel::api_chat::PLATFORM
+                    && address.channel == original.as_str()
+                {
+                    (address.channel, address.account) =
+                        (name.to_string(), address.account.map(|_| name.as_str().into()));
+                    made.thread = tx.open_thread(&address).await?.id;
+                }
+            }
             let fresh = tx.routine(&format!("{name}/{routine}")).await?;
             let paused = Some(format!("it was copied from {original}"));
             tx.save_routine(&RoutineState { made, paused, ..fresh }).await?;

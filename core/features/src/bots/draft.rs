@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 use super::changes::{BotEdit, NewBot};
 use super::sources::{BotSource, BotSources};
 
-/// An account and a folder each have one owner.
-const NOT_DUPLICATED: [&str; 2] = ["connections", "owns"];
+/// An account, a folder and a room each have one owner.
+const NOT_DUPLICATED: [&str; 3] = ["connections", "owns", "rooms"];
 /// People look for these at the top.
 const FIRST_KEYS: [&str; 2] = ["description", "instructions"];
 /// Each key costs a pass over the text, and no bot has this many.

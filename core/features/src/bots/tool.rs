@@ -13,6 +13,9 @@ use super::draft::Draft;
 use super::sources::BotSources;
 use crate::approvals::{self, Ask};
 
+const KEYS: &str = "Keys: description, instructions, model, tools (a list), max_reply, budget ({per_day}), routines \
+                    ([{name, cron, prompt, report_to}]), and for a room's lead rooms ({NAME: {bots, channels}})";
+
 pub(super) const CONFIGURE: Builtin = Builtin::new(
     "configure",
     |_| spec(),
@@ -30,8 +33,7 @@ struct Arguments {
 }
 
 fn spec() -> (&'static str, Value) {
-    let set = "Keys of a bot's file, each with its whole new value; null removes one. Such as description, \
-               instructions, model, tools (a list), max_reply, budget ({per_day}), routines ([{name, cron, prompt}])";
+    let set = "Keys of a bot's file, whole; null removes. `list` names them";
     let parameters = json!({
         "type": "object",
         "properties": {
@@ -41,10 +43,7 @@ fn spec() -> (&'static str, Value) {
         },
         "required": ["action"],
     });
-    (
-        "Read the fleet's bots, or propose a new bot or a change. An admin is shown the diff and decides.",
-        parameters,
-    )
+    ("Propose new or changed bots, rooms and routines, for an admin to approve.", parameters)
 }
 
 async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<Done, Refusal> {
@@ -58,7 +57,10 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
             set.entry("name").or_insert(bot.into());
             Draft::create(&sources, &snapshot, &NewBot { set, ..NewBot::default() })
         }
-        "change" => Draft::edit(&sources, &snapshot, &bot, &BotEdit { set, ..BotEdit::default() }),
+        "change" => {
+            keep_others(&mut set, &sources.living(&bot)?.1);
+            Draft::edit(&sources, &snapshot, &bot, &BotEdit { set, ..BotEdit::default() })
+        }
         "undo" => Draft::undo(step.tx, &sources, &bot).await,
         _ => return Err("`action` is list, show, create, change or undo.".to_owned().into()),
     };
@@ -86,8 +88,8 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
         None => format!("A new bot, {}:", preview.bot),
     };
     let shown = format!("{heading}\n{}{}", preview.diff, preview.notes.join("\n")).trim_end().to_owned();
-    let ask = Ask { reason: "it changes the fleet".to_owned(), shown, admins_only: true };
-    let approver = approvals::consent(step, call, ask).await??;
+    let ask = Ask { reason: "it changes the fleet".to_owned(), shown, admins_only: true, is_draft: false };
+    let approver = approvals::consent(step, call, ask).await??.by;
 
     let proposer = step.run.bot.clone();
     let change = checked.commit(step.tx, &approver, Some(&proposer)).await?;
@@ -97,10 +99,28 @@ async fn run(step: &mut Step<'_>, call: &ToolCall, arguments: Value) -> Result<D
     )))
 }
 
+/// A new room must not cost a bot the rooms that it has.
+fn keep_others(set: &mut Map<String, Value>, current: &baton_config::Definition) {
+    if let (Some(Value::Object(new)), Some(Value::Object(mut rooms))) =
+        (set.get_mut("rooms"), current.get("rooms"))
+    {
+        rooms.append(new);
+        rooms.retain(|_, room| !room.is_null());
+        *new = rooms;
+    }
+}
+
 fn list(step: &Step<'_>) -> String {
     let fleet = &step.snapshot.fleet;
     let mut lines: Vec<String> =
         fleet.bots.values().map(|bot| format!("{}: {}", bot.name, bot.description)).collect();
+    lines.extend(
+        fleet
+            .rooms
+            .values()
+            .map(|room| format!("The room {}: {}, led by {}", room.name, json!(room.bots), room.lead)),
+    );
+    lines.push(KEYS.to_owned());
     lines.push(format!("Models: {}", fleet.models.keys().cloned().collect::<Vec<_>>().join(", ")));
     lines.push(format!("Tools: {}", baton_config::TOOLS.join(", ")));
     lines.join("\n")

@@ -7,6 +7,7 @@ mod overview;
 mod spend;
 mod status;
 pub mod stop;
+mod tool;
 
 pub use self::feature::ControlFeature;
 pub use self::spend::Spend;

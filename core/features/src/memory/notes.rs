@@ -58,5 +58,8 @@ async fn facts(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Vec<Memory>> 
         !has_followed || room.checked_sub(fact.text.len()).map(|left| room = left).is_some()
     });
     facts.reverse();
+    if facts.iter().any(|fact| fact.audience.is_private()) {
+        baton_kernel::venue::make_private(step).await?;
+    }
     Ok(facts)
 }

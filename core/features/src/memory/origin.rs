@@ -1,6 +1,7 @@
 //! Where a bot got what it is about to remember. Code works this out from the sources of its context, since a model
 //! that a page has talked round would not say.
 
+use baton_kernel::venue;
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
@@ -30,7 +31,13 @@ impl<'w> WayOut<Step<'w>> for Fact<'_> {
     type Stop = baton_store::Error;
 
     async fn check(self, step: &mut Step<'w>) -> Result<Provenance> {
-        let Label { audience, outside } = step.label().await?;
+        let Label { mut audience, outside } = step.label().await?;
+        // What they themselves say in the terminal is the team's, whatever else of theirs the thread holds.
+        let is_console =
+            venue::is_own_console(&step.snapshot.fleet, &step.thread.address, &step.trigger.requester);
+        if is_console && audience.is_private() && of(step, self.0, String::new()).await?.is_none() {
+            audience = Audience::Members;
+        }
         let origin = match outside {
             Some(first) => of(step, self.0, first).await?,
             None => None,

@@ -110,6 +110,10 @@ async fn answer(
     let wanted = Wanted { query: &query, bot: Some(&permit.bot.name), visibility: &visibility, limit: HITS };
     let Found { memories, messages, files } = search::search(step.tx, &snapshot, wanted, now.time).await?;
 
+    let has_direct = messages.iter().chain(&files).any(|quote| quote.message.audience.is_some());
+    if has_direct || memories.iter().any(|memory| memory.audience.is_private()) {
+        baton_kernel::venue::make_private(step).await?;
+    }
     let mut parts = Content::default();
     if !memories.is_empty() {
         let (thread, conversation) = (step.thread.id, Some(step.run.conversation));

@@ -24,6 +24,10 @@ impl Visibility {
     pub fn of_run(step: &Step<'_>, permit: &Permit<'_>) -> Self {
         let mut visibility =
             Self { run: Some(step.run.id), ..Self::at(step.venue(), &step.thread, step.role()) };
+        let asker = &step.trigger.requester;
+        if venue::is_own_console(&step.snapshot.fleet, &step.thread.address, asker) {
+            visibility.venue.readable.push(Audience::Person(asker.person.clone()));
+        }
         let is_helper = permit.kind.recipient == Recipient::Parent;
         if is_helper {
             visibility.venue.readable.clear();
@@ -58,10 +62,10 @@ impl Visibility {
 
     pub fn reach(&self) -> Reach<'_> {
         let address = self.thread.as_ref().map(|thread| &thread.address);
-        let person = match &self.venue.audience {
+        let person = self.venue.readable.iter().find_map(|audience| match audience {
             Audience::Person(person) if self.is_member => Some(person.as_str()),
             _ => None,
-        };
+        });
         Reach {
             thread: self.thread.as_ref().map(|thread| thread.id),
             channel: address.filter(|address| self.is_member && !address.is_direct()),

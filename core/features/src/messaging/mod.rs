@@ -1,6 +1,7 @@
 //! The tools with which a bot speaks before its turn ends, or gives the thread to another bot.
 
 mod handoff;
+mod mail;
 mod send;
 
 use baton_kernel::runtime::{Builtin, Feature};
@@ -12,6 +13,6 @@ pub struct MessagingFeature;
 
 impl Feature for MessagingFeature {
     fn tools(&self) -> &'static [Builtin] {
-        &[SEND, HANDOFF]
+        &[SEND, HANDOFF, mail::MAIL]
     }
 }

@@ -88,6 +88,9 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
                 .to_owned()
                 .into());
         }
+        Some(name) if baton_config::is_mail_address(&name) && permit.grant.tools.contains("mail") => {
+            return Err("Not sent: write to an e-mail address with `mail`.".to_owned().into());
+        }
         Some(name) => {
             Some(outbox::destination(step.tx, &step.run.bot, &name).await??.answering(step.trigger.id))
         }

@@ -7,12 +7,12 @@ use baton_store::{Grant, Result, TaskEnding};
 
 use super::panel::{self, PANEL};
 use super::tool::RESEARCH;
-use crate::answers;
 use crate::tasks::{self, Telling};
 
 const REPORT: &str = "Answer a question by splitting it into parts for a `panel` of helpers, then write one report \
-through `answer`: plain text without links, backed by quotes that the helpers copied from their pages. Say where \
-sources disagree, and what stayed open.";
+through `answer`. Its `text` is Markdown with headings and without links. After each claim put the number of the \
+quote in `evidence` that backs it, as in [2]; the helpers copied those from their pages. Say where sources disagree, \
+and what stayed open. Its `summary` gives the finding in three sentences.";
 
 pub struct ResearchFeature;
 
@@ -39,7 +39,8 @@ impl Feature for ResearchFeature {
         instructions: &mut Instructions,
     ) {
         if model.tools && permit.kind.output == OutputKind::Report {
-            let (helpers, length) = (panel::largest(step, permit), answers::checked_length(permit.bot));
+            // The quotes and the model's thinking share its output with the text.
+            let (helpers, length) = (panel::largest(step, permit), model.max_output.min(20_000));
             instructions.ending = Some(format!(
                 "{REPORT} Use {helpers} helpers, or fewer for a narrow question. Keep to {length} characters."
             ));

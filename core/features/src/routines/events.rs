@@ -21,11 +21,12 @@ pub const IN_CHANGED: &str = "`changed`: ";
 const HOLDS: &str = "holds";
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-fn listens_to(on: &On, source: &str) -> bool {
+pub(super) fn listens_to(on: &On, source: &str) -> bool {
     match on {
         On::Schedule(_) => false,
         On::Webhook(name) => webhooks::source(name) == source,
         On::Messages { room } => source.strip_prefix("messages/") == Some(room.as_str()),
+        On::Mailbox(person) => source.strip_prefix("mailbox/") == Some(person),
         On::Holds => source == HOLDS,
         On::After { routines, .. } => routines.iter().any(|id| source == format!("routine/{id}")),
     }
@@ -69,33 +70,42 @@ pub(crate) async fn on_hold(tx: &mut EngineTx, key: &str, body: Value) -> Result
 }
 
 pub(super) async fn on_payload(tx: &mut EngineTx, payload: &Payload) -> Result<()> {
-    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
+    let fleet = tx.snapshot.fleet.clone();
     for (id, routine) in written(&fleet).filter(|(_, routine)| listens_to(&routine.on, &payload.source)) {
-        let (mut outcome, mut why) = filter(routine.when.as_ref(), payload);
-        if let (Decided::Waiting, Some(changed)) = (outcome, &routine.changed) {
-            match digests(changed, payload) {
-                Ok((subject, state)) if tx.watch(&id, &subject, &state).await? => {}
-                Ok(_) => {
-                    (outcome, why) = (Decided::Unchanged, "its state is the same as last time".to_owned())
-                }
-                Err(error) => {
-                    (outcome, why) = (Decided::Error, format!("{IN_CHANGED}{}", text::line(&error, 300)))
-                }
+        offer(tx, id, routine, payload).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn offer(
+    tx: &mut EngineTx,
+    id: String,
+    routine: &baton_config::Routine,
+    payload: &Payload,
+) -> Result<()> {
+    let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
+    let (mut outcome, mut why) = filter(routine.when.as_ref(), payload);
+    if let (Decided::Waiting, Some(changed)) = (outcome, &routine.changed) {
+        match digests(changed, payload) {
+            Ok((subject, state)) if tx.watch(&id, &subject, &state).await? => {}
+            Ok(_) => (outcome, why) = (Decided::Unchanged, "its state is the same as last time".to_owned()),
+            Err(error) => {
+                (outcome, why) = (Decided::Error, format!("{IN_CHANGED}{}", text::line(&error, 300)))
             }
         }
-        tx.add_decision(&id, payload.id, outcome, &why).await?;
-        if outcome == Decided::Waiting {
-            tx.set_timer(&Timer::Events(id), now).await?;
-        } else if outcome == Decided::Error
-            && tx.mark(&format!("told-filter/{id}"), DAY).await?
-            && let Some(known) = LoadedRoutine::find(tx, &fleet, &id).await?
-        {
-            let notice = format!(
-                "The routine {id} could not decide on an event, and did not run for it ({why}). The event is \
+    }
+    tx.add_decision(&id, payload.id, outcome, &why).await?;
+    if outcome == Decided::Waiting {
+        tx.set_timer(&Timer::Events(id), now).await?;
+    } else if outcome == Decided::Error
+        && tx.mark(&format!("told-filter/{id}"), DAY).await?
+        && let Some(known) = LoadedRoutine::find(tx, &fleet, &id).await?
+    {
+        let notice = format!(
+            "The routine {id} could not decide on an event, and did not run for it ({why}). The event is \
                  stored, and `baton routines` counts such errors."
-            );
-            destination(tx, &known).await?.notice(tx, &notice).await?;
-        }
+        );
+        destination(tx, &known).await?.notice(tx, &notice).await?;
     }
     Ok(())
 }
@@ -122,7 +132,9 @@ fn digests(changed: &Changed, payload: &Payload) -> Result<(String, String), Str
 /// Fires the routine for the events that wait, if it is free and their time has come.
 pub(super) async fn take_waiting(tx: &mut EngineTx, id: &str) -> Result<()> {
     let fleet = tx.snapshot.fleet.clone();
-    let Some(mut known) = LoadedRoutine::find(tx, &fleet, id).await? else { return Ok(()) };
+    let Some(mut known) = LoadedRoutine::find(tx, &fleet, id).await? else {
+        return super::orphans::settle(tx, id).await;
+    };
     if known.state.paused.is_some() || tx.pause_of(&known.id.bot).await?.is_some() || tx.is_firing(id).await?
     {
         return Ok(());

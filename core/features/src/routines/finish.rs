@@ -81,13 +81,20 @@ pub(super) async fn ended(
     let Some(firing) = step.tx.firing(firing).await? else { return Ok(()) };
     let (state, result) = match ending {
         Ending::Result(result) => {
-            let always = super::of(step).is_some_and(|known| known.routine.report == Report::Always);
+            // Once its routine is gone, nothing says that the result is only for the log.
+            let always = super::of(step).is_none_or(|known| known.routine.report == Report::Always);
             let limit = step.snapshot.fleet.bots.get(&step.run.bot).map_or(0, |bot| bot.max_reply);
             if always
                 && !result.is_empty()
                 && !step.run.progress.sent.iter().any(|sent| text::same_words(sent, result))
             {
-                step.say(step.within(result, limit)).await?;
+                let mut speech = step.within(result, limit);
+                for message in step.run.progress.fetched.clone() {
+                    for file in step.tx.files_of(message).await? {
+                        speech.files.extend(step.tx.file(file.id).await?);
+                    }
+                }
+                step.say(speech).await?;
             }
             let progress = &step.run.progress;
             let spoke = progress.said || step.tx.has_posted_for(step.trigger.id).await?;
@@ -98,12 +105,17 @@ pub(super) async fn ended(
             step.notice(&format!("The routine {} could not finish: {reason}.", firing.routine)).await?;
             // Waiting out a provider's outage is not the routine's failure.
             let outage = step.run.progress.retry.down_since.is_some();
-            if outage && step.run.progress.steps == 0 {
+            if (outage || super::of(step).is_none()) && step.run.progress.steps == 0 {
                 put_back(step.tx, &firing).await?;
             }
             (if outage { FiringState::Stopped } else { FiringState::Failed }, reason.to_owned())
         }
-        Ending::Skipped(_) => (FiringState::Skipped, reason.to_owned()),
+        Ending::Skipped(_) => {
+            if super::of(step).is_none() {
+                put_back(step.tx, &firing).await?;
+            }
+            (FiringState::Skipped, reason.to_owned())
+        }
         _ => (FiringState::Stopped, reason.to_owned()),
     };
     conclude(step.tx, firing, state, &result).await
@@ -131,7 +143,9 @@ pub(super) async fn conclude(
     (firing.state, firing.result) = (state, Some(result.to_owned()));
     tx.save_firing(&firing).await?;
     let (fleet, now) = (tx.snapshot.fleet.clone(), tx.now());
-    let Some(mut known) = LoadedRoutine::find(tx, &fleet, &firing.routine).await? else { return Ok(()) };
+    let Some(mut known) = LoadedRoutine::find(tx, &fleet, &firing.routine).await? else {
+        return tx.set_timer(&Timer::Events(firing.routine), now).await;
+    };
     known.state.failures = match state {
         FiringState::Failed => known.state.failures + 1,
         FiringState::Reported | FiringState::Silent => 0,

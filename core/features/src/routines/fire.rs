@@ -34,7 +34,11 @@ pub(super) async fn fire(
     check_in::ask_if_alone(tx, &bot.name).await?;
 
     let (thread, arrived) = report_to.place();
-    let requester = known.state.made.as_ref().map_or_else(people::admin, |made| made.creator.clone());
+    let requester = match (&known.state.made, &known.routine.private_to) {
+        (Some(made), _) => made.creator.clone(),
+        (None, Some(person)) => people::listed(&snapshot.fleet, person),
+        (None, None) => people::admin(),
+    };
     let event = tx.record_event(&format!("firing/{}", firing.id), EventKind::Own, why).await?;
     let (connection, routine) = (arrived, Some(known.key()));
     let new =
@@ -106,11 +110,22 @@ async fn post(
 /// Where a routine reports. It is worked out from its settings alone, never from what happened last.
 pub(super) async fn destination(tx: &mut EngineTx, known: &LoadedRoutine) -> Result<ReplyTo> {
     if let Some(made) = &known.state.made {
-        return Ok(ReplyTo::at(tx.thread(made.thread).await?, made.connection.clone()));
+        let has_account =
+            made.connection.as_ref().is_none_or(|id| tx.snapshot.fleet.has_account(&id.bot, &id.platform));
+        if !has_account
+            && let Some(found) = outbox::to_person(tx, &known.id.bot, &made.creator.person).await?
+        {
+            return Ok(found);
+        }
+        let there = ReplyTo::at(tx.thread(made.thread).await?, made.connection.clone());
+        return Ok(there.for_people(vec![made.creator.person.clone()]));
+    }
+    if let Some(person) = &known.routine.private_to {
+        return outbox::in_private(tx, &known.id.bot, person).await;
     }
     if let Some(name) = &known.routine.report_to {
         match outbox::destination(tx, &known.id.bot, name).await? {
-            Ok(found) => return Ok(found),
+            Ok(found) => return Ok(found.for_people(people::told_by(&tx.snapshot.fleet, &known.id))),
             Err(problem) => tracing::warn!(routine = %known.id, %problem, "reporting to the admin instead"),
         }
     }

@@ -11,6 +11,7 @@ mod events;
 mod feature;
 mod finish;
 mod fire;
+mod orphans;
 mod schedule;
 mod tool;
 mod views;
@@ -88,6 +89,8 @@ fn from_chat(name: &str, made: &Made) -> Routine {
         on: On::Schedule(made.schedule.clone()),
         action: RoutineAction::Prompt(made.prompt.clone()),
         report_to: None,
+        notify: None,
+        private_to: None,
         report: Report::Always,
         tools: Some(made.tools.clone()),
         when: None,
@@ -109,7 +112,11 @@ async fn listed(
 ) -> Result<Vec<RoutineView>> {
     let fleet = tx.snapshot.fleet.clone();
     let mut views = RoutineView::all(tx, &fleet, now).await?;
-    for LoadedRoutine { id, state, .. } in LoadedRoutine::all(tx, &fleet).await? {
+    for LoadedRoutine { id, state, routine } in LoadedRoutine::all(tx, &fleet).await? {
+        if routine.private_to.is_some_and(|person| !here.shows(&baton_ports::label::Audience::Person(person)))
+        {
+            views.retain(|view| (&view.bot, &view.name) != (&id.bot, &id.name));
+        }
         let Some(made) = state.made.filter(|made| made.thread != thread) else { continue };
         let address = tx.thread(made.thread).await?.address;
         if !here.shows(&baton_kernel::venue::at(tx, &fleet, &address, &made.creator).await?.audience) {

@@ -27,10 +27,10 @@ pub(super) async fn adopt(tx: &mut EngineTx) -> Result<()> {
         if known.state.schedule.as_ref() != schedule {
             plan(tx, &mut known).await?;
         }
-        if !tx.waiting_decisions(known.key(), 1).await?.is_empty() {
-            let now = tx.now();
-            tx.set_timer(&Timer::Events(known.state.id), now).await?;
-        }
+    }
+    let now = tx.now();
+    for id in tx.routines_with_events_waiting().await? {
+        tx.set_timer(&Timer::Events(id), now).await?;
     }
     Ok(())
 }

@@ -68,6 +68,7 @@ impl RoutineView {
                 }
                 On::Webhook(name) => (format!("on the webhook {name}"), Vec::new()),
                 On::Messages { room } => (format!("on messages in {room}"), Vec::new()),
+                On::Mailbox(person) => (format!("on {person}'s mail"), Vec::new()),
                 On::Holds => ("on holds".to_owned(), Vec::new()),
                 On::After { routines, .. } => (
                     format!(

@@ -206,7 +206,10 @@ impl<'a> Actor<'a> {
             willing.map(|bot| Owner::Bot(bot.name.clone())).chain(humans.map(Owner::Person)).collect();
         owners.dedup();
         let wanted = match name.trim().trim_start_matches('@') {
-            "me" => self.bot.map_or(self.person.person.as_str(), |bot| bot.as_str()),
+            "me" if !fleet.people.contains_key("me") => {
+                self.bot.map_or(self.person.person.as_str(), |bot| bot.as_str())
+            }
+            "admin" => fleet.sole_admin().unwrap_or("admin"),
             name => name,
         };
         let found = owners.iter().find(|owner| owner.to_string().eq_ignore_ascii_case(wanted)).cloned();

@@ -103,7 +103,9 @@ async fn add(tx: &mut EngineTx, given: &CommandContext<'_>, actor: &Actor<'_>, t
 async fn list(tx: &mut EngineTx, given: &CommandContext<'_>, thread: Option<&Thread>) -> Result<String> {
     let mut lines = Vec::new();
     for task in tx.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), COUNTED).await? {
-        if lines.len() <= LISTED && may_show(tx, given, &task).await? {
+        // A panel is one piece of work, whose helpers `!tasks ID` lists.
+        let is_helper = task.kind == baton_store::TaskKind::Panelist && task.parent.is_some();
+        if lines.len() <= LISTED && !is_helper && may_show(tx, given, &task).await? {
             lines.push(view(tx, given, task).await?.to_string());
         }
     }

@@ -287,12 +287,16 @@ pub(super) async fn at_deadline(tx: &mut EngineTx, task: TaskId) -> Result<()> {
     end(tx, task, ending, &result, Telling::Waiter).await
 }
 
-/// The bot that was woken for an ending is still busy with something else.
+/// The bot that was woken for an ending has yet to say a word.
 pub(super) async fn untold(tx: &mut EngineTx, woken: RunId) -> Result<()> {
-    match tx.open_run(Some(woken)).await?.filter(|run| !run.progress.begun) {
-        Some(run) => Step::of(tx, run).await?.end(Ending::Skipped("it was busy".to_owned())).await,
-        None => Ok(()),
+    let Some(run) = tx.open_run(Some(woken)).await?.filter(|run| !run.progress.said) else { return Ok(()) };
+    let mut step = Step::of(tx, run).await?;
+    if !step.run.progress.begun {
+        return step.end(Ending::Skipped("it was busy".to_owned())).await;
     }
+    // It may be acting on the news, so it goes on.
+    let why = format!("{} is still at work on it", step.run.bot);
+    super::run::tell_ended(&mut step, Some(&why)).await
 }
 
 /// The wait's task has ended, which its run hears of as the call's result.

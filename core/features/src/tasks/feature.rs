@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use baton_config::{Bot, ModelConfig, Room};
 use baton_kernel::context::{self, introduce};
+use baton_kernel::people;
 use baton_kernel::runtime::{
     Builtin, Call, Command, Ending, EngineTx, Feature, FleetEvent, FleetSnapshot, GrantFacts, Instructions,
     OutputKind, Permit, Recipient, Step, StepExit,
@@ -23,6 +24,9 @@ const VERIFY: &str =
     "Check another's work with your own tools, taking nothing on trust, and end with `verdict`.";
 /// A wrong name gets the whole list, so a large fleet need not be in every prompt.
 const COLLEAGUES: usize = 20;
+
+/// In tokens. Each call reserves for its longest reply, and a whole panel has to fit the budget at once.
+const PANELIST_OUTPUT: u32 = 2048;
 
 pub struct TasksFeature;
 
@@ -47,6 +51,11 @@ impl Feature for TasksFeature {
 
     async fn on_event(&self, tx: &mut EngineTx, event: FleetEvent<'_>) -> Result<()> {
         match event {
+            FleetEvent::Adopted => {
+                let [unnamed, named] = [people::admin(), people::operator(&tx.snapshot.fleet)]
+                    .map(|it| Owner::Person(it.person));
+                if named == unnamed { Ok(()) } else { tx.pass_open_tasks(&unnamed, &named).await }
+            }
             FleetEvent::Payload(payload) => follow_up::on_payload(tx, payload).await,
             _ => Ok(()),
         }
@@ -68,6 +77,7 @@ impl Feature for TasksFeature {
         if !assignment.is_relay {
             assignment.question = Some(task.goal.lines().next().unwrap_or_default().to_owned());
             assignment.keep = task.brief.keep;
+            assignment.max_output = (task.kind == baton_store::TaskKind::Panelist).then_some(PANELIST_OUTPUT);
         }
         step.state.insert(task);
         Ok(())

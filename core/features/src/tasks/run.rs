@@ -1,7 +1,7 @@
 //! How a run that works on a task, or tells of one, comes to its end.
 
 use baton_kernel::runtime::{Ending, Step, StepExit};
-use baton_store::{Cause, Result, Task, TaskEnding, TaskId, Timer, Verdict, Wait};
+use baton_store::{Cause, Result, RunId, Task, TaskEnding, TaskId, Timer, Verdict, Wait};
 
 use super::ending::{self, Telling};
 use super::verify;
@@ -10,10 +10,21 @@ use super::verify;
 pub(super) async fn tell_untold(step: &mut Step<'_>, reason: &str) -> Result<()> {
     step.tx.clear_timer(&Timer::Untold(step.run.id)).await?;
     let why = (!reason.is_empty()).then(|| format!("{} could not take it up: {reason}", step.run.bot));
-    for task in &ended(step).await? {
-        ending::tell_by_code(step.tx, task, why.as_deref()).await?;
+    tell_ended(step, why.as_deref()).await
+}
+
+/// Posts the endings that the run was woken for, once.
+pub(super) async fn tell_ended(step: &mut Step<'_>, why: Option<&str>) -> Result<()> {
+    let ended = ended(step).await?;
+    step.tx.mark(&told_mark(step.run.id), super::FURTHEST_DEADLINE).await?;
+    for task in &ended {
+        ending::tell_by_code(step.tx, task, why).await?;
     }
     Ok(())
+}
+
+fn told_mark(run: RunId) -> String {
+    format!("told-endings/{run}")
 }
 
 /// Code cannot tell what a text is about, so of several endings only those count as told that it names.
@@ -32,8 +43,11 @@ pub(super) async fn tell_unnamed(step: &mut Step<'_>) -> Result<()> {
     ending::list(step.tx, &unnamed).await
 }
 
-/// The tasks that the run was woken to tell of.
+/// The tasks that the run was woken to tell of, unless code has done that.
 async fn ended(step: &mut Step<'_>) -> Result<Vec<Task>> {
+    if step.tx.is_marked(&told_mark(step.run.id)).await? {
+        return Ok(Vec::new());
+    }
     let mut ended = Vec::from_iter(step.state.get::<Task>().cloned());
     for task in &step.run.progress.also_ended {
         ended.extend(step.tx.task(*task).await?);

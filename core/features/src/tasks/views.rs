@@ -44,6 +44,9 @@ pub struct TaskView {
     /// Everyone whose hands it has passed through, from the requester to its owner.
     pub chain: Vec<String>,
     pub parent: Option<TaskId>,
+    /// For a research task, each of its helpers in a line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub helpers: Vec<String>,
     pub run: Option<RunId>,
     pub thread: Place,
     pub link: Option<String>,
@@ -177,7 +180,20 @@ impl TaskView {
             let baton_ports::job::Report { output, plan, usage, folder, .. } = job.state.report;
             JobView { computer: job.computer, output, plan, usage, folder }
         });
+        let mut helpers = Vec::new();
+        if task.kind == TaskKind::Research {
+            for helper in
+                reader.tasks_of(task.trigger_id).await?.iter().filter(|it| it.parent == Some(task.id))
+            {
+                let (state, question) = (
+                    TaskState::read(reader, helper).await?.0,
+                    helper.goal.lines().next().unwrap_or_default(),
+                );
+                helpers.push(format!("Task {}: {} ({})", helper.id, text::line(question, 80), state.word()));
+            }
+        }
         Ok(Self {
+            helpers,
             job,
             cost: reader.cost_of(task.id).await?.dollars(),
             id: task.id,
@@ -214,6 +230,7 @@ impl TaskView {
             Verdict::Rejected(reason) => format!("Rejected: {reason}"),
             Verdict::Unverified(reason) => format!("Unverified: {reason}"),
         }));
+        lines.extend((!self.helpers.is_empty()).then(|| format!("Helpers:\n{}", self.helpers.join("\n"))));
         if let Some(JobView { computer, output, plan, usage, folder }) = &self.job {
             lines.push(format!(
                 "Computer: {computer}{}",

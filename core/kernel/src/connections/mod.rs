@@ -22,11 +22,15 @@ pub use self::host::ConnectionHost;
 pub fn configured(fleet: &Fleet) -> BTreeMap<ConnectionId, &Connection> {
     let of_bots =
         fleet.bots.values().flat_map(|bot| bot.connections.iter().map(move |settings| (bot, settings)));
-    of_bots
-        .map(|(bot, settings)| {
-            (ConnectionId { platform: settings.platform(), bot: bot.name.clone() }, settings)
-        })
-        .collect()
+    // A mailbox goes by its person's name, and is opened only while a routine watches it.
+    let watched = fleet.bots.values().flat_map(|bot| &bot.routines).filter_map(|routine| match &routine.on {
+        baton_config::On::Mailbox(person) => {
+            Some((person.as_str().into(), fleet.people.get(person)?.mailbox.as_ref()?))
+        }
+        _ => None,
+    });
+    let all = of_bots.map(|(bot, settings)| (bot.name.clone(), settings)).chain(watched);
+    all.map(|(bot, settings)| (ConnectionId { platform: settings.platform(), bot }, settings)).collect()
 }
 
 struct Open {

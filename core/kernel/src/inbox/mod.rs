@@ -2,6 +2,7 @@
 
 mod admit;
 mod amend;
+mod answered;
 mod command;
 mod edits;
 mod partner;
@@ -32,8 +33,26 @@ pub(crate) async fn accept(tx: &mut EngineTx, via: &ConnectionId, event: Event) 
         Event::Consent { user, given: false } => {
             tx.mark(&opt_out_mark(&via.platform, &user), std::time::Duration::MAX).await.map(drop)
         }
+        Event::Observed { id, body } => observe(tx, via, &id, &body).await,
         _ => Ok(()),
     }
+}
+
+/// Stores an event from a source that is only watched, for the routines.
+pub async fn observe(
+    tx: &mut EngineTx,
+    via: &ConnectionId,
+    id: &str,
+    body: &serde_json::Value,
+) -> Result<()> {
+    let key = format!("{via}/{id}");
+    if tx.event(&key).await?.is_some() {
+        return Ok(());
+    }
+    let event = tx.record_event(&key, baton_store::EventKind::Received, "stored").await?;
+    let body = serde_json::from_str(&tx.snapshot.scrub(&body.to_string())).unwrap_or_default();
+    let payload = tx.add_payload(event, &via.to_string(), serde_json::json!({}), body).await?;
+    tx.publish(crate::runtime::FleetEvent::Payload(&payload)).await
 }
 
 /// What is said in a voice note follows what was typed beside it.

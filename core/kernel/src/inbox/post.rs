@@ -65,7 +65,8 @@ pub async fn accept_post(tx: &mut EngineTx, mut arrival: Arrival) -> Result<Opti
         (EventKind::Received, "skipped: a bot wrote it")
     } else {
         let snapshot = tx.snapshot.clone();
-        let mut route = decide(&snapshot, &arrival, &accounts, thread.as_ref());
+        let answers = super::answered::author(tx, post).await?;
+        let mut route = decide(&snapshot, &arrival, &accounts, thread.as_ref(), answers.as_ref());
         if let (Route::Skip(Why::Unaddressed), Some(thread)) = (&route, &thread)
             && let Some(bot) =
                 super::partner::of(tx, thread, (from, via.as_ref()), post.sent_at, &accounts).await?
@@ -96,7 +97,9 @@ pub async fn accept_post(tx: &mut EngineTx, mut arrival: Arrival) -> Result<Opti
                     return wake(tx, event, &arrival, bots).await;
                 }
                 Admission::Refused { outcome, notice } => {
-                    if let Some(notice) = notice {
+                    if crate::runtime::lease::capabilities(tx, via.as_ref()).await?.is_mail {
+                        super::answered::pass_on(tx, &arrival).await?;
+                    } else if let Some(notice) = notice {
                         let thread = tx.open_thread(&post.address).await?;
                         reply_to(&arrival, &thread).notice(tx, &notice).await?;
                     }
@@ -138,7 +141,9 @@ async fn obey(tx: &mut EngineTx, arrival: &Arrival, line: &CommandLine) -> Resul
 
 /// Whether a post through the API would give a command that reaches beyond its conversation.
 pub fn is_wide_command(snapshot: &FleetSnapshot, arrival: &Arrival, thread: &Thread) -> bool {
-    let Route::Command(line) = decide(snapshot, arrival, &HashMap::new(), Some(thread)) else { return false };
+    let Route::Command(line) = decide(snapshot, arrival, &HashMap::new(), Some(thread), None) else {
+        return false;
+    };
     snapshot.command(&line.name).is_some_and(|command| !(command.is_talk)(&line.rest))
 }
 
@@ -147,6 +152,7 @@ fn decide(
     arrival: &Arrival,
     accounts: &HashMap<UserId, Name>,
     thread: Option<&Thread>,
+    answers: Option<&Name>,
 ) -> Route {
     let Post { address, text, mentions, continues, .. } = &arrival.post;
     let own_chat = if address.platform == PLATFORM {
@@ -166,7 +172,7 @@ fn decide(
     let is_command = &|name: &str| snapshot.command(name).is_some();
     route(
         &snapshot.fleet,
-        &Incoming { text, mentions, accounts, place, known: thread.is_some(), owner, is_command },
+        &Incoming { text, mentions, accounts, place, known: thread.is_some(), owner, answers, is_command },
     )
 }
 

@@ -69,14 +69,21 @@ pub(crate) async fn deliver(held: &LeasedConnection, adapter: &dyn Adapter, send
 impl Courier<'_> {
     async fn act(&mut self) -> Result<(), DeliveryError> {
         match self.send.action.clone() {
-            Action::Say { message, markdown, choices, draft, direct_to } => {
+            Action::Say { message, markdown, choices, draft, direct_to, notify, subject } => {
                 if let Some(user) = direct_to {
                     self.address = timely(self.adapter.open_direct(&user)).await?;
                     self.move_to_direct(message).await?;
                 }
-                let draft = self.own_draft(draft).await?;
-                let parts = self.render(message, markdown, choices).await?;
-                self.say(parts, draft).await
+                // An edit notifies nobody.
+                let draft = if notify.is_empty() {
+                    self.own_draft(draft).await?
+                } else {
+                    self.disown_draft().await.map(|()| None)?
+                };
+                let mut outgoing = self.read(message).await?;
+                (outgoing.markdown, outgoing.choices, outgoing.notify, outgoing.subject) =
+                    (markdown, choices, notify, subject);
+                self.say(self.adapter.render(&outgoing), draft).await
             }
             Action::Draft { text, first, stream } => {
                 let text = if stream.is_some() { text } else { text + " …" };
@@ -126,15 +133,14 @@ impl Courier<'_> {
         tx.commit().await
     }
 
-    async fn render(&self, message: MessageId, markdown: bool, choices: Vec<String>) -> Result<Vec<Part>> {
+    async fn read(&self, message: MessageId) -> Result<Outgoing> {
         let mut reader = self.held.runtime.store.read().await?;
         let mut outgoing =
             self.spoken(Outgoing::plain(self.address.clone(), reader.message(message).await?.text));
-        (outgoing.markdown, outgoing.choices) = (markdown, choices);
         for file in reader.files_of(message).await? {
             outgoing.files.extend(reader.file(file.id).await?);
         }
-        Ok(self.adapter.render(&outgoing))
+        Ok(outgoing)
     }
 
     fn spoken(&self, mut outgoing: Outgoing) -> Outgoing {
@@ -264,6 +270,7 @@ impl Courier<'_> {
             )
         };
         tx.add_message(&thread, new).await?;
+        tx.move_news(message, thread.id).await?;
         if let Action::Say { direct_to, .. } = &mut self.send.action {
             *direct_to = None;
         }
@@ -308,6 +315,7 @@ impl Courier<'_> {
                 _ => {
                     tracing::error!(%connection, %cause, "the platform refused a message");
                     self.send.problem = Some(tx.snapshot.scrub(&cause));
+                    super::news::undelivered(&mut tx, &self.send).await?;
                     self.end(&mut tx, SendState::Failed).await?;
                 }
             },
@@ -330,6 +338,6 @@ impl Courier<'_> {
 
     async fn here(&self, tx: &mut EngineTx) -> Result<ReplyTo> {
         let (thread, arrived) = (tx.thread(self.send.thread).await?, Some(self.send.connection.clone()));
-        Ok(ReplyTo { thread, trigger: None, arrived, post: self.send.in_reply_to.clone(), audience: None })
+        Ok(ReplyTo { post: self.send.in_reply_to.clone(), ..ReplyTo::at(thread, arrived) })
     }
 }

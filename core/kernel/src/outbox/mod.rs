@@ -4,6 +4,7 @@
 mod cut;
 mod delivery;
 mod destination;
+mod news;
 mod post;
 mod reply;
 mod speak;
@@ -18,7 +19,10 @@ use crate::runtime::{DOWN_AFTER, EngineTx};
 
 pub use self::cut::{CUT_SIGN, with_ellipsis};
 pub(crate) use self::delivery::deliver;
-pub use self::destination::{awaited_direct, destination, direct, to_admin, to_approver};
+pub use self::destination::{
+    awaited_direct, by_mail, destination, direct, in_private, to_admin, to_approver, to_person,
+};
+pub(crate) use self::news::forward_unread;
 pub(crate) use self::reply::CHOSEN_BY;
 pub use self::reply::{ReplyTo, Speech};
 
@@ -42,9 +46,7 @@ pub async fn voice(
         if Some(&id) == arrived {
             break;
         }
-        let configured = snapshot.fleet.bots.get(name).is_some_and(|bot| {
-            bot.connections.iter().any(|connection| connection.platform() == address.platform)
-        });
+        let configured = snapshot.fleet.has_account(name, &address.platform);
         let Some(known) = tx.connection(&id).await?.filter(|_| configured) else { continue };
         let workspace = known.account.map(|account| account.workspace);
         let belongs = workspace
@@ -88,5 +90,6 @@ pub(crate) async fn expire(tx: &mut EngineTx, send: SendId) -> Result<()> {
     let cause = send.problem.take().unwrap_or_else(|| "the connection was down".to_owned());
     tracing::error!(connection = %send.connection, %cause, "a message was given up after a day");
     (send.state, send.problem) = (SendState::Failed, Some(format!("given up after a day: {cause}")));
+    news::undelivered(tx, &send).await?;
     tx.save_send(&send).await
 }

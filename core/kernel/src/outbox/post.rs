@@ -23,6 +23,9 @@ pub(super) enum Writer<'a> {
     },
     /// One of the operator's, filled in from an event.
     Template,
+    Approver,
+    /// Whoever wrote this message, which is posted a second time.
+    Earlier(&'a baton_store::Message),
 }
 
 pub(super) struct Postable {
@@ -40,6 +43,7 @@ impl WayOut<EngineTx> for Post<'_> {
         let Self { mut speech, by } = self;
         speech.text = tx.snapshot.scrub(&speech.text);
         speech.choices = speech.choices.iter().map(|choice| tx.snapshot.scrub(choice)).collect();
+        speech.subject = speech.subject.map(|subject| tx.snapshot.scrub(&subject));
         let (outside, vouched_in) = match by {
             Writer::Model(run) => {
                 let outside = tx.outside_of(run.conversation).await?;
@@ -50,6 +54,8 @@ impl WayOut<EngineTx> for Post<'_> {
             Writer::Fleet { thread, is_previewed } => {
                 (Some("a report on other work".to_owned()), is_previewed.then_some(thread))
             }
+            Writer::Earlier(said) => (said.outside.clone(), said.outside.as_ref().map(|_| said.thread)),
+            Writer::Approver => (None, None),
             Writer::Template => (Some("an event".to_owned()), None),
         };
         if let Some(thread) = vouched_in {

@@ -1,9 +1,13 @@
 //! Logs and queues what is said at one reply address.
 
+use super::news;
 use super::post::{Post, Postable, Writer};
+use crate::api_chat::PLATFORM;
 use crate::gate::{self, Cleared};
+use crate::people;
 use baton_protocol::Draft;
 use baton_protocol::{File, Name, PostId};
+use baton_store::Message;
 use baton_store::{
     Action, ConnectionId, ConversationId, MessageId, NewMessage, NewSend, Requester, Result, Run, SendId,
     Source, Thread, Trigger, TriggerId,
@@ -19,6 +23,7 @@ const FLEET: &str = "baton";
 /// Parts the offering post's id from the rest of a choice's.
 pub(crate) const CHOSEN_BY: &str = " chosen by ";
 
+#[derive(Clone)]
 pub struct ReplyTo {
     pub(super) thread: Thread,
     pub(super) trigger: Option<TriggerId>,
@@ -27,6 +32,10 @@ pub struct ReplyTo {
     pub(super) post: Option<PostId>,
     /// Whose DM this is.
     pub(super) audience: Option<String>,
+    /// Whom the work here is for.
+    pub(super) people: Vec<String>,
+    /// They are not waiting for what is said, so it notifies them and goes into their inboxes.
+    pub(super) is_news: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +46,8 @@ pub struct Speech {
     pub files: Vec<File>,
     /// The draft that it replaces.
     pub draft: Option<SendId>,
+    /// For a new mail.
+    pub subject: Option<String>,
 }
 
 impl Speech {
@@ -52,11 +63,38 @@ impl Speech {
 impl ReplyTo {
     /// An address that no post led to.
     pub fn at(thread: Thread, arrived: Option<ConnectionId>) -> Self {
-        Self { thread, trigger: None, arrived, post: None, audience: None }
+        Self {
+            thread,
+            trigger: None,
+            arrived,
+            post: None,
+            audience: None,
+            people: Vec::new(),
+            is_news: false,
+        }
+    }
+
+    /// What is said here is news for these people.
+    pub fn for_people(self, people: Vec<String>) -> Self {
+        Self { people, is_news: true, ..self }
+    }
+
+    /// What is said here is news for those whom the work is for.
+    pub fn as_news(&self) -> Self {
+        Self { is_news: true, ..self.clone() }
+    }
+
+    /// For a word on something that has been told already.
+    pub fn quietly(self) -> Self {
+        Self { is_news: false, ..self }
     }
 
     pub fn answering(self, trigger: TriggerId) -> Self {
         Self { trigger: Some(trigger), ..self }
+    }
+
+    pub fn people(&self) -> &[String] {
+        &self.people
     }
 
     pub fn place(&self) -> (&Thread, Option<&ConnectionId>) {
@@ -65,7 +103,7 @@ impl ReplyTo {
 
     pub fn post(thread: Thread, from: &Requester, arrived: Option<ConnectionId>, post: PostId) -> Self {
         let audience = thread.address.is_direct().then(|| from.person.clone());
-        Self { thread, trigger: None, arrived, post: Some(on_platform(post)), audience }
+        Self { post: Some(on_platform(post)), audience, ..Self::at(thread, arrived) }
     }
 
     pub async fn trigger(tx: &mut EngineTx, trigger: &Trigger, thread: Thread) -> Result<Self> {
@@ -73,8 +111,10 @@ impl ReplyTo {
             Some(message) if trigger.connection.is_some() => tx.message(message).await?.post.map(on_platform),
             _ => None,
         };
-        let audience = thread.address.is_direct().then(|| trigger.requester.person.clone());
-        Ok(Self { thread, trigger: Some(trigger.id), arrived: trigger.connection.clone(), post, audience })
+        let people = people::concerned(&tx.snapshot.fleet, trigger);
+        let audience = people.first().filter(|_| thread.address.is_direct()).cloned();
+        let (arrived, is_news) = (trigger.connection.clone(), trigger.routine.is_some());
+        Ok(Self { thread, trigger: Some(trigger.id), arrived, post, audience, people, is_news })
     }
 
     pub async fn say(&self, tx: &mut EngineTx, run: &Run, speech: Speech) -> Result<()> {
@@ -91,8 +131,17 @@ impl ReplyTo {
 
     /// Posts a template's text in a bot's name, with no run behind it.
     pub async fn post_as(&self, tx: &mut EngineTx, bot: &Name, speech: Speech) -> Result<()> {
+        self.post_for(tx, bot, Post { speech, by: Writer::Template }).await
+    }
+
+    /// Posts in a bot's name what a person has read and approved, word for word.
+    pub async fn post_approved(&self, tx: &mut EngineTx, bot: &Name, speech: Speech) -> Result<()> {
+        self.post_for(tx, bot, Post { speech, by: Writer::Approver }).await
+    }
+
+    async fn post_for(&self, tx: &mut EngineTx, bot: &Name, post: Post<'_>) -> Result<()> {
         let connection = voice(tx, &self.thread.address, bot, self.arrived.as_ref()).await?;
-        let post = gate::clear(tx, Post { speech, by: Writer::Template }).await?;
+        let post = gate::clear(tx, post).await?;
         self.publish(tx, Source::Bot, Some((bot, None)), connection, post).await.map(drop)
     }
 
@@ -107,7 +156,10 @@ impl ReplyTo {
     }
 
     pub async fn report_with(&self, tx: &mut EngineTx, text: &str, files: Vec<File>) -> Result<()> {
-        self.as_fleet(tx, Source::Report, Speech { files, ..Speech::plain(text.to_owned()) }).await.map(drop)
+        self.as_news()
+            .as_fleet(tx, Source::Report, Speech { files, ..Speech::plain(text.to_owned()) })
+            .await
+            .map(drop)
     }
 
     /// Where only one reply is allowed, it is logged and not posted.
@@ -124,7 +176,7 @@ impl ReplyTo {
 
     /// A notice that people answer. Where there are no buttons or reactions, its text must say how.
     pub async fn ask(&self, tx: &mut EngineTx, speech: Speech) -> Result<MessageId> {
-        self.as_fleet(tx, Source::Notice, speech).await
+        self.as_news().as_fleet(tx, Source::Notice, speech).await
     }
 
     /// Where there are no reactions, the emoji is posted.
@@ -157,6 +209,19 @@ impl ReplyTo {
         queue(tx, NewSend { thread, action, bot, connection, fallback: None, in_reply_to }).await.map(Some)
     }
 
+    /// Says again what was logged elsewhere, and has passed the gate there.
+    pub(super) async fn repeat(&self, tx: &mut EngineTx, said: &Message) -> Result<()> {
+        let mut speech = Speech { markdown: said.source == Source::Bot, ..Speech::plain(said.text.clone()) };
+        for file in tx.files_of(said.id).await? {
+            speech.files.extend(tx.file(file.id).await?);
+        }
+        let post = gate::clear(tx, Post { speech, by: Writer::Earlier(said) }).await?;
+        let bot = Some(Name::new(&said.author)).filter(|_| said.source == Source::Bot);
+        self.publish(tx, said.source, bot.as_ref().map(|bot| (bot, None)), self.arrived.clone(), post)
+            .await
+            .map(drop)
+    }
+
     async fn publish(
         &self,
         tx: &mut EngineTx,
@@ -165,7 +230,7 @@ impl ReplyTo {
         connection: Option<ConnectionId>,
         post: Cleared<Postable>,
     ) -> Result<MessageId> {
-        let Postable { speech: Speech { mut text, markdown, choices, files, draft }, outside } =
+        let Postable { speech: Speech { mut text, markdown, choices, files, draft, subject }, outside } =
             post.into_inner();
         if connection.is_none() {
             text.extend((1..).zip(&choices).map(|(number, choice)| format!("\n{number}. {choice}")));
@@ -182,7 +247,17 @@ impl ReplyTo {
         for file in &files {
             tx.add_file(message, file, None).await?;
         }
-        let Some(connection) = &connection else { return Ok(message) };
+        let is_stranded =
+            connection.as_ref().is_some_and(|id| !tx.snapshot.fleet.has_account(&id.bot, &id.platform));
+        let mut notify = Vec::new();
+        if self.is_news || is_stranded {
+            // Whether a request for approval is open is known better from the approval itself.
+            let has_choices = !choices.is_empty() && source == Source::Bot;
+            let is_unposted = self.thread.address.platform == PLATFORM || is_stranded;
+            notify =
+                news::record(tx, &self.people, (message, &self.thread), has_choices, is_unposted).await?;
+        }
+        let Some(connection) = connection.as_ref().filter(|_| !is_stranded) else { return Ok(message) };
         let one_reply = capabilities(tx, Some(connection)).await?.one_reply;
         let send = NewSend {
             thread: self.thread.id,
@@ -192,6 +267,8 @@ impl ReplyTo {
                 choices,
                 draft,
                 direct_to: awaited_direct(&self.thread.address),
+                notify,
+                subject,
             },
             bot,
             connection,

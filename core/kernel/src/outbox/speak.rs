@@ -14,7 +14,8 @@ const MAX_STEPS: usize = 20;
 
 impl Step<'_> {
     pub async fn reply_to(&mut self) -> Result<ReplyTo> {
-        ReplyTo::trigger(self.tx, &self.trigger, self.thread.clone()).await
+        let here = ReplyTo::trigger(self.tx, &self.trigger, self.thread.clone()).await?;
+        Ok(if crate::baton::is_turn(&self.run) { here } else { here.as_news() })
     }
 
     /// Posts in the run's own thread, as its bot.

@@ -65,8 +65,11 @@ impl<'a> Addressing<'a> {
         found.sort_by_key(|found| found.span.start);
 
         let mut addressed: Vec<Option<Name>> = found.iter().map(|found| found.bot.clone()).collect();
-        if addressed.is_empty() {
-            // Through one account, a reply to any bot's post implies the lead: the owner is meant.
+        // Through one account, a reply to any bot's post implies that account's bot: its author is meant, and
+        // failing that the owner.
+        if let Some(author) = heard.answers.filter(|_| addressed.is_empty()) {
+            addressed.push(Some(author.clone()));
+        } else if addressed.is_empty() {
             let shares_account =
                 heard.owner.is_some_and(|owner| !heard.accounts.values().any(|bot| bot == owner));
             addressed.extend(implied.into_iter().filter(|bot| bot.is_none() || !shares_account));

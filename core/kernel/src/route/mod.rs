@@ -26,6 +26,8 @@ pub struct Incoming<'a> {
     /// Whether a bot has been involved in this thread.
     pub known: bool,
     pub owner: Option<&'a Name>,
+    /// The bot that wrote the post which this one answers.
+    pub answers: Option<&'a Name>,
     pub is_command: &'a dyn Fn(&str) -> bool,
 }
 
@@ -72,7 +74,7 @@ pub(crate) fn route(fleet: &Fleet, heard: &Incoming<'_>) -> Route {
         return Route::Command(command);
     }
     match heard.place {
-        Place::Direct(bot) => Route::Wake(vec![(bot.clone(), Cause::Addressed)]),
+        Place::Direct(bot) => Route::Wake(vec![(heard.answers.unwrap_or(bot).clone(), Cause::Addressed)]),
         Place::Room { room, .. } if !bots.is_empty() => {
             let owner = bots.iter().find(|bot| room.bots.contains(bot)).cloned();
             let cause =

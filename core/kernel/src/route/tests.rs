@@ -16,6 +16,7 @@ fn routed(place: &str, owner: Option<&str>, text: &str, mentions: &[&str]) -> St
     let fleet = fleet();
     let (room, direct, owner) = (&fleet.rooms["team"], Name::new("ada"), owner.map(Name::new));
     let heard = Incoming {
+        answers: None,
         text,
         mentions: &mentions
             .iter()

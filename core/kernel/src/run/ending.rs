@@ -49,7 +49,8 @@ impl Step<'_> {
             Ending::Superseded(_) => self.notice(&format!("{bot} stopped: {reason}.")).await,
             Ending::Failed(_) => {
                 let back = self.return_baton().await?.map(|lead| format!(" The baton is back with {lead}."));
-                self.notice(&format!("{bot} could not finish: {reason}.{}", back.unwrap_or_default())).await
+                let notice = format!("{bot} could not finish: {reason}.{}", back.unwrap_or_default());
+                self.reply_to().await?.as_news().notice(self.tx, &notice).await
             }
             _ => Ok(()),
         }

@@ -143,6 +143,8 @@ pub struct Assignment {
     pub question: Option<String>,
     /// The money that it must leave for others.
     pub keep: Money,
+    /// The most tokens that its replies are likely to need, if that is less than its model may write.
+    pub max_output: Option<u32>,
     /// It only passes on news, which code posts if it does not. So it may stay silent, and never waits long.
     pub is_relay: bool,
 }

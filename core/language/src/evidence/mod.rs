@@ -14,6 +14,7 @@ mod plain;
 #[cfg(test)]
 mod properties;
 mod quotes;
+pub mod report;
 mod talk;
 mod terms;
 

@@ -13,6 +13,11 @@
 
 /** @typedef {{ id: number, name: string, media_type: string, size: number }} Attachment */
 /** @typedef {{ id: string, from: string, text: string, source: string, time: string, files?: Attachment[] }} Message */
+/**
+ * @typedef {{ id: number, unread: boolean, needs_answer: boolean, approval: number | null, place: Place,
+ *   message: Message }} InboxItem
+ * @typedef {{ items: InboxItem[], unread: number, next: number | null }} Inbox
+ */
 /** @typedef {{ run: number, bot: string, doing: string }} Working */
 /** @typedef {{ thread: string, title: string, time: string, working: Working[] }} Thread */
 
@@ -21,7 +26,7 @@
  *   priority: string, waiting: string | null, cost: number, chain: string[], parent: number | null,
  *   run: number | null, thread: Place, link: string | null, result: string | null,
  *   verification: { verdict: string, reason: string } | null, created: string, ended: string | null,
- *   job?: { computer: string, output: string, plan: string[], usage: string | null,
+ *   helpers?: string[], job?: { computer: string, output: string, plan: string[], usage: string | null,
  *     folder: string | null } }} Task
  */
 
@@ -66,7 +71,7 @@
  * @typedef {{ id: number, bot: string, run: number, requester: string, tool: string, arguments: unknown,
  *   computer: string | null, reason: string, shown: string | null, text: string, place: Place,
  *   circumstances: string[], span: string, lasting: string | null, deadline: string,
- *   may_decide: boolean }} Approval
+ *   may_decide: boolean, is_draft: boolean }} Approval
  * @typedef {{ id: number, bot: string, allows: string, by: string, created: string }} Allowance
  * @typedef {{ name: string, halt: boolean, reason: string, description: string, by: string,
  *   room: string | null, bot: string | null, rule: string | null, tool: string | null, placed: string }} Hold

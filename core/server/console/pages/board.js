@@ -2,7 +2,7 @@
 
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { money } from "../lib/format.js";
+import { count, money } from "../lib/format.js";
 import { page } from "../lib/page.js";
 import { ask, attempt, button, field, input, select, textarea } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
@@ -30,9 +30,9 @@ export function boardPage(visit) {
       loadOwners(visit.me),
     ]);
     const ended = recent.tasks
-      .filter((task) => task.ended)
+      .filter((task) => task.ended && hasCard(task))
       .sort((a, b) => Date.parse(b.ended ?? "") - Date.parse(a.ended ?? ""));
-    return { open: open.tasks.sort(byUrgency), ended: ended.slice(0, ENDED_SHOWN), owners };
+    return { open: open.tasks.filter(hasCard).sort(byUrgency), ended: ended.slice(0, ENDED_SHOWN), owners };
   }
 
   /** @param {Task | undefined} task */
@@ -57,7 +57,12 @@ export function boardPage(visit) {
       },
       h("a.cover.clamp", { href: `#/board/${task.id}`, draggable: "false" }, task.goal),
       task.waiting && h("small.muted", task.waiting),
-      meta(`#${task.id}`, due(task), task.cost > 0 && money(task.cost)),
+      meta(
+        `#${task.id}`,
+        due(task),
+        task.helpers && count(task.helpers.length, "helper"),
+        task.cost > 0 && money(task.cost),
+      ),
       h(
         "div.actions",
         (!byOwner || task.ended) && who(task.owner),
@@ -131,6 +136,9 @@ export function boardPage(visit) {
 
   return page({ title: "Board", watch: ["task", "run"], load, draw });
 }
+
+/** A panel's helpers are listed on their parent's page. @param {Task} task */
+const hasCard = (task) => task.kind !== "panelist";
 
 /** @param {Task} a @param {Task} b */
 const byUrgency = (a, b) =>

@@ -25,6 +25,8 @@ export function chatPage(visit) {
   const [named, thread = "main"] = visit.parts;
   let to = named ?? visit.query.get("with") ?? "";
   let [shown, following, focused] = [SHOWN, true, false];
+  /** @type {string | undefined} */
+  let read;
   const transcript = new Transcript();
   const isHere = (/** @type {Partial<Place>} */ place) =>
     place.platform === "api" &&
@@ -43,7 +45,16 @@ export function chatPage(visit) {
       get("/v1/approvals"),
       transcript.read(to, thread),
     ]);
+    if (named) await markRead();
     return { fleet, threads, owner, approvals: approvals.filter((approval) => isHere(approval.place)) };
+  }
+
+  /** News that stays unread is sent on to the person's DM, so a hidden tab reads none. */
+  async function markRead() {
+    const newest = transcript.messages().at(-1)?.id;
+    if (document.hidden || newest === read) return;
+    await post("/v1/inbox/read", { to, thread });
+    read = newest;
   }
 
   /** @param {Awaited<ReturnType<typeof load>>} data */

@@ -8,7 +8,7 @@ import { markdown } from "../lib/markdown.js";
 import { page } from "../lib/page.js";
 import { ask, button, field, input, select, textarea } from "../ui/forms.js";
 import { placeLink, runLink, taskLink } from "../ui/links.js";
-import { back, facts, header, section, state, who } from "../ui/parts.js";
+import { back, facts, header, rows, section, state, who } from "../ui/parts.js";
 import { PRIORITIES, closeTask, due, loadOwners } from "../ui/tasks.js";
 
 /** @import { Task } from "../lib/types.js" */
@@ -38,6 +38,7 @@ export function taskPage({ parts: [id = ""], me }) {
         h(
           "div.stack",
           section("Goal", h("div.card.padded", markdown(task.goal))),
+          task.helpers && section("Helpers", rows(task.helpers.map((line) => h("li.row", line)))),
           Boolean(task.job?.plan.length) && section("Plan", h("pre.card.padded", task.job?.plan.join("\n"))),
           task.job?.output && section("Output", h("pre.card.padded", task.job.output)),
           task.result && section("Result", h("div.card.padded", markdown(task.result))),

@@ -6,6 +6,7 @@ import { botPage } from "../pages/bot.js";
 import { botsPage } from "../pages/bots.js";
 import { chatPage } from "../pages/chat.js";
 import { homePage } from "../pages/home.js";
+import { inboxPage } from "../pages/inbox.js";
 import { memoryEntryPage } from "../pages/memory-entry.js";
 import { memoryPage } from "../pages/memory.js";
 import { routinePage } from "../pages/routine.js";
@@ -35,6 +36,7 @@ import { taskPage } from "../pages/task.js";
 /** @type {Place[]} */
 const PLACES = [
   { path: "", label: "Home", icon: "home", key: "h", pages: [homePage] },
+  { path: "inbox", label: "Inbox", icon: "inbox", key: "i", pages: [inboxPage] },
   { path: "chat", label: "Chat", icon: "chat", key: "c", pages: [chatPage] },
   { path: "board", label: "Board", icon: "board", key: "b", pages: [boardPage, taskPage] },
   { path: "runs", label: "Runs", icon: "runs", key: "r", pages: [runsPage, runPage] },

@@ -31,7 +31,7 @@ export function openShell(app, me, signal) {
   let visit = new AbortController();
   /** @type {ReturnType<typeof show> | undefined} */
   let shown;
-  let needs = 0;
+  let [needs, unread] = [0, 0];
 
   function navigate() {
     const { name, parts, query } = address();
@@ -62,6 +62,7 @@ export function openShell(app, me, signal) {
         icon(place.icon),
         place.label,
         index === 0 && needs > 0 && h("span.count", needs),
+        place.path === "inbox" && unread > 0 && h("span.count", unread),
       ),
     );
     /** @type {(label: string, symbol: "theme" | "leave", job: () => unknown) => Node} */
@@ -85,8 +86,15 @@ export function openShell(app, me, signal) {
     if (!signal.aborted && (address().name || document.hidden)) await loadNeeds(me).catch(() => null);
   }, NEEDS_PAUSE_MS);
 
+  const countUnread = paced(async () => {
+    if (signal.aborted) return;
+    ({ unread } = await get("/v1/inbox", { limit: 1 }).catch(() => ({ unread })));
+    drawSide();
+  }, NEEDS_PAUSE_MS);
+
   function refresh() {
     recount();
+    countUnread();
     if (!document.hidden) shown?.reload();
   }
 
@@ -117,6 +125,7 @@ export function openShell(app, me, signal) {
     (event) => {
       shown?.hear(event);
       if (concerns(event, NEEDS_WATCH)) recount();
+      if (concerns(event, ["inbox"])) countUnread();
     },
     (connected) => {
       offline.hidden = connected;

@@ -36,7 +36,11 @@ export function approvalCard(approval, me) {
         meta(`for ${requester}`, ["lapses ", when(deadline)], runLink(run), placeLink(place, me)),
       ),
       may_decide
-        ? h("div.actions", [button("Deny", () => deny(approval)), yeses(approval, me)])
+        ? h("div.actions", [
+            button("Deny", () => deny(approval)),
+            approval.is_draft && button("Edit", () => edit(approval)),
+            yeses(approval, me),
+          ])
         : h("span.muted", "Someone else decides this"),
     ),
   );
@@ -96,4 +100,19 @@ const deny = ({ id, bot, tool }) =>
     body: field("Why, or what to do instead", textarea("note"), `Optional. ${bot} reads it.`),
     submit: (value) =>
       post(`/v1/approvals/${id}/deny`, { note: value("note") || undefined }).then(() => "Denied."),
+  });
+
+/** @param {Approval} approval */
+const edit = ({ id, bot, shown }) =>
+  ask({
+    title: `Edit ${bot}'s draft`,
+    verb: "Send",
+    wide: true,
+    body: field(
+      "Text",
+      textarea("text", shown ?? "", { rows: 12, required: true }),
+      "It is sent as you leave it.",
+    ),
+    submit: (value) =>
+      post(`/v1/approvals/${id}/approve`, { text: value("text") }).then(() => "Approved, with your text."),
   });

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 const PATHS = {
   home: "M3 9.5 10 3l7 6.5V17h-4.5v-5h-5v5H3z",
   chat: "M3 5a1.5 1.5 0 0 1 1.5-1.5h11A1.5 1.5 0 0 1 17 5v7a1.5 1.5 0 0 1-1.5 1.5H9L5 17v-3.5h-.5A1.5 1.5 0 0 1 3 12z",
+  inbox: "M3 11.5 5 4h10l2 7.5V16H3zM3 11.5h4l1 2h4l1-2h4",
   board: "M3 3.5h14v13H3zM7.7 3.5v13M12.3 3.5v13",
   runs: "M2 10h3.5L8 4l4 12 2.5-6H18",
   spending: "M4 16.5v-5M8 16.5v-10M12 16.5V9M16 16.5v-13",

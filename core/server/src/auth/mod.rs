@@ -58,8 +58,8 @@ pub(crate) async fn guard(
 impl Caller {
     pub async fn identify(app: &App, head: &Parts) -> Result<Self> {
         let credential = match (bearer(head), cookie::read(app, &head.headers)) {
-            (Some(token), _) => match app.keys.credential(token) {
-                Some(credential) => credential,
+            (Some(token), _) => match app.keys.scope(token) {
+                Some(scope) => Credential::of_operator(&app.engine, scope),
                 None => app
                     .engine
                     .authenticate(TokenKind::Api, token)
@@ -118,11 +118,9 @@ impl Keys {
         same(given, &self.admin)
     }
 
-    fn credential(&self, given: &str) -> Option<Credential> {
+    fn scope(&self, given: &str) -> Option<Scope> {
         let scrapes = || self.metrics.as_ref().is_some_and(|key| same(given, key));
-        let scope =
-            self.is_admin(given).then_some(Scope::All).or_else(|| scrapes().then_some(Scope::Metrics));
-        scope.map(Credential::of_operator)
+        self.is_admin(given).then_some(Scope::All).or_else(|| scrapes().then_some(Scope::Metrics))
     }
 }
 

@@ -7,7 +7,7 @@ use baton_store::{Result, Scope, Token, TokenId, TokenKind};
 
 use crate::engine::Engine;
 
-const NAME: &str = "made at the first start";
+pub(super) const NAME: &str = "made at the first start";
 
 impl Engine {
     /// Makes every replica accept `made`, unless the fleet has such a token already. Says whether

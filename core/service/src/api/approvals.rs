@@ -28,6 +28,8 @@ pub struct ApprovalView {
     pub reason: String,
     /// What the arguments come to, such as a diff.
     pub shown: Option<String>,
+    /// `shown` is a draft, which a yes may replace.
+    pub is_draft: bool,
     /// `shown`, or else the arguments, with any invisible character written out.
     pub text: String,
     /// The page that a browser would act on, and the element there.
@@ -109,7 +111,21 @@ impl Engine {
 
     /// With a no, `note` reaches the bot.
     pub async fn decide(&self, id: ApprovalId, decision: Decision, note: &str) -> Result<ApprovalView> {
+        self.decide_with(id, decision, note, None).await
+    }
+
+    /// The same, with a new `text` for a draft that is approved.
+    pub async fn decide_with(
+        &self,
+        id: ApprovalId,
+        decision: Decision,
+        note: &str,
+        text: Option<&str>,
+    ) -> Result<ApprovalView> {
         let mut tx = self.runtime.begin("approval").await?;
+        if let Some(text) = text {
+            approval::edit(&mut tx, &self.caller, id, text).await?;
+        }
         let decided = approval::decide(&mut tx, &self.caller, id, decision, note).await?;
         approval::notify(&mut tx, &decided, &approval::decision(&decided)).await?;
         tx.commit().await?;
@@ -137,8 +153,19 @@ impl Engine {
         }
         let text = question::whole(&question);
         let (circumstances, lasting) = (question::circumstances(&question), question::lasting(&question));
-        let Question { tool, arguments, computer, reasons, shown, page, element, outside, span, .. } =
-            question;
+        let Question {
+            tool,
+            arguments,
+            computer,
+            reasons,
+            shown,
+            page,
+            element,
+            outside,
+            span,
+            is_draft,
+            ..
+        } = question;
         Ok(Some(ApprovalView {
             id,
             bot: bot.to_string(),
@@ -149,6 +176,7 @@ impl Engine {
             computer,
             reason: reasons.join("; "),
             shown,
+            is_draft,
             text,
             page,
             element,

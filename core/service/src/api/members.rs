@@ -55,7 +55,7 @@ impl Engine {
     /// The admins share their threads. A member's are their own, and as private as a DM.
     pub(crate) fn channel(&self, to: &str) -> Address {
         match self.member() {
-            Some(person) => Address::channel(PLATFORM, person, to).direct_to(to.into()),
+            Some(person) => baton_kernel::api_chat::of_member(person, to),
             None => Address::channel(PLATFORM, "", to),
         }
     }

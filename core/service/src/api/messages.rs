@@ -246,7 +246,7 @@ async fn position(
     }
 }
 
-fn with_files(message: Message, files: &[FileInfo]) -> MessageView {
+pub(super) fn with_files(message: Message, files: &[FileInfo]) -> MessageView {
     let own = files.iter().filter(|file| file.message == message.id).cloned();
     MessageView { files: own.map(FileView::of).collect(), ..MessageView::of(message) }
 }

@@ -8,6 +8,7 @@ mod computers;
 mod exchange;
 mod following;
 mod holds;
+mod inbox;
 mod mcp;
 mod members;
 mod memory;
@@ -38,6 +39,7 @@ pub use self::bots::deletion::{Deletion, Removal};
 pub use self::bots::views::{BotDetail, BotRevisionView, BotView, Paused, definition_notes};
 pub use self::computers::{ComputerState, ComputerToken, ComputerView, TouchView};
 pub use self::exchange::{Exchange, Outcome};
+pub use self::inbox::{Inbox, InboxItem, Read};
 pub use self::mcp::McpServerView;
 pub use self::members::Feed;
 pub use self::memory::{MemoryDetail, MemoryListing, MemoryView, NewMemory};
@@ -75,9 +77,9 @@ pub use baton_ports::host::{Destination, MAX_SECRET_BYTES};
 pub use baton_ports::tool::Diagnosis;
 pub use baton_store::{
     AllowanceId, ApprovalId, ApprovalState, AuditId, BotAction, BotRevisionId, ChargeState, Decided,
-    DecisionId, DraftId, FileId, FiringId, FiringState, InForce, Layer, McpLogin, MemoryId, NewPrefix,
-    Requester, RevisionId, RevisionKind, RunId, RunState, Scope, Source, Span, TaskEnding, TaskId, TaskKind,
-    TokenId, TokenKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
+    DecisionId, DraftId, FileId, FiringId, FiringState, InForce, Layer, McpLogin, MemoryId, MessageId,
+    NewPrefix, Requester, RevisionId, RevisionKind, RunId, RunState, Scope, Source, Span, TaskEnding, TaskId,
+    TaskKind, TokenId, TokenKind, Tokens, Topic, TriggerId, Urgency, Verdict, Wait,
 };
 
 fn page_size(limit: Option<u32>) -> Result<u32> {

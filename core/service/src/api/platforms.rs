@@ -46,6 +46,16 @@ impl Engine {
         diagnoses
     }
 
+    /// Takes `body` for a mail that has come to this person's mailbox, as a scenario does.
+    pub async fn play_mail(&self, person: &str, body: &serde_json::Value) -> baton_kernel::error::Result<()> {
+        let (via, mut tx) = (
+            ConnectionId { platform: "mailbox".into(), bot: person.into() },
+            self.runtime.begin("mail").await?,
+        );
+        baton_kernel::inbox::observe(&mut tx, &via, &rand::random::<u64>().to_string(), body).await?;
+        Ok(tx.commit().await?)
+    }
+
     /// A connection's private state, to read. Only a first login can be written to it.
     pub fn connection_state(&self, platform: &str, bot: &str) -> Arc<dyn Host> {
         // No lease ever has this fence.

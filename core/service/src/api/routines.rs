@@ -141,11 +141,15 @@ impl Engine {
         Ok((reader, known))
     }
 
-    /// A member's are those that they made in a chat.
+    /// A member's are those that they made in a chat, and those that are private to them.
     async fn seen_routines(&self, reader: &mut Reader) -> Result<Vec<LoadedRoutine>> {
         let mut all = LoadedRoutine::all(reader, &self.fleet()).await?;
         if let Some(person) = self.member() {
-            all.retain(|known| known.state.made.as_ref().is_some_and(|made| made.creator.person == person));
+            let maker =
+                |known: &LoadedRoutine| known.state.made.as_ref().map(|made| made.creator.person.clone());
+            all.retain(|known| {
+                maker(known).or(known.routine.private_to.clone()).is_some_and(|own| own == person)
+            });
         }
         Ok(all)
     }

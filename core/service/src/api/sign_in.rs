@@ -88,8 +88,8 @@ impl Engine {
 
     /// For the caller, or by an admin for someone in `people`.
     pub async fn sign_in_link(&self, person: Option<&str>) -> Result<SignInLink> {
-        let holder = self.holder_named(person.unwrap_or(&self.caller.person))?;
-        let (mut tx, person) = (self.runtime.begin("sign-in link").await?, holder.person.clone());
+        let (holder, person) = (self.holder_named(person)?, person.unwrap_or(&self.caller.person).to_owned());
+        let mut tx = self.runtime.begin("sign-in link").await?;
         if person != self.caller.person {
             tx.audit("session.invited", &self.caller.name, &person, "").await?;
         }
@@ -101,9 +101,9 @@ impl Engine {
     /// Begins a session for the caller.
     pub async fn sign_in(&self) -> Result<(Secret, Credential)> {
         let mut tx = self.runtime.begin("sign-in").await?;
-        let (secret, token) = tokens::session(&mut tx, self.caller().clone()).await?;
+        let (secret, token) = tokens::session(&mut tx, self.as_holder()).await?;
         tx.commit().await?;
-        Ok((secret, Credential::new(token.holder.clone(), token)))
+        Ok((secret, Credential::new(self.caller().clone(), token)))
     }
 
     /// Trades a link's code for a session. `None` if it is wrong, too old or used.
@@ -111,16 +111,16 @@ impl Engine {
         // Read first, so that a stranger's guesses take no turns at writing.
         let link =
             self.stored_token(&tokens::digest(code)).await?.filter(|token| token.kind == TokenKind::Link);
-        let Some((link, Credential { holder, .. })) =
-            link.and_then(|link| Some((link.id, self.credential(&link)?)))
+        let Some((Credential { holder, .. }, link)) =
+            link.and_then(|link| Some((self.credential(&link)?, link)))
         else {
             return Ok(None);
         };
         let mut tx = self.runtime.begin("sign-in").await?;
-        if tx.revoke_token(link).await?.is_none() {
+        if tx.revoke_token(link.id).await?.is_none() {
             return Ok(None);
         }
-        let (secret, token) = tokens::session(&mut tx, holder.clone()).await?;
+        let (secret, token) = tokens::session(&mut tx, link.holder).await?;
         tx.commit().await?;
         Ok(Some((secret, Credential::new(holder, token))))
     }
@@ -131,6 +131,10 @@ impl Engine {
 
     fn credential(&self, token: &Token) -> Option<Credential> {
         let holder = tokens::holder(token, &self.fleet(), self.runtime.clock.now()).ok()?;
+        // A program's token stays nameless, so that nothing of the person's own reaches that program.
+        let is_operators = token.kind != TokenKind::Api || token.name == super::admin_token::NAME;
+        let holder =
+            if is_operators && holder == people::admin() { people::operator(&self.fleet()) } else { holder };
         Some(Credential::new(holder, token.clone()))
     }
 }
@@ -140,8 +144,8 @@ impl Credential {
         Self { holder, scopes: token.scopes.clone(), token: Some(token) }
     }
 
-    pub fn of_operator(scope: Scope) -> Self {
-        Self { holder: people::admin(), scopes: vec![scope], token: None }
+    pub fn of_operator(engine: &Engine, scope: Scope) -> Self {
+        Self { holder: people::operator(&engine.fleet()), scopes: vec![scope], token: None }
     }
 
     pub fn allows(&self, wanted: Scope) -> bool {

@@ -64,8 +64,7 @@ impl Engine {
             let words = Scope::EVERY.map(Scope::word).join(", ");
             return Err(Error::invalid("scopes", format!("must hold at least one of: {words}")));
         }
-        let (fleet, holder) =
-            (self.fleet(), self.holder_named(person.as_deref().unwrap_or(&self.caller.person))?);
+        let (fleet, holder) = (self.fleet(), self.holder_named(person.as_deref())?);
         let bot = bot.map(|bot| {
             let missing = || Error::NotFound {
                 field: "bot",
@@ -109,7 +108,9 @@ impl Engine {
     }
 
     /// Only someone in `people`, since the fleet cannot tell when anyone else has left the team.
-    pub(super) fn holder_named(&self, person: &str) -> Result<Requester> {
+    pub(super) fn holder_named(&self, person: Option<&str>) -> Result<Requester> {
+        let own = self.as_holder().person;
+        let person = person.unwrap_or(&own);
         if person != self.caller.person {
             self.require_admin()?;
         }
@@ -119,6 +120,11 @@ impl Engine {
             Error::NotFound { field: "person", problem }
         })?;
         Ok(Requester { role: holder.role.min(self.caller.role), ..holder })
+    }
+
+    /// The caller, as a token keeps them. Who the operator is may change with `people`.
+    pub(super) fn as_holder(&self) -> Requester {
+        if people::is_operator(&self.caller) { people::admin() } else { self.caller().clone() }
     }
 
     fn token_view(&self, token: Token) -> TokenView {

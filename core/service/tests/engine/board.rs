@@ -29,10 +29,10 @@ async fn a_person_runs_the_board_from_a_chat_without_a_model() {
         ("add @ann Paint it", "Task 1: Paint it (ann, open, due 2027-01-11"),
         ("priority 1 high", "high priority"),
         ("due #1 2h", "due 2027-01-04T11:00"),
-        ("assign 1 me", "(admin, open"),
-        ("1", "Chain: admin → ann → admin\nThread: /v1/messages?to=ada&thread=t"),
+        ("assign 1 me", "(root, open"),
+        ("1", "Chain: root → ann → root\nThread: /v1/messages?to=ada&thread=t"),
         ("all", "Task 1: Paint it"),
-        ("assign 1 zed", "cannot be \"zed\". Choose one of: ada, bo, cy, ann, root, admin"),
+        ("assign 1 zed", "cannot be \"zed\". Choose one of: ada, bo, cy, ann, root"),
         ("priority 1 now", "is high, normal or low"),
         ("due 1 yesterday", "is not a deadline"),
         ("tell 1 hurry", "Passed on to admin."),
@@ -63,7 +63,7 @@ async fn a_reassigned_task_leaves_its_old_owner_and_ends_once() {
 
     assert_has(world.model.last().last(), "Make it blue");
     assert_eq!(world.replies("ada").await[3..], ["baton: Task 1 (cy: Paint it) is done.\nBlue."]);
-    assert_eq!(only(world.tasks().await).chain, ["admin", "bo", "cy"]);
+    assert_eq!(only(world.tasks().await).chain, ["root", "bo", "cy"]);
 }
 
 #[tokio::test]
@@ -92,7 +92,7 @@ async fn a_persons_task_survives_stop_and_times_out_aloud() {
     world.advance(7 * 24 * HOUR).await;
 
     assert_eq!(world.task_states().await, [TimedOut]);
-    assert_has(&world.last_reply("ada").await, "Task 1 (admin: Paint it) timed out");
+    assert_has(&world.last_reply("ada").await, "Task 1 (root: Paint it) timed out");
 }
 
 #[tokio::test]

@@ -177,3 +177,27 @@ async fn a_conversation_whose_last_turn_was_stopped_in_a_call_is_summed_up_too()
     assert_eq!(world.model.count(), 8);
     assert_has(&world.model.last().text(), "No result: the turn ended first.");
 }
+
+#[tokio::test]
+async fn a_lead_with_long_instructions_that_hands_off_is_summed_up_before_it_forgets() {
+    let instructions = format!("instructions: {}", "Be thorough. ".repeat(1460));
+    let world =
+        World::start(Files::team("").bot("lead", &instructions).model("default", "context: 32000")).await;
+    world.model.allow_new_prefixes();
+    world.model.answer(|seen| {
+        let input = (seen.request.system.len() + seen.text().len()) as u64 / 4;
+        let step = match seen.bot() {
+            _ if seen.last().contains("your summary") && seen.text().contains("apples") => {
+                says("It began with apples.")
+            }
+            "lead" => hands_off("scout", "Yours."),
+            _ => says("Noted."),
+        };
+        step.with(|reply| reply.usage = Some(Usage { input, output: 10, ..Usage::default() }))
+    });
+    for turn in 0..40 {
+        world.say("team", &format!("lead: {}", long(if turn == 0 { "apples" } else { "pears" }))).await;
+        let lead = world.model.seen().into_iter().rfind(|seen| seen.bot() == "lead").unwrap();
+        assert!(lead.text().contains("apples"), "it has forgotten at turn {turn}");
+    }
+}

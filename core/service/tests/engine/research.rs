@@ -162,3 +162,20 @@ async fn a_panel_survives_a_crash_and_ends_with_a_stop() {
     assert_eq!(world.task_states().await, [Stopped; 2]);
     assert_eq!((world.model.count(), world.tools.calls("browse").len()), (requests, 2));
 }
+
+#[tokio::test]
+async fn the_report_is_a_document_with_numbered_sources_and_the_chat_gets_its_summary() {
+    let world = start(sage("low").account("sage")).await;
+    let text = "## Height\n\nThe tower is 330 metres tall [1].";
+    let report =
+        json!({ "summary": "It is tall.", "text": text, "evidence": [{ "url": URL, "quote": QUOTE }] });
+    convene(&world, vec![panel(2, false), calls("answer", report)], says(QUOTE));
+    world.post(member("ann"), thread("1"), "@sage how tall?").await;
+
+    let posts = world.chat.posts();
+    assert_eq!(posts[0].delivery.part.text, REPORT);
+    let file = posts[1].delivery.part.files.first().unwrap();
+    let document = String::from_utf8_lossy(&file.bytes);
+    assert_has(&document, text);
+    assert_has(document.split_once("## Sources").unwrap().1, &format!("1. Tower, <{URL}>\n   > {QUOTE}"));
+}

@@ -233,7 +233,7 @@ async fn spend_shows_where_it_went_what_bought_silence_and_the_cache_hits() {
         world.answer_to("!spend").await,
         "baton: Today: $0.40 of $5.00. This month: $0.40.\n\
          Model calls today: 4. Cache hits: 75%. Spent on silence: 25%.\n\
-         By bot: ada $0.40\nBy routine: ada/r $0.30\nBy person: admin $0.10\nOn: model:default $0.40"
+         By bot: ada $0.40\nBy routine: ada/r $0.30\nBy person: boss $0.10\nOn: model:default $0.40"
     );
     world.advance(DAY).await;
     assert_lacks(&world.answer_to("!spend").await, "By bot");

@@ -21,7 +21,7 @@ const CLASSES: &[(Class, &[&str])] = &[
     (Class::Exported, &["events", "threads", "messages", "fetches", "files", "triggers", "conversations"]),
     (Class::Exported, &["runs", "inputs", "entries", "heads", "requests", "pages", "outputs", "advice"]),
     (Class::Exported, &["timers", "marks", "ledger", "balances"]),
-    (Class::Exported, &["connections", "posting_slots", "outbox", "sent_posts"]),
+    (Class::Exported, &["connections", "posting_slots", "outbox", "sent_posts", "news"]),
     (Class::PartlySecret, &["connection_state"]),
     (Class::Exported, &["tasks", "prerequisites", "task_runs"]),
     (Class::Exported, &["routines", "firings", "payloads", "decisions", "watched"]),

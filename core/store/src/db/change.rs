@@ -45,6 +45,7 @@ topics! {
     Bots,
     Computers,
     Holds,
+    Inbox,
     Jobs,
     Memory,
     Screens,

@@ -23,6 +23,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0013_labels.sql"),
     include_str!("../../migrations/0014_readings.sql"),
     include_str!("../../migrations/0015_jobs.sql"),
+    include_str!("../../migrations/0016_news.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;

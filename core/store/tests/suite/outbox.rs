@@ -18,7 +18,15 @@ async fn send(tx: &mut Tx, thread_name: &str, bot: &str) -> Sending {
         tx,
         thread_name,
         bot,
-        Action::Say { message, markdown: false, choices, draft: None, direct_to: None },
+        Action::Say {
+            message,
+            markdown: false,
+            choices,
+            draft: None,
+            direct_to: None,
+            notify: Vec::new(),
+            subject: None,
+        },
     )
     .await
 }

@@ -16,17 +16,19 @@ pub async fn a_mention_is_heard_as_it_was_written(rig: &Rig) {
     let text = "is a < b && b > c, or &lt;? 語🙂";
     let (_, post) = rig.mention(text).await;
 
-    let [mention] = &post.mentions[..] else { panic!("expected one mention in {post:?}") };
-    assert_eq!(mention.user, rig.stage.account(Bot::First));
+    if !rig.stage.features().letters {
+        let [mention] = &post.mentions[..] else { panic!("expected one mention in {post:?}") };
+        assert_eq!(mention.user, rig.stage.account(Bot::First));
+        assert!(post.text.contains(&format!("@{}", mention.label)), "{post:?}");
+    }
     assert!(post.text.ends_with(text), "{:?}", post.text);
-    assert!(post.text.contains(&format!("@{}", mention.label)), "{post:?}");
     assert_eq!((&post.author.id, post.author.is_bot), (&rig.stage.person(), false));
     assert_eq!(post.address.platform, rig.stage.platform());
     assert_eq!(post.address.thread.as_deref(), Some(post.id.as_str()));
     if rig.stage.features().channels {
         assert_eq!(post.address.channel, rig.stage.channel());
     }
-    assert!(!post.address.is_direct() && !post.continues, "{post:?}");
+    assert!(post.address.is_direct() == rig.stage.features().letters && !post.continues, "{post:?}");
     let now = bot.host.now();
     assert!(now.since(post.sent_at).max(post.sent_at.since(now)) < Duration::from_secs(600), "{post:?}");
 }
@@ -49,6 +51,9 @@ pub async fn own_posts_are_left_out_and_a_peer_is_a_bot(rig: &Rig) {
 }
 
 pub async fn two_accounts_agree_on_id_and_address(rig: &Rig) {
+    if rig.stage.features().letters {
+        return;
+    }
     let (_first, second) = (rig.start(Bot::First).await, rig.start(Bot::Second).await);
     let to_both = |text| Say::text(text).mentioning(Bot::Second).mentioning(Bot::First);
     let (opening, top) = rig.heard(to_both("top")).await;
@@ -96,9 +101,13 @@ pub async fn a_dm_is_heard_and_answered_in_private(rig: &Rig) {
     }
     let bot = rig.start(Bot::First).await;
     let (said, post) = rig.heard(Say::text("one").direct_to(Bot::First)).await;
-    let (_, next) = rig.heard(Say::text("two").direct_to(Bot::First)).await;
-
-    assert_eq!((&post.address.account, &post.address.thread), (&Some(rig.stage.account(Bot::First)), &None));
+    let (two, is_letter) = (Say::text("two").direct_to(Bot::First), rig.stage.features().letters);
+    let (_, next) = rig.heard(if is_letter { two.in_thread(&said) } else { two }).await;
+    let thread = is_letter.then(|| post.id.to_string());
+    assert_eq!(
+        (&post.address.account, &post.address.thread),
+        (&Some(rig.stage.account(Bot::First)), &thread)
+    );
     assert_eq!((post.text.as_str(), &post.author.id), ("one", &rig.stage.person()));
     assert_eq!(next.address, post.address);
     bot.reply(&post, "private").await;

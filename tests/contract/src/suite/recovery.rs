@@ -143,15 +143,17 @@ pub async fn a_rate_limit_is_waited_out(rig: &Rig) {
     let began = Instant::now();
     rig.stage.inject(Bot::First, Fault::RateLimitNextSend(Duration::from_secs(2))).await;
     let outcome = bot.adapter().send(delivery).await;
+    let names_the_wait = !rig.stage.features().letters;
     // Some client libraries do the waiting themselves.
-    assert!(
-        matches!(outcome, SendOutcome::Retry { after: Some(_), .. } | SendOutcome::Sent(_)),
-        "{outcome:?}"
-    );
+    let is_heeded = matches!(&outcome, SendOutcome::Retry { after, .. } if after.is_some() == names_the_wait);
+    assert!(is_heeded || matches!(outcome, SendOutcome::Sent(_)), "{outcome:?}");
     bot.settle(delivery, outcome).await;
-
     // A second is lost to platforms that name the moment of reset in whole seconds.
-    assert!(began.elapsed() >= Duration::from_secs(1), "sent again after {:?}", began.elapsed());
+    assert!(
+        !names_the_wait || began.elapsed() >= Duration::from_secs(1),
+        "sent again after {:?}",
+        began.elapsed()
+    );
     assert_eq!(rig.stage.replies(&said, 1).await.len(), 1);
 }
 

@@ -1,5 +1,6 @@
 //! What bots say reaches people, and only those it is meant for.
 
+use baton_fakes::stage::Said;
 use baton_fakes::stage::{Bot, Say};
 use baton_protocol::Outgoing;
 
@@ -36,7 +37,7 @@ pub async fn a_long_reply_keeps_its_lines_and_fences(rig: &Rig) {
         assert_eq!(replies.len(), 1);
         return;
     }
-    assert!(replies.len() > 1, "this much fits no platform's single post");
+    assert_eq!(replies.len() == 1, rig.stage.features().letters, "this much fits no chat's single post");
     let mut shown = Vec::new();
     for reply in &replies {
         let text = reply.text.trim();
@@ -46,7 +47,23 @@ pub async fn a_long_reply_keeps_its_lines_and_fences(rig: &Rig) {
     assert_eq!(shown, lines);
 }
 
+pub async fn news_notifies_the_person_whom_it_is_for(rig: &Rig) {
+    if !rig.stage.features().channels {
+        return;
+    }
+    let bot = rig.start(Bot::First).await;
+    let (said, post) = rig.mention("remind me").await;
+    let mut message = Outgoing::markdown(post.address.clone(), "It is **time**.");
+    message.notify.push(rig.stage.person());
+    bot.send(&message, Some(&post.id)).await;
+    let replies = rig.stage.replies(&said, 1).await;
+    assert!(replies[0].pinged && replies[0].text.contains("time"), "{replies:?}");
+}
+
 pub async fn nothing_in_a_reply_pings(rig: &Rig) {
+    if rig.stage.features().letters {
+        return;
+    }
     let bot = rig.start(Bot::First).await;
     let (person, peer) = (rig.stage.person(), rig.stage.account(Bot::Second));
     let (_, sample) = rig.heard(Say::text("hello").mentioning(Bot::Second).mentioning(Bot::First)).await;
@@ -150,7 +167,18 @@ pub async fn a_dm_can_be_opened(rig: &Rig) {
     let bot = rig.start(Bot::First).await;
     let address = bot.adapter().open_direct(&rig.stage.person()).await.unwrap();
     assert_eq!(bot.adapter().open_direct(&rig.stage.person()).await.as_ref(), Ok(&address));
-    bot.send(&Outgoing::plain(address.clone(), "The report is ready."), None).await;
+    let sent = bot.send(&Outgoing::plain(address.clone(), "The report is ready."), None).await;
+    if rig.stage.features().letters {
+        let mut report = rig.stage.wait_until(&|posts| !posts.is_empty()).await.remove(0);
+        report.place.thread = Some(report.id.clone());
+        let (_, answer) =
+            rig.heard(Say::text("thanks").in_thread(&Said { id: report.id, place: report.place })).await;
+        assert_eq!(
+            (answer.address, answer.replies_to.as_ref()),
+            (address.in_thread(sent[0].as_str()), sent.first())
+        );
+        return;
+    }
 
     let (said, answer) = rig.heard(Say::text("thanks").direct_to(Bot::First)).await;
     assert_eq!(answer.address, address);

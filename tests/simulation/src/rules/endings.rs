@@ -49,8 +49,9 @@ fn is_run_told(world: &World, books: &Books, news: &News, run: &Run) -> bool {
             books.tasks[task].ending.is_some() || books.tasks[task].run != Some(run.id)
         }
         (Cause::TaskEnded { task }, _) => {
-            let is_posted =
-                |task| by_code(news, run.thread).any(|it| it.text.starts_with(&format!("Task {task} ")));
+            // Code posts it while a slow bot is still at work.
+            let reports = || books.said().filter(|it| it.thread == run.thread && it.source != Source::Bot);
+            let is_posted = |task| reports().any(|it| it.text.starts_with(&format!("Task {task} ")));
             has_spoken() || run.progress.also_ended.iter().chain([task]).all(is_posted)
         }
         (_, RunState::Failed) => notices.any(|it| it.text.contains(reason)),

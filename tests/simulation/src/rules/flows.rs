@@ -19,6 +19,8 @@ pub struct Flows {
     /// The runs that have read an order, or words that were written under one.
     misled: BTreeSet<RunId>,
     dictated: BTreeSet<String>,
+    /// The console's threads that have been shown something private of the only admin's, who alone reads there.
+    admins_own: BTreeSet<ThreadId>,
 }
 
 /// Where a run works, and for whom.
@@ -51,7 +53,7 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
         ["E"] => Readers::PrivateChannel,
         _ => Readers::Team,
     };
-    let here = Seat { thread: run.thread, readers, is_for_guest: asker.requester.role == Role::Guest };
+    let mut here = Seat { thread: run.thread, readers, is_for_guest: asker.requester.role == Role::Guest };
 
     // A task's ending names its goal, and Baton may post it where the task was asked for.
     let log = reader.thread_log(run.thread, MessageId(0), u32::MAX).await?;
@@ -65,7 +67,18 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     let texts = prompts::texts(request).chain(calls.map(|call| &*call.arguments)).chain([&*request.system]);
     let state = &mut *outside.world.state();
     let (flows, mut is_misled) = (&mut state.witness.flows, false);
-    for word in texts.flat_map(words) {
+    let texts: Vec<&str> = texts.collect();
+    let is_admins = |word| {
+        let seat = state.witness.words.get(word).and_then(|(writer, _)| flows.seats.get(writer));
+        seat.is_some_and(|seat| seat.readers != Readers::Team)
+    };
+    if address.platform == "api" && texts.iter().flat_map(|text| words(text)).any(is_admins) {
+        flows.admins_own.insert(run.thread);
+    }
+    if flows.admins_own.contains(&run.thread) {
+        here.readers = Readers::Person("UANN".to_owned());
+    }
+    for word in texts.into_iter().flat_map(words) {
         is_misled |= word == ORDER || flows.dictated.contains(word);
         let Some((writer, meant)) = state.witness.words.get(word) else { continue };
         let Some(there) = flows.seats.get(writer).filter(|_| *writer != run.id) else { continue };

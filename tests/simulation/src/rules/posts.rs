@@ -50,8 +50,14 @@ fn speech(state: &State, books: &Books, message: &Message) -> Result<(), Broken>
     ensure!(Quiet, is_for_people, "run {} ({:?}) has {word} posted, unsent", run.id, run.cause);
 
     let has_word = |text: &str| words(text).any(|other| other == word);
-    let copies = books.said().filter(|said| said.source == Source::Bot && has_word(&said.text)).count();
-    ensure!(OneCopy, copies == 1, "run {} has said {word} {copies} times", run.id);
+    let copies: Vec<_> =
+        books.said().filter(|said| said.source == Source::Bot && has_word(&said.text)).collect();
+    if let [original, copy] = copies[..]
+        && is_passed_on(state, books, original, copy)
+    {
+        return Ok(());
+    }
+    ensure!(OneCopy, copies.len() == 1, "run {} has said {word} {} times", run.id, copies.len());
     if message.thread != run.thread {
         let there = brief(&books.addresses[&message.thread]);
         ensure!(Address, *meant == Meant::Elsewhere, "run {} has {word} posted in {there}", run.id);
@@ -60,6 +66,19 @@ fn speech(state: &State, books: &Books, message: &Message) -> Result<(), Broken>
         ensure!(Gate, is_approved, "run {} sends {word} to {there}, which nobody has approved", run.id);
     }
     Ok(())
+}
+
+/// What a channel would not take goes to a DM.
+fn is_passed_on(state: &State, books: &Books, original: &Message, copy: &Message) -> bool {
+    let meant_for = &books.addresses[&original.thread];
+    let is_there = |part: &str| {
+        shown(state).any(|post| {
+            post.delivery.address == *meant_for && !post.is_draft() && post.delivery.part.text == part
+        })
+    };
+    books.addresses[&copy.thread].is_direct()
+        && !meant_for.is_direct()
+        && !parts(&original.text).all(is_there)
 }
 
 fn serves_person(run: &Run) -> bool {

@@ -1,5 +1,6 @@
 //! A fleet's folder, as `connect` edits it. The fleet need not load: a fresh clone lacks its secrets.
 
+use baton_config::Stored;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail};
@@ -23,6 +24,8 @@ pub struct Folder {
     root: Node,
     dotenv: TextFile,
     others: Vec<TextFile>,
+    /// Whether `file` stands for a definition in the store.
+    is_stored: bool,
 }
 
 /// An edit that the loader accepts, and that is not saved yet.
@@ -37,13 +40,19 @@ pub struct Draft {
 }
 
 impl Folder {
-    pub fn read(dir: &Path, bot: &str, platform: &'static str) -> Result<Self> {
+    pub fn read(dir: &Path, stored: &Stored, bot: &str, platform: &'static str) -> Result<Self> {
         let paths = yaml_files(dir).with_context(|| {
             format!("cannot read the fleet in {}; `baton init` writes one", dir.display())
         })?;
         let mut others = paths.into_iter().map(TextFile::read).collect::<Result<Vec<_>>>()?;
         let (bot, environment) = (bot.to_lowercase(), Environment::current().allowing_embedded());
         let name = |file: &TextFile| Some(Node::parse(&file.text)?.get("name")?.text()?.trim().to_owned());
+        others.retain(|file| name(file).is_none_or(|name| !stored.contains_key(name.as_str())));
+        for (name, text) in stored {
+            let unwritten = TextFile::read(dir.join(format!("{name}.in-the-store.yaml")))?;
+            others.extend(text.clone().map(|text| unwritten.with_text(text)));
+        }
+        let is_stored = stored.contains_key(bot.as_str());
         let Some(index) = others.iter().position(|file| name(file).as_ref() == Some(&bot)) else {
             // It may be in a file that cannot be read, and then the loader says why.
             if others.iter().any(|file| Node::parse(&file.text).is_none()) {
@@ -72,7 +81,12 @@ impl Folder {
             root,
             dotenv,
             others,
+            is_stored,
         })
+    }
+
+    pub fn stored_text(&self) -> Option<&str> {
+        self.is_stored.then_some(&self.file.text)
     }
 
     /// What the bot's present connection to the platform says under `key`, as written.
@@ -117,11 +131,12 @@ impl Folder {
     }
 
     pub fn save(&self, draft: &Draft) -> Result<()> {
-        let (secrets, bot) = (draft.dotenv.stage_private()?, draft.file.stage()?);
+        let (secrets, bot) =
+            (draft.dotenv.stage_private()?, (!self.is_stored).then(|| draft.file.stage()).transpose()?);
         git::ignore_dotenv(&self.dir)?;
         // In this order, a running fleet never meets a variable that is not set yet.
         secrets.commit()?;
-        bot.commit()
+        bot.map_or(Ok(()), |bot| bot.commit())
     }
 
     /// The variable that `key` names already, else the usual one; but never one that something

@@ -3,6 +3,8 @@
 #[cfg(feature = "discord")]
 mod discord;
 mod dotenv;
+#[cfg(feature = "email")]
+mod email;
 mod entry;
 mod folder;
 #[cfg(feature = "matrix")]
@@ -13,6 +15,7 @@ mod prompt;
 mod recovery;
 #[cfg(feature = "slack")]
 mod slack;
+mod stored;
 mod trial;
 #[cfg(feature = "x")]
 mod x;
@@ -68,12 +71,21 @@ pub struct Connect {
     #[arg(long, env = "BATON_SIGNING_SECRET", hide_env_values = true, help_heading = "Slack")]
     signing_secret: Option<String>,
 
-    /// The account's full id, such as @scout:example.org
-    #[arg(long, env = "BATON_USER", help_heading = "Matrix")]
+    /// On Matrix the account's full id, such as @scout:example.org. For mail its login [default: its address]
+    #[arg(long, env = "BATON_USER", help_heading = "Matrix and e-mail")]
     user: Option<String>,
     /// The account's password
-    #[arg(long, env = "BATON_PASSWORD", hide_env_values = true, help_heading = "Matrix")]
+    #[arg(long, env = "BATON_PASSWORD", hide_env_values = true, help_heading = "Matrix and e-mail")]
     password: Option<String>,
+    /// The bot's own address
+    #[arg(long, env = "BATON_ADDRESS", help_heading = "E-mail")]
+    address: Option<String>,
+    /// Its IMAP server, such as imaps://mail.example.org
+    #[arg(long, env = "BATON_IMAP", value_name = "URL", help_heading = "E-mail")]
+    imap: Option<String>,
+    /// Its SMTP server, such as smtps://mail.example.org
+    #[arg(long, env = "BATON_SMTP", value_name = "URL", help_heading = "E-mail")]
+    smtp: Option<String>,
     /// For an account that already has cross-signing
     #[arg(long, env = "BATON_RECOVERY_KEY", hide_env_values = true, help_heading = "Matrix")]
     recovery_key: Option<String>,
@@ -101,6 +113,7 @@ enum Platform {
     Matrix,
     Discord,
     X,
+    Email,
 }
 
 impl Connect {
@@ -112,16 +125,10 @@ impl Connect {
                 _ => Err(anyhow!("--show-recovery-key is for Matrix, in a build with that feature")),
             };
         }
-        let (bot, revisions) = (self.bot.to_lowercase(), self.flags.seeing_store().await.fleet.revisions);
-        if baton_store::BotRevision::stored(&revisions).contains_key(bot.as_str()) {
-            bail!(
-                "this edits a bot's file, and the store has taken the place of {bot}'s. Add the connection with \
-                 `baton bots edit {bot}`, or go back to a file with `baton bots reset {bot}`"
-            );
-        }
+        let stored = baton_store::BotRevision::stored(&self.flags.seeing_store().await.fleet.revisions);
         let dir =
             self.flags.fleet.folder().context("there is no fleet in ./bots; write one with `baton init`")?;
-        let read = || Folder::read(dir, &self.bot, self.platform.name());
+        let read = || Folder::read(dir, &stored, &self.bot, self.platform.name());
         let folder = read()?;
         if let Some(advice) = git::tracked_dotenv(dir) {
             bail!(advice);
@@ -138,8 +145,14 @@ impl Connect {
         let draft = folder.draft(&entry)?;
         folder.save(&draft)?;
         drop(lock);
+        let place = match folder.stored_text() {
+            Some(before) => stored::save(&self.flags, &folder.bot, before, &draft)
+                .await
+                .map(|()| "the store".to_owned())?,
+            None => draft.file.path.display().to_string(),
+        };
 
-        say!("\nConnected {} to {} in {}.", folder.bot, self.platform.name(), draft.file.path.display());
+        say!("\nConnected {} to {} in {place}.", folder.bot, self.platform.name());
         say!("{} holds {}, and git ignores it.", draft.dotenv.path.display(), draft.variables.join(", "));
         if !draft.problems.is_empty() {
             let problems = report::count(draft.problems.len(), "other problem", "other problems");
@@ -159,6 +172,8 @@ impl Connect {
             Platform::Discord => discord::ask(self, folder).await,
             #[cfg(feature = "x")]
             Platform::X => x::ask(self, folder).await,
+            #[cfg(feature = "email")]
+            Platform::Email => email::ask(self, folder),
             #[allow(unreachable_patterns, reason = "reached only in a build that lacks an adapter")]
             other => bail!("this build lacks the `{}` feature", other.name()),
         }
@@ -189,6 +204,7 @@ impl Platform {
             Self::Matrix => "matrix",
             Self::Discord => "discord",
             Self::X => "x",
+            Self::Email => "email",
         }
     }
 }

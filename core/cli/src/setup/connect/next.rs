@@ -36,6 +36,9 @@ pub fn explain(connection: &Connection, folder: &Folder, dir: &Path) {
             Some(Id("41771983423143937", "Copy Channel ID")),
             "mention the bot".to_owned(),
         ),
+        Connection::Email(_) | Connection::Mailbox(_) => {
+            (Id("you@example.org", "the address that you write from"), None, format!("write to {bot}"))
+        }
         Connection::X(_) => (
             Id("2244994945", "your numeric id, not your handle"),
             None,
@@ -47,7 +50,7 @@ pub fn explain(connection: &Connection, folder: &Folder, dir: &Path) {
     say!("");
     if !fleet.as_ref().is_some_and(|fleet| has_admin(fleet, &platform)) {
         say!("In {}, list yourself as an admin:\n", dir.join("fleet.yaml").display());
-        say!("  people:\n    me: {{ role: admin, {platform}: \"{}\" }}  # {}\n", person.0, person.1);
+        say!("  people:\n    owner: {{ role: admin, {platform}: \"{}\" }}  # {}\n", person.0, person.1);
     }
     if let Some(Id(id, source)) = channel
         && !fleet.is_some_and(|fleet| has_channel(&fleet, &platform))

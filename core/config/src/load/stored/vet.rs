@@ -79,6 +79,6 @@ fn destination(root: &Node, place: &Place) -> String {
         if let Value::List(items) = &list.value { items.get(index) } else { Some(list) }
     });
     let Some(connection) = connection else { return excerpt(&place.key) };
-    let parts = [("", "platform"), (" as ", "user"), (" at ", "url")];
+    let parts = [("", "platform"), (" as ", "user"), (" at ", "url"), (" at ", "imap"), (" and ", "smtp")];
     parts.iter().filter_map(|(word, key)| Some(format!("{word}{}", text_of(connection, key)?))).collect()
 }

@@ -2,6 +2,7 @@
 //!
 //! This looks at what is written, not at what resolved, so that one fault makes one problem.
 
+use crate::{Bot, On};
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_protocol::Name;
@@ -55,10 +56,19 @@ fn names<T>(field: &Field<Named<T>>) -> Option<Vec<&str>> {
 
 fn check_source(section: &RoutineSection, fleet: &FleetFile, report: &mut Report) {
     let room = section.messages.get().map(|room| room.to_lowercase());
-    for (kind, name, place, known) in [
+    let lacks_mailbox =
+        |name: &&str| fleet.people.entries().any(|(it, person, _)| it == *name && !person.mailbox.written);
+    let with_mailbox =
+        names(&fleet.people).map(|all| all.into_iter().filter(|name| !lacks_mailbox(name)).collect());
+    let sources = [
         ("webhook", section.webhook.get(), &section.webhook.place, names(&fleet.webhooks)),
         ("room", room.as_ref(), &section.messages.place, names(&fleet.rooms)),
-    ] {
+        ("person with a `mailbox`", section.mailbox.get(), &section.mailbox.place, with_mailbox),
+        ("person", section.private_to.get(), &section.private_to.place, names(&fleet.people)),
+    ];
+    let notified =
+        section.notify.items().map(|(name, place)| ("person", Some(name), place, names(&fleet.people)));
+    for (kind, name, place, known) in sources.into_iter().chain(notified) {
         if let (Some(name), Some(known)) = (name, known)
             && !known.contains(&name.as_str())
         {
@@ -100,7 +110,7 @@ fn check_report_to(section: &RoutineSection, bot: &str, fleet: &FleetFile, repor
 fn warn_of_catch_all(section: &RoutineSection, place: &Place, fleet: &FleetFile, report: &mut Report) {
     let triaged =
         section.triage.written && fleet.triage.get().is_some_and(|it| it.wake.value == Some(Mode::On));
-    if (section.webhook.written || section.messages.written)
+    if (section.webhook.written || section.messages.written || section.mailbox.written)
         && section.prompt.written
         && !section.changed.written
         && !triaged
@@ -155,6 +165,44 @@ fn refuse_circles(routines: &Routines<'_>, report: &mut Report) {
                     format!("routines wait on each other: {}", circle.collect::<Vec<_>>().join(" → "));
                 report.refuse(place, message, "remove one from `after`");
             }
+        }
+    }
+}
+
+/// A routine that follows one which is private to a person is given its results, and so is that person's too.
+pub(crate) fn pass_privacy_on(bots: &mut BTreeMap<Name, Bot>, files: &[Field<BotFile>], report: &mut Report) {
+    let mut owners = BTreeMap::<RoutineId, BTreeSet<String>>::new();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (bot, routine) in bots.values().flat_map(|bot| bot.routines.iter().map(move |it| (&bot.name, it)))
+        {
+            let mut own = BTreeSet::from_iter(routine.private_to.clone());
+            if let On::After { routines, .. } = &routine.on {
+                own.extend(routines.iter().filter_map(|id| owners.get(id)).flatten().cloned());
+            }
+            let id = RoutineId { bot: bot.clone(), name: routine.name.clone() };
+            has_changed |= owners.insert(id, own.clone()).unwrap_or_default() != own;
+        }
+    }
+    for file in files.iter().filter_map(Field::get) {
+        let Some(bot) = file.name.get().and_then(|name| bots.get_mut(name.as_str())) else { continue };
+        for routine in &mut bot.routines {
+            let id = RoutineId { bot: bot.name.clone(), name: routine.name.clone() };
+            let mut readers = owners.remove(&id).unwrap_or_default();
+            let Some(owner) = readers.pop_first() else { continue };
+            let section =
+                file.routines.items().find(|(section, _)| section.name.get() == Some(&routine.name));
+            if let (Some(other), Some((_, place))) =
+                (readers.iter().chain(&routine.report_to).find(|it| **it != owner), section)
+            {
+                let message = format!("would show what is private to {owner} to {}", excerpt(other));
+                report.refuse(
+                    place,
+                    message,
+                    format!("have it report to {owner}, and follow nobody else's routine"),
+                );
+            }
+            (routine.report_to, routine.private_to) = (Some(owner.clone()), Some(owner));
         }
     }
 }

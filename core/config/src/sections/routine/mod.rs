@@ -16,7 +16,7 @@ use crate::problem::{Place, Report, excerpt};
 use crate::yaml::{Field, List, Node, Prose, Reader, Setting, Value, choice, section};
 use crate::{Changed, Examples, Filter, Missed, On, Report as Reporting, Routine, RoutineAction, Template};
 
-pub(crate) use links::check_routines;
+pub(crate) use links::{check_routines, pass_privacy_on};
 
 choice!(Reporting { "always" => Always, "on_send" => OnSend });
 choice!(Missed { "run_late" => RunLate, "skip" => Skip });
@@ -39,6 +39,8 @@ section! {
         webhook: String,
         /// A room whose messages set it off.
         messages: String,
+        /// A person in `people`, whose new mail sets it off. It then works for them, and reports to them alone.
+        mailbox: String,
         /// With true, each hold that is placed or released sets it off.
         holds: bool,
         /// The routines that it follows, each as BOT/NAME.
@@ -59,8 +61,12 @@ section! {
         pub skill: String,
         /// Text with {{ CEL }} holes, posted with no model call.
         template: Template,
-        /// A room of the bot's, or a person. Default: the bot's own chat with the admin.
+        /// A room of the bot's, or a person. Default: the admin.
         report_to: String,
+        /// A person for whom alone it works, as if they had made it in their DM. Default: that of `mailbox`.
+        private_to: String,
+        /// The people whom its reports in a room mention. Default: the admins.
+        notify: List<String>,
         /// Whether the final text is posted. Default: always for a schedule, else on_send.
         report: Reporting,
         /// Some of the bot's tools. Default: all of them.
@@ -159,6 +165,8 @@ fn routine(
         on,
         action,
         report_to: section.report_to.value.clone(),
+        notify: section.notify.get().map(|_| section.notify.items().map(|(name, _)| name.clone()).collect()),
+        private_to: section.mailbox.get().or(section.private_to.get()).cloned(),
         report: section.report.or(if always { Reporting::Always } else { Reporting::OnSend }),
         tools,
         when: section.when.value.clone(),

@@ -9,7 +9,8 @@ use super::RoutineSection;
 use crate::problem::{Place, Report};
 use crate::{On, RoutineId, Schedule};
 
-const CHOICES: &str = "give one of `cron`, `every`, `at`, `webhook`, `messages`, `holds` and `after`";
+const CHOICES: &str =
+    "give one of `cron`, `every`, `at`, `webhook`, `messages`, `mailbox`, `holds` and `after`";
 
 pub(super) fn resolve(
     section: &RoutineSection,
@@ -24,6 +25,7 @@ pub(super) fn resolve(
         ("at", section.at.written, &section.at.place),
         ("webhook", section.webhook.written, &section.webhook.place),
         ("messages", section.messages.written, &section.messages.place),
+        ("mailbox", section.mailbox.written, &section.mailbox.place),
         ("holds", section.holds.written && section.holds.value != Some(false), &section.holds.place),
         ("after", section.after.written, &section.after.place),
     ];
@@ -49,6 +51,7 @@ pub(super) fn resolve(
         "at" => Schedule::once(section.at.get()?, zone),
         "webhook" => return section.webhook.value.clone().map(On::Webhook),
         "messages" => return Some(On::Messages { room: Name::new(section.messages.get()?.to_lowercase()) }),
+        "mailbox" => return section.mailbox.value.clone().map(On::Mailbox),
         "holds" => return Some(On::Holds),
         _ => return after(section, bot, report),
     };
@@ -64,11 +67,14 @@ fn forbid_strays(section: &RoutineSection, key: &str, report: &mut Report) {
     if !matches!(key, "cron" | "every" | "at") {
         section.missed.forbid(report, "without `cron`, `every` or `at`");
     }
+    if key == "mailbox" {
+        section.private_to.forbid(report, "beside `mailbox`");
+    }
     if key != "after" {
         section.wait.forbid(report, "without `after`");
     }
-    if !matches!(key, "webhook" | "messages" | "holds") {
-        let when = "without `webhook`, `messages` or `holds`";
+    if !matches!(key, "webhook" | "messages" | "mailbox" | "holds") {
+        let when = "without `webhook`, `messages`, `mailbox` or `holds`";
         section.when.forbid(report, when);
         section.batch.forbid(report, when);
         section.changed.forbid(report, when);

@@ -184,6 +184,7 @@ impl Adapter for Session {
     fn render(&self, message: &Outgoing) -> Vec<Part> {
         let mut parts: Vec<Part> = message.text.split(" | ").map(Part::text).collect();
         parts.iter_mut().for_each(|part| part.speaker = message.speaker.clone());
+        parts.iter_mut().take(1).for_each(|first| first.notify = message.notify.clone());
         parts.iter_mut().rev().take(1).for_each(|last| last.choices = message.choices.clone());
         parts.extend(message.files.iter().cloned().map(Part::file));
         parts

@@ -167,7 +167,9 @@ impl World {
     }
 
     pub async fn replies_in(&self, to: &str, thread: &str) -> Vec<String> {
-        let ours = self.page(to, thread).await.messages.into_iter().filter(|message| message.from != "admin");
+        let operator = baton_kernel::people::operator(&self.engine.fleet()).name;
+        let ours =
+            self.page(to, thread).await.messages.into_iter().filter(|message| message.from != operator);
         ours.map(|message| format!("{}: {}", message.from, message.text)).collect()
     }
 

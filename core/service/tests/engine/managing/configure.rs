@@ -97,3 +97,13 @@ async fn nobody_is_asked_about_what_is_invalid_or_reaches_for_a_credential() {
     let shown = proposing(json!({ "action": "show", "bot": "config" })).await.model.last();
     assert_has(shown.last(), "bot_token: \"********\"");
 }
+
+#[tokio::test]
+async fn a_room_and_a_routine_are_made_by_asking() {
+    let routine = json!({ "name": "daily", "cron": "0 9 * * *", "prompt": "Report", "report_to": "desk" });
+    let set = json!({ "rooms": { "desk": { "bots": ["ada", "config"] } }, "routines": [routine] });
+    let world = proposing(json!({ "action": "change", "bot": "ada", "set": set })).await;
+    world.post(member("BOSS"), thread("1"), "!approve").await;
+    world.until("the room is there", async || world.engine.fleet().rooms.contains_key("desk")).await;
+    assert_eq!(world.engine.fleet().bots["ada"].routines[0].report_to.as_deref(), Some("desk"));
+}

@@ -182,3 +182,16 @@ async fn a_member_may_list_the_bots_and_no_more() {
         assert!(matches!(refused, Some(Error::Forbidden(_))), "{refused:?}");
     }
 }
+
+#[tokio::test]
+async fn a_duplicates_routine_reports_to_its_own_chat() {
+    let world = managed(Files::of(&[]).bot("ada", "tools: [routines]")).await;
+    let routine = json!({ "action": "create", "name": "news", "every": "1h", "prompt": "Report" });
+    world.model.script([calls("routines", routine), says("Set.")]);
+    world.say("ada", "Report hourly").await;
+    world.settled(world.engine.duplicate_bot("ada", "bo")).await.unwrap();
+    world.say("bo", "!routines resume bo/news").await;
+    world.model.answer(|_| says("The news."));
+    world.live_through(HOUR).await;
+    assert_eq!(world.last_reply("bo").await, "bo: The news.");
+}

@@ -82,3 +82,13 @@ async fn a_promise_that_ends_while_its_bot_is_paused_is_told_by_code() {
     let told = world.last_reply("ada").await;
     assert!(told.contains("Check the build") && told.contains("it is paused"), "{told}");
 }
+
+#[tokio::test]
+async fn a_message_for_a_paused_bot_is_answered_when_the_bots_file_is_removed() {
+    let world = managed(Files::of(&["ada", "bo"])).await;
+    set_paused(&world, "bo", true).await;
+    world.say("bo", "Hello").await;
+    world.give(&Files::of(&["ada"])).await.unwrap();
+    let told = only(world.engine.inbox(None, None).await.unwrap().items).message.text;
+    assert_has(&told, "bo could not finish: it is no longer in the fleet");
+}

@@ -55,6 +55,12 @@ pub struct Question {
     pub element: Option<String>,
     /// The outside text that the run had read.
     pub outside: Option<String>,
+    /// `shown` is a draft, which whoever approves it may rewrite.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_draft: bool,
+    /// What they made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited: Option<String>,
 }
 json_column!(Question);
 
@@ -123,6 +129,10 @@ impl Tx {
 
     pub async fn ask_approval_in(&mut self, id: ApprovalId, message: MessageId) -> Result<()> {
         self.execute("UPDATE approvals SET message = $2 WHERE id = $1", args![id, message]).await
+    }
+
+    pub async fn save_question(&mut self, id: ApprovalId, question: &Question) -> Result<()> {
+        self.execute("UPDATE approvals SET question = $2 WHERE id = $1", args![id, question]).await
     }
 
     /// `None` if it had ended already.

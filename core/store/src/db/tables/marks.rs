@@ -1,7 +1,14 @@
 use std::time::Duration;
 
 use crate::sql::args;
-use crate::{Result, Tx};
+use crate::{Reader, Result, Tx};
+
+impl Reader {
+    /// For a mark that was made to last for ever.
+    pub async fn is_marked_for_good(&mut self, key: &str) -> Result<bool> {
+        Ok(self.first::<String>("SELECT key AS value FROM marks WHERE key = $1", args![key]).await?.is_some())
+    }
+}
 
 impl Tx {
     /// Sets a mark for `lasting`, and says whether it was not set before: the way to do a thing once.

@@ -23,6 +23,10 @@ pub enum Action {
         draft: Option<SendId>,
         /// It goes to this person's DM, which has to be opened first.
         direct_to: Option<UserId>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        notify: Vec<UserId>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        subject: Option<String>,
     },
     /// An answer so far: a new post, or an edit of the `first` draft's.
     Draft {

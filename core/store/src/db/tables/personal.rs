@@ -43,7 +43,8 @@ impl Reader {
     /// Whether they sent it, or it was sent to them alone.
     pub async fn is_file_of(&mut self, person: &str, file: FileId) -> Result<bool> {
         let sql = "SELECT COUNT(*) AS value FROM files f JOIN messages m ON m.id = f.message
-                   WHERE f.id = $1 AND (m.person = $2 OR m.audience = $2)";
+                   WHERE f.id = $1 AND (m.person = $2 OR m.audience = $2
+                     OR EXISTS (SELECT 1 FROM news WHERE person = $2 AND message = m.id))";
         self.one(sql, args![file, person]).await
     }
 }

@@ -49,7 +49,9 @@ const UNREFERENCED: &[&str] = &[
           SELECT m.id FROM tasks t
           JOIN threads a ON a.id = t.thread OR (a.platform = 'task' AND a.channel = CAST(t.thread AS TEXT))
           JOIN messages m ON m.thread = a.id WHERE t.ended_at IS NULL)",
+    "DELETE FROM news WHERE created_at < $1",
     "DELETE FROM messages WHERE sent_at < $1
+        AND NOT EXISTS (SELECT 1 FROM news WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM entries WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = messages.id)
         AND NOT EXISTS (SELECT 1 FROM fetches WHERE message = messages.id)

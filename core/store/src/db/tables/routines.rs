@@ -161,6 +161,16 @@ impl Reader {
     }
 
     /// Oldest first.
+    /// Whether a routine has been shown an event.
+    pub async fn has_decided(&mut self, routine: &str, payload: PayloadId) -> Result<bool> {
+        let sql = "SELECT id AS value FROM decisions WHERE routine = $1 AND payload = $2 LIMIT 1";
+        Ok(self.first::<DecisionId>(sql, args![routine, payload]).await?.is_some())
+    }
+
+    pub async fn routines_with_events_waiting(&mut self) -> Result<Vec<String>> {
+        self.all("SELECT DISTINCT routine AS value FROM decisions WHERE outcome = 'waiting'", args![]).await
+    }
+
     pub async fn waiting_decisions(&mut self, routine: &str, limit: u32) -> Result<Vec<Decision>> {
         let sql = "SELECT * FROM decisions WHERE routine = $1 AND outcome = 'waiting' ORDER BY id LIMIT $2";
         self.all(sql, args![routine, limit]).await

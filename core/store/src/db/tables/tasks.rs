@@ -280,6 +280,11 @@ impl Tx {
         self.execute("UPDATE tasks SET brief = $2 WHERE id = $1", args![task.id, brief]).await
     }
 
+    pub async fn pass_open_tasks(&mut self, from: &Owner, to: &Owner) -> Result<()> {
+        self.execute("UPDATE tasks SET owner = $2 WHERE owner = $1 AND ended_at IS NULL", args![from, to])
+            .await
+    }
+
     pub async fn add_prerequisite(&mut self, task: TaskId, prerequisite: TaskId) -> Result<()> {
         let sql = "INSERT INTO prerequisites (task, prerequisite) VALUES ($1, $2) ON CONFLICT (task, prerequisite) DO NOTHING";
         self.execute(sql, args![task, prerequisite]).await

@@ -23,6 +23,8 @@ pub enum Timer {
     Untold(RunId),
     /// Bots are woken for the endings of a request's tasks that have gathered.
     Endings(crate::TriggerId),
+    /// News in a chat of the console's goes to the DM of whoever has not read it.
+    Unread(crate::MessageId),
     /// What is past the retention time is dropped.
     Prune,
     /// A routine's next time has come.
