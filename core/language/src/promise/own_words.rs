@@ -5,26 +5,48 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::{Pattern, pattern};
+use crate::script;
 
-/// Only so much of a sentence is matched, which keeps the work linear in the reply's length.
-const WORDS_BYTES: usize = 600;
+/// Only so much of a sentence is read.
+const WORDS_CHARS: usize = 400;
 /// Stands in for each byte of code and of a quotation.
 const MASK: &str = "_";
 
-static OPENS_A_DRAFT: Pattern = pattern!(
-    r"\b(draft|template|wording|script|reply|response|message|email|note|version|translation)\b.*:$",
-    r"\b(you (could|can|might) (say|send|write|reply|use)|something like|try this)\b.*:$",
-    r"^(subject:|dear )",
-);
+/// A line that names a text and ends in a colon, or the start of a letter.
+static OPENS_A_DRAFT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let pattern = concat!(
+        r"(\b(draft|template|wording|script|reply|response|message|e-?mail|version|translation|",
+        r"(could|can|might) (say|send|write|use)|something like|(try|about) this|",
+        r"\w*(entwurf|vorlage|vorschlag)|formulier\w+|antwort(en)?|nachricht|schreiben|übersetzung|wäre es \w+|",
+        r"prueba con \w+|algo así|",
+        r"borrador|plantilla|respuesta|mensaje|correo|texto|versión|traducción|responder\w*|escribir\w*|",
+        r"brouillon|rascunho|bozza|черновик)\b|草稿|模板|範本|文案|话术|译文|[这這][样樣么麼][回写寫说說发]|",
+        r"回复|回覆|邮件|郵件|翻译|翻譯|试试这|いかがで|こんな感じ|초안).*:$|(下書き|文案|文面|例文|返信[案例文]|テンプレート).*(:|です|どうぞ)$|",
+        r"^(subject:|dear |betreff:|sehr geehrte|asunto:|estimad[oa]|件名:|主[题旨]:|尊敬的)",
+    );
+    Regex::new(pattern).ok()
+});
+
+/// After a colon or a question, a greeting starts a text that is meant for someone else.
+static GREETS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let pattern = r"^(hi|hello|hey|hallo|liebe[rs]?|guten tag|hola|buenos días)\b|^.{0,8}([您你]好|お世話にな|お疲れ[様さ])";
+    Regex::new(pattern).ok()
+});
+
+/// No quotation runs past the next opening mark, so unclosed ones cost one pass.
+static QUOTATION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let pattern = concat!(
+        r#""[^"]*"|„[^„“”"]*[“”"]|“[^“”]*”|«[^«»]*»|»[^«»]*«|「[^「」]*」|『[^『』]*』|"#,
+        r"\B['‘]\b([^'‘’]|\b['’]\b)*['’]\B",
+    );
+    Regex::new(pattern).ok()
+});
 
 pub(super) struct Sentence {
     /// As written, without markup.
     pub text: String,
-    /// Lower-case ASCII, single spaces, code and quotations masked, and no punctuation but `' , ; : .`
+    /// In lower case and narrow forms, with code and quotations masked and no final stop.
     pub words: String,
-    /// It is a question.
-    pub asks: bool,
     /// Nothing follows it in the reply.
     pub closes: bool,
 }
@@ -104,8 +126,6 @@ impl Line {
     }
 
     fn end(&mut self, blocks: &mut Vec<Block>) {
-        static QUOTATION: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#""[^"]*"|“[^”]*”|«[^»]*»|\B['‘]\b.*?\S['’]\B"#).ok());
         let Line { text, mut masked } = std::mem::take(self);
         if let Some(quotation) = QUOTATION.as_ref() {
             masked = quotation.replace_all(&masked, |found: &regex::Captures| mask(&found[0])).into_owned();
@@ -132,9 +152,12 @@ impl Line {
                 last.closes = false;
             }
             let words = words(masked);
-            let announces = OPENS_A_DRAFT.is_in(&words);
-            let asks = masked.trim_end().ends_with('?');
-            found.push(Sentence { text: text.to_owned(), words, asks, closes: true });
+            let introduced = found.last().is_some_and(|last| last.words.ends_with([':', '?']));
+            if introduced && GREETS.as_ref().is_some_and(|greets| greets.is_match(&words)) {
+                return Draft::Inside;
+            }
+            let announces = OPENS_A_DRAFT.as_ref().is_some_and(|opens| opens.is_match(&words));
+            found.push(Sentence { text: text.to_owned(), words, closes: true });
             if announces {
                 return Draft::Announced;
             }
@@ -142,11 +165,12 @@ impl Line {
         Draft::Outside
     }
 
-    /// Cuts at each space that follows `.`, `!` or `?`.
+    /// Cuts at each space that follows `.`, `!` or `?`, and after their wide forms, which take no space.
     fn pieces(&self) -> impl Iterator<Item = &str> {
         let mut previous = ' ';
         self.masked.split_inclusive(move |c: char| {
-            matches!(std::mem::replace(&mut previous, c), '.' | '!' | '?') && c.is_whitespace()
+            let stopped = matches!(std::mem::replace(&mut previous, c), '.' | '!' | '?');
+            (stopped && c.is_whitespace()) || matches!(c, '。' | '！' | '？')
         })
     }
 }
@@ -157,17 +181,9 @@ fn mask(quotation: &str) -> String {
     MASK.repeat(quotation.len().saturating_sub(1)) + if ends { "." } else { MASK }
 }
 
-fn words(masked: &str) -> String {
-    let plain: String =
-        (masked.replace(" - ", ", ").replace(['—', '…', '('], ", ").replace(" – ", ", ").chars())
-            .map(|c| match c {
-                '’' => '\'',
-                '\'' | ',' | ';' | ':' | '.' | '_' => c,
-                _ if c.is_ascii_alphanumeric() => c.to_ascii_lowercase(),
-                _ => ' ',
-            })
-            .collect();
-    let mut words = plain.split_whitespace().collect::<Vec<_>>().join(" ").replace(" ,", ",");
-    words.truncate(WORDS_BYTES);
-    words.trim_end_matches(['.', ',', ' ']).to_owned()
+pub(super) fn words(masked: &str) -> String {
+    let mut plain: Vec<char> = masked.chars().flat_map(char::to_lowercase).map(script::narrow).collect();
+    plain.dedup_by(|a, b| a == b && matches!(a, '_' | ' '));
+    let plain: String = plain.into_iter().take(WORDS_CHARS).collect();
+    plain.replace('’', "'").trim().trim_end_matches(['.', '!', '…']).to_owned()
 }
