@@ -38,6 +38,7 @@ scenarios! {
     an_admin_mends_memory_and_bots_and_enters_a_secret,
     an_admin_teaches_a_skill_at_a_screen,
     news_waits_in_the_inbox_until_it_is_read,
+    an_admin_corrects_triage,
     a_tab_does_nothing_as_someone_who_signed_in_in_another,
     a_member_sees_only_their_own,
     every_page_fits_wide_and_narrow,

@@ -33,6 +33,7 @@ mod platforms;
 mod prefix;
 mod providers;
 mod proxies;
+mod recall;
 #[cfg(target_os = "linux")]
 mod replicas;
 mod routines;

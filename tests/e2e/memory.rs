@@ -29,7 +29,7 @@ async fn an_entry_is_seen_corrected_reverted_and_erased_from_the_command_line() 
     assert!(baton.run(&["memory", "revert", "1"]).await.success().contains("[-Oslo-]{+Zanzibar+}"));
     baton.run(&["memory", "add", "ada", "Moved", "offices", "--layer", "log"]).await.success();
     let found = baton.run(&["memory", "search", "office"]).await.success();
-    assert_eq!(found.lines().count(), 3, "two entries and a message: {found}");
+    assert_eq!(found.lines().count(), 4, "two entries, a message and its answer: {found}");
     assert!(baton.run(&["memory", "changes", "--limit", "1"]).await.success().contains("--before 4"));
 
     baton.start().await;

@@ -331,6 +331,19 @@ def news_waits_in_the_inbox_until_it_is_read(console: Console) -> None:
     expect(page.get_by_role("article", name="Approval")).to_be_visible()
 
 
+def an_admin_corrects_triage(console: Console) -> None:
+    fleet = console.log.with_name("bots") / "fleet.yaml"
+    fleet.write_text(fleet.read_text() + "\ntriage: { model: default }\n")
+    console.until("/v1/triage", lambda modes: modes["route"] == "shadow")
+    console.say("launch", "Polish my toast")
+    page = console.signed_in()
+    go(page, "triage", "Triage")
+    expect(page.get_by_role("listitem")).to_contain_text("Polish my toast")
+    page.get_by_role("combobox").select_option("writer")
+    console.until("/v1/triage/advice", lambda answer: answer["advice"][0]["corrected"] == "writer")
+    look(page, "triage")
+
+
 def a_tab_does_nothing_as_someone_who_signed_in_in_another(console: Console) -> None:
     console.expected_statuses = {412}
     page = console.signed_in()
@@ -377,6 +390,7 @@ if __name__ == "__main__":
             an_admin_mends_memory_and_bots_and_enters_a_secret,
             an_admin_teaches_a_skill_at_a_screen,
             news_waits_in_the_inbox_until_it_is_read,
+            an_admin_corrects_triage,
             a_tab_does_nothing_as_someone_who_signed_in_in_another,
             a_member_sees_only_their_own,
             every_page_fits_wide_and_narrow,

@@ -78,7 +78,7 @@ fn advice(advice: &[AdviceView]) -> String {
     if advice.is_empty() {
         return "It has not advised on a chat message yet.".to_owned();
     }
-    let rows = advice.iter().map(|AdviceView { time, run, question, verdict, followed }| {
+    let rows = advice.iter().map(|AdviceView { time, run, question, verdict, followed, .. }| {
         let followed = if *followed { "yes" } else { "no" };
         [time.clone(), run.to_string(), question.clone(), line(verdict, TEXT_CHARS), followed.to_owned()]
     });

@@ -1,5 +1,7 @@
 //! Turns a fleet's settings into models, tools and platform adapters.
 
+use baton_config::EncoderConfig;
+use baton_ports::encoder::Encoder;
 use std::sync::Arc;
 
 use baton_computer::{Hub, Locals};
@@ -13,7 +15,6 @@ use baton_ports::tool::Tool;
 use baton_protocol::Connector;
 use baton_service::{Clock, Engine, Setup, Wiring};
 use baton_store::Store;
-use url::Url;
 
 use crate::flags::Flags;
 
@@ -63,8 +64,12 @@ impl Wiring for Parts {
         Some(Arc::new(self.hub(engine)))
     }
 
-    fn triage(&self, name: &str, hub: &Url) -> Option<Arc<dyn Classifier>> {
-        Some(baton_embedded::triage(name, hub))
+    fn triage(&self, encoder: &EncoderConfig) -> Option<Arc<dyn Classifier>> {
+        Some(baton_embedded::triage(encoder))
+    }
+
+    fn encoder(&self, encoder: &EncoderConfig) -> Option<Arc<dyn Encoder>> {
+        Some(baton_embedded::encoder(encoder))
     }
 
     fn reader(&self) -> Option<Arc<dyn FileReader>> {

@@ -117,7 +117,9 @@ pub(crate) const SPEECH_PRICES: [(&str, f64); 4] = [
     ("gpt-4o-mini-transcribe", 0.003),
     ("voxtral-mini-latest", 0.003),
 ];
-pub(crate) const TRIAGE_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// The default encoder is these two together. Each alone is markedly worse, the first on English too.
+pub(crate) const ENCODER: &str = "ibm-granite/granite-embedding-107m-multilingual";
+pub(crate) const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// In the order in which their keys are looked for.
 pub(crate) const PROVIDERS: [&Provider; 9] =

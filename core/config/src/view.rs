@@ -37,6 +37,7 @@ impl Fleet {
             approvers,
             reviewer,
             triage,
+            encoder,
             skills,
             check_in,
             retention,
@@ -90,6 +91,7 @@ impl Fleet {
             "approvers": approvers,
             "reviewer": reviewer,
             "triage": triage.as_ref().map(triage_config),
+            "encoder": encoder.as_ref().map(encoder_name),
             "skills": (!skills.is_empty()).then(|| by_name(skills, |skill| {
                 json!({ "description": skill.description, "files": Vec::from_iter(skill.files.keys()) })
             })),
@@ -130,9 +132,13 @@ fn transcription_config(crate::Transcription { model, per_minute }: &crate::Tran
     }
 }
 
+fn encoder_name(encoder: &crate::EncoderConfig) -> String {
+    if encoder.for_english.is_some() { "embedded".to_owned() } else { format!("embedded/{}", encoder.name) }
+}
+
 fn triage_config(triage: &TriageConfig) -> Value {
     let model = match &triage.backend {
-        TriageBackend::Embedded { name, .. } => format!("embedded/{name}"),
+        TriageBackend::Embedded(encoder) => encoder_name(encoder),
         TriageBackend::Model(name) => name.clone(),
     };
     json!({

@@ -1,13 +1,14 @@
 //! The models that run in the process.
 //!
 //! A chat model is downloaded and quantised once ([`prepare`]), then answers on the CPU ([`connect`]).
-//! A sentence encoder sorts messages by their likeness to examples ([`triage()`]), and Whisper
+//! A sentence encoder ([`encoder()`]) sorts messages by their likeness to examples ([`triage()`]), and Whisper
 //! listens to voice notes ([`transcriber`]).
 
 mod answer;
 mod cache;
 mod calls;
 mod download;
+mod encoder;
 mod error;
 mod model;
 mod progress;
@@ -23,11 +24,11 @@ mod whisper;
 
 use std::sync::Arc;
 
-use baton_config::ModelConfig;
+use baton_config::{EncoderConfig, ModelConfig};
 use baton_ports::classifier::Classifier;
+use baton_ports::encoder::Encoder;
 use baton_ports::files::Transcriber;
 use baton_ports::model::Model;
-use reqwest::Url;
 
 pub use crate::cache::Status;
 pub use crate::error::Error;
@@ -48,10 +49,13 @@ pub fn connect(config: &ModelConfig) -> Arc<dyn Model> {
     Arc::new(model::Embedded::new(cache::root(), config).shared())
 }
 
-/// Triage by a BERT sentence encoder such as `sentence-transformers/all-MiniLM-L6-v2`: a repository on
-/// `hub`, or a folder. Costs nothing until the first question, which downloads it if need be and loads it.
-pub fn triage(name: &str, hub: &Url) -> Arc<dyn Classifier> {
-    Arc::new(triage::Embedded::new(cache::root(), name, hub))
+/// Costs nothing until its first use, which downloads it if need be and loads it.
+pub fn encoder(config: &EncoderConfig) -> Arc<dyn Encoder> {
+    encoder::Embedded::shared(config)
+}
+
+pub fn triage(config: &EncoderConfig) -> Arc<dyn Classifier> {
+    Arc::new(triage::Embedded::new(encoder::Embedded::shared(config)))
 }
 
 /// A Whisper model such as `openai/whisper-base`. It is downloaded at its first use, and is in memory only

@@ -26,3 +26,12 @@ pub use crate::file::{CONFIG, TOKENIZER, is_vocabulary_tensor};
 pub use crate::generator::{Event, Generator, Prompt, Written};
 pub use crate::network::{Network, Sequence};
 pub use crate::vocabulary::{END_OF_TURN, START_OF_TURN, Vocabulary};
+
+/// Over as many values as the shorter has. Eight sums at once, so that the compiler can use vector instructions.
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let mut sums = [0.0; 8];
+    for (a, b) in a.chunks(8).zip(b.chunks(8)) {
+        sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
+    }
+    sums.iter().sum()
+}

@@ -6,6 +6,7 @@ pub mod arguments;
 pub mod classifier;
 pub mod computer;
 pub mod content;
+pub mod encoder;
 pub mod files;
 pub mod host;
 pub mod job;

@@ -5,12 +5,18 @@ use baton_service::api::{AdviceView, TriageScore};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::route::{Caller, Json, Query, Result, Route, Scope};
+use crate::route::{Body, Caller, Json, Path, Query, Result, Route, Scope};
 
 pub(crate) fn routes() -> Vec<Route> {
     vec![
         Route::get("/v1/triage", Scope::FleetRead, "Show which of triage's decisions are on", modes),
         Route::get("/v1/triage/advice", Scope::FleetRead, "List what triage has advised", advice),
+        Route::post(
+            "/v1/triage/advice/{id}/correction",
+            Scope::FleetWrite,
+            "Say what triage should have advised",
+            correct,
+        ),
         // A model as the back end is paid for each example.
         Route::post("/v1/triage/score", Scope::FleetWrite, "Score triage on the fleet's examples", score),
     ]
@@ -29,6 +35,13 @@ pub struct TriageModes {
 struct Wanted {
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Correction {
+    /// One of the advice's `choices`. Without it, a correction is taken back.
+    choice: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -63,4 +76,12 @@ async fn advice(caller: Caller, Query(Wanted { limit }): Query<Wanted>) -> Resul
 
 async fn score(caller: Caller) -> Result<Json<Scores>> {
     Ok(Json(Scores { scores: caller.engine.score_triage().await? }))
+}
+
+async fn correct(
+    caller: Caller,
+    Path(id): Path<i64>,
+    Body(Correction { choice }): Body<Correction>,
+) -> Result<Json<AdviceView>> {
+    Ok(Json(caller.engine.correct_advice(id, choice.as_deref()).await?))
 }

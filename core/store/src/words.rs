@@ -6,14 +6,15 @@ use std::collections::BTreeSet;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
 const WORD_BYTES: usize = 40;
-const QUERY_WORDS: usize = 32;
+const QUERY_WORDS: usize = u32::BITS as usize;
 
 /// Left out of a query that has other words. In the form that [`words`] gives.
 const COMMON: &[&str] = &[
-    "a", "about", "an", "and", "are", "as", "at", "be", "by", "did", "do", "doe", "for", "from", "had",
-    "has", "hav", "he", "her", "his", "how", "i", "in", "is", "it", "its", "me", "my", "of", "on", "or",
-    "our", "s", "she", "that", "the", "their", "they", "thi", "to", "was", "we", "wer", "what", "when",
-    "wher", "which", "who", "why", "with", "you", "your",
+    "a", "about", "an", "and", "any", "are", "as", "at", "be", "been", "by", "could", "did", "do", "doe",
+    "for", "from", "had", "has", "hav", "he", "her", "him", "his", "how", "i", "in", "is", "it", "its",
+    "many", "me", "much", "my", "of", "on", "or", "our", "s", "she", "should", "som", "than", "that", "the",
+    "their", "them", "ther", "they", "thi", "to", "was", "we", "wer", "what", "when", "wher", "which", "who",
+    "why", "with", "would", "you", "your",
 ];
 
 /// The words to look for.
@@ -32,6 +33,21 @@ impl Query {
 
     pub fn count(&self) -> usize {
         self.0.len()
+    }
+
+    /// Its words, each alone.
+    pub fn each(&self) -> Vec<Self> {
+        self.0.iter().map(|word| Self([word.clone()].into())).collect()
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
+    /// One bit for each of its words that `text` has, in the order of [`Self::each`].
+    pub fn marks_in(&self, text: &str) -> u32 {
+        let place = |word: &String| self.0.iter().position(|own| own == word);
+        words(text).iter().filter_map(|(_, word)| place(word)).fold(0, |marks, place| marks | 1 << place)
     }
 
     /// For each of its words that `text` has, the byte at which it first occurs.

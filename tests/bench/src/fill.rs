@@ -22,6 +22,9 @@ const TABLES: [(&str, &[&str]); 10] = [
     ("requests", &[]),
 ];
 
+/// One of 65,536 words, each about as likely as the inverse of its rank, as in a real language.
+const WORD: &str = "'w' || (abs(random()) % (2 << (abs(random()) % 16)))";
+
 /// Copies until there are at least `messages`, and gives how many there are.
 pub fn grow(path: &Path, messages: usize) -> Result<usize> {
     let store = Connection::open(path)?;
@@ -51,8 +54,7 @@ pub fn grow(path: &Path, messages: usize) -> Result<usize> {
                 format!("replace({column}, '{PREFIX}', '{PREFIX}' || copy || '-')")
             }
             ("messages", "post", _) => "iif(post IS NULL, NULL, lower(hex(randomblob(8))))".to_owned(),
-            // A word out of 50,000, so that the index of the text gets a vocabulary.
-            ("messages", "text", _) => "text || ' w' || (abs(random()) % 50000)".to_owned(),
+            ("messages", "text", _) => [WORD; 16].join(" || ' ' || "),
             _ => format!("\"{column}\""),
         });
         store.execute_batch(&format!(

@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, reason = "a test's own client must not follow the proxy variables")]
 
 pub mod collector;
+pub mod conversations;
 pub mod discord;
 pub mod mail;
 pub mod mcp;

@@ -10,7 +10,7 @@ use baton_config::{starter_files, supporting_files};
 use clap::Args;
 
 use super::report::command;
-use super::text::yaml_files;
+use super::text::{TextFile, yaml_files};
 use super::{git, recipes};
 use crate::flags::{DEFAULT_FLEET, FleetFlag};
 use crate::terminal::note;
@@ -49,6 +49,10 @@ impl Init {
             let path = dir.join(name);
             let is_new = create(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
             say!("{} {}", if is_new { "wrote" } else { "kept " }, path.display());
+        }
+        // For its owner alone, as it stays when keys are appended to it.
+        if !dir.join(git::DOTENV).exists() {
+            TextFile::read(dir.join(git::DOTENV))?.stage_private()?.commit()?;
         }
         if git::ignore_dotenv(&dir)? {
             say!("added .env to {}", dir.join(".gitignore").display());

@@ -56,7 +56,7 @@ pub fn models_in_use(fleet: &Fleet) -> impl Iterator<Item = (&String, &ModelConf
     let named = fleet.bots.values().flat_map(|bot| bot.checker.iter().chain([&bot.model]));
     let triage = fleet.triage.iter().filter_map(|triage| match &triage.backend {
         TriageBackend::Model(name) => Some(name),
-        TriageBackend::Embedded { .. } => None,
+        TriageBackend::Embedded(_) => None,
     });
     let named = named.chain(&fleet.budget.cheaper_model).chain(triage);
     let fallback = |name: &&String| fleet.models.get(*name)?.fallback.as_ref();

@@ -1,6 +1,8 @@
 //! The model and the outside tools, as a scenario scripts them. Nothing here reaches outside, except
 //! the fleet's own model when it is asked for.
 
+use baton_config::EncoderConfig;
+use baton_ports::encoder::Encoder;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -117,8 +119,12 @@ impl Wiring for Script {
         if self.real.files { self.parts.computers(engine) } else { None }
     }
 
-    fn triage(&self, name: &str, hub: &url::Url) -> Option<Arc<dyn Classifier>> {
-        self.parts.triage(name, hub)
+    fn triage(&self, encoder: &EncoderConfig) -> Option<Arc<dyn Classifier>> {
+        self.parts.triage(encoder)
+    }
+
+    fn encoder(&self, encoder: &EncoderConfig) -> Option<Arc<dyn Encoder>> {
+        self.parts.encoder(encoder)
     }
 
     fn reader(&self) -> Option<Arc<dyn FileReader>> {

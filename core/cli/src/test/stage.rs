@@ -83,7 +83,7 @@ impl Stage {
         }
         if !matches!(mode, Mode::Real) {
             // One run at a time, so that the replies are always asked for in the same order.
-            (fleet.limits.parallel_runs, fleet.triage) = (1, None);
+            (fleet.limits.parallel_runs, fleet.triage, fleet.encoder) = (1, None, None);
         }
         let mut real = RealTools { files: scenario.workspace.is_some(), site: None };
         if let Some(pages) = &scenario.web {

@@ -32,7 +32,7 @@ pub use routine::{Changed, Examples, Missed, On, Report, Routine, RoutineAction,
 pub use rule::{Rule, RuleAction};
 pub use skill::Skill;
 pub(crate) use skill::split;
-pub use triage::{Mode, TriageBackend, TriageConfig};
+pub use triage::{EncoderConfig, Mode, TriageBackend, TriageConfig};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fleet {
@@ -62,6 +62,8 @@ pub struct Fleet {
     /// A key of [`Fleet::models`]. It reads each shell command.
     pub reviewer: Option<String>,
     pub triage: Option<TriageConfig>,
+    /// With one, a search goes by meaning too.
+    pub encoder: Option<EncoderConfig>,
     pub transcription: Option<Transcription>,
     /// Those in `skills/`, by their folders' names.
     pub skills: BTreeMap<String, Skill>,

@@ -17,8 +17,7 @@ pub struct TriageConfig {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum TriageBackend {
-    /// `name` is a repository on `hub`, or a folder.
-    Embedded { name: String, hub: Url },
+    Embedded(EncoderConfig),
     /// A key of [`Fleet::models`](super::Fleet::models).
     Model(String),
 }
@@ -30,4 +29,13 @@ pub enum Mode {
     #[default]
     Shadow,
     On,
+}
+
+/// A sentence encoder that runs in the process. Each name is a repository on `hub`, or a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EncoderConfig {
+    pub name: String,
+    /// A second model, which reads English texts too.
+    pub for_english: Option<String>,
+    pub hub: Url,
 }

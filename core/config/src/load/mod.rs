@@ -128,6 +128,7 @@ impl Files {
             transcription: sections::transcription(&file.transcription, environment, report),
             timezone,
             budget,
+            encoder: sections::encoder(&file.encoder, triage.as_ref(), environment, report),
             triage,
             bots,
         };

@@ -41,7 +41,7 @@ pub(crate) use routine::{check_routines, pass_privacy_on};
 pub(crate) use rules::{approvers, rules};
 pub(crate) use skills::skills;
 pub use tools::TOOLS;
-pub(crate) use triage::{refuse_idle_examples, triage};
+pub(crate) use triage::{encoder, refuse_idle_examples, triage};
 pub(crate) use upkeep::{check_in, retention};
 pub(crate) use web::{browser, search, web};
 pub(crate) use webhooks::webhooks;
@@ -85,6 +85,8 @@ section! {
         pub reviewer: String,
         /// Small decisions made before a bot is woken. Default: none.
         pub triage: triage::TriageSection,
+        /// Lets `recall` search by meaning: embedded, embedded/ and a repository or folder, or off. Default: triage's.
+        pub encoder: String,
         /// What listens to voice notes: `embedded`, or a model such as openai/whisper-1. Default: nothing.
         pub transcription: model::TranscriptionEntry,
         /// Asks whether routines are to go on when no person has been around. Or `off`.

@@ -1,13 +1,13 @@
-//! `triage`, and the examples that it learns from.
+//! `triage`, the examples that it learns from, and `encoder`.
 
 use std::time::Duration;
 
 use super::model::provider_url;
 use super::{BotFile, FleetFile, Models};
-use crate::catalog::{EMBEDDED, TRIAGE_MODEL};
-use crate::problem::Report;
+use crate::catalog::{EMBEDDED, ENCODER, ENGLISH_ENCODER};
+use crate::problem::{Place, Report};
 use crate::yaml::{Field, List, Prose, choice, section};
-use crate::{Environment, Mode, TriageBackend, TriageConfig};
+use crate::{EncoderConfig, Environment, Mode, TriageBackend, TriageConfig};
 
 choice!(Mode { "off" => Off, "shadow" => Shadow, "on" => On });
 
@@ -33,15 +33,9 @@ pub(crate) fn triage(
     report: &mut Report,
 ) -> Option<TriageConfig> {
     let section = field.get()?;
-    let embedded = match section.model.get().map(String::as_str) {
-        None | Some("embedded") => Some(TRIAGE_MODEL),
-        Some(name) => name.strip_prefix("embedded/").filter(|name| !name.is_empty()),
-    };
-    let backend = match embedded {
-        Some(name) => {
-            let hub = report.take(provider_url(&EMBEDDED, environment, &section.model.place))?;
-            TriageBackend::Embedded { name: name.to_owned(), hub }
-        }
+    let model = section.model.or("embedded".to_owned());
+    let backend = match embedded(&model, &section.model.place, environment, report) {
+        Some(encoder) => TriageBackend::Embedded(encoder),
         None => TriageBackend::Model(models.refer(&section.model, report)?),
     };
     Some(TriageConfig {
@@ -51,6 +45,40 @@ pub(crate) fn triage(
         route: section.route.or(Mode::Shadow),
         topic: section.topic.or(Mode::Shadow),
     })
+}
+
+pub(crate) fn encoder(
+    field: &Field<String>,
+    triage: Option<&TriageConfig>,
+    environment: &Environment,
+    report: &mut Report,
+) -> Option<EncoderConfig> {
+    match (field.get().map(String::as_str), triage.map(|triage| &triage.backend)) {
+        (None, Some(TriageBackend::Embedded(of_triage))) => Some(of_triage.clone()),
+        (None | Some("off"), _) => None,
+        (Some(written), _) => embedded(written, &field.place, environment, report).or_else(|| {
+            report.refuse(
+                &field.place,
+                "names no encoder",
+                "write embedded, embedded/OWNER/REPOSITORY or off",
+            );
+            None
+        }),
+    }
+}
+
+fn embedded(
+    written: &str,
+    place: &Place,
+    environment: &Environment,
+    report: &mut Report,
+) -> Option<EncoderConfig> {
+    let (name, for_english) = match written {
+        "embedded" => (ENCODER, Some(ENGLISH_ENCODER.to_owned())),
+        _ => (written.strip_prefix("embedded/").filter(|name| !name.is_empty())?, None),
+    };
+    let hub = report.take(provider_url(&EMBEDDED, environment, place))?;
+    Some(EncoderConfig { name: name.to_owned(), for_english, hub })
 }
 
 pub(super) fn examples(field: &Field<List<Prose>>, report: &mut Report) -> Vec<String> {

@@ -132,9 +132,9 @@ fn shorthands_and_inherited_defaults_resolve() {
     let fleet = fleet(&[("fleet.yaml", shared), ("scout.yaml", &scout)], &environment);
 
     let triage = fleet.triage.unwrap();
-    let (name, hub) =
-        ("sentence-transformers/all-MiniLM-L6-v2".into(), "http://127.0.0.1:1".parse().unwrap());
-    assert_eq!((triage.backend, triage.wake), (TriageBackend::Embedded { name, hub }, Mode::Shadow));
+    let encoder = fleet.encoder.unwrap();
+    assert_eq!(encoder.hub.as_str(), "http://127.0.0.1:1/");
+    assert_eq!((triage.backend, triage.wake), (TriageBackend::Embedded(encoder), Mode::Shadow));
     assert_eq!(fleet.check_in, None);
     let [per_day, per_month] = [2.0, 9.0].map(|dollars| Some(Money::from_dollars(dollars)));
     assert_eq!(fleet.people["owner"].budget, Caps { per_day, per_month });

@@ -1,8 +1,8 @@
 //! Most tests run the real code on a tiny model with random weights. Those in `smollm` and `minilm` need a trained one.
 
 mod answering;
+mod encoders;
 mod hub;
-mod minilm;
 mod preparing;
 mod quantising;
 mod smollm;

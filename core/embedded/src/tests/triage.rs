@@ -1,8 +1,10 @@
 //! Loading and encoding, on a tiny BERT with seeded random weights.
 
+use baton_config::EncoderConfig;
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use baton_ports::classifier::{Candidate, Classifier, Question, Verdict};
@@ -18,16 +20,19 @@ use tokio::time::timeout;
 
 use super::hub::{Fault, Hub};
 use super::{DEADLINE, tiny};
+use crate::encoder::{
+    self,
+    bert::{Bert, Config},
+};
 use crate::safetensors::WEIGHTS;
 use crate::source::{CONFIG, TOKENIZER};
 use crate::triage::Embedded;
-use crate::triage::encoder::{Config, Encoder};
 
 fn config() -> serde_json::Value {
     json!({
         "model_type": "bert", "hidden_act": "gelu", "hidden_size": 24, "intermediate_size": 32,
         "vocab_size": 258, "type_vocab_size": 2, "num_hidden_layers": 2, "num_attention_heads": 4,
-        "max_position_embeddings": 128, "layer_norm_eps": 1e-12,
+        "max_position_embeddings": 130, "layer_norm_eps": 1e-12,
         "hidden_dropout_prob": 0, "initializer_range": 0, "pad_token_id": 0,
     })
 }
@@ -49,7 +54,12 @@ fn bert() -> TempDir {
 }
 
 fn connect(cache: &Path, hub: &Hub) -> Embedded {
-    Embedded::new(Ok(cache.to_owned()), "test/tiny", &hub.config().url)
+    Embedded::new(tiny_encoder(cache, hub))
+}
+
+fn tiny_encoder(cache: &Path, hub: &Hub) -> Arc<encoder::Embedded> {
+    let config = EncoderConfig { name: "test/tiny".to_owned(), for_english: None, hub: hub.config().url };
+    Arc::new(encoder::Embedded::new(Ok(cache.to_owned()), &config))
 }
 
 fn question(text: &str) -> Question {
@@ -77,7 +87,7 @@ fn it_encodes_as_candles_own_bert_does() {
     let mean: Vec<f32> = states.mean(1).unwrap().squeeze(0).unwrap().to_vec1().unwrap();
     let length = mean.iter().map(|value| value * value).sum::<f32>().sqrt();
 
-    let ours = Encoder::load(folder.path()).unwrap().encode(text).unwrap();
+    let ours = Bert::load(folder.path()).unwrap().encode(text).unwrap();
     assert_eq!(ours.len(), mean.len());
     assert!(ours.iter().zip(&mean).all(|(ours, theirs)| (ours - theirs / length).abs() < 1e-4), "{ours:?}");
 }
@@ -114,12 +124,13 @@ async fn loading_goes_on_when_its_caller_gives_up() {
 #[tokio::test]
 async fn a_failure_to_load_is_named_and_tried_again_only_after_a_while() {
     let (cache, hub) = (TempDir::new().unwrap(), Hub::serving(bert(), [Fault::Status(404)]).await);
-    let triage = connect(cache.path(), &hub);
+    let encoder = tiny_encoder(cache.path(), &hub);
+    let triage = Embedded::new(encoder.clone());
     for _ in 0..2 {
         let error = ask(&triage, "hi").await.unwrap_err();
         assert!(error.contains("model.safetensors") && error.contains("404"), "{error}");
     }
-    triage.end_the_wait().await;
+    encoder.end_the_wait().await;
     assert_eq!(ask(&triage, "hi").await, echo());
 }
 
@@ -145,7 +156,7 @@ async fn damaged_files_are_fetched_again() {
 async fn a_model_of_another_kind_is_refused_before_its_weights_are_fetched() {
     let (cache, hub) = (TempDir::new().unwrap(), Hub::start([]).await);
     let error = ask(&connect(cache.path(), &hub), "hi").await.unwrap_err();
-    assert!(error.ends_with("triage needs a model of type \"bert\", and this is \"llama\""), "{error}");
+    assert!(error.ends_with("\"bert\" or \"xlm-roberta\", and this is \"llama\""), "{error}");
     assert!(hub.offsets().is_empty());
 
     for (key, value) in

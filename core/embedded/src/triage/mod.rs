@@ -1,45 +1,32 @@
 //! Triage by a sentence encoder. Questions take turns, and the work is done off the async threads.
 
-pub mod encoder;
 mod recent;
 mod sorter;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use baton_ports::classifier::{Advice, Candidate, Classifier, Question, Verdict};
-use reqwest::Url;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
-use self::encoder::{Config, Encoder, Vector};
 use self::recent::Recent;
 use self::sorter::{Group, Sorter, spread};
 use crate::Error;
-use crate::cache::Entry;
-use crate::source::Source;
+use crate::encoder::{self, Vector};
 
 const EXAMPLES_PER_OPTION: usize = 200;
-/// At 1.5 kB each.
+/// At 3 kB each.
 const VECTORS_KEPT: usize = 8192;
 const SORTERS_KEPT: usize = 128;
-/// After a failure to load, so that a hub is not asked again for every message.
-const RETRY_AFTER: Duration = Duration::from_secs(300);
 
 pub struct Embedded {
     state: Arc<Mutex<State>>,
 }
 
 struct State {
-    cache: Result<PathBuf, Error>,
-    name: String,
-    hub: Url,
-    encoder: Option<Arc<Encoder>>,
-    /// With the time until which it stands.
-    failure: Option<(Error, Instant)>,
+    encoder: Arc<encoder::Embedded>,
     vectors: Recent<Vector>,
     sorters: Recent<Arc<Sorter>>,
 }
@@ -63,22 +50,9 @@ impl Classifier for Embedded {
 }
 
 impl Embedded {
-    pub fn new(cache: Result<PathBuf, Error>, name: &str, hub: &Url) -> Self {
-        let state = State {
-            cache,
-            name: name.to_owned(),
-            hub: hub.clone(),
-            encoder: None,
-            failure: None,
-            vectors: Recent::new(VECTORS_KEPT),
-            sorters: Recent::new(SORTERS_KEPT),
-        };
+    pub fn new(encoder: Arc<encoder::Embedded>) -> Self {
+        let state = State { encoder, vectors: Recent::new(VECTORS_KEPT), sorters: Recent::new(SORTERS_KEPT) };
         Self { state: Arc::new(Mutex::new(state)) }
-    }
-
-    #[cfg(test)]
-    pub async fn end_the_wait(&self) {
-        self.state.lock().await.failure.iter_mut().for_each(|(_, until)| *until -= RETRY_AFTER);
     }
 }
 
@@ -107,7 +81,8 @@ impl State {
         }
         let vectors = self.vectors(&question.nobody).await?;
         let nobody = Group { examples: vectors.len(), vectors };
-        let sorter = Arc::new(spawn_blocking(move || Sorter::new(options, nobody)).await?);
+        let everyday = self.encoder.models().await?.everyday.clone();
+        let sorter = Arc::new(spawn_blocking(move || Sorter::new(options, nobody, everyday)).await?);
         self.sorters.put(key, sorter.clone());
         Ok(sorter)
     }
@@ -126,40 +101,12 @@ impl State {
 
     /// One text to a blocking call, so that a long list of examples cannot hold up a shutdown.
     async fn vector(&mut self, text: &str) -> Result<Vector, Error> {
-        let text = encoder::head(text).to_owned();
-        let key = self.vectors.key(&text);
+        let key = self.vectors.key(text);
         if let Some(vector) = self.vectors.get(key) {
             return Ok(vector);
         }
-        let encoder = self.encoder().await?;
-        let vector = spawn_blocking(move || encoder.encode(&text)).await??;
+        let vector = self.encoder.vector(text).await?;
         self.vectors.put(key, vector.clone());
         Ok(vector)
     }
-
-    async fn encoder(&mut self) -> Result<Arc<Encoder>, Error> {
-        match (&self.encoder, &self.failure) {
-            (Some(encoder), _) => return Ok(encoder.clone()),
-            (_, Some((error, until))) if Instant::now() < *until => return Err(error.clone()),
-            _ => {}
-        }
-        let entry = Entry::of(&self.cache.clone()?, Source::named(&self.name, &self.hub, None)?)?;
-        match load(&entry).await {
-            Ok(encoder) => Ok(self.encoder.insert(Arc::new(encoder)).clone()),
-            Err(error) => {
-                if matches!(error, Error::Unusable(_)) {
-                    entry.discard().await;
-                }
-                // The caller may have given up long ago.
-                tracing::warn!(%error, "the triage model did not load");
-                self.failure = Some((error.clone(), Instant::now() + RETRY_AFTER));
-                Err(error)
-            }
-        }
-    }
-}
-
-async fn load(entry: &Entry) -> Result<Encoder, Error> {
-    let folder = entry.originals(|config| Config::parse(config).map(drop)).await?;
-    spawn_blocking(move || Encoder::load(&folder)).await?
 }

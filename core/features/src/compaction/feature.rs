@@ -21,6 +21,9 @@ impl Feature for CompactionFeature {
         if !step.run.cause.is_maintenance() {
             return Ok(None);
         }
+        if super::is_within_turn(step).await? {
+            return Err(StepExit::End(Ending::Skipped("the next turn has begun".to_owned())));
+        }
         run::plan_view(step, permit, super::adapt).await.map(Some)
     }
 

@@ -46,6 +46,11 @@ async fn after_turn(step: &mut Step<'_>) -> Result<()> {
         None => Ok(()),
         Some(Duration::ZERO) => {
             step.tx.clear_timer(&timer).await?;
+            let is_at_it =
+                |run: &Run| run.cause == Cause::Compact && run.conversation == step.run.conversation;
+            if step.tx.open_runs_in(step.run.thread).await?.iter().any(is_at_it) {
+                return Ok(());
+            }
             queue(step.tx, &step.run, Cause::Compact).await
         }
         Some(quiet) => step.tx.set_timer(&timer, now + quiet).await,
@@ -87,9 +92,14 @@ pub async fn on_typing(tx: &mut EngineTx, address: &Address, bot: &baton_protoco
 async fn idle_since(tx: &mut EngineTx, conversation: ConversationId) -> Result<Option<Run>> {
     let Some(entry) = tx.last_entry(conversation).await? else { return Ok(None) };
     let Some(last) = tx.run(entry.run).await? else { return Ok(None) };
-    Ok(Some(tx.open_runs_in(last.thread).await?)
-        .filter(|open| open.iter().all(|run| run.lane != last.lane))
-        .map(|_| last))
+    let is_busy = |run: &Run| run.lane == last.lane || run.conversation == conversation;
+    Ok((!tx.open_runs_in(last.thread).await?.iter().any(is_busy)).then_some(last))
+}
+
+/// A prompt that is taken in the middle of a turn could be cut between a call and its result.
+async fn is_within_turn(step: &mut Step<'_>) -> Result<bool> {
+    let last = step.tx.last_entry(step.run.conversation).await?;
+    Ok(step.tx.open_run(last.map(|entry| entry.run)).await?.is_some())
 }
 
 /// With the last run's grant, since other tools would make another prefix.
@@ -116,13 +126,15 @@ async fn queue(tx: &mut EngineTx, last: &Run, cause: Cause) -> Result<()> {
         parent: None,
         cause,
         granted: last.granted.clone(),
-        lane: last.lane.clone(),
-        // It holds the conversation's turn, so it must not queue behind background work.
+        // Its own, so that no person waits for it. What is said meanwhile stays beside the summary.
+        lane: format!("upkeep/{}", last.conversation),
+        // It is of most use before the next turn, so it must not queue behind background work.
         priority: Priority::Member,
         connection: None,
     };
     let mut run = tx.add_run(new).await?;
     run.progress.venue.clone_from(&last.progress.venue);
+    run.progress.added_tools.clone_from(&last.progress.added_tools);
     tx.save_run(&run).await
 }
 
@@ -164,7 +176,7 @@ impl Aside for Maintenance {
                 return Err(StepExit::End(Ending::Skipped("something was erased meanwhile".to_owned())));
             }
             conversation.prefix = Prefix {
-                first: self.keep_from,
+                first: self.keep_from.max(conversation.prefix.first),
                 summary: Some(step.snapshot.scrub(reply.text.trim())),
                 compacted: true,
                 measured: None,

@@ -95,11 +95,17 @@ impl Asked<'_> {
             ("find" | "search", _) => {
                 let query =
                     Query::new(rest).ok_or_else(|| Error::invalid("find", "needs some words to look for"))?;
-                let (snapshot, wanted) = (
-                    tx.snapshot.clone(),
-                    Wanted { query: &query, bot: Some(bot), visibility: self.visibility, limit: LISTED },
-                );
-                search::search(tx, &snapshot, wanted, now).await?.memories
+                let (visibility, now) = (self.visibility, tx.now_for(self.editor.person));
+                let wanted = Wanted {
+                    question: rest,
+                    query: &query,
+                    meaning: None,
+                    bot: Some(bot),
+                    visibility,
+                    limit: LISTED,
+                    now,
+                };
+                search::memories(tx, &wanted).await?
             }
             (_, Some(Layer::Core)) => tx.core_facts(bot, readable).await?,
             (_, Some(layer)) => tx.memories(&newest(Some(layer))).await?,

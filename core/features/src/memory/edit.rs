@@ -199,6 +199,17 @@ impl<'a> Editor<'a> {
             .await?)
     }
 
+    /// Has an entry expire now. Its history stays, so it can be brought back.
+    pub(super) async fn let_lapse(&self, tx: &mut EngineTx, memory: Memory) -> Result<()> {
+        let mut lapsed = Memory { layer: Layer::Scratch, expires_at: Some(tx.now()), ..memory };
+        Ok(tx.save_memory(&mut lapsed, RevisionKind::Retired, self.reviser()).await?)
+    }
+
+    fn reviser(&self) -> Reviser<'_> {
+        let author = self.run.map_or(self.person.name.as_str(), |(bot, _)| bot.as_str());
+        Reviser { author, person: &self.person.person, run: self.run.map(|(_, run)| run) }
+    }
+
     async fn latest(&self, tx: &mut EngineTx, id: MemoryId, version: u32) -> Result<Memory> {
         let memory = self.find(tx, id).await?;
         if memory.version != version {
@@ -222,10 +233,7 @@ impl<'a> Editor<'a> {
         memory.expires_at =
             (memory.layer == Layer::Scratch && !memory.pinned).then(|| tx.now() + SCRATCH_LIFE);
         let stale = if core { crowded_out(tx, &memory).await? } else { Vec::new() };
-        let (author, person) =
-            (self.run.map_or(self.person.name.as_str(), |(bot, _)| bot.as_str()), &self.person.person);
-        let by = Reviser { author, person, run: self.run.map(|(_, run)| run) };
-        let mut retired = Vec::new();
+        let (by, mut retired) = (self.reviser(), Vec::new());
         for mut fact in stale {
             fact.layer = Layer::Log;
             tx.save_memory(&mut fact, RevisionKind::Retired, by).await?;

@@ -1,15 +1,20 @@
 //! Where memory meets the kernel.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use baton_config::ModelConfig;
-use baton_kernel::runtime::{Builtin, Command, EngineTx, Feature, FleetEvent, Instructions, Permit, Step};
+use baton_kernel::runtime::{
+    Builtin, Command, EngineTx, Feature, FleetEvent, Instructions, Permit, Runtime, Step,
+};
 use baton_ports::content::Content;
-use baton_store::{Result, Timer};
+use baton_store::{Change, Result, Timer};
 
 use super::command::MEMORY;
 use super::recall::RECALL;
 use super::remember::REMEMBER;
-use super::{CAVEAT, notes, search};
+use super::search::index;
+use super::{CAVEAT, notes};
 
 pub struct MemoryFeature;
 
@@ -23,9 +28,17 @@ impl Feature for MemoryFeature {
         &[MEMORY]
     }
 
+    fn start(&self, runtime: &Arc<Runtime>) {
+        runtime.loops.spawn(index::keep_encoding(runtime.clone()));
+    }
+
+    fn on_commit(&self, runtime: &Runtime, changes: &[Change]) {
+        index::on_commit(runtime, changes);
+    }
+
     async fn on_timer(&self, tx: &mut EngineTx, timer: &Timer) -> Result<()> {
         if *timer == Timer::Index {
-            search::index(tx).await?;
+            index::words(tx).await?;
         }
         Ok(())
     }
@@ -33,7 +46,7 @@ impl Feature for MemoryFeature {
     async fn on_event(&self, tx: &mut EngineTx, event: FleetEvent<'_>) -> Result<()> {
         // A store that was restored has its index yet to make.
         if matches!(event, FleetEvent::Adopted) {
-            search::index(tx).await?;
+            index::words(tx).await?;
         }
         Ok(())
     }

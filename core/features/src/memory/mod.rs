@@ -6,14 +6,15 @@
 mod command;
 mod edit;
 mod feature;
+mod lookup;
 mod notes;
 mod origin;
 mod recall;
 mod remember;
 pub mod search;
+mod similar;
 mod views;
 mod visibility;
-mod workspace;
 
 use baton_config::LocalTime;
 use baton_kernel::gate::addresses;
@@ -25,7 +26,7 @@ use baton_store::{Layer, Memory};
 
 pub use self::edit::{Editor, MemoryChange};
 pub use self::feature::MemoryFeature;
-pub use self::search::{Found, Quote, Wanted};
+pub use self::search::{Found, Meaning, Passage, Quote, Wanted};
 pub use self::views::{DiffOp, DiffPart, RevisionView};
 pub use self::visibility::Visibility;
 

@@ -3,7 +3,7 @@
 use crate::computers;
 use baton_kernel::context;
 use baton_kernel::runtime::builtin::parse;
-use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step, StepExit};
+use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
 use baton_ports::computer::FileHit;
 use baton_ports::content::{Content, Origin};
 use baton_ports::outflow::Limits;
@@ -13,21 +13,23 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::CAVEAT;
-use super::search::{self, Found, Quote, Wanted};
+use super::lookup::{LookedUp, Lookup};
+use super::search::{self, Found, Passage, Quote, Wanted, index};
 use super::visibility::Visibility;
-use super::workspace::WorkspaceSearch;
 use crate::approvals::CallPolicy;
 
 /// The tool that a bot needs for its workspace to be searched.
 const FILES: &str = "files";
 /// Of each kind.
-const HITS: u32 = 6;
+const HITS: u32 = 10;
+const NEIGHBOUR_CHARS: usize = 200;
 const OUTPUT_CANDIDATES: u32 = 200;
 const OUTPUT_HITS: usize = 3;
 /// The most indexing that one call does. Only a history from before the index needs more.
 const BATCHES: usize = 8;
 pub(super) const RECALL: Builtin = Builtin {
     goes_last: true,
+    brings_back_history: true,
     ..Builtin::new(
         "recall",
         |_| spec(),
@@ -44,7 +46,7 @@ struct Arguments {
 fn spec() -> (&'static str, Value) {
     let properties = json!({ "query": { "type": "string" } });
     (
-        "Search your memory, past chats and files by keywords.",
+        "Search your memory, past chats and files.",
         json!({ "type": "object", "properties": properties, "required": ["query"] }),
     )
 }
@@ -55,22 +57,32 @@ async fn run(
     call: &ToolCall,
     arguments: Value,
 ) -> Result<Done, Refusal> {
-    let Arguments { query } = parse(arguments)?;
-    if permit.grant.tools.contains(FILES) && step.venue().is_for_members() {
-        let (bot, mut limits) = (permit.bot.name.clone(), Limits::default());
+    let (Arguments { query }, mut workspace) = (parse(arguments.clone())?, None);
+    if is_listed(permit) && permit.grant.tools.contains(FILES) && step.venue().is_for_members() {
+        let mut limits = Limits::default();
         computers::private::hide(step, &mut limits).await?;
-        let search = WorkspaceSearch { call: call.clone(), bot, query, limits, found: Vec::new() };
-        return Ok(Done::Needs(Box::new(search)));
+        workspace = Some((permit.bot.name.clone(), limits));
     }
-    Ok(answer(step, permit, &query, Vec::new()).await?)
+    let lookup = Lookup {
+        call: call.clone(),
+        arguments,
+        text: query,
+        workspace,
+        then: |step, permit, arguments, found| Box::pin(answer(step, permit, arguments, found)),
+    };
+    lookup.begin(step, permit).await
 }
 
-/// The workspace has been searched. The bot is shown only what it could have read without asking.
-pub(super) async fn searched(
-    step: &mut Step<'_>,
-    permit: &Permit<'_>,
-    search: WorkspaceSearch,
-) -> Result<(), StepExit> {
+/// Any other bot has the tool only for what has left its prompt, and finds nothing outside the thread.
+fn is_listed(permit: &Permit<'_>) -> bool {
+    permit.bot.tools.iter().any(|tool| tool == RECALL.name)
+}
+
+/// The bot is shown only what it could have read without asking.
+async fn workspace_lines(step: &mut Step<'_>, permit: &Permit<'_>, found: &[FileHit]) -> Result<Vec<String>> {
+    if found.is_empty() {
+        return Ok(Vec::new());
+    }
     let (policy, now) = (CallPolicy::of(step).await?, step.now());
     let may_read = |hit: &&FileHit| {
         let read = json!({ "action": "read", "path": hit.path });
@@ -79,36 +91,49 @@ pub(super) async fn searched(
             .get(FILES)
             .is_some_and(|files| policy.objection(&files.intent(&read, permit.bot)).is_none())
     };
-    let lines = search.found.iter().filter(may_read).take(HITS as usize).map(
-        |FileHit { path, line, text, modified }| {
+    let lines =
+        found.iter().filter(may_read).take(HITS as usize).map(|FileHit { path, line, text, modified }| {
             format!(
                 "[{}:{line}, {}] {}",
                 text::line(path, 200),
                 super::dated(*modified, now),
                 text::line(text, 500)
             )
-        },
-    );
-    let lines = lines.collect();
-    answer(step, permit, &search.query, lines).await?.conclude(step, &search.call).await.map(drop)
+        });
+    Ok(lines.collect())
 }
 
 async fn answer(
     step: &mut Step<'_>,
     permit: &Permit<'_>,
-    written: &str,
-    workspace: Vec<String>,
-) -> Result<Done> {
-    let Some(query) = Query::new(written) else {
-        return Ok(Done::error("Give some words to look for."));
-    };
+    arguments: Value,
+    looked_up: LookedUp,
+) -> Result<Done, Refusal> {
+    let Arguments { query: question } = parse(arguments)?;
+    let query = Query::new(&question).ok_or_else(|| "Give some words to look for.".to_owned())?;
     let mut indexed = false;
     for _ in 0..BATCHES {
-        indexed = indexed || search::index(step.tx).await?;
+        indexed = indexed || index::words(step.tx).await?;
     }
-    let (visibility, snapshot, now) = (Visibility::of_run(step, permit), step.snapshot.clone(), step.now());
-    let wanted = Wanted { query: &query, bot: Some(&permit.bot.name), visibility: &visibility, limit: HITS };
-    let Found { memories, messages, files } = search::search(step.tx, &snapshot, wanted, now.time).await?;
+    let (mut visibility, snapshot, now) =
+        (Visibility::of_run(step, permit), step.snapshot.clone(), step.now());
+    if !is_listed(permit) {
+        visibility.keep_to_thread();
+    }
+    let (meaning, bot) = (looked_up.meaning.as_ref(), Some(&permit.bot.name));
+    let wanted = Wanted {
+        question: &question,
+        query: &query,
+        meaning,
+        bot,
+        visibility: &visibility,
+        limit: HITS,
+        now,
+    };
+    let Found { memories, messages, files } = search::search(step.tx, &snapshot, &wanted).await?;
+    let memories: Vec<_> = memories.into_iter().map(|(_, memory)| memory).collect();
+    let (messages, files) =
+        (in_passages(messages), Vec::from_iter(files.into_iter().map(|(_, quote)| quote)));
 
     let has_direct = messages.iter().chain(&files).any(|quote| quote.message.audience.is_some());
     if has_direct || memories.iter().any(|memory| memory.audience.is_private()) {
@@ -130,10 +155,10 @@ async fn answer(
     let mut sections = vec![
         ("earlier messages", quotes(step, messages).await?, has_outside),
         ("attachments", quotes(step, files).await?, true),
-        ("your workspace", workspace, true),
+        ("your workspace", workspace_lines(step, permit, &looked_up.files).await?, true),
     ];
-    if visibility.venue.is_for_members() && visibility.thread.is_some() {
-        sections.push(("your tools' earlier results here", outputs(step, written, &query).await?, true));
+    if step.venue().is_for_members() && visibility.thread.is_some() {
+        sections.push(("your tools' earlier results here", outputs(step, &question, &query).await?, true));
     }
     sections.retain(|(_, lines, _)| !lines.is_empty());
     for (name, lines, is_outside) in sections {
@@ -144,6 +169,21 @@ async fn answer(
     }
     parts.extend((!indexed).then_some("Some conversations are still being indexed."));
     Ok(Done::ok(parts.clip(context::room_for_results(&snapshot, permit.bot))))
+}
+
+/// Each message once: the best with its neighbours first, in the order in which they were said.
+fn in_passages(found: Vec<(f32, Passage)>) -> Vec<Quote> {
+    let hits: Vec<_> = found.iter().map(|(_, passage)| passage.found.message.id).collect();
+    let mut shown: Vec<Quote> = Vec::new();
+    for mut quote in found.into_iter().flat_map(|(_, it)| [it.before, Some(it.found), it.after]).flatten() {
+        if !hits.contains(&quote.message.id) {
+            quote.excerpt = text::line(&quote.excerpt, NEIGHBOUR_CHARS);
+        }
+        if shown.iter().all(|earlier| earlier.message.id != quote.message.id) {
+            shown.push(quote);
+        }
+    }
+    shown
 }
 
 async fn quotes(step: &mut Step<'_>, quotes: Vec<Quote>) -> Result<Vec<String>> {

@@ -6,11 +6,13 @@ use baton_kernel::runtime::builtin::{leave_out, parse};
 use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
 use baton_ports::content::Content;
 use baton_store::Audience;
-use baton_store::{Layer, Memory, MemoryId};
+use baton_store::{Layer, Memory, MemoryId, ToolCall};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::edit::{Editor, MemoryChange, Saved};
+use super::lookup::{LookedUp, Lookup};
+use super::similar;
 use super::visibility::Visibility;
 
 pub(super) const REMEMBER: Builtin = Builtin {
@@ -20,7 +22,7 @@ pub(super) const REMEMBER: Builtin = Builtin {
         "remember",
         |_| spec(),
         |it| it.is_member() && it.kind.recipient != Recipient::Parent && it.lists("remember"),
-        |step, permit, _, arguments| Box::pin(run(step, permit, arguments)),
+        |step, permit, call, arguments| Box::pin(run(step, permit, call, arguments)),
     )
 };
 
@@ -43,7 +45,28 @@ fn spec() -> (&'static str, Value) {
     )
 }
 
-async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Result<Done, Refusal> {
+async fn run(
+    step: &mut Step<'_>,
+    permit: &Permit<'_>,
+    call: &ToolCall,
+    arguments: Value,
+) -> Result<Done, Refusal> {
+    let lookup = Lookup {
+        call: call.clone(),
+        text: parse::<Arguments>(arguments.clone())?.text.unwrap_or_default(),
+        arguments,
+        workspace: None,
+        then: |step, permit, arguments, found| Box::pin(keep(step, permit, arguments, found)),
+    };
+    lookup.begin(step, permit).await
+}
+
+async fn keep(
+    step: &mut Step<'_>,
+    permit: &Permit<'_>,
+    arguments: Value,
+    found: LookedUp,
+) -> Result<Done, Refusal> {
     let Arguments { text, layer, replaces } = parse(arguments)?;
     let (visibility, person, bot) =
         (Visibility::of_run(step, permit), step.trigger.requester.clone(), &permit.bot.name);
@@ -91,6 +114,15 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         shown.core.remove(&id);
         remarks.push(format!("Memory {id} went to the log to make room."));
     }
+    let mut alike = similar::entries(step, &visibility, &memory, found.meaning.as_ref()).await?;
+    if memory.version > 1 {
+        for copy in similar::own_copies(step, &memory, std::mem::take(&mut alike)).await? {
+            shown.core.remove(&copy.id);
+            remarks.push(format!("Memory {} said the same, and is gone.", copy.id));
+            editor.let_lapse(step.tx, copy).await?;
+        }
+    }
+    alike.iter().for_each(|old| shown.add(old));
     step.tx.save_shown(thread, conversation, &shown).await?;
     let id = memory.id;
     match &memory.audience {
@@ -111,7 +143,12 @@ async fn run(step: &mut Step<'_>, permit: &Permit<'_>, arguments: Value) -> Resu
         ));
     }
     remarks.insert(0, format!("Kept as memory {} ({}).", memory.id, memory.layer.word()));
-    Ok(Done::ok(remarks.join(" ")))
+    let mut result = Content::from(remarks.join(" "));
+    if !alike.is_empty() {
+        result.push("If it repeats one of these or makes it untrue, call again with the same text, and that id as `replaces`:");
+        result.extend(alike.iter().map(|old| super::for_model(old, step.now())));
+    }
+    Ok(Done::ok(result))
 }
 
 async fn replaceable(step: &mut Step<'_>, editor: &Editor<'_>, id: MemoryId) -> Result<Memory, Refusal> {

@@ -56,6 +56,11 @@ impl Visibility {
         Ok(Self { venue, thread: None, is_member: true, others, run: None })
     }
 
+    pub(super) fn keep_to_thread(&mut self) {
+        self.venue.readable.clear();
+        self.is_member = false;
+    }
+
     pub fn readable(&self) -> Readable<'_> {
         Readable::Only(&self.venue.readable)
     }

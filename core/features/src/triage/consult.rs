@@ -39,7 +39,7 @@ pub async fn consult(runtime: &Arc<Runtime>, payer: &Payer, question: &Question)
         "it timed out".to_owned()
     };
     let mut advice = match &config.backend {
-        TriageBackend::Embedded { .. } => {
+        TriageBackend::Embedded(_) => {
             let embedded = snapshot.triage.as_ref().ok_or("this build has no embedded triage")?;
             tokio::select! {
                 advice = embedded.choose(question) => advice?,

@@ -10,7 +10,7 @@ use baton_kernel::runtime::{Call, CallContext, Callable, Ending, Outcome, Permit
 use baton_kernel::{people, run};
 use baton_ports::classifier::{Advice, Question, Verdict};
 use baton_protocol::Name;
-use baton_store::{Cause, Decided, Decision, FiringId, Source};
+use baton_store::{AdviceRecord, Cause, Decided, Decision, FiringId, Source};
 
 use super::consult::{Payer, consult};
 use super::questions;
@@ -22,6 +22,7 @@ const TOPIC_MESSAGES: u32 = 7;
 
 pub struct Consultation {
     about: About,
+    subject: Option<String>,
     mode: Mode,
     question: Question,
     payer: Payer,
@@ -54,7 +55,18 @@ pub(super) async fn plan(step: &mut Step<'_>) -> Result<Option<Call>, StepExit> 
         _ => None,
     };
     let payer = Payer { tags: step.tags(), priority: people::priority(&step.trigger), patient: false };
-    Ok(next.map(|(about, mode, question)| Box::new(Consultation { about, mode, question, payer }) as Call))
+    let Some((about, mode, mut question)) = next else { return Ok(None) };
+    let subject = match about {
+        About::Wake(_) => {
+            routines::of(step).map(|known| questions::routine_subject(&step.run.bot, &known.routine))
+        }
+        About::Route { .. } => snapshot.room_at(&step.thread.address).map(questions::room_subject),
+        About::Topic => None,
+    };
+    if let Some(subject) = &subject {
+        question = questions::with_corrections(step.tx, subject, question).await?;
+    }
+    Ok(Some(Box::new(Consultation { about, subject, mode, question, payer })))
 }
 
 type Next = Option<(About, Mode, Question)>;
@@ -122,7 +134,7 @@ impl Outcome for Consulted {
 }
 
 async fn record(step: &mut Step<'_>, consulted: Consulted) -> Result<(), StepExit> {
-    let Consulted { consultation: Consultation { about, mode, .. }, advice } = consulted;
+    let Consulted { consultation: Consultation { about, subject, mode, .. }, advice } = consulted;
     let said = match &advice {
         Ok(Advice { verdict: Verdict::Chosen(name), score }) => format!("{name} ({score:.2})"),
         Ok(Advice { verdict: Verdict::Nobody, score }) => {
@@ -132,12 +144,23 @@ async fn record(step: &mut Step<'_>, consulted: Consulted) -> Result<(), StepExi
         Err(cause) => format!("no advice: {}", step.snapshot.scrub(cause)),
     };
     let verdict = advice.ok().filter(|_| mode == Mode::On).map_or(Verdict::Unsure, |advice| advice.verdict);
-    let question = match about {
-        About::Wake(_) => "wake",
-        About::Route { .. } => "route",
-        About::Topic => "topic",
+    let (question, message, payload) = match &about {
+        About::Wake(event) => ("wake", None, Some(event.payload)),
+        About::Route { .. } => ("route", step.trigger.message, None),
+        About::Topic => ("topic", step.trigger.message, None),
     };
-    step.tx.add_advice(step.run.id, question, &said, verdict != Verdict::Unsure).await?;
+    let given = AdviceRecord {
+        id: 0,
+        run: step.run.id,
+        question: question.to_owned(),
+        verdict: said.clone(),
+        followed: verdict != Verdict::Unsure,
+        subject,
+        message,
+        payload,
+        created_at: step.tx.now(),
+    };
+    step.tx.add_advice(&given).await?;
     match (about, verdict) {
         (About::Wake(mut event), verdict) => {
             event.why +=

@@ -4,9 +4,12 @@ use baton_config::{Examples, Fleet, Role, Room, Routine, RoutineAction};
 use baton_kernel::people;
 use baton_ports::classifier::{Candidate, Question};
 use baton_ports::text;
+use baton_protocol::Name;
+use baton_store::{Correction, Reader, Result};
 use serde_json::Value;
 
-const TEXT_CHARS: usize = 1000;
+pub const NOBODY: &str = "nobody";
+pub const TEXT_CHARS: usize = 1000;
 /// The fields in which senders of webhooks put words that a person wrote.
 const PROSE: &[&str] = &["action", "title", "subject", "summary", "text", "message", "body", "description"];
 
@@ -29,6 +32,33 @@ pub fn route(fleet: &Fleet, room: &Room, role: Role, text: &str) -> Question {
         examples: bot.examples.clone(),
     });
     Question { text: text::line(text, TEXT_CHARS), options: options.collect(), nobody: room.ignore.clone() }
+}
+
+/// The name under which a room's or a routine's advice and corrections are kept.
+pub fn room_subject(room: &Room) -> String {
+    format!("room {}", room.name)
+}
+
+pub fn routine_subject(bot: &Name, routine: &Routine) -> String {
+    format!("routine {bot}/{}", routine.name)
+}
+
+/// Adds what people have corrected to the examples. They come first, since a model is shown only some.
+pub async fn with_corrections(
+    reader: &mut Reader,
+    subject: &str,
+    mut question: Question,
+) -> Result<Question> {
+    for Correction { choice, text, .. } in reader.corrections(subject).await?.into_iter().rev() {
+        question.nobody.retain(|example| *example != text);
+        question.options.iter_mut().for_each(|option| option.examples.retain(|example| *example != text));
+        match question.options.iter_mut().find(|option| option.name == choice) {
+            Some(option) => option.examples.insert(0, text),
+            None if choice == NOBODY => question.nobody.insert(0, text),
+            None => {}
+        }
+    }
+    Ok(question)
 }
 
 pub(super) fn topic<'a>(earlier: impl Iterator<Item = &'a str>, text: &str) -> Question {

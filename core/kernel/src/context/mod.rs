@@ -18,4 +18,4 @@ pub use self::prompt::{Prompt, Rendered};
 pub use self::system::{introduce, room_of};
 pub(crate) use self::transcript::{Unseen, catch_up};
 pub use self::view::View;
-pub(crate) use self::view::{answered, view};
+pub(crate) use self::view::{answered, view, view_of_turn};

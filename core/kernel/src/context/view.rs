@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use super::fit::{self, Size};
 use super::prompt::{Prompt, Rendered};
 use super::system;
-use crate::runtime::{Permit, Step, StepExit, Toolset};
+use crate::runtime::{OutputKind, Permit, Recipient, RunKind, Step, StepExit, Toolset};
 
 static NO_TOOLS: Grant = Grant { tools: BTreeSet::new(), whole_board: false, agents: false };
 
@@ -28,6 +28,28 @@ pub struct View {
     pub erasures: u32,
     tools: Arc<Toolset>,
     new_prefix: Option<NewPrefix>,
+}
+
+/// A turn's view. If it leaves earlier turns out, it has the tools that bring them back.
+pub(crate) async fn view_of_turn(
+    step: &mut Step<'_>,
+    permit: &Permit<'_>,
+    conversation: &mut Conversation,
+    model: &ModelConfig,
+) -> Result<View, StepExit> {
+    let must_shrink = step.run.progress.retry.shrink;
+    let first = view(step, permit, conversation, model).await?;
+    let tools = step.snapshot.builtins.values().filter(|tool| tool.brings_back_history).map(|tool| tool.name);
+    let missing: Vec<String> =
+        tools.filter(|tool| !permit.grant.tools.contains(*tool)).map(str::to_owned).collect();
+    let is_chat = permit.kind == RunKind { recipient: Recipient::Person, output: OutputKind::Text };
+    if missing.is_empty() || !is_chat || first.prompt.prefix.first == conversation.prefix.first {
+        return Ok(first);
+    }
+    conversation.prefix.added_tools.extend(missing);
+    step.run.progress.added_tools.clone_from(&conversation.prefix.added_tools);
+    step.run.progress.retry.shrink = must_shrink;
+    Ok(View { new_prefix: first.new_prefix, ..view(step, permit, conversation, model).await? })
 }
 
 pub(crate) async fn view(
@@ -160,7 +182,8 @@ pub(crate) async fn answered(
         step.tx.mark_unexplained(step.run.id, charge).await?;
     }
     conversation.prefix.digest.clone_from(&sent.digest);
-    if tokens > 0 {
+    // A summary may have come in meanwhile, and then the count is of a prompt that is no more.
+    if tokens > 0 && !conversation.prefix.compacted {
         conversation.prefix.measured = Some(Measured { through: conversation.prefix.last, tokens });
     }
     step.tx.save_conversation(&conversation).await
@@ -208,8 +231,17 @@ fn measure(entries: &[Entry], prefix: &Prefix, head: Size, same_head: bool) -> S
     };
     let counted = head + after(EntryId::default());
     let Some(measured) = prefix.measured else { return counted };
-    let head = if same_head { Size::default() } else { head };
-    let known = Size { likely: measured.tokens, most: measured.tokens } + head + after(measured.through);
+    let known = Size { likely: measured.tokens, most: measured.tokens } + after(measured.through);
+    if !same_head {
+        // The count includes the old instructions, of whose size nothing is known.
+        return Size {
+            likely: (known + head)
+                .likely
+                .min(known.likely.max(counted.likely))
+                .clamp(counted.likely * 3 / 4, counted.most),
+            most: (known + head).most.min(counted.most),
+        };
+    }
     // Ollama cuts a long prompt silently and counts what is left, so a low count is not trusted to fit.
     Size {
         likely: known.likely.max(counted.likely * 3 / 4).min(counted.most),

@@ -38,8 +38,10 @@ pub(crate) fn permit<'a>(snapshot: &'a FleetSnapshot, step: &Step<'_>) -> Result
     let mut kind = RunKind::new(recipient, bot);
     kind.output = output.unwrap_or(kind.output);
     // A run that did not take the baton may still hand it on, if its bot has it.
-    let holds_baton =
+    let has_baton =
         holder == Some(&bot.name) && recipient == Recipient::Person && step.run.cause != Cause::AlsoNamed;
+    // A summary repeats the last turn's prompt, though that turn may have handed the baton on.
+    let holds_baton = has_baton || (holder.is_some() && step.run.cause.is_maintenance());
     let facts = GrantFacts { snapshot, bot, role, kind, holds_baton, one_reply: step.capabilities.one_reply };
     // A helper is an instance of its parent's bot, so whatever narrows the parent narrows it here.
     let mut permit = Permit { bot, kind, grant: grant::intersect(&step.run.granted, &grant::grant(&facts)) };

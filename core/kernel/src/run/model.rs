@@ -96,7 +96,7 @@ pub(super) async fn plan(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Cal
     }
     within_steps(step)?;
     let choice = tool_choice(step, permit, config).await?;
-    let mut view = context::view(step, permit, &conversation, config).await?;
+    let mut view = context::view_of_turn(step, permit, &mut conversation, config).await?;
     view.prompt.request.choice = choice;
     view.prompt.request.max_output = config.max_output.min(step.assignment.max_output.unwrap_or(u32::MAX));
     for feature in snapshot.features {

@@ -92,7 +92,9 @@ pub async fn plan_calls(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Opti
         match (gate::clear(step, proposal).await, callee) {
             (Ok(cleared), Callee::Builtin(builtin)) if builtin.goes_last => last.push((builtin, cleared)),
             (Ok(cleared), Callee::Builtin(builtin)) => {
-                drop(use_builtin(step, permit, builtin, cleared).await?)
+                if let Some(first) = use_builtin(step, permit, builtin, cleared).await? {
+                    return Ok(Some(first));
+                }
             }
             (Ok(cleared), Callee::Outside(tool)) => outside.push((tool, cleared)),
             (Err(stop), _) => match stop? {

@@ -102,6 +102,8 @@ pub struct Builtin {
     pub goes_last: bool,
     /// Its result may change an answer that the model wrote beside the call.
     pub brings_news: bool,
+    /// A conversation gets it, whatever its bot lists, once earlier turns have left its prompt with no summary.
+    pub brings_back_history: bool,
     /// Adapts its schema to a small model.
     pub simplify: fn(&mut Value),
     /// Adds to its schema what it takes but does not offer.
@@ -132,6 +134,7 @@ impl Builtin {
             run,
             goes_last: false,
             brings_news: true,
+            brings_back_history: false,
             simplify: |_| {},
             widen: |_| {},
             is_under_way: |_, _| false,

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baton_config::{Bot, Connection, Fleet, ModelConfig, Room, TriageBackend};
+use baton_config::{Bot, Connection, EncoderConfig, Fleet, ModelConfig, Room, TriageBackend};
 use baton_ports::classifier::Classifier;
 use baton_ports::computer::Computers;
+use baton_ports::encoder::Encoder;
 use baton_ports::files::{FileReader, Transcriber};
 use baton_ports::host::WeakHost;
 use baton_ports::model::{Model, ModelError};
 use baton_ports::tool::Tool;
 use baton_protocol::{Address, Connector, Secret};
-use url::Url;
 
 use super::builtin::Builtin;
 use super::command::Command;
@@ -35,7 +35,11 @@ pub trait Wiring: Send + Sync {
     }
 
     /// The embedded triage back end, which loads at its first use.
-    fn triage(&self, _name: &str, _hub: &Url) -> Option<Arc<dyn Classifier>> {
+    fn triage(&self, _encoder: &EncoderConfig) -> Option<Arc<dyn Classifier>> {
+        None
+    }
+
+    fn encoder(&self, _encoder: &EncoderConfig) -> Option<Arc<dyn Encoder>> {
         None
     }
 
@@ -59,6 +63,7 @@ pub struct FleetSnapshot {
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     pub computers: Option<Arc<dyn Computers>>,
     pub triage: Option<Arc<dyn Classifier>>,
+    pub encoder: Option<Arc<dyn Encoder>>,
     pub reader: Option<Arc<dyn FileReader>>,
     pub transcriber: Option<Arc<dyn Transcriber>>,
     pub toolsets: Toolsets,
@@ -80,12 +85,13 @@ impl FleetSnapshot {
         let secrets =
             fleet.secrets().into_iter().filter(|secret| secret.expose().len() >= MIN_SCRUBBED).collect();
         let triage = match fleet.triage.as_ref().map(|triage| &triage.backend) {
-            Some(TriageBackend::Embedded { name, hub }) => wiring.triage(name, hub),
+            Some(TriageBackend::Embedded(encoder)) => wiring.triage(encoder),
             _ => None,
         };
         let builtins =
             features.iter().flat_map(|feature| feature.tools()).map(|tool| (tool.name, tool)).collect();
         Self {
+            encoder: fleet.encoder.as_ref().and_then(|encoder| wiring.encoder(encoder)),
             reader: wiring.reader(),
             transcriber: fleet.transcription.as_ref().and_then(|it| wiring.transcriber(&it.model)),
             fleet: Arc::new(fleet),

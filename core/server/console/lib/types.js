@@ -116,4 +116,9 @@
  *   deadline: string }} SecretAsk
  */
 
+/**
+ * @typedef {{ id: number, time: string, run: number, verdict: string, followed: boolean, subject: string | null,
+ *   text: string, choices: string[], corrected: string | null }} Advice
+ */
+
 export {};

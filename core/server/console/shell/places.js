@@ -19,6 +19,7 @@ import { secretsPage } from "../pages/secrets.js";
 import { skillsPage } from "../pages/skills.js";
 import { spendingPage } from "../pages/spending.js";
 import { taskPage } from "../pages/task.js";
+import { triagePage } from "../pages/triage.js";
 
 /** @import { Page, Visit } from "../lib/page.js" */
 
@@ -58,6 +59,7 @@ const PLACES = [
     pages: [memoryPage, memoryPage, memoryEntryPage],
   },
   { path: "routines", label: "Routines", icon: "clock", key: "t", pages: [routinesPage, routinePage] },
+  { path: "triage", label: "Triage", icon: "triage", key: "d", pages: [triagePage], admin: true },
   { path: "skills", label: "Skills", icon: "skills", key: "k", pages: [skillsPage], admin: true },
   {
     path: "screens",

@@ -12,6 +12,7 @@ const PATHS = {
   clock: "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM10 6.5V10l2.5 2",
   memory: "M5 3h10v14l-5-3.5L5 17z",
   bots: "M4 7h12v9H4zM10 7V3.5M7.5 11v1M12.5 11v1M2 10.5v2M18 10.5v2",
+  triage: "M3 4h14l-5.5 6.5V16l-3-1.5v-4z",
   skills: "M11 2.5 4.5 11H10l-1 6.5L15.5 9H10z",
   secrets: "M4.5 9h11v8h-11zM7 9V6a3 3 0 0 1 6 0v3M10 12.5v1",
   screens: "M2.5 4h15v9.5h-15zM7 17h6M10 13.5V17",

@@ -51,7 +51,7 @@ pub use self::recording::{
 pub use self::routines::{EventView, Replay, ReplayChange};
 pub use self::runs::{LabelView, RunDetail, RunStep, RunView};
 pub use self::screens::{LiveScreen, ScreenHolder, ScreenView, Seat};
-pub use self::search::{Hit, HitKind};
+pub use self::search::{Hit, HitKind, Neighbour};
 pub use self::secrets::{Grants, SecretAskView, SecretChange, SecretForm, SecretView, Secrets};
 pub use self::sign_in::{Credential, Me, SignInLink};
 pub use self::tasks::{NewTask, TaskListing};

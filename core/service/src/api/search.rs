@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use baton_features::memory::{self, Found, Quote, Visibility, Wanted, search};
+use baton_features::memory::{self, Found, Meaning, Passage, Quote, Visibility, Wanted, search};
 use baton_kernel::error::{Error, Result};
 use baton_protocol::Time;
 use baton_store::Query;
@@ -13,6 +13,8 @@ use super::page_size;
 use crate::engine::Engine;
 
 const HITS: u32 = 10;
+/// For an encoder that is loading.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
@@ -29,6 +31,17 @@ pub struct Hit {
     pub time: String,
     /// As in "3 days ago".
     pub age: String,
+    /// For a message, the one before it in its thread.
+    pub before: Option<Neighbour>,
+    pub after: Option<Neighbour>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Neighbour {
+    pub id: i64,
+    pub from: String,
+    /// An excerpt.
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -40,18 +53,20 @@ pub enum HitKind {
 }
 
 impl Engine {
-    /// Memory, then messages, then attachments: up to `limit` of each, of one bot or of all. Even for
+    /// Memory, messages and attachments, best first: up to `limit` of each, of one bot or of all. Even for
     /// an admin, it finds nothing from another's DM.
-    pub async fn search(&self, bot: Option<&str>, query: &str, limit: Option<u32>) -> Result<Vec<Hit>> {
+    pub async fn search(&self, bot: Option<&str>, question: &str, limit: Option<u32>) -> Result<Vec<Hit>> {
         self.own_venue().await?;
         let visibility = Visibility::of_caller(&mut self.runtime.store.read().await?, &self.caller).await?;
         let (bot, limit) = (self.remembering(bot).await?, page_size(limit.or(Some(HITS)))?);
-        let query = Query::new(query).ok_or_else(|| Error::invalid("query", "has no word to look for"))?;
-        search::index_all(&self.runtime).await?;
-        let (mut reader, now) = (self.runtime.store.read().await?, self.runtime.clock.now());
-        let wanted = Wanted { query: &query, bot: bot.as_ref(), visibility: &visibility, limit };
-        let Found { memories, messages, files } =
-            search::search(&mut reader, &self.runtime.snapshot(), wanted, now).await?;
+        let query = Query::new(question).ok_or_else(|| Error::invalid("query", "has no word to look for"))?;
+        search::index::catch_up(&self.runtime).await?;
+        let meaning = Meaning::of(&self.runtime, question, PATIENCE).await;
+        let (snapshot, mut reader) = (self.runtime.snapshot(), self.runtime.store.read().await?);
+        let now = baton_kernel::people::zone(&snapshot.fleet, &self.caller).at(self.runtime.clock.now());
+        let (meaning, bot) = (meaning.as_ref(), bot.as_ref());
+        let wanted = Wanted { question, query: &query, meaning, bot, visibility: &visibility, limit, now };
+        let Found { memories, messages, files } = search::search(&mut reader, &snapshot, &wanted).await?;
 
         let hit = |kind, id, from, text, time: Time| Hit {
             kind,
@@ -60,17 +75,27 @@ impl Engine {
             from,
             text,
             time: time.to_string(),
-            age: memory::age(time, now),
+            age: memory::age(time, now.time),
+            before: None,
+            after: None,
         };
-        let memories = memories.into_iter().map(|memory| Hit {
-            bot: Some(memory.bot.to_string()),
-            ..hit(HitKind::Memory, memory.id.0, memory.origin, memory.text, memory.stated_at)
+        let memories = memories.into_iter().map(|(score, memory)| {
+            let entry = hit(HitKind::Memory, memory.id.0, memory.origin, memory.text, memory.stated_at);
+            (score, Hit { bot: Some(memory.bot.to_string()), ..entry })
         });
-        let quotes = messages.into_iter().chain(files).map(|Quote { message, file, excerpt }| match file {
+        let quoted = |Quote { message, file, excerpt }| match file {
             Some((id, name)) => hit(HitKind::File, id.0, Some(name), excerpt, message.sent_at),
             None => hit(HitKind::Message, message.id.0, Some(message.author), excerpt, message.sent_at),
+        };
+        let neighbour =
+            |it: Quote| Neighbour { id: it.message.id.0, from: it.message.author, text: it.excerpt };
+        let messages = messages.into_iter().map(|(score, Passage { before, found, after })| {
+            (score, Hit { before: before.map(neighbour), after: after.map(neighbour), ..quoted(found) })
         });
-        Ok(memories.chain(quotes).collect())
+        let files = files.into_iter().map(|(score, file)| (score, quoted(file)));
+        let mut hits: Vec<_> = memories.chain(messages).chain(files).collect();
+        hits.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(hits.into_iter().map(|(_, hit)| hit).collect())
     }
 }
 

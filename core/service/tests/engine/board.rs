@@ -35,11 +35,11 @@ async fn a_person_runs_the_board_from_a_chat_without_a_model() {
         ("assign 1 zed", "cannot be \"zed\". Choose one of: ada, bo, cy, ann, root"),
         ("priority 1 now", "is high, normal or low"),
         ("due 1 yesterday", "is not a deadline"),
-        ("tell 1 hurry", "Passed on to admin."),
+        ("tell 1 hurry", "Passed on to root."),
         ("add", "`goal` is empty"),
         ("done 9", "names no task: 9"),
         ("dance", "!tasks assign ID OWNER"),
-        ("done 1 Two coats", "(admin, done"),
+        ("done 1 Two coats", "(root, done"),
         ("stop 1", "has ended (done)"),
         ("all", "No task is open"),
     ] {

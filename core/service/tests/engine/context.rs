@@ -201,3 +201,41 @@ async fn a_lead_with_long_instructions_that_hands_off_is_summed_up_before_it_for
         assert!(lead.text().contains("apples"), "it has forgotten at turn {turn}");
     }
 }
+
+#[tokio::test]
+async fn a_person_does_not_wait_for_a_summary_and_what_they_say_meanwhile_is_kept() {
+    let (world, hold) = (talked_at_length("").await, Hold::default());
+    world.model.script([says("They like fruit.").held(&hold), notes("Here."), notes("Yes.")]);
+    world.advance(4 * MINUTE).await;
+    assert_eq!(world.ask("ada", "I like beans too.").await, "ada: Here.");
+    hold.release();
+    world.idle().await;
+    world.say("ada", "Still there?").await;
+    let after = world.model.last().text();
+    assert!(
+        after.contains("They like fruit.") && after.contains("beans") && !after.contains("apples"),
+        "{after}"
+    );
+}
+
+#[tokio::test]
+async fn a_bot_without_recall_can_search_its_thread_once_turns_leave_its_prompt_unsummed() {
+    let world = World::start(Files::of(&["ada"]).model("default", "context: 6000")).await;
+    world.model.allow_new_prefixes();
+    world.model.answer(|seen| match seen.last() {
+        last if last.contains("your summary") => fails(ModelErrorKind::Permanent, "no"),
+        last if last.contains("What came first?") => calls("recall", json!({ "query": "apples" })),
+        _ => notes("Noted."),
+    });
+    world.submit("ada", "other", "Secret apples").await;
+    for word in ["apples", "pears", "plums", "figs", "dates", "limes"] {
+        world.say("ada", &long(word)).await;
+        let seen = world.model.seen().into_iter().rfind(|seen| seen.last().contains(word)).unwrap();
+        assert_ne!(seen.text().contains("apples"), seen.tools().contains(&"recall"), "{word}");
+    }
+    world.say("ada", "What came first?").await;
+    let found =
+        world.model.seen().into_iter().rfind(|seen| seen.last().contains("earlier messages")).unwrap();
+    assert_has(found.last(), "apples and so on");
+    assert_lacks(found.last(), "Secret");
+}

@@ -177,3 +177,17 @@ async fn no_follow_up_is_added_to_a_task_or_where_a_post_gets_one_reply() {
 
     assert_eq!(only(world.tasks().await).goal, "Ship it");
 }
+
+#[tokio::test]
+async fn a_promise_in_another_language_is_kept_at_the_time_that_it_names() {
+    for (reply, minutes) in [
+        ("好的，我回头再跟你说。", 15),
+        ("Ich melde mich in zwei Stunden.", 120),
+        ("30分後にご報告します。", 30),
+    ] {
+        let world = World::start(Files::of(&["ada"])).await;
+        world.model.script([says(reply)]);
+        world.say("ada", "How does it stand?").await;
+        assert_eq!(only(world.tasks().await).deadline, (world.clock.now() + minutes * MINUTE).to_string());
+    }
+}

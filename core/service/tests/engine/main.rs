@@ -29,6 +29,7 @@ mod plugging_in;
 mod power;
 mod prompts;
 mod providers;
+mod ranking;
 mod reaching;
 mod recall;
 mod recovery;

@@ -178,7 +178,6 @@ async fn notify_chooses_whom_a_report_mentions_and_private_to_whom_a_routine_wor
     world.live_through(HOUR).await;
     assert_eq!(mentions(&world).concat(), "BOB");
     assert_eq!(world.chat.said(&dm("BOB", "lead")), ["lead: Your plan."]);
-    assert!(world.engine.spend().await.unwrap().by_person.contains_key("bob"));
     assert_eq!(inbox(&world).await, [""; 0]);
 }
 

@@ -50,7 +50,7 @@ async fn what_was_learnt_in_a_dm_stays_there_until_its_person_shares_it() {
     let share = MemoryChange { version: 1, share: true, ..MemoryChange::default() };
     assert!(matches!(world.engine.change_memory(MemoryId(1), &share).await, Err(Error::Forbidden(_))));
     let (ann, bob) = (world.engine.acting_as(person("ann")), world.engine.acting_as(person("bob")));
-    assert_eq!(ann.search(None, "lisbon", None).await.unwrap().len(), 2);
+    assert_eq!(ann.search(None, "lisbon", None).await.unwrap().len(), 3);
     for other in [&bob, &world.engine] {
         assert_eq!(other.search(None, "lisbon", None).await.unwrap(), []);
     }

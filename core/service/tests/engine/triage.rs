@@ -181,3 +181,28 @@ async fn a_longer_time_out_lets_slow_advice_count() {
     world.until("it is answered", async || !world.replies("team").await.is_empty()).await;
     assert_eq!(world.replies("team").await, ["scout: Found."]);
 }
+
+#[tokio::test]
+async fn a_correction_is_an_example_until_it_is_taken_back_or_its_message_is_deleted() {
+    let world = room("route: on").await;
+    world.model.answer(|seen| if seen.tools().is_empty() { picks("\"scout\"") } else { says("On it.") });
+    let post = world.post(member("ann"), thread("1"), "Polish my toast").await;
+    let given = only(world.engine.advice(None).await.unwrap());
+    assert_eq!(
+        (given.text.as_str(), given.choices.join(" ")),
+        ("Polish my toast", "lead scout writer nobody".to_owned())
+    );
+    assert!(world.engine.correct_advice(given.id, Some("zed")).await.is_err());
+
+    let is_an_example = async |number: &str| {
+        world.post(member("bob"), thread(number), "Another").await;
+        format!("{:?}", world.model.seen().into_iter().rfind(|seen| seen.tools().is_empty()).unwrap().request)
+            .contains("toast")
+    };
+    for (choice, number) in [(Some("writer"), "2"), (None, "3"), (Some("nobody"), "4")] {
+        world.engine.correct_advice(given.id, choice).await.unwrap();
+        assert_eq!(is_an_example(number).await, choice.is_some());
+    }
+    world.deliver(baton_protocol::Event::Deleted { address: post.address, post: post.id }).await;
+    assert!(!is_an_example("5").await && !world.on_disk("toast"));
+}

@@ -38,7 +38,8 @@ const CLASSES: &[(Class, &[&str])] = &[
     (Class::Transient, &["screens"]),
     (Class::Exported, &["memories", "revisions", "memory_shown", "message_shown"]),
     (Class::Derived, &["recall_progress", "recall_memories", "recall_messages", "recall_files"]),
-    (Class::Exported, &["bot_revisions", "paused_bots"]),
+    (Class::Derived, &["message_vectors", "memory_vectors"]),
+    (Class::Exported, &["bot_revisions", "paused_bots", "corrections"]),
     (Class::Exported, &["channels", "addresses", "allowances", "private_files", "readings", "edits", "jobs"]),
 ];
 

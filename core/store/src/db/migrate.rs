@@ -24,6 +24,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0014_readings.sql"),
     include_str!("../../migrations/0015_jobs.sql"),
     include_str!("../../migrations/0016_news.sql"),
+    include_str!("../../migrations/0017_meaning.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;

@@ -21,11 +21,12 @@ async fn post(tx: &mut Tx, text: &str) -> MessageId {
 /// The texts of messages, and then the names of files.
 async fn find(tx: &mut Tx, query: &str) -> Vec<String> {
     while !tx.index_batch().await.unwrap() {}
-    let search = Search { query: &Query::new(query).unwrap(), any_word: false, bot: None, limit: 10 };
-    let (messages, files) =
-        (tx.find_messages(search, EVERYWHERE).await, tx.find_files(search, EVERYWHERE).await);
-    let texts = messages.unwrap().into_iter().map(|message| message.text);
-    texts.chain(files.unwrap().into_iter().map(|file| file.name)).collect()
+    let search = Search { any_of: &[Query::new(query).unwrap()], bot: None, limit: 10 };
+    let (mut texts, files) = (Vec::new(), tx.find_files(search, EVERYWHERE).await);
+    for found in tx.find_messages(search, EVERYWHERE).await.unwrap() {
+        texts.push(tx.message(found.id).await.unwrap().text);
+    }
+    texts.into_iter().chain(files.unwrap().into_iter().map(|file| file.name)).collect()
 }
 
 async fn both_databases_find_the_same_words_and_take_no_query_for_syntax(database: &Database) {

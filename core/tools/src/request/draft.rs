@@ -12,8 +12,8 @@ use reqwest::{Method, Request};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
-const METHODS: [Method; 7] =
-    [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE, Method::OPTIONS];
+/// The last two are how WebDAV reads, as from a calendar.
+const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND", "REPORT"];
 /// With these, a request could reach another host than its address names, or pass for two.
 const OURS: [&str; 6] = ["connection", "content-length", "host", "te", "transfer-encoding", "upgrade"];
 const JSON: &str = "application/json";
@@ -60,10 +60,10 @@ impl Draft {
             return Err("give only one of `json`, `form` and `body`".to_owned());
         }
         let method = match method {
-            Some(written) => METHODS.into_iter().find(|method| method.as_str() == written),
+            Some(written) => written.parse().ok().filter(|_| METHODS.contains(&written.as_str())),
             None => Some(if bodies.is_empty() { Method::GET } else { Method::POST }),
         };
-        let method = method.ok_or("`method` must be GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS")?;
+        let method = method.ok_or_else(|| format!("`method` must be one of {}", METHODS.join(", ")))?;
 
         let mut headers = Vec::new();
         for (name, value) in pairs(given("headers"), "headers")? {

@@ -6,6 +6,7 @@ mod files;
 mod memory;
 mod replicas;
 mod scale;
+mod search;
 pub mod start;
 pub mod turns;
 mod verified;
@@ -26,6 +27,7 @@ pub enum Measure {
     Background,
     Bots,
     Messages,
+    Search,
     Conversations,
     Memory,
     Connections,
@@ -47,6 +49,7 @@ impl Measure {
             Self::Background => background::take(bench),
             Self::Bots => scale::bots(bench),
             Self::Messages => scale::messages(bench),
+            Self::Search => search::take(bench),
             Self::Conversations => scale::conversations(bench),
             Self::Memory => memory::take(bench),
             Self::Connections => connections::take(bench),

@@ -22,7 +22,7 @@ use crate::world::World;
 pub async fn model(outside: &Outside, request: &Request) -> Result<(Run, Charge), Broken> {
     let (world, key) = (&outside.world, &request.cache_key);
     let mut reader = outside.store.read().await?;
-    let run = caller(world, &mut reader, key).await?;
+    let run = caller(world, &mut reader, request).await?;
     let run = run.ok_or_else(|| Rule::Money.broken(format!("no run is at work for the request {key}")))?;
     let charge = reserved(world, &mut reader, &run, "model:").await?;
     let is_new = world.state().witness.bills.insert(charge.id, Money::ZERO).is_none();
@@ -85,16 +85,23 @@ pub async fn tool(
 }
 
 /// A request's cache key ends in its conversation's id.
-async fn caller(world: &World, reader: &mut Reader, key: &str) -> Result<Option<Run>, Broken> {
-    let Some(id) = key.rsplit('-').next().and_then(|id| id.parse().ok()) else { return Ok(None) };
+async fn caller(world: &World, reader: &mut Reader, request: &Request) -> Result<Option<Run>, Broken> {
+    let Some(id) = request.cache_key.rsplit('-').next().and_then(|id| id.parse().ok()) else {
+        return Ok(None);
+    };
     let conversation = reader.conversation(ConversationId(id)).await?;
     let mut runs = reader.open_runs_in(conversation.thread).await?;
-    runs.retain(|run| run.conversation == conversation.id && run.state == RunState::Running);
+    // A summary may be written while a turn is taken.
+    let is_summary =
+        super::prompts::texts(request).last().is_some_and(|text| text.contains("your summary of it"));
+    let is_its =
+        |run: &Run| run.conversation == conversation.id && (run.cause == Cause::Compact) == is_summary;
+    runs.retain(|run| is_its(run) && run.state == RunState::Running);
     if runs.is_empty() {
         runs = reader.runs(Some(&conversation.bot), RunId(i64::MAX), u32::MAX).await?;
         let ended = &world.state().witness.ended;
         let just_stopped = |run: &Run| run.state == RunState::Stopped && !ended.contains(&run.id);
-        runs.retain(|run| run.conversation == conversation.id && run.progress.begun && just_stopped(run));
+        runs.retain(|run| is_its(run) && run.progress.begun && just_stopped(run));
     }
     Ok(runs.into_iter().next())
 }

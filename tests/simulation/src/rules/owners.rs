@@ -27,11 +27,14 @@ pub async fn check(reader: &mut Reader, books: &Books, news: &News) -> Result<()
                 format!("task {}", task.id)
             }
             Cause::Routine { .. } => format!("routine {:?}", books.triggers[&run.trigger_id].routine),
+            Cause::Compact | Cause::Warm => format!("upkeep of conversation {}", run.conversation),
             _ if in_room => format!("thread {}", run.thread),
             // A bot's guests and its members have a conversation each, and take turns all the same.
             _ => format!("{} of {} in thread {}", run.lane, run.bot, run.thread),
         };
-        let is_alone = run.state == RunState::Behind || conversations.insert(run.conversation);
+        let is_alone = run.state == RunState::Behind
+            || run.cause.is_maintenance()
+            || conversations.insert(run.conversation);
         ensure!(Owner, is_alone, "two runs have their turn in conversation {}", run.conversation);
         lanes.entry(lane).or_default().push(run);
 

@@ -1,10 +1,11 @@
 //! The engine with all that surrounds it, and the ways to wait for it.
 
+use baton_ports::encoder::Encoder;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use baton_config::{Connection, Fleet, ModelConfig};
+use baton_config::{Connection, EncoderConfig, Fleet, ModelConfig};
 use baton_kernel::runtime::Features;
 use baton_ports::files::{FileReader, Sound, Transcriber};
 use baton_ports::model::{Model, ModelError};
@@ -345,7 +346,23 @@ impl Transcriber for Listener {
     }
 }
 
+/// It knows the words for a cat and those for a car, and takes any other text to be unlike both.
+struct Thesaurus;
+
+#[async_trait::async_trait]
+impl Encoder for Thesaurus {
+    async fn encode(&self, text: &str) -> Result<Vec<f32>, String> {
+        let is_about =
+            |words: [&str; 2]| if words.iter().any(|word| text.contains(word)) { 0.25 } else { 0.0 };
+        Ok([[is_about(["kitten", "Katze"]); 16], [is_about(["automobile", "Wagen"]); 16]].concat())
+    }
+}
+
 impl Wiring for Parts {
+    fn encoder(&self, _: &EncoderConfig) -> Option<Arc<dyn Encoder>> {
+        Some(Arc::new(Thesaurus))
+    }
+
     fn model(&self, config: &ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
         Ok(self.model.named(&config.name))
     }

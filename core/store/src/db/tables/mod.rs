@@ -46,6 +46,7 @@ mod threads;
 mod timers;
 mod tokens;
 mod touched;
+mod vectors;
 
 pub use addresses::*;
 pub use advice::*;
@@ -88,3 +89,4 @@ pub use threads::*;
 pub use timers::*;
 pub use tokens::*;
 pub use touched::*;
+pub use vectors::*;

@@ -4,14 +4,13 @@ use super::index::file_start;
 use baton_protocol::{Address, Name, Time};
 
 use super::audiences::readable;
-use crate::sql::{Cell, FromRow, args};
-use crate::{FileStart, Memory, Message, MessageId, Query, Readable, Reader, Result, RunId, ThreadId, Tx};
+use crate::sql::{Cell, FromRow, args, record};
+use crate::{FileStart, Memory, MessageId, Query, Readable, Reader, Result, RunId, ThreadId, Tx};
 
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
-    pub query: &'a Query,
-    /// One of its words is enough.
-    pub any_word: bool,
+    /// A text must have all the words of one of these.
+    pub any_of: &'a [Query],
     /// Whose memory and conversations. `None` for every bot's.
     pub bot: Option<&'a Name>,
     pub limit: u32,
@@ -37,6 +36,28 @@ pub enum OtherChannels {
     All = 1,
     /// The admins' chats in the API, and the channels that are the whole team's.
     Team = 2,
+}
+
+record! {
+    /// A message that has a word.
+    pub Posting {
+        id: MessageId,
+        author: String,
+        sent_at: Time,
+    }
+}
+
+record! {
+    /// A message near the one that is its `anchor`, or that one itself.
+    pub Nearby {
+        anchor: MessageId,
+        id: MessageId,
+        author: String,
+        sent_at: Time,
+        /// Its first 2,000 characters.
+        start: String,
+        characters: u64,
+    }
 }
 
 /// One query over an index's table, for SQLite and for PostgreSQL. `$1` is the words and `$2` the limit.
@@ -68,6 +89,37 @@ macro_rules! in_reach {
                                (SELECT name FROM channels WHERE readership IN ('team', 'marked')))))))"#
     };
 }
+pub(super) use in_reach;
+
+/// The message `m` is none that the asking run was given to answer.
+macro_rules! not_asked {
+    () => {
+        " AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = m.id AND run = $9)"
+    };
+}
+
+/// The three messages either side of each anchor, and the anchors. `$anchors` makes rows of the JSON list `$1`.
+macro_rules! around {
+    ($anchors:literal) => {
+        concat!(
+            "SELECT a.id AS anchor, m.id, m.author, m.sent_at, substr(m.text, 1, 2000) AS start,
+                    CAST(length(m.text) AS BIGINT) AS characters
+             FROM ",
+            $anchors,
+            " JOIN messages a ON a.id = CAST(value AS BIGINT)
+             CROSS JOIN threads t CROSS JOIN messages m
+             WHERE t.id = a.thread AND m.thread = a.thread
+               AND m.id >= COALESCE((SELECT id FROM messages WHERE thread = a.thread AND id < a.id
+                                     ORDER BY id DESC LIMIT 1 OFFSET 2), 0)
+               AND m.id <= COALESCE((SELECT id FROM messages WHERE thread = a.thread AND id > a.id
+                                     ORDER BY id LIMIT 1 OFFSET 2), $2)
+               AND m.source NOT IN ('notice', 'command') AND m.text <> '' AND ",
+            in_reach!(),
+            not_asked!(),
+            " ORDER BY a.id, m.id"
+        )
+    };
+}
 
 impl Reader {
     pub async fn find_memories(
@@ -85,17 +137,33 @@ impl Reader {
                 readable!("m.audience" by "$4")
             )
         );
-        self.find(sql, search, args![readable, now]).await
+        self.find(sql, search, args![search.bot.map_or("", Name::as_str), readable, now]).await
     }
 
-    pub async fn find_messages(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<Message>> {
+    pub async fn find_messages(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<Posting>> {
         let sql = matching!(
-            "m.*",
+            "m.id, m.author, m.sent_at",
             "recall_messages",
             "JOIN messages m ON m.id = recall_messages.rowid JOIN threads t ON t.id = m.thread",
-            concat!(in_reach!(), " AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = m.id AND run = $9)")
+            concat!(in_reach!(), not_asked!())
         );
-        self.find(sql, search, [reach.cells(), args![reach.asker]].concat()).await
+        self.find(sql, search, [reach.cells(search.bot), args![reach.asker]].concat()).await
+    }
+
+    /// By anchor, and for each in the order of its thread.
+    pub async fn messages_around(
+        &mut self,
+        anchors: &[MessageId],
+        bot: Option<&Name>,
+        reach: Reach<'_>,
+    ) -> Result<Vec<Nearby>> {
+        let sql = if self.is_postgres() {
+            around!("json_array_elements_text(CAST(CAST($1 AS TEXT) AS JSON))")
+        } else {
+            around!("json_each($1)")
+        };
+        let anchors = serde_json::json!(anchors).to_string();
+        self.all(sql, [args![anchors, i64::MAX], reach.cells(bot), args![reach.asker]].concat()).await
     }
 
     pub async fn find_files(&mut self, search: Search<'_>, reach: Reach<'_>) -> Result<Vec<FileStart>> {
@@ -106,7 +174,7 @@ impl Reader {
              JOIN threads t ON t.id = m.thread LEFT JOIN readings r ON r.file = f.id",
             in_reach!()
         );
-        self.find(sql, search, reach.cells()).await
+        self.find(sql, search, reach.cells(search.bot)).await
     }
 
     async fn find<T: FromRow>(
@@ -115,20 +183,19 @@ impl Reader {
         search: Search<'_>,
         more: Vec<Cell>,
     ) -> Result<Vec<T>> {
-        let Search { query, any_word, bot, limit } = search;
-        let (sql, words) = if self.is_postgres() {
-            (postgres, query.joined('\'', if any_word { " | " } else { " & " }))
-        } else {
-            (sqlite, query.joined('"', if any_word { " OR " } else { " AND " }))
-        };
-        self.all(sql, [args![words, limit, bot.map_or("", Name::as_str)], more].concat()).await
+        let (sql, quote, and, or) =
+            if self.is_postgres() { (postgres, '\'', " & ", " | ") } else { (sqlite, '"', " AND ", " OR ") };
+        let each: Vec<String> =
+            search.any_of.iter().map(|all| format!("({})", all.joined(quote, and))).collect();
+        self.all(sql, [args![each.join(or), search.limit], more].concat()).await
     }
 }
 
 impl Reach<'_> {
-    fn cells(self) -> Vec<Cell> {
+    /// `$3` to `$8` of [`in_reach`].
+    pub(super) fn cells(self, bot: Option<&Name>) -> Vec<Cell> {
         let (platform, channel) = self.channel.map(|address| (&address.platform, &address.channel)).unzip();
-        args![self.thread, platform, channel, self.person, self.others as i64]
+        args![bot.map_or("", Name::as_str), self.thread, platform, channel, self.person, self.others as i64]
     }
 }
 

@@ -11,11 +11,14 @@ const BOUNDED: &[(&str, &str)] = &[
     ("a limit for each person or bot", "tokens skill_drafts"),
     (
         "what an admin has set up by hand",
-        "computer_tokens secrets secret_grants skills skill_grants bot_revisions",
+        "computer_tokens secrets secret_grants skills skill_grants bot_revisions corrections",
     ),
     ("the channels that bots work in, and the files in workspaces", "channels private_files"),
     ("the files that they go with", "readings"),
-    ("the texts that they index", "recall_memories recall_messages recall_files"),
+    (
+        "the texts that they index",
+        "recall_memories recall_messages recall_files message_vectors memory_vectors",
+    ),
     ("each adapter, which drops what it no longer needs", "connection_state"),
 ];
 

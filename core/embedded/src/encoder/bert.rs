@@ -1,8 +1,7 @@
-//! BERT with mean pooling: a text becomes a vector of length 1, and like texts point the same way.
+//! One model: BERT, whose tokens are averaged, or XLM-RoBERTa, whose first token stands for the text.
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use candle_core::{DType, Device, Tensor};
 use candle_nn::ops::softmax_last_dim;
@@ -19,14 +18,16 @@ const TOKENS: usize = 128;
 /// More than those tokens take up. Cutting first spares the tokenizer the rest.
 const TEXT_BYTES: usize = 2000;
 
+const ROBERTA: &str = "xlm-roberta";
+/// RoBERTa keeps its first positions for padding.
+const SKIPPED: usize = 2;
+
 const WORDS: &str = "embeddings.word_embeddings.weight";
 const POSITIONS: &str = "embeddings.position_embeddings.weight";
 const SEGMENTS: &str = "embeddings.token_type_embeddings.weight";
 const FIRST_NORM: &str = "embeddings.LayerNorm";
 
-pub type Vector = Arc<[f32]>;
-
-pub struct Encoder {
+pub struct Bert {
     tokenizer: Tokenizer,
     config: Config,
     weights: HashMap<String, Tensor>,
@@ -38,7 +39,7 @@ pub fn head(text: &str) -> &str {
     text.get(..text.floor_char_boundary(TEXT_BYTES)).unwrap_or(text)
 }
 
-impl Encoder {
+impl Bert {
     pub fn load(folder: &Path) -> Result<Self, Error> {
         let config = Config::parse(&read_text(&folder.join(CONFIG))?)?;
         let mut tokenizer =
@@ -47,28 +48,40 @@ impl Encoder {
         tokenizer.with_padding(None).with_truncation(Some(cut)).map_err(Error::unusable)?;
         let mut weights = HashMap::new();
         for stored in safetensors::locate(folder, config.tensors())? {
-            let tensor = stored.load()?.to_dtype(DType::F32)?;
+            // Only a few rows of the largest are used at a time, so it stays as small as it was stored.
+            let tensor =
+                if stored.name == WORDS { stored.load()? } else { stored.load()?.to_dtype(DType::F32)? };
             weights.insert(stored.name, tensor);
         }
         Ok(Self { tokenizer, config, weights })
     }
 
-    pub fn encode(&self, text: &str) -> Result<Vector, Error> {
+    pub fn encode(&self, text: &str) -> Result<Vec<f32>, Error> {
+        let is_roberta = self.config.model_type == ROBERTA;
         let tokens = self.tokenizer.encode_fast(head(text), true).map_err(Error::unusable)?;
         let mut state = (self.weight(WORDS)?)
             .index_select(&Tensor::new(tokens.get_ids(), &Device::Cpu)?, 0)?
-            .add(&self.weight(POSITIONS)?.narrow(0, 0, tokens.len())?)?
+            .to_dtype(DType::F32)?
+            .add(&self.weight(POSITIONS)?.narrow(0, if is_roberta { SKIPPED } else { 0 }, tokens.len())?)?
             .broadcast_add(&self.weight(SEGMENTS)?.get(0)?)?;
         state = self.norm(FIRST_NORM, &state)?;
         for layer in 0..self.config.num_hidden_layers {
             state = self.layer(&format!("encoder.layer.{layer}"), &state)?;
         }
-        let sum = state.sum(0)?;
+        let sum = if is_roberta { state.get(0)? } else { state.sum(0)? };
         let vector: Vec<f32> = sum.broadcast_div(&sum.sqr()?.sum_all()?.sqrt()?)?.to_vec1()?;
         if !vector.iter().all(|value| value.is_finite()) {
             return Err(Error::unusable("it gives values that are not numbers"));
         }
-        Ok(vector.into())
+        Ok(vector)
+    }
+
+    /// Whether an English vocabulary has most of its words whole.
+    pub fn knows_words_of(&self, text: &str) -> Result<bool, Error> {
+        let tokens = self.tokenizer.encode(head(text), false).map_err(Error::unusable)?;
+        let words = tokens.get_tokens().iter().filter(|token| token.contains(char::is_alphabetic));
+        let strange = words.clone().filter(|it| it.starts_with("##") || !it.is_ascii() || *it == "[UNK]");
+        Ok(strange.count() * 10 <= words.count() * 3)
     }
 
     fn layer(&self, layer: &str, state: &Tensor) -> Result<Tensor, Error> {
@@ -112,6 +125,7 @@ impl Encoder {
 
 #[derive(Deserialize)]
 pub struct Config {
+    model_type: String,
     hidden_act: String,
     position_embedding_type: Option<String>,
     vocab_size: usize,
@@ -129,9 +143,9 @@ impl Config {
         let broken = |cause| Error::unusable(format!("{CONFIG}: {cause}"));
         let json: serde_json::Value = serde_json::from_str(text).map_err(broken)?;
         let kind = json.get("model_type").unwrap_or(&serde_json::Value::Null);
-        if kind != "bert" {
+        if kind != "bert" && kind != ROBERTA {
             return Err(Error::unusable(format!(
-                "triage needs a model of type \"bert\", and this is {kind}"
+                "an encoder is of type \"bert\" or \"{ROBERTA}\", and this is {kind}"
             )));
         }
         let config = Self::deserialize(json).map_err(broken)?;
@@ -139,13 +153,11 @@ impl Config {
         let can_run = config.hidden_act == "gelu"
             && config.position_embedding_type.as_deref().is_none_or(|kind| kind == "absolute")
             && sizes.iter().all(|size| (1..1 << 20).contains(size))
-            && (TOKENS..1 << 20).contains(&config.max_position_embeddings)
+            && (TOKENS + SKIPPED..1 << 20).contains(&config.max_position_embeddings)
             && config.num_hidden_layers <= 48
             && config.hidden_size.is_multiple_of(config.num_attention_heads);
         if !can_run {
-            return Err(Error::unusable(
-                "triage needs a plain BERT: GELU, absolute positions, up to 48 layers",
-            ));
+            return Err(Error::unusable("an encoder needs GELU, absolute positions, up to 48 layers"));
         }
         Ok(config)
     }
