@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn an_option_with_few_examples_is_not_held_to_the_threshold_of_those_with_many() {
         let options = vec![near(0.0, 10), near(180.0, 1)];
-        assert_eq!(verdicts(options, near(0.0, 0), [-40.0, 220.0]), ["Nobody", "Unsure"]);
+        assert_eq!(verdicts(options, near(0.0, 0), [-30.0, 210.0]), ["Nobody", "b"]);
     }
 
     #[test]

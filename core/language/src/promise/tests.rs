@@ -58,6 +58,33 @@ fn setting_to_work_promises_only_at_the_end() {
 }
 
 #[test]
+fn asking_for_a_nod_does_not_make_a_promise_a_question() {
+    let replies = [
+        "I'll get back to you, okay?",
+        "Ich melde mich morgen, ja?",
+        "Te aviso cuando termine, ¿vale?",
+        "我晚点回复你，好吗？",
+        "後ほど連絡しますね、いいですか？",
+    ];
+    for reply in replies {
+        assert_eq!(find(reply).map(|it| it.sentence).as_deref(), Some(reply));
+    }
+    assert_eq!(find("Shall I get back to you tomorrow, or is this okay?"), None);
+}
+
+#[test]
+fn a_long_reply_is_read_at_both_ends() {
+    let promise = "I'll report back.";
+    for filler in ["“語 ", "'é ", "`語` Fine. ", "Fine.\n"] {
+        let filler = filler.repeat(20_000);
+        assert!(find(&format!("{promise}\n\n{filler}")).is_some());
+        assert!(find(&format!("{filler}\n\n{promise}")).is_some());
+        assert!(find(&format!("```\n{filler}\n```\n{promise}")).is_some());
+        assert_eq!(find(&format!("{filler}\n\n{promise}\n\n{filler}")), None);
+    }
+}
+
+#[test]
 fn a_sentence_ends_without_a_space_in_chinese() {
     assert_eq!(find("还在跑。好的，我回头再跟你说。谢谢！").unwrap().sentence, "好的，我回头再跟你说。");
 }

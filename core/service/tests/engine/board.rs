@@ -45,7 +45,7 @@ async fn a_person_runs_the_board_from_a_chat_without_a_model() {
     ] {
         assert_has(&world.ask("ada", &format!("!tasks {command}")).await, answer);
     }
-    assert_eq!(only(world.tasks().await).result.as_deref(), Some("Closed by admin. Two coats"));
+    assert_eq!(only(world.tasks().await).result.as_deref(), Some("Closed by root. Two coats"));
 }
 
 #[tokio::test]

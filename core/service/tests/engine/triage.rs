@@ -99,7 +99,7 @@ async fn a_new_topic_after_a_pause_starts_without_the_old_turns() {
     world.model.script([
         says("Boil it."),
         picks("\"same\""),
-        says("Ten minutes."),
+        says("Until it is soft."),
         picks("null"),
         says("In April."),
     ]);
