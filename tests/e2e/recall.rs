@@ -1,4 +1,4 @@
-//! Search through the API, over long conversations. `docs/memory.md` has the figures that these print.
+//! Search through the API, over long conversations. `docs/performance.md` has the figures that these print.
 
 use baton_fakes::conversations::Conversation;
 use baton_protocol::{Address, Time};

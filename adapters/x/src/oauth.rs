@@ -1,4 +1,7 @@
 //! Signing in: OAuth 2 with PKCE.
+//!
+//! The oauth2 crate would save a few lines, and need more than that to pass its requests through the code that sorts
+//! X's failures and scrubs their secrets.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

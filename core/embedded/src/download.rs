@@ -1,4 +1,6 @@
 //! Fetches one file from a hub, resuming where an earlier try stopped.
+//!
+//! hf-hub 1 would bring a whole storage client for what is three files.
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -1,5 +1,7 @@
 //! Word, Excel, PowerPoint, OpenDocument, RTF and EPUB as undecorated text, so that what a model quotes is
 //! what the file says.
+//!
+//! It reads anydoc's document model, since the escapes and marks in its Markdown would keep a quote from matching.
 
 use anydoc::model::{Block, CellSlot, Inline, LinkTarget, Table, inlines_to_plain_text};
 use anydoc::{ConvertError, Format};

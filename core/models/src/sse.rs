@@ -1,4 +1,7 @@
 //! Server-sent events. Bytes become text only once an event is whole, so a chunk may end anywhere.
+//!
+//! This is not sse-stream, which fails at a line that it does not know, drops a last event that no blank line
+//! follows, and cannot read Ollama's lines of JSON.
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

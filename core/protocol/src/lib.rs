@@ -6,6 +6,17 @@
 //!
 //! This is the one crate that is offered to other programs. Its types are `#[non_exhaustive]` and
 //! built through constructors, so that a later release can add to them without breaking anyone.
+//!
+//! Besides what each method says, an adapter keeps these rules:
+//!
+//! - Committing an event twice is safe, so do that when in doubt.
+//! - Another replica may take over at any moment, so all state is kept in the [`Host`].
+//! - Every account gives a post the same id and address. A top-level post's thread is its own id, and only a DM's
+//!   address names the account.
+//! - No text may ping anyone. Describe the platform's markup to `baton-markup` as a `Dialect`, and mention only those
+//!   in a message's `notify`.
+//! - A post's `text` is only what its author typed. Forwards, embeds, tables, polls and the post that it replies to
+//!   go in `extras`, and a voice note is an attachment with `is_voice`. A post that answers another has `replies_to`.
 
 mod adapter;
 mod address;

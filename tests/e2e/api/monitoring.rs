@@ -16,7 +16,7 @@ use crate::harness::{Baton, Database, eventually};
 const SCRAPER: &str = "e2e-metrics-token-90ab4c17";
 const ALERTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/monitoring/alerts.yaml");
 const DASHBOARD: &str = include_str!("../../../deploy/monitoring/dashboard.json");
-const MANUAL: &str = include_str!("../../../docs/monitoring.md");
+const MANUAL: &str = include_str!("../../../docs/operating.md");
 
 /// A fleet that has answered once, failed once and spent most of its day, with a connection that is down.
 async fn worked(database: Database) -> Baton {

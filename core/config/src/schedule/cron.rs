@@ -1,4 +1,7 @@
 //! Five-field cron expressions.
+//!
+//! croner reads them. The `cron` crate refuses five fields, runs `1-5` on Sunday, needs both day fields to match, and
+//! mishandles both changes of the clocks.
 
 use baton_protocol::Time;
 use chrono::{DateTime, Datelike, NaiveDate};

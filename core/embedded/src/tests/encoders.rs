@@ -130,7 +130,7 @@ async fn measure(triage: &dyn Classifier, examples: Vec<Line>, checks: Vec<Line>
     (100 * counts[&(true, "right bot")] / total(true), 100 * counts[&(false, "nobody")] / total(false))
 }
 
-/// The bounds are the figures in docs/triage.md, less a little for another CPU's rounding.
+/// The bounds are the figures in docs/performance.md, less a little for another CPU's rounding.
 #[tokio::test]
 #[ignore = "needs the encoders from Hugging Face and BATON_TEST_DATA; run tests/run"]
 async fn public_data_reaches_the_right_bot_and_the_irrelevant_wakes_nobody() {

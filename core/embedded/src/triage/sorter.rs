@@ -1,7 +1,7 @@
 //! Scores a vector against each option's examples, and derives from them how high a score must be.
 //!
-//! A score is the text's likeness to an option, less part of its likeness to everyday talk. `docs/triage.md` names
-//! the data on which the constants were chosen.
+//! A score is the text's likeness to an option, less part of its likeness to everyday talk. `docs/performance.md`
+//! names the data on which the constants were chosen.
 
 use baton_inference::dot;
 use baton_ports::classifier::{Advice, Verdict};

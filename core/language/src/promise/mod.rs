@@ -1,6 +1,7 @@
 //! Finds where a bot's reply promises to come back later, so that code can keep the promise.
 //!
-//! A small built-in classifier and no model call. `docs/promises.md` says what counts and how often it is wrong.
+//! A small built-in classifier and no model call. `docs/tasks.md` says what counts, and `docs/performance.md` how
+//! often it is wrong.
 
 mod classifier;
 mod delay;

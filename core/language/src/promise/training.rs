@@ -1,4 +1,13 @@
 //! Makes `weights.bin` from the examples. It uses only arithmetic that rounds alike on every machine.
+//!
+//! To correct a mistake, add sentences to that language's file in `training/`, and train again. The words that name a
+//! wait or announce a draft are in `patterns/`.
+//!
+//! ```text
+//! cargo test -p baton-language write_weights -- --ignored               # trains
+//! cargo test -p baton-language held_out -- --nocapture                  # scores each language
+//! cargo test -p baton-language cross_validate -- --ignored --nocapture  # compares thresholds
+//! ```
 
 use super::classifier::{self, BIAS, BUCKET_BITS, SCALE};
 use super::examples::{self, Example};
@@ -75,14 +84,14 @@ fn the_weights_fit_the_written_examples() {
     let written: Vec<Example> = examples::all().into_iter().filter(|it| !it.from_pattern).collect();
     let wrong =
         written.iter().filter(|it| classifier::promises(&it.words, true) != it.promises(true)).count();
-    assert!(wrong * 100 < written.len(), "{wrong} are wrong: train again, as docs/promises.md says");
+    assert!(wrong * 100 < written.len(), "{wrong} are wrong: train again, as this file's header says");
 }
 
 #[test]
 #[ignore = "slow in a debug build"]
 fn the_weights_are_what_the_examples_give() {
     let weights = train(&examples::all().iter().collect::<Vec<_>>());
-    assert!(weights == classifier::WEIGHTS, "train again, as docs/promises.md says");
+    assert!(weights == classifier::WEIGHTS, "train again, as this file's header says");
 }
 
 /// Patterns are never held out, since their fillings are too much alike.

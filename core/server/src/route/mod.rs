@@ -1,5 +1,8 @@
 //! A route is declared once. The router, the check of its scope and its place in `/openapi.json`
 //! all come from that, and from its handler's signature.
+//!
+//! aide takes schemars 1 only in an alpha, and utoipa needs a second derive on every type and an attribute that
+//! repeats each route.
 
 mod input;
 mod operation;

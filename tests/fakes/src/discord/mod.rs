@@ -1,5 +1,7 @@
 //! Discord's HTTP API and gateway on loopback: one server with one text channel, two bots and a
 //! person. It enforces lengths, permissions, intents, paging, nonces and rate limits.
+//!
+//! It has no TLS, forums, voice channels or private threads.
 
 mod gateway;
 mod messages;

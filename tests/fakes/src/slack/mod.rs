@@ -2,6 +2,8 @@
 //!
 //! Limits and retries are Slack's, with a minute shortened to [`MINUTE`]. The three seconds allowed
 //! for an acknowledgement are real.
+//!
+//! It cannot show whether Slack accepts the manifest, or how formatting looks in Slack's clients.
 
 // A stage that cannot do as it is asked fails the test.
 #![allow(clippy::unwrap_used, clippy::panic)]

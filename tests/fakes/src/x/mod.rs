@@ -2,6 +2,10 @@
 //!
 //! Limits on reads are X's, but their 15 minutes last 30 polls, as they do with the default `poll`.
 //! Limits on writes keep real time: an account gets 100 posts. It may not post the same words twice.
+//!
+//! X's documentation leaves four things open, which this assumes as the adapter does: inherited handles lie before a
+//! post's `display_text_range`, a direct reply to the bot summons it, the same words twice are duplicate content
+//! whomever they answer, and uploading an image is not billed.
 
 // A fake that cannot do as a test asks panics.
 #![allow(clippy::unwrap_used, clippy::panic)]

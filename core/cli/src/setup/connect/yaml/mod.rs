@@ -1,4 +1,7 @@
 //! Edits one connection in a bot's file, and leaves every other byte as it was.
+//!
+//! yamlpatch cannot add to a list in brackets or to a map in braces that spans lines, and would bring in tree-sitter
+//! and a second YAML parser.
 
 mod outline;
 #[cfg(test)]
