@@ -183,6 +183,10 @@ need_mail() {
   has openssl || apt_install OpenSSL openssl
 }
 
+need_pgbouncer() {
+  [[ -x /usr/sbin/pgbouncer ]] || apt_install PgBouncer pgbouncer
+}
+
 need_desktop() {
   { has Xtigervnc && has openbox && has dbus-daemon && has mousepad &&
     [[ -e /usr/share/dbus-1/services/org.a11y.Bus.service ]]; } ||

@@ -19,7 +19,7 @@ use crate::flags::variable;
 use crate::terminal;
 
 /// A target matches by prefix, so `baton` covers all our crates.
-pub const SERVICE: &str = "warn,baton=info,matrix_sdk=off,sqlx=error";
+pub const SERVICE: &str = "warn,baton=info,matrix_sdk=off";
 /// For commands that tell their user what went wrong themselves.
 pub const QUIET: &str = "off";
 

@@ -1,5 +1,7 @@
 //! `baton serve`.
 
+use baton_store::{CONNECTIONS, LEAST_CONNECTIONS};
+use clap::builder::RangedU64ValueParser;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -27,6 +29,10 @@ pub struct Serve {
     /// With --database, how long this replica may be silent before others take over its work; 3s to 5m
     #[arg(long, env = "BATON_LEASE", value_name = "DURATION", default_value = "10s", value_parser = parse_lease)]
     lease: Duration,
+    /// With --database, the most connections that this replica makes to it; 8 to 200
+    #[arg(long, env = "BATON_CONNECTIONS", value_name = "COUNT", default_value_t = CONNECTIONS,
+          value_parser = RangedU64ValueParser::<usize>::new().range(LEAST_CONNECTIONS as u64..=200))]
+    connections: usize,
 }
 
 fn parse_lease(text: &str) -> Result<Duration, String> {
@@ -39,12 +45,13 @@ fn parse_lease(text: &str) -> Result<Duration, String> {
 
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
-        let Self { flags, drain, lease } = self;
+        let Self { flags, drain, lease, connections } = self;
         let mut signals = Signals::listen()?;
         let listen = flags.listen.as_deref().unwrap_or(DEFAULT_LISTEN);
         let starting = async {
             let files = Files::load(&flags, Environment::current()).await?;
-            let store = Store::open_to_serve(&Options { lease, ..flags.store_options() }).await?;
+            let store =
+                Store::open_to_serve(&Options { lease, connections, ..flags.store_options() }).await?;
             Service::start(&flags, listen, files, store).await
         };
         let service = tokio::select! {

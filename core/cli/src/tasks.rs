@@ -3,8 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use baton_server::TaskFilter;
-use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskId, TaskState, TaskView, Urgency};
+use baton_service::api::{
+    NewTask, TaskChange, TaskEnding, TaskFilter, TaskId, TaskState, TaskView, Urgency, state_in_words,
+    summary,
+};
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use reqwest::Method;
@@ -113,10 +115,14 @@ impl Tasks {
             let mut tasks = page(access, &filter).await?;
             let hint = paging.hint(tasks.iter().map(|task| task.id.0));
             // However old it is, a promise that is still open belongs on the first page.
-            if !output.json && !hint.is_empty() && open.is_none() && before.is_none() {
+            let mut has_more = !output.json && !hint.is_empty() && open.is_none() && before.is_none();
+            while has_more {
                 let before = tasks.last().map(|task| task.id.0);
-                let older = TaskFilter { open: Some(true), before, limit: None, ..filter.clone() };
-                tasks.extend(page(access, &older).await?);
+                let older =
+                    page(access, &TaskFilter { open: Some(true), before, limit: None, ..filter.clone() })
+                        .await?;
+                has_more = !older.is_empty();
+                tasks.extend(older);
             }
             Ok((tasks, hint))
         })
@@ -162,7 +168,7 @@ async fn page(access: &Access, filter: &TaskFilter) -> Result<Vec<TaskView>> {
         ("before", filter.before.map(|id| id.to_string())),
         ("limit", filter.limit.map(|limit| limit.to_string())),
     ];
-    access.list(Method::GET, "/v1/tasks", &query, "tasks", async |engine| filter.list(engine).await).await
+    access.list(Method::GET, "/v1/tasks", &query, "tasks", async |engine| engine.tasks(filter).await).await
 }
 
 async fn add(access: &Access, new: Add) -> Result<TaskView> {
@@ -193,7 +199,7 @@ async fn close(access: &Access, id: i64, ending: TaskEnding, note: &str) -> Resu
 
 /// Those that are open come first. Under each are its chain and its link.
 fn board(tasks: &[TaskView]) -> String {
-    let Some(summary) = TaskState::summary(tasks.iter().map(|task| task.state)) else {
+    let Some(summary) = summary(tasks.iter().map(|task| (task.state, 1))) else {
         return "No tasks.".to_owned();
     };
     let mut tasks: Vec<&TaskView> = tasks.iter().collect();
@@ -201,7 +207,7 @@ fn board(tasks: &[TaskView]) -> String {
     let rows = tasks.iter().map(|task| {
         [
             task.id.to_string(),
-            task.state.word().to_owned(),
+            state_in_words(task.state).to_owned(),
             task.owner.clone(),
             task.priority.word().to_owned(),
             task.deadline.clone(),

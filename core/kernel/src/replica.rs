@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Rank, Result};
+use baton_store::{Extent, Opening, Rank, Result};
 
 use crate::activity::Activity;
 use crate::backoff::pause_after;
-use crate::runtime::{Runtime, Step, declare, roster};
+use crate::runtime::{Runtime, Step, declare, roster, within};
 use crate::timers;
 
 /// Keeps the look at a lease that is about to run out from coming a moment early.
@@ -39,10 +39,16 @@ pub(crate) async fn keep_leases(runtime: Arc<Runtime>) {
 /// Renews this process's leases, and frees the connections and runs of any that has died. Says
 /// when the next could.
 pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<Duration> {
-    let mut tx = runtime.begin_as(Rank::First, "leases").await?;
+    within(Extent::NoThread, |extent| tend(runtime, extent)).await
+}
+
+async fn tend(runtime: &Arc<Runtime>, extent: Extent) -> Result<Duration> {
+    let mut tx =
+        runtime.begin_with(Opening { rank: Rank::First, ..Opening::within(extent, "leases") }).await?;
     tx.renew_leases().await?;
     tx.drop_orphaned_connections().await?;
     for run in tx.orphaned_runs().await? {
+        tx.need_whole()?;
         tracing::info!(run = %run.id, bot = %run.bot, "taking up an interrupted run");
         let mut step = Step::of(&mut tx, run).await?;
         if runtime.store.is_shared() {
@@ -54,6 +60,7 @@ pub(crate) async fn tend_leases(runtime: &Arc<Runtime>) -> Result<Duration> {
     let leads = declare(&mut tx).await?;
     // The replica that led meanwhile has set the timers for its own routines.
     if leads && runtime.local().roster.behind {
+        tx.need_whole()?;
         timers::adopt(&mut tx).await?;
     }
     let next_expiry = tx.next_expiry().await?;

@@ -55,7 +55,8 @@ async fn fire_due(runtime: &Arc<Runtime>) -> Result<bool> {
     }
     for _ in 0..TIMERS_PER_COMMIT {
         let Some(timer) = tx.take_due_timer().await? else { break };
-        if let Err(error) = fire(&mut tx, timer.clone()).await {
+        let fired = fire(&mut tx, timer.clone()).await;
+        if let Err(error) = fired.and(tx.flush().await) {
             if matches!(error, Error::Unreachable(_)) {
                 return Err(error);
             }
@@ -119,6 +120,7 @@ pub(crate) async fn adopt(tx: &mut EngineTx) -> Result<()> {
     tx.publish(FleetEvent::Adopted).await?;
     // A cap may have been raised.
     ledger::wake(tx, Wait::Budget).await?;
+    ledger::wake(tx, Wait::Reservations).await?;
 
     if tx.snapshot.fleet.retention.is_some() {
         let now = tx.now();

@@ -42,7 +42,6 @@ pub use auth::Keys;
 pub use events::Event;
 pub use fleet::{Member, Roster};
 pub use streamed::Streamed;
-pub use tasks::TaskFilter;
 pub use triage::TriageModes;
 
 /// Every route there is.

@@ -1,10 +1,8 @@
 //! `/v1/tasks`: the board.
 
-use baton_service::Engine;
-use baton_service::api::{
-    self, MAX_PAGE, NewTask, PLATFORM, TaskChange, TaskEnding, TaskId, TaskListing, TaskState, TaskView,
-    Urgency,
-};
+use std::collections::BTreeMap;
+
+use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskFilter, TaskId, TaskView, Urgency};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +12,7 @@ pub(crate) fn routes() -> Vec<Route> {
     vec![
         Route::get("/v1/tasks", Scope::BoardRead, "List tasks, newest first", list),
         Route::post("/v1/tasks", Scope::BoardWrite, "Add a task", add),
+        Route::get("/v1/tasks/counts", Scope::BoardRead, "Count the tasks in each state", counts),
         Route::get("/v1/tasks/{id}", Scope::BoardRead, "Show a task", one),
         Route::patch("/v1/tasks/{id}", Scope::BoardWrite, "Change a task", change),
         Route::post("/v1/tasks/{id}/close", Scope::BoardWrite, "End a task, and tell whoever waits", close),
@@ -21,21 +20,11 @@ pub(crate) fn routes() -> Vec<Route> {
     ]
 }
 
-/// Which tasks to list. All is optional.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct TaskFilter {
-    /// A bot or a room.
-    pub to: Option<String>,
-    pub thread: Option<String>,
-    pub owner: Option<String>,
-    pub state: Option<TaskState>,
-    /// Only those that have not ended, or only those that have.
-    pub open: Option<bool>,
-    /// A page's `next`.
-    pub before: Option<i64>,
-    #[schemars(range(min = 1, max = 1000))]
-    pub limit: Option<u32>,
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Counted {
+    /// Text in the goal or the result.
+    q: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -92,39 +81,12 @@ pub(crate) struct Told {
     text: String,
 }
 
-impl TaskFilter {
-    /// Newest first. It reads on until the page is full, so only the last page is short.
-    pub async fn list(&self, engine: &Engine) -> api::Result<Vec<TaskView>> {
-        let mut listing = TaskListing {
-            thread: self.to.clone().zip(self.thread.clone()),
-            open_only: self.open == Some(true),
-            before: self.before.map(TaskId),
-            limit: self.limit,
-        };
-        let (limit, mut found) = (self.limit.unwrap_or(MAX_PAGE) as usize, Vec::new());
-        loop {
-            let page = engine.tasks(listing.clone()).await?;
-            let is_last = page.len() < limit;
-            listing.before = page.last().map(|task| task.id);
-            found.extend(page.into_iter().filter(|task| self.admits(task)));
-            if is_last || found.len() >= limit {
-                found.truncate(limit);
-                return Ok(found);
-            }
-        }
-    }
-
-    fn admits(&self, task: &TaskView) -> bool {
-        self.to.as_ref().is_none_or(|to| task.thread.platform == PLATFORM && task.thread.to == *to)
-            && (self.thread.is_none() || task.thread.thread == self.thread)
-            && self.owner.as_ref().is_none_or(|owner| task.owner.eq_ignore_ascii_case(owner))
-            && self.state.is_none_or(|state| task.state == state)
-            && self.open.is_none_or(|open| task.ended.is_none() == open)
-    }
+async fn counts(caller: Caller, Query(counted): Query<Counted>) -> Result<Json<BTreeMap<&'static str, u64>>> {
+    Ok(Json(caller.engine.count_tasks(counted.q).await?))
 }
 
 pub(crate) async fn list(caller: Caller, Query(filter): Query<TaskFilter>) -> Result<Json<TaskPage>> {
-    let tasks = filter.list(&caller.engine).await?;
+    let tasks = caller.engine.tasks(&filter).await?;
     Ok(Json(TaskPage { next: tasks.last().map(|task| task.id), tasks }))
 }
 

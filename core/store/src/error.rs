@@ -23,6 +23,11 @@ pub enum Error {
     Older { found: i64, known: i64 },
     #[error("--database takes a PostgreSQL URL such as postgres://user:password@host/baton ({0})")]
     BadUrl(String),
+    #[error(
+        "--database leads to a pooler that shares connections between clients, as PgBouncer does in transaction \
+         mode. Baton listens for news on its connections, so set pool_mode = session, or connect directly"
+    )]
+    Pooled,
     #[error("cannot use {}: {cause}", .path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("{0}")]
@@ -32,6 +37,11 @@ pub enum Error {
     /// The run or connection has been stopped, or has passed to another holder.
     #[error("the lease was lost")]
     LeaseLost,
+    /// Nothing was written. It is to be tried again with [`Extent::Whole`](crate::Extent::Whole).
+    #[error("the transaction needs the whole store")]
+    NeedsWhole,
+    #[error("another transaction has kept its lock for too long")]
+    LockHeld,
     #[error("the database holds an unreadable {column}: {cause}")]
     Unreadable { column: &'static str, cause: String },
     /// A commit that fails this way may have taken effect.
@@ -61,27 +71,10 @@ impl Error {
     pub(crate) fn copy(&self) -> Self {
         match self {
             Self::Full => Self::Full,
+            Self::NeedsWhole => Self::NeedsWhole,
             Self::Database(cause) => Self::Database(cause.to_string().into()),
             _ => Self::Closed,
         }
-    }
-
-    pub(crate) fn of_postgres(error: sqlx::Error) -> Self {
-        let broken = matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_));
-        let (cause, error) = (error.to_string(), Self::from(error));
-        match error.code().as_deref() {
-            Some("53100") => Self::Full,
-            // The server ended the session, is stopping or starting, or has become a standby.
-            Some("25P03" | "57P01" | "57P02" | "57P03" | "25006") => Self::Unreachable(cause),
-            _ if broken => Self::Unreachable(cause),
-            _ => error,
-        }
-    }
-
-    /// PostgreSQL's own.
-    pub(crate) fn code(&self) -> Option<String> {
-        let Self::Database(error) = self else { return None };
-        Some(error.downcast_ref::<sqlx::Error>()?.as_database_error()?.code()?.into_owned())
     }
 
     pub(crate) fn cause(self) -> String {
@@ -89,12 +82,6 @@ impl Error {
             Self::Unreachable(cause) => cause,
             other => other.to_string(),
         }
-    }
-}
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Database(error.into())
     }
 }
 

@@ -12,6 +12,7 @@ mod report;
 mod server;
 mod talk;
 mod usage;
+mod wire;
 
 use std::cell::OnceCell;
 use std::fs;

@@ -4,9 +4,12 @@ use std::fs;
 
 use reqwest::Url;
 use rusqlite::{Connection, OpenFlags};
-use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 
 use super::Baton;
+
+#[path = "../../../core/store/tests/suite/sql.rs"]
+mod sql;
+pub use self::sql::on_postgres;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Database {
@@ -24,11 +27,7 @@ impl Database {
         let server =
             std::env::var("BATON_TEST_POSTGRES").expect("BATON_TEST_POSTGRES is not set; run tests/run");
         let name = format!("e2e_{:016x}", rand::random::<u64>());
-        let mut connection = PgConnection::connect(&server).await.unwrap();
-        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
-            .execute(&mut connection)
-            .await
-            .unwrap();
+        on_postgres(&server, &format!("CREATE DATABASE {name}")).await.unwrap();
         let mut url = Url::parse(&server).unwrap();
         url.set_path(&name);
         Some(url.into())

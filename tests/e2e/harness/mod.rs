@@ -22,7 +22,7 @@ use baton_fakes::model::FakeModel;
 use baton_fakes::search::{Api, FakeSearch};
 use baton_fakes::site::Site;
 pub use baton_fakes::stage::PATIENCE;
-pub use database::Database;
+pub use database::{Database, on_postgres};
 pub use process::Finished;
 use process::Server;
 use tempfile::TempDir;

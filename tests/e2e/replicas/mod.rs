@@ -1,5 +1,6 @@
 //! Several `baton serve` on one PostgreSQL, and what becomes of them when it or they fail.
 
+mod connecting;
 mod endurance;
 mod failover;
 mod full_disk;

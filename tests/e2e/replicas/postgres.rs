@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::os::unix::fs::MetadataExt as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
+use crate::harness::on_postgres;
 use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::{Child, Command};
@@ -52,7 +52,7 @@ impl Postgres {
         // Its crashes here lose nothing that was written, so it need not wait for the disk.
         server.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-F", "-p", &self.port.to_string()]);
         self.server = Some(server.stderr(log).spawn().unwrap());
-        eventually("PostgreSQL is up", async || PgConnection::connect(&self.url()).await.ok()).await;
+        eventually("PostgreSQL is up", async || count(&self.url(), "SELECT 1").await).await;
     }
 
     /// Stops it with no checkpoint and no farewell, so that the next start has to recover.
@@ -62,6 +62,39 @@ impl Postgres {
         server.wait().await.unwrap();
     }
 
+    /// Restarts it with TLS, and a certificate for `localhost`. Gives the file of the authority that signed it.
+    pub async fn encrypt(&mut self) -> PathBuf {
+        let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+        let server = "-subj /CN=localhost -keyout data/server.key -out data/server.crt -CA root.crt -CAkey root.key \
+                      -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+        for whose in ["-subj /CN=root -keyout root.key -out root.crt", server] {
+            let made =
+                self.as_owner("openssl").args(new.split(' ').chain(whose.split(' '))).output().await.unwrap();
+            assert!(made.status.success(), "{made:?}");
+        }
+        on_postgres(&self.url(), "ALTER SYSTEM SET ssl = on").await.unwrap();
+        self.crash().await;
+        self.start().await;
+        self.folder.path().join("root.crt")
+    }
+
+    /// A PgBouncer in front of it, as it comes but for `pool_mode`, and its URL.
+    pub async fn bouncer(&self, pool_mode: &str) -> (Child, String) {
+        let port = unassigned_port();
+        let settings = format!(
+            "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
+             unix_socket_dir =\nauth_file = users\npool_mode = {pool_mode}\n",
+            self.port
+        );
+        std::fs::write(self.folder.path().join("pgbouncer.ini"), settings).unwrap();
+        std::fs::write(self.folder.path().join("users"), format!("\"baton\" \"{}\"\n", self.password))
+            .unwrap();
+        let bouncer =
+            self.as_owner("/usr/sbin/pgbouncer").args(["-q", "pgbouncer.ini"]).kill_on_drop(true).spawn();
+        eventually("PgBouncer is up", async || count(&self.url_at(port), "SELECT 1").await).await;
+        (bouncer.unwrap(), self.url_at(port))
+    }
+
     fn url_at(&self, port: u16) -> String {
         format!("postgres://baton:{}@127.0.0.1:{port}/postgres", self.password)
     }
@@ -69,8 +102,12 @@ impl Postgres {
     fn program(&self, name: &str) -> Command {
         let programs = std::env::var("BATON_TEST_POSTGRES_BIN");
         let programs = programs.expect("BATON_TEST_POSTGRES_BIN is not set; run tests/run");
+        self.as_owner(Path::new(&programs).join(name))
+    }
+
+    fn as_owner(&self, program: impl AsRef<Path>) -> Command {
         let owner = self.folder.path().metadata().unwrap();
-        let mut command = Command::new(Path::new(&programs).join(name));
+        let mut command = Command::new(program.as_ref());
         command.current_dir(self.folder.path()).uid(owner.uid()).gid(owner.gid()).stdin(Stdio::null());
         command
     }
@@ -94,10 +131,7 @@ fn unassigned_port() -> u16 {
 
 /// The first value of a query, or `None` while the database is away.
 pub async fn count(url: &str, sql: &str) -> Option<i64> {
-    let mut connection = PgConnection::connect(url).await.ok()?;
-    let count = sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(&mut connection).await;
-    connection.close().await.ok()?;
-    Some(count.unwrap())
+    Some(on_postgres(url, sql).await.ok()?[0].parse().unwrap())
 }
 
 pub struct Wire {

@@ -1,7 +1,7 @@
 //! Replicas that differ for a while, in their fleet or in their version.
 
+use crate::harness::on_postgres;
 use baton_fakes::model::{hangs, says};
-use sqlx::{Connection as _, PgConnection};
 
 use super::Replica;
 use crate::harness::{Baton, Database, eventually};
@@ -55,16 +55,14 @@ async fn a_replica_stops_cleanly_once_a_newer_version_has_changed_the_tables() {
     let mut old = Replica::start(&baton).await;
     old.say("lead", "t", "Go").await;
     baton.model.next_request().await;
-    let mut database = PgConnection::connect(baton.variable("BATON_DATABASE")).await.unwrap();
+    let run = async |sql| on_postgres(baton.variable("BATON_DATABASE"), sql).await.unwrap();
 
-    sqlx::raw_sql("INSERT INTO migrations VALUES (9999)").execute(&mut database).await.unwrap();
+    run("INSERT INTO migrations VALUES (9999)").await;
 
     assert_eq!(old.ended().await.code(), Some(1));
     assert!(old.log().contains("written by a newer Baton (format 9999"));
-    let holders: i64 =
-        sqlx::query_scalar("SELECT COUNT(*) FROM holders").fetch_one(&mut database).await.unwrap();
-    assert_eq!(holders, 0, "it has given up its leases");
+    assert_eq!(run("SELECT COUNT(*) FROM holders").await, ["0"], "it has given up its leases");
     // This version stands in for the newer one.
-    sqlx::raw_sql("DELETE FROM migrations WHERE number = 9999").execute(&mut database).await.unwrap();
+    run("DELETE FROM migrations WHERE number = 9999").await;
     assert_eq!(Replica::start(&baton).await.replies("lead", "t").await, ["Done."]);
 }

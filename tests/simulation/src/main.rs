@@ -24,6 +24,9 @@ struct Arguments {
     #[arg(long, group = "trials", value_name = "SCENARIO", num_args = 0..=1, default_missing_value = "all",
           value_parser = Vec::from_iter(SCENARIOS.iter().map(|scenario| scenario.name).chain(["all"])))]
     sweep: Option<String>,
+    /// Run the seeds as three replicas, on new databases of this PostgreSQL server
+    #[arg(long, value_name = "URL")]
+    postgres: Option<String>,
     /// Trials at once
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: u16,
@@ -80,8 +83,9 @@ fn jobs(arguments: &Arguments) -> impl Iterator<Item = Job> + Send {
     });
     let repeated = |seed| std::iter::repeat_n(seed, arguments.repeat.into());
     let seeds = arguments.seeds.clone().unwrap_or_default().flat_map(repeated).map(move |seed| {
+        let postgres = arguments.postgres.clone();
         Box::new(move || {
-            let passed = run_seed(seed)?;
+            let passed = run_seed(seed, postgres.as_deref())?;
             if trace {
                 println!("The steps of seed {seed}:\n{}", passed.journal.join("\n"));
             }

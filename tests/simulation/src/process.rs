@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use baton_config::Fleet;
 use baton_service::{Engine, Setup};
-use baton_store::{Options, Rank, RunState, Store};
-use tokio::runtime::{Builder, Runtime};
+use baton_store::{Options, Rank, RunId, RunState, Store};
+use futures::FutureExt as _;
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::yield_now;
 
+use crate::companion::Companion;
 use crate::fleet::ACCOUNTS;
 use crate::outside::Outside;
 use crate::rules::{Broken, Rule};
@@ -18,10 +20,14 @@ use crate::world::World;
 const DEADLINE: Duration = Duration::from_secs(90);
 /// Enough for what a step has woken to get as far as the store, which then shows it as at work.
 const HEAD_START: usize = 8;
+/// The same with replicas. A look takes the whole store, and would otherwise keep their transactions apart.
+const LULL: Duration = Duration::from_millis(15);
 
 pub struct Process {
     pub engine: Engine,
     pub store: Store,
+    /// The other replicas, which the trial hands on from one life of this process to the next.
+    pub companions: Vec<Companion>,
     world: Arc<World>,
     runtime: Runtime,
 }
@@ -41,10 +47,10 @@ impl Process {
             let setup = Setup { store: store.clone(), fleet, wiring, clock: world.clock.clone() };
             Ok::<_, Broken>((Engine::new(setup), store))
         })?;
-        Ok(Self { engine, store, world: world.clone(), runtime })
+        Ok(Self { engine, store, companions: Vec::new(), world: world.clone(), runtime })
     }
 
-    /// Runs the engine for as long as `work` takes. `None` if the process crashed under it.
+    /// Runs the engine for as long as `work` takes. `None` if a process crashed under it.
     pub fn run<T>(&self, work: impl Future<Output = Result<T, Broken>>) -> Result<Option<T>, Broken> {
         let result = self.runtime.block_on(async { tokio::time::timeout(DEADLINE, work).await });
         if let Some(broken) = self.world.state().broken.take() {
@@ -52,10 +58,34 @@ impl Process {
         }
         match result {
             Ok(Ok(done)) => Ok(Some(done)),
-            Ok(Err(broken)) if broken.rule == Rule::Sound && self.store.is_closed() => Ok(None),
+            Ok(Err(broken)) if broken.rule == Rule::Sound && self.has_crashed() => Ok(None),
             Ok(Err(broken)) => Err(broken),
             Err(_) => Err(Rule::Sound.broken("the engine does not come to rest".to_owned())),
         }
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        self.store.is_closed() || self.companions.iter().any(|other| other.store.is_closed())
+    }
+
+    /// Runs the engine until it crashes, or `end` comes.
+    pub fn run_until(&self, end: impl Future) {
+        let crashed = async {
+            while !self.store.is_closed() {
+                tokio::time::sleep(LULL).await;
+            }
+        };
+        self.runtime.block_on(futures::future::select(std::pin::pin!(end), std::pin::pin!(crashed)));
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.runtime.handle().clone()
+    }
+
+    /// Each replica's, with the runtime that its calls must be made on.
+    pub fn engines(&self) -> Vec<(Engine, Handle)> {
+        let others = self.companions.iter().map(|other| (other.engine.clone(), other.runtime.clone()));
+        [(self.engine.clone(), self.handle())].into_iter().chain(others).collect()
     }
 
     /// Waits until nothing more can happen without a further step: all that is left is a slow call,
@@ -69,11 +99,14 @@ impl Process {
                 yield_now().await;
                 quiet = if self.world.state().changes == before { quiet + 1 } else { 0 };
             }
+            while self.store.is_shared() && tokio::time::timeout(LULL, self.world.changed()).await.is_ok() {}
             let changed = self.world.changed();
+            self.companions.iter().try_for_each(Companion::check)?;
             if self.world.state().broken.is_some() || self.is_at_rest().await? {
                 return Ok(());
             }
-            changed.await;
+            // A crash at a commit shows only after its pulse.
+            tokio::time::timeout(LULL * 10, changed).await.ok();
         }
     }
 
@@ -81,8 +114,12 @@ impl Process {
         let now = self.world.clock.now();
         // A transaction, so that no commit falls between two of these reads.
         let mut tx = self.store.begin_as(Rank::First, "look", || now).await?;
-        let running = tx.own_runs().await?;
-        let has_room = running.len() < self.engine.fleet().limits.parallel_runs;
+        let mut running = tx.own_runs().await?;
+        if self.store.is_shared() {
+            running = tx.runs(None, RunId(i64::MAX), u32::MAX).await?;
+            running.retain(|run| run.state == RunState::Running);
+        }
+        let has_room = running.len() < self.engine.fleet().limits.parallel_runs * (1 + self.companions.len());
         if (has_room && tx.count_open_runs(RunState::Queued).await? > 0)
             || tx.next_timer().await?.is_some_and(|due| due <= now)
         {
@@ -114,6 +151,11 @@ impl Process {
 
     /// Nothing more is committed, and no task runs again.
     pub fn kill(self) {
-        self.runtime.block_on(self.store.close());
+        // On PostgreSQL, closing would wait for the transactions under way.
+        if self.store.is_shared() {
+            self.runtime.block_on(async { self.store.close().now_or_never() });
+        } else {
+            self.runtime.block_on(self.store.close());
+        }
     }
 }

@@ -39,18 +39,27 @@ pub enum Step {
     /// The process dies now, and stays down for this many minutes.
     Kill(u32),
     Shutdown,
+    /// Each replica is sent the same messages at once, for this many threads.
+    Burst {
+        to: &'static str,
+        threads: usize,
+        id: usize,
+    },
+    KillCompanion,
+    /// Every connection to the database is ended.
+    CutDatabase,
 }
 
 type Choice = fn(&mut Dice, &Books, usize) -> Step;
 
 impl Step {
     /// What is likely depends on what is open, or few steps would meet anything.
-    pub fn random(dice: &mut Dice, books: &Books, state: &State) -> Self {
+    pub fn random(dice: &mut Dice, books: &Books, state: &State, is_shared: bool) -> Self {
         let weight = |weight: usize, is_possible: bool| if is_possible { weight } else { 0 };
         let (written, is_asked) = (state.chat.written.len(), pending(books).is_some());
         let has_open_runs = books.runs.values().any(|run| run.ended_at.is_none());
         let has_choices = state.chat.posts.iter().any(|post| !post.delivery.part.choices.is_empty());
-        let choices: [(usize, Choice); 20] = [
+        let choices: [(usize, Choice); 23] = [
             (24, |dice, _, _| message(dice)),
             (3, |dice, _, _| aside(dice)),
             (weight(4, written > 0), |dice, _, written| Self::Duplicate(dice.below(written))),
@@ -73,6 +82,13 @@ impl Step {
             }),
             (2, |dice, _, _| Self::Kill(minutes(dice))),
             (1, |_, _, _| Self::Shutdown),
+            (weight(14, is_shared), |dice, _, _| Self::Burst {
+                to: dice.pick(&["team", "lead"]),
+                threads: dice.pick(&[1, 2, 4]),
+                id: dice.below(1000),
+            }),
+            (weight(3, is_shared), |_, _, _| Self::KillCompanion),
+            (weight(3, is_shared), |_, _, _| Self::CutDatabase),
         ];
         dice.weighted(&choices)(dice, books, written)
     }
@@ -93,7 +109,9 @@ impl Step {
             Self::Wait(_) => "wait",
             Self::Disconnect(..) => "disconnect",
             Self::CrashIn(..) => "crash",
-            Self::Kill(_) => "kill",
+            Self::Kill(_) | Self::KillCompanion => "kill",
+            Self::Burst { .. } => "burst",
+            Self::CutDatabase => "lost database",
             Self::Shutdown => "shutdown",
         }
     }

@@ -1,25 +1,24 @@
 //! One trial, from an empty store to the final reckoning.
 
-use std::fs;
-use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use baton_config::Fleet;
 use baton_protocol::{Choice, Event};
 use baton_service::api::Decision;
 use baton_service::api::{self, Rejected, RoutineOrder, Submission};
-use baton_store::{Crash, Options, Store};
+use baton_store::Crash;
 use http::{HeaderMap, HeaderName};
 use serde_json::json;
-use tempfile::TempDir;
 
+use crate::companion::Companion;
 use crate::dice::Dice;
-use crate::fleet::{self, BOTS, SECRET, WEBHOOK_TOKEN};
+use crate::fleet::{self, BOTS, WEBHOOK_TOKEN};
 use crate::outside::{hostile, log};
-use crate::process::{Process, runtime};
+use crate::process::Process;
 use crate::rules::{self, Books, Broken, Rule, ensure};
 use crate::scenario::Scenario;
 use crate::step::Step;
+use crate::storage::Storage;
 use crate::tally::Group;
 use crate::world::{MINUTE, State, Weather, World};
 use crate::{Failure, Passed};
@@ -29,16 +28,7 @@ const STEPS: usize = 24;
 const HASTY: usize = 25;
 /// How often the clock may have to move, at the end, before all work is done.
 const MOST_WAITS: usize = 100;
-const DATABASE: &str = "baton.db";
-
-/// Copying it is much quicker than migrating.
-static EMPTY_STORE: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let folder = folder();
-    runtime().block_on(async {
-        Store::open(&Options::sqlite(folder.path())).await.expect("a store").close().await
-    });
-    fs::read(folder.path().join(DATABASE)).expect("the store's file")
-});
+const COMPANIONS: usize = 2;
 
 #[derive(Clone, Copy)]
 pub enum Plan {
@@ -51,21 +41,20 @@ pub enum Plan {
     },
 }
 
-pub fn run(plan: Plan) -> Result<Passed, Box<Failure>> {
+pub fn run(plan: Plan, postgres: Option<&str>) -> Result<Passed, Box<Failure>> {
     let (world, trial, replay) = match plan {
         Plan::Seed(seed) => {
-            (World::new(seed, None), format!("seed {seed}"), format!("--seeds {seed} --repeat 20"))
+            let store = if postgres.is_some() { " --postgres URL" } else { "" };
+            (World::new(seed, None), format!("seed {seed}"), format!("--seeds {seed} --repeat 20{store}"))
         }
         Plan::Scenario { scenario: Scenario { name, script, .. }, spared, crash } => {
             let trial = format!("scenario {name} with a crash {crash:?} commit {}", spared + 1);
             (World::new(0, Some(*script)), trial, format!("--sweep {name}"))
         }
     };
-    let (world, folder) = (Arc::new(world), folder());
+    let (world, storage) = (Arc::new(world), Storage::new(postgres));
     log::follow(&world);
-    fs::write(folder.path().join(DATABASE), &*EMPTY_STORE).expect("room for the store");
-    let options = Options::sqlite(folder.path());
-    let result = Trial { world: world.clone(), options, books: Books::default(), process: None }.play(plan);
+    let result = Trial { world: world.clone(), books: Books::default(), process: None, storage }.play(plan);
 
     let state = std::mem::take(&mut *world.state());
     match result {
@@ -74,16 +63,11 @@ pub fn run(plan: Plan) -> Result<Passed, Box<Failure>> {
     }
 }
 
-/// In memory where that can be had, since no trial cuts the power.
-fn folder() -> TempDir {
-    TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).expect("a temporary folder")
-}
-
 struct Trial {
     world: Arc<World>,
-    options: Options,
     books: Books,
     process: Option<Process>,
+    storage: Storage,
 }
 
 impl Trial {
@@ -102,7 +86,7 @@ impl Trial {
         }
         self.wind_down()?;
         self.kill();
-        ensure!(Secrets, !holds_secret(&self.options.data), "the store's files hold a secret");
+        ensure!(Secrets, !self.storage.holds_secret(), "the store holds a secret");
         if let Plan::Scenario { scenario, .. } = plan {
             let tally = &self.world.state().tally;
             let missed = scenario.reaches.iter().find(|what| tally.get(Group::Reached, what) == 0);
@@ -121,14 +105,17 @@ impl Trial {
         self.settle()?;
         for _ in 0..STEPS {
             let (mut dice, _) = self.world.dice("a step");
-            let step = Step::random(&mut dice, &self.books, &self.world.state());
+            let step = Step::random(&mut dice, &self.books, &self.world.state(), self.is_shared());
             self.take(&step)?;
             if dice.chance(HASTY) {
                 let turns = dice.below(30);
                 self.world.note(format!("the next step comes after {turns} turns of the scheduler"));
-                self.attempt(async |_| {
+                self.attempt(async |it| {
                     for _ in 0..turns {
                         tokio::task::yield_now().await;
+                    }
+                    if it.store.is_shared() {
+                        tokio::time::sleep(std::time::Duration::from_millis(turns as u64)).await;
                     }
                     Ok(())
                 })?;
@@ -188,7 +175,7 @@ impl Trial {
             Step::Reload(ref edits) => {
                 let fleet = self.set_fleet(edits);
                 self.attempt(async |it| {
-                    it.engine.reload(Ok(fleet.clone()));
+                    it.engines().iter().for_each(|(engine, _)| engine.reload(Ok(fleet.clone())));
                     Ok(())
                 })?;
             }
@@ -202,6 +189,12 @@ impl Trial {
                 self.kill();
                 world.clock.advance(minutes * MINUTE);
             }
+            Step::Burst { to, threads, id } => self.attempt(async |it| burst(it, to, threads, id).await)?,
+            Step::KillCompanion => {
+                let killed = self.process.as_mut().and_then(|process| process.companions.pop());
+                killed.into_iter().for_each(|companion| self.bury(companion));
+            }
+            Step::CutDatabase => self.storage.cut(),
             Step::Shutdown => {
                 self.settle()?;
                 self.attempt(async |it| {
@@ -287,33 +280,107 @@ impl Trial {
         ask: impl AsyncFn(&Process, &mut Books) -> Result<T, Broken>,
     ) -> Result<T, Broken> {
         loop {
-            match self.process.as_ref().filter(|process| !process.store.is_closed()) {
-                None => self.restart()?,
+            let wanted = if self.is_shared() { COMPANIONS } else { 0 };
+            match &self.process {
+                Some(process) if process.has_crashed() || process.companions.len() < wanted => self.mend()?,
                 Some(process) => {
                     if let Some(answer) = process.run(ask(process, &mut self.books))? {
                         return Ok(answer);
                     }
                 }
+                None => self.process = Some(self.start(true)?),
             }
         }
     }
 
-    /// Checks the rules on what the last process left behind, before the next can mend anything.
-    fn restart(&mut self) -> Result<(), Broken> {
-        self.kill();
-        let fleet = self.world.state().witness.fleets.last().map(|fleet| Fleet::clone(fleet));
-        let process = Process::open(&self.world, &self.options, fleet.expect("a fleet is set"))?;
-        let process = self.process.insert(process);
-        let starting = async {
-            rules::audit(&self.world, &process.store, &mut self.books, false).await?;
-            Ok(process.engine.start().await?)
-        };
-        process.run(starting).map(drop)
+    fn is_shared(&self) -> bool {
+        self.storage.options.database.is_some()
     }
 
-    fn kill(&mut self) {
-        self.process.take().into_iter().for_each(Process::kill);
+    /// Starts one replica in the place of one that has died. The others work on meanwhile.
+    fn mend(&mut self) -> Result<(), Broken> {
+        let Some(mut process) = self.process.take() else { return Ok(()) };
+        let mut companions = std::mem::take(&mut process.companions);
+        for dead in Vec::from_iter(companions.extract_if(.., |companion| companion.store.is_closed())) {
+            self.bury(dead);
+        }
+        if process.store.is_closed() {
+            let holder = process.store.holder().to_owned();
+            process.kill();
+            self.storage.expire(&holder);
+            process = self.start(true)?;
+        } else {
+            // It may be within a transaction, which the new one would wait for.
+            let (started, is_done) = tokio::sync::oneshot::channel::<()>();
+            let (world, running) = (self.world.clone(), &process);
+            let new = std::thread::scope(|scope| {
+                scope.spawn(move || {
+                    log::follow(&world);
+                    running.run_until(is_done);
+                });
+                let new = self.start(false);
+                drop(started);
+                new
+            });
+            companions.push(Companion::of(new?, self.world.clone()));
+        }
+        process.companions = companions;
+        self.process = Some(process);
+        Ok(())
     }
+
+    /// With `audits`, it checks the rules on what the last process left behind, before it can mend anything.
+    fn start(&mut self, audits: bool) -> Result<Process, Broken> {
+        let fleet = self.world.state().witness.fleets.last().map(|fleet| Fleet::clone(fleet));
+        let process = Process::open(&self.world, &self.storage.options, fleet.expect("a fleet is set"))?;
+        let starting = async {
+            if audits {
+                rules::audit(&self.world, &process.store, &mut self.books, false).await?;
+            }
+            Ok(process.engine.start().await?)
+        };
+        process.run(starting)?;
+        Ok(process)
+    }
+
+    fn bury(&self, companion: Companion) {
+        let holder = companion.store.holder().to_owned();
+        drop(companion);
+        self.storage.expire(&holder);
+    }
+
+    /// Every replica.
+    fn kill(&mut self) {
+        let Some(mut process) = self.process.take() else { return };
+        let (holder, companions) =
+            (process.store.holder().to_owned(), std::mem::take(&mut process.companions));
+        process.kill();
+        self.storage.expire(&holder);
+        companions.into_iter().for_each(|companion| self.bury(companion));
+    }
+}
+
+async fn burst(process: &Process, to: &str, threads: usize, id: usize) -> Result<(), Broken> {
+    let mut sent = Vec::new();
+    for (number, (engine, runtime)) in process.engines().into_iter().enumerate() {
+        for thread in 0..threads {
+            // Two of the three send the same message.
+            let (thread, id) = (format!("b{thread}"), Some(format!("m{id}-{}", number / 2)));
+            let submission = Submission {
+                to: to.to_owned(),
+                thread,
+                id,
+                text: "Please".to_owned(),
+                ..Submission::default()
+            };
+            let engine = engine.clone();
+            sent.push(runtime.spawn(async move { engine.submit(submission).await }));
+        }
+    }
+    for answer in futures::future::join_all(sent).await {
+        answered(answer.unwrap_or_else(|_| Err(baton_store::Error::Closed.into())))?;
+    }
+    Ok(())
 }
 
 /// Releases the holds and resumes the bots, and pauses the schedules, which would never end.
@@ -347,9 +414,4 @@ fn answered<T>(result: api::Result<T>) -> Result<(), Broken> {
         Err(api::Error::Store(error)) => Err(error.into()),
         _ => Ok(()),
     }
-}
-
-fn holds_secret(folder: &Path) -> bool {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    files.flat_map(|file| fs::read(file.path())).any(|bytes| String::from_utf8_lossy(&bytes).contains(SECRET))
 }

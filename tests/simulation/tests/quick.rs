@@ -10,10 +10,22 @@ const SWEPT: [&str; 3] = ["handoff", "delegation", "approval"];
 fn the_rules_hold_under_random_steps_faults_and_crashes() {
     let mut tally = Tally::default();
     for seed in 0..SEEDS {
-        tally.merge(&run_seed(seed).unwrap_or_else(|failure| panic!("{failure}")).tally);
+        tally.merge(&run_seed(seed, None).unwrap_or_else(|failure| panic!("{failure}")).tally);
     }
 
     assert_eq!(tally.gaps(), [""; 0], "{tally}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; run tests/run"]
+fn the_rules_hold_among_replicas_that_write_side_by_side() {
+    let server = std::env::var("BATON_TEST_POSTGRES").expect("BATON_TEST_POSTGRES; run tests/run");
+    let mut tally = Tally::default();
+    for seed in 0..SEEDS / 3 {
+        tally.merge(&run_seed(seed, Some(&server)).unwrap_or_else(|failure| panic!("{failure}")).tally);
+    }
+
+    assert!(["burst", "lost database"].iter().all(|step| tally.get(Group::Step, step) > 0), "{tally}");
 }
 
 #[test]

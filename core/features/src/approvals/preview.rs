@@ -39,13 +39,13 @@ impl Callable for Look {
 
 #[async_trait]
 impl Outcome for Look {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
+    async fn record(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
         let scrub = |text: String| step.snapshot.scrub(&text);
-        match self.seen {
+        match self.seen.clone() {
             Ok(seen) => {
                 let seen =
                     seen.map(|it| Preview { page: scrub(it.page), element: it.element.map(scrub), ..it });
-                step.run.progress.gate.previews.insert(self.call.id, seen);
+                step.run.progress.gate.previews.insert(self.call.id.clone(), seen);
             }
             Err(problem) => step.refuse(&self.call, problem).await?,
         }

@@ -49,24 +49,25 @@ impl Callable for Unread {
 
 #[async_trait]
 impl Outcome for Read {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
-        for (file, reading) in self.0 {
+    async fn record(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
+        for (file, reading) in &self.0 {
             let (text, picture, remark) = match reading {
-                Ok(Reading::Text(document)) => {
-                    (Some(step.snapshot.scrub(&document.text)), None, document.cut.map(|cut| cut.to_string()))
-                }
-                Ok(Reading::Picture(image)) => (None, Some(image.bytes), None),
+                Ok(Reading::Text(document)) => (
+                    Some(step.snapshot.scrub(&document.text)),
+                    None,
+                    document.cut.as_ref().map(|cut| cut.to_string()),
+                ),
+                Ok(Reading::Picture(image)) => (None, Some(&*image.bytes), None),
                 Ok(Reading::Sound(_)) if step.snapshot.transcriber.is_none() => {
                     (None, None, Some(OFF.to_owned()))
                 }
                 Ok(Reading::Sound(sound)) => {
-                    step.state.insert(Recording { file, sound });
+                    step.state.insert(Recording { file: file.clone(), sound: sound.clone() });
                     continue;
                 }
-                Err(why) => (None, None, Some(step.snapshot.scrub(&why))),
+                Err(why) => (None, None, Some(step.snapshot.scrub(why))),
             };
-            let new =
-                NewReading { text: text.as_deref(), picture: picture.as_deref(), remark: remark.as_deref() };
+            let new = NewReading { text: text.as_deref(), picture, remark: remark.as_deref() };
             step.tx.add_reading(file.id, new).await?;
         }
         Ok(())

@@ -55,16 +55,17 @@ impl Callable for Listening {
 
 #[async_trait]
 impl Outcome for Heard {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
-        let Self(Listening { recording: Recording { file, sound }, charge, price, .. }, transcript) = *self;
-        let cost = if transcript.is_ok() { price } else { Money::ZERO };
-        ledger::settle(step.tx, charge, Some(cost), Tokens::default()).await?;
+    async fn record(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
+        let Self(Listening { recording: Recording { file, sound }, charge, price, .. }, transcript) = self;
+        let cost = if transcript.is_ok() { *price } else { Money::ZERO };
+        ledger::settle(step.tx, *charge, Some(cost), Tokens::default()).await?;
         let longest = || format!("cut after {} minutes at most", Sound::LONGEST.as_secs() / 60);
-        let (text, remark) = match transcript.map(|text| step.snapshot.scrub(text.replace('\0', "").trim())) {
-            Ok(text) if text.is_empty() => (None, Some("no words could be made out".to_owned())),
-            Ok(text) => (Some(text), sound.cut.map(|_| longest())),
-            Err(why) => (None, Some(step.snapshot.scrub(why.trim_end_matches('.')))),
-        };
+        let (text, remark) =
+            match transcript.as_ref().map(|text| step.snapshot.scrub(text.replace('\0', "").trim())) {
+                Ok(text) if text.is_empty() => (None, Some("no words could be made out".to_owned())),
+                Ok(text) => (Some(text), sound.cut.map(|_| longest())),
+                Err(why) => (None, Some(step.snapshot.scrub(why.trim_end_matches('.')))),
+            };
         let new = NewReading { text: text.as_deref(), picture: None, remark: remark.as_deref() };
         if step.tx.add_reading(file.id, new).await?
             && let (FileKind::Voice, Some(transcript)) = (file.kind, text)

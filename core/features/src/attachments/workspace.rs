@@ -86,8 +86,8 @@ impl Callable for Copying {
 
 #[async_trait]
 impl Outcome for Copied {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
-        step.run.progress.placed.extend(self.0);
+    async fn record(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
+        step.run.progress.placed.extend_from_slice(&self.0);
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! `!stop` and `!new`. A guest stops only what they asked for.
 
+use baton_store::Board;
 use std::fmt;
 
 use baton_config::Role;
@@ -7,7 +8,7 @@ use baton_kernel::outbox::ReplyTo;
 use baton_kernel::runtime::{Command, CommandContext, Ending, EngineTx, Step};
 use baton_kernel::{baton, error};
 use baton_ports::text;
-use baton_store::{Owner, Requester, Result, Run, TaskEnding, TaskId, ThreadId};
+use baton_store::{Owner, Requester, Result, Run, TaskEnding, ThreadId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +80,7 @@ async fn everything_in(tx: &mut EngineTx, thread: ThreadId, by: &Requester) -> R
     let why = format!("stopped by {}", by.name);
     let mut tasks = Vec::new();
     // Newest first, so that nothing is started by the ending of what it waited for.
-    for open in tx.tasks(Some(thread), true, TaskId(i64::MAX), u32::MAX).await? {
+    for open in tx.all_tasks(Board { thread: Some(thread), ..Board::open() }).await? {
         let theirs =
             by.role > Role::Guest || tx.trigger(open.trigger_id).await?.requester.person == by.person;
         // What a person has taken on is not the fleet's work.

@@ -146,9 +146,9 @@ impl Callable for Starting {
 
 #[async_trait]
 impl Outcome for Started {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
+    async fn record(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
         let task = tasks::own_task(step).map(|task| task.id).unwrap_or_default();
-        match (self.0, step.tx.job(task).await?) {
+        match (&self.0, step.tx.job(task).await?) {
             (Ok(()), Some(mut job)) => {
                 job.state.is_started = true;
                 Ok(step.tx.save_job(&job).await?)

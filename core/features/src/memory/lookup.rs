@@ -33,7 +33,7 @@ pub(super) struct Lookup {
     pub then: Then,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct LookedUp {
     pub meaning: Option<Meaning>,
     pub files: Vec<FileHit>,
@@ -68,13 +68,13 @@ struct Made(Lookup, LookedUp);
 
 #[async_trait]
 impl Outcome for Made {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit> {
-        let Self(Lookup { call, arguments, then, .. }, found) = *self;
-        let done = match then(step, permit, arguments, found).await {
+    async fn record(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit> {
+        let Self(Lookup { call, arguments, then, .. }, found) = self;
+        let done = match then(step, permit, arguments.clone(), found.clone()).await {
             Ok(done) => done,
             Err(Refusal::Error(reason)) => Done::error(reason),
             Err(Refusal::Exit(exit)) => return Err(exit),
         };
-        done.conclude(step, &call).await.map(drop)
+        done.conclude(step, call).await.map(drop)
     }
 }

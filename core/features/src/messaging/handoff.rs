@@ -87,6 +87,6 @@ async fn run(step: &mut Step<'_>, arguments: Value) -> Result<Done, Refusal> {
     let told =
         Content::from(format!("{from} handed you the baton, to work on {requester}'s request. Its note:"))
             .and(Content::written_by(from.as_str(), outside.as_deref(), text::clip(&note, NOTE_BYTES)));
-    step.tx.add_input(next.id, None, Some(told)).await?;
+    step.tx.add_input(&next, None, Some(told)).await?;
     Ok(Done::End(format!("{to} has the baton."), Ending::Done))
 }

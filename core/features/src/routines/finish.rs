@@ -69,7 +69,7 @@ pub(super) async fn brief(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<()
             brief.push(format!("In full: read_on {}.", step.tx.add_output(&step.run, &whole).await?));
         }
     }
-    Ok(step.tx.add_input(step.run.id, None, Some(brief.map_text(|text| step.snapshot.scrub(text)))).await?)
+    Ok(step.tx.add_input(&step.run, None, Some(brief.map_text(|text| step.snapshot.scrub(text)))).await?)
 }
 
 pub(super) async fn ended(

@@ -5,6 +5,7 @@ use baton_kernel::runtime::{Builtin, Done, Permit, Refusal, Step};
 use baton_ports::content::{Content, Origin};
 use baton_ports::text;
 use baton_ports::tool::Caution;
+use baton_store::Board;
 use baton_store::{Grant, Owner, Task, TaskEnding, TaskId, TaskKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -140,11 +141,10 @@ async fn message(
 async fn list(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Done, Refusal> {
     let whole = permit.grant.whole_board;
     let mut lines = Vec::new();
-    let mut tasks =
-        step.tx.tasks((!whole).then_some(step.thread.id), whole, TaskId(i64::MAX), SEARCHED).await?;
+    let mut tasks = step.tx.all_tasks(if whole { Board::open() } else { Board::of(step.thread.id) }).await?;
     if whole && permit.grant.agents {
         // Their sessions can go on.
-        let latest = step.tx.tasks(None, false, TaskId(i64::MAX), SEARCHED).await?;
+        let latest = step.tx.tasks(Board::default(), TaskId(i64::MAX), SEARCHED).await?;
         tasks.extend(latest.into_iter().filter(|task| task.kind == TaskKind::Agent && task.ending.is_some()));
     }
     for task in tasks {

@@ -5,16 +5,16 @@ use baton_kernel::gate::addresses;
 use baton_kernel::runtime::command::first_word;
 use baton_kernel::runtime::{Command, CommandContext, EngineTx};
 use baton_protocol::AgendaItem;
+use baton_store::Board;
 use baton_store::Requester;
 use baton_store::Voucher;
 use baton_store::{NewTrigger, Owner, Task, TaskEnding, TaskId, Thread, Urgency};
 
 use super::board::{Actor, TaskChange};
 use super::ending::Telling;
-use super::views::{TaskState, TaskView};
+use super::views::{TaskView, summary};
 
 const LISTED: usize = 20;
-const COUNTED: u32 = 1000;
 const HELP: &str = "\
 !tasks: this thread's; !tasks all: every open one; !tasks ID: one in full
 !tasks add [@OWNER] GOAL
@@ -102,7 +102,7 @@ async fn add(tx: &mut EngineTx, given: &CommandContext<'_>, actor: &Actor<'_>, t
 
 async fn list(tx: &mut EngineTx, given: &CommandContext<'_>, thread: Option<&Thread>) -> Result<String> {
     let mut lines = Vec::new();
-    for task in tx.tasks(thread.map(|thread| thread.id), thread.is_none(), TaskId(i64::MAX), COUNTED).await? {
+    for task in tx.all_tasks(thread.map_or_else(Board::open, |thread| Board::of(thread.id))).await? {
         // A panel is one piece of work, whose helpers `!tasks ID` lists.
         let is_helper = task.kind == baton_store::TaskKind::Panelist && task.parent.is_some();
         if lines.len() <= LISTED && !is_helper && may_show(tx, given, &task).await? {
@@ -125,7 +125,7 @@ async fn list(tx: &mut EngineTx, given: &CommandContext<'_>, thread: Option<&Thr
 /// The open tasks that they asked for, or own.
 pub(super) async fn agenda(tx: &mut EngineTx, person: &Requester) -> baton_store::Result<Vec<AgendaItem>> {
     let (zone, mut items) = (tx.now_for(person).zone, Vec::new());
-    for task in tx.tasks(None, true, TaskId(i64::MAX), COUNTED).await? {
+    for task in tx.all_tasks(Board { person: Some(&person.person), ..Board::open() }).await? {
         let is_owner = task.owner == Owner::Person(person.person.clone());
         let is_asker = tx.trigger(task.trigger_id).await?.requester.person == person.person;
         let is_readable = is_asker || !tx.thread(task.thread).await?.address.is_direct();
@@ -144,11 +144,8 @@ pub(super) async fn agenda(tx: &mut EngineTx, person: &Requester) -> baton_store
 
 /// "Tasks: 2 running, 3 done."
 pub(crate) async fn counts(tx: &mut EngineTx, thread: &Thread) -> baton_store::Result<Option<String>> {
-    let mut states = Vec::new();
-    for task in tx.tasks(Some(thread.id), false, TaskId(i64::MAX), COUNTED).await? {
-        states.push(TaskState::read(tx, &task).await?.0);
-    }
-    Ok(TaskState::summary(states).map(|summary| format!("Tasks: {summary}.")))
+    let counts = tx.count_tasks(Board::of(thread.id)).await?.into_iter().map(|it| (it.state, it.count));
+    Ok(summary(counts).map(|summary| format!("Tasks: {summary}.")))
 }
 
 /// Of other threads' tasks a member is shown their own. The answer is posted where the command was

@@ -1,5 +1,6 @@
 //! Each task ends here, once, in the same transaction as the telling of it.
 
+use baton_store::Board;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -83,7 +84,7 @@ async fn report(tx: &mut EngineTx, task: &Task, telling: Telling) -> Result<()> 
             return Ok(());
         };
         if task.kind != TaskKind::Panelist {
-            tx.add_input(waiting.id, None, Some(describe("", task))).await?;
+            tx.add_input(&waiting, None, Some(describe("", task))).await?;
         } else if tx.has_open_tasks_from(task.trigger_id, waiting.id).await? {
             // A leader has nothing to do until its whole panel is back.
             return Ok(());
@@ -146,7 +147,7 @@ pub(super) async fn wake_for_untold(tx: &mut EngineTx, trigger: TriggerId) -> Re
 
 /// Posts the endings that still wait for others, so that none wakes a bot after a stop.
 pub(crate) async fn tell_gathered(tx: &mut EngineTx, thread: ThreadId) -> Result<()> {
-    let tasks = tx.tasks(Some(thread), false, TaskId(i64::MAX), u32::MAX).await?;
+    let tasks = tx.all_tasks(Board::of(thread)).await?;
     for task in tasks.iter().rev().filter(|task| task.brief.is_untold) {
         tx.set_untold(task, false).await?;
         tell_by_code(tx, task, None).await?;
@@ -165,10 +166,10 @@ async fn wake(tx: &mut EngineTx, bot: &Name, ended: &[Task]) -> Result<()> {
     let mut note = describe(&format!("It is {}. ", tx.now_for(&trigger.requester).in_full()), first);
     // Each apart, so that a prompt that is too long loses the end of each result, and no ending.
     for task in others {
-        tx.add_input(woken.id, None, Some(std::mem::replace(&mut note, describe("", task)))).await?;
+        tx.add_input(&woken, None, Some(std::mem::replace(&mut note, describe("", task)))).await?;
     }
     let how = if others.is_empty() { "how it stands" } else { "how each of these stands, with its number" };
-    tx.add_input(woken.id, None, Some(note.and(format!("Tell {} {how}.", trigger.requester.name)))).await?;
+    tx.add_input(&woken, None, Some(note.and(format!("Tell {} {how}.", trigger.requester.name)))).await?;
     let due = tx.now() + TELL_WITHIN;
     tx.set_timer(&Timer::Untold(woken.id), due).await
 }

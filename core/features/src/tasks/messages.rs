@@ -57,7 +57,7 @@ impl Actor<'_> {
         let name = self.name();
         let note = Content::from(format!("A message from {name} about your task:"));
         tx.add_input(
-            run.id,
+            &run,
             None,
             Some(note.and(Content::written_by(&name, self.outside.as_deref(), message))),
         )

@@ -39,7 +39,7 @@ pub(crate) use self::ending::{end, tell_gathered};
 pub use self::feature::TasksFeature;
 pub use self::files::Wanted;
 pub(crate) use self::owner::{attach, start};
-pub use self::views::{JobView, TaskState, TaskView};
+pub use self::views::{JobView, TaskView, state_in_words, summary};
 
 /// The most of a task's result that its waiter is shown, in bytes.
 pub(crate) const RESULT_BYTES: usize = 6000;

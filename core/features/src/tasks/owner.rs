@@ -41,9 +41,9 @@ pub(crate) async fn start(tx: &mut EngineTx, task: &mut Task) -> Result<()> {
     let now = super::now_for(tx, task).await?;
     let brief =
         format!("It is {}. Your task from {giver}, due at {}:", now.in_full(), now.with(task.deadline));
-    tx.add_input(run.id, None, Some(Content::from(brief).and(super::goal(task)))).await?;
+    tx.add_input(&run, None, Some(Content::from(brief).and(super::goal(task)))).await?;
     for earlier in earlier {
-        tx.add_input(run.id, None, Some(describe("Yours waited for another. ", &earlier))).await?;
+        tx.add_input(&run, None, Some(describe("Yours waited for another. ", &earlier))).await?;
     }
     give_files(tx, task, &run).await
 }
@@ -98,7 +98,7 @@ pub(super) async fn queue(
 pub(super) async fn give_files(tx: &mut EngineTx, task: &Task, run: &Run) -> Result<()> {
     match task.brief.files {
         Some(files) if tx.has_message(files).await? => {
-            tx.add_input(run.id, Some(files), Some("These files come with the task.".into())).await
+            tx.add_input(run, Some(files), Some("These files come with the task.".into())).await
         }
         _ => Ok(()),
     }

@@ -35,7 +35,7 @@ pub(super) async fn finish(tx: &mut EngineTx, mut task: Task, result: &str) -> R
         .and(super::goal(&task))
         .and("The result:")
         .and(Content::data(Origin::Other(task.owner.to_string()), result));
-    tx.add_input(run.id, None, Some(brief)).await?;
+    tx.add_input(&run, None, Some(brief)).await?;
     give_files(tx, &task, &run).await
 }
 

@@ -7,25 +7,12 @@ use baton_kernel::activity::Place;
 use baton_kernel::api_chat::PLATFORM;
 use baton_ports::text;
 use baton_protocol::{Address, Money};
-use baton_store::{Reader, RunId, RunState, Task, TaskEnding, TaskId, TaskKind, Urgency, Verdict};
+use baton_store::{Reader, RunId, Task, TaskId, TaskKind, TaskState, Urgency, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// In a chat or a terminal, in bytes.
 const SHOWN_OUTPUT: usize = 3000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskState {
-    /// Queued, or with a person.
-    Open,
-    Working,
-    Waiting,
-    Done,
-    Failed,
-    TimedOut,
-    Stopped,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskView {
@@ -72,91 +59,54 @@ pub struct JobView {
     pub folder: Option<String>,
 }
 
-impl TaskState {
-    /// Worked out from the task's run, so that the two cannot disagree. Also says what it waits for.
-    pub async fn read(reader: &mut Reader, task: &Task) -> baton_store::Result<(Self, Option<String>)> {
-        let waiting = |what: String| Ok((Self::Waiting, Some(what)));
-        if let Some(ending) = task.ending {
-            let state = match ending {
-                TaskEnding::Done => Self::Done,
-                TaskEnding::Failed => Self::Failed,
-                TaskEnding::TimedOut => Self::TimedOut,
-                TaskEnding::Stopped => Self::Stopped,
-            };
-            return Ok((state, None));
-        }
-        if task.kind == TaskKind::Job {
-            return Ok((Self::Working, None));
-        }
-        if task.kind == TaskKind::Computer {
-            return waiting("waiting for its computer".to_owned());
-        }
-        if task.kind == TaskKind::FollowUp {
-            let errors = task
-                .brief
-                .filter_error
-                .as_ref()
-                .map(|error| format!("; {} filter errors: {error}", task.brief.filter_errors));
-            return waiting(format!(
-                "waiting for {}{}",
-                task.webhook.as_deref().unwrap_or("its time"),
-                errors.unwrap_or_default()
-            ));
-        }
-        let Some(run) = reader.run(task.run.unwrap_or_default()).await? else {
-            let earlier =
-                reader.prerequisites(task.id).await?.into_iter().find(|earlier| earlier.ending.is_none());
-            return earlier.map_or(Ok((Self::Open, None)), |earlier| {
-                waiting(format!("waiting for task {}", earlier.id))
-            });
-        };
-        match run.state {
-            RunState::Waiting if run.waiting_for != Some(baton_store::Wait::Agent) => {
-                waiting(run.doing().to_owned())
-            }
-            _ if run.state == RunState::Running || run.progress.begun => Ok((Self::Working, None)),
-            _ => Ok((Self::Open, None)),
-        }
+/// What a task in the state [`TaskState::Waiting`] waits for.
+async fn awaited(reader: &mut Reader, task: &Task) -> baton_store::Result<String> {
+    if task.kind == TaskKind::Computer {
+        return Ok("waiting for its computer".to_owned());
     }
+    if task.kind == TaskKind::FollowUp {
+        let errors = task.brief.filter_error.as_ref();
+        let errors = errors.map(|error| format!("; {} filter errors: {error}", task.brief.filter_errors));
+        return Ok(format!(
+            "waiting for {}{}",
+            task.webhook.as_deref().unwrap_or("its time"),
+            errors.unwrap_or_default()
+        ));
+    }
+    if let Some(run) = reader.run(task.run.unwrap_or_default()).await? {
+        return Ok(run.doing().to_owned());
+    }
+    let earlier = reader.prerequisites(task.id).await?.into_iter().find(|earlier| earlier.ending.is_none());
+    Ok(earlier.map_or_else(|| "waiting".to_owned(), |earlier| format!("waiting for task {}", earlier.id)))
+}
 
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::Working => "running",
-            Self::Waiting => "waiting",
-            Self::Done => "done",
-            Self::Failed => "failed",
-            Self::TimedOut => "timed out",
-            Self::Stopped => "stopped",
-        }
+/// As a sentence names it.
+pub fn state_in_words(state: TaskState) -> &'static str {
+    match state {
+        TaskState::Working => "running",
+        TaskState::TimedOut => "timed out",
+        other => other.word(),
     }
+}
 
-    /// Such as "2 running, 3 done". `None` for no tasks.
-    pub fn summary(states: impl IntoIterator<Item = Self>) -> Option<String> {
-        let states: Vec<Self> = states.into_iter().collect();
-        let order = [
-            Self::Working,
-            Self::Open,
-            Self::Waiting,
-            Self::Done,
-            Self::Failed,
-            Self::TimedOut,
-            Self::Stopped,
-        ];
-        let counts =
-            order.map(|state| (states.iter().filter(|other| **other == state).count(), state.word()));
-        let parts: Vec<String> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, word)| format!("{count} {word}"))
-            .collect();
-        (!parts.is_empty()).then(|| parts.join(", "))
-    }
+/// Such as "2 running, 3 done". `None` for no tasks.
+pub fn summary(counts: impl IntoIterator<Item = (TaskState, u64)>) -> Option<String> {
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(state, _)| (*state != TaskState::Working, *state as u8));
+    let parts = counts.chunk_by(|one, other| one.0 == other.0).filter_map(|same| {
+        Some(format!(
+            "{} {}",
+            same.iter().map(|(_, count)| count).sum::<u64>(),
+            state_in_words(same.first()?.0)
+        ))
+    });
+    Some(Vec::from_iter(parts).join(", ")).filter(|summary| !summary.is_empty())
 }
 
 impl TaskView {
     pub async fn read(reader: &mut Reader, task: Task, zone: Zone) -> baton_store::Result<Self> {
-        let (state, waiting) = TaskState::read(reader, &task).await?;
+        let state = reader.task_state(task.id).await?;
+        let waiting = if state == TaskState::Waiting { Some(awaited(reader, &task).await?) } else { None };
         let (address, trigger) =
             (reader.thread(task.thread).await?.address, reader.trigger(task.trigger_id).await?);
         let mut chain = Vec::new();
@@ -185,11 +135,14 @@ impl TaskView {
             for helper in
                 reader.tasks_of(task.trigger_id).await?.iter().filter(|it| it.parent == Some(task.id))
             {
-                let (state, question) = (
-                    TaskState::read(reader, helper).await?.0,
-                    helper.goal.lines().next().unwrap_or_default(),
-                );
-                helpers.push(format!("Task {}: {} ({})", helper.id, text::line(question, 80), state.word()));
+                let (state, question) =
+                    (reader.task_state(helper.id).await?, helper.goal.lines().next().unwrap_or_default());
+                helpers.push(format!(
+                    "Task {}: {} ({})",
+                    helper.id,
+                    text::line(question, 80),
+                    state_in_words(state)
+                ));
             }
         }
         Ok(Self {
@@ -254,7 +207,7 @@ impl TaskView {
 
 impl fmt::Display for TaskView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let state = self.waiting.as_deref().unwrap_or(self.state.word());
+        let state = self.waiting.as_deref().unwrap_or(state_in_words(self.state));
         write!(f, "Task {}: {} ({}, {state}", self.id, text::line(&self.goal, 80), self.owner)?;
         if self.priority != Urgency::Normal {
             write!(f, ", {} priority", self.priority.word())?;

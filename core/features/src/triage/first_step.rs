@@ -128,14 +128,14 @@ impl Callable for Consultation {
 
 #[async_trait]
 impl Outcome for Consulted {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
-        record(step, *self).await
+    async fn record(&self, step: &mut Step<'_>, _: &Permit<'_>) -> Result<(), StepExit> {
+        record(step, self).await
     }
 }
 
-async fn record(step: &mut Step<'_>, consulted: Consulted) -> Result<(), StepExit> {
+async fn record(step: &mut Step<'_>, consulted: &Consulted) -> Result<(), StepExit> {
     let Consulted { consultation: Consultation { about, subject, mode, .. }, advice } = consulted;
-    let said = match &advice {
+    let said = match advice {
         Ok(Advice { verdict: Verdict::Chosen(name), score }) => format!("{name} ({score:.2})"),
         Ok(Advice { verdict: Verdict::Nobody, score }) => {
             format!("{} ({score:.2})", if matches!(about, About::Topic) { "new" } else { "nobody" })
@@ -143,8 +143,9 @@ async fn record(step: &mut Step<'_>, consulted: Consulted) -> Result<(), StepExi
         Ok(Advice { verdict: Verdict::Unsure, score }) => format!("unsure ({score:.2})"),
         Err(cause) => format!("no advice: {}", step.snapshot.scrub(cause)),
     };
-    let verdict = advice.ok().filter(|_| mode == Mode::On).map_or(Verdict::Unsure, |advice| advice.verdict);
-    let (question, message, payload) = match &about {
+    let verdict =
+        advice.as_ref().ok().filter(|_| *mode == Mode::On).map_or(Verdict::Unsure, |it| it.verdict.clone());
+    let (question, message, payload) = match about {
         About::Wake(event) => ("wake", None, Some(event.payload)),
         About::Route { .. } => ("route", step.trigger.message, None),
         About::Topic => ("topic", step.trigger.message, None),
@@ -155,16 +156,17 @@ async fn record(step: &mut Step<'_>, consulted: Consulted) -> Result<(), StepExi
         question: question.to_owned(),
         verdict: said.clone(),
         followed: verdict != Verdict::Unsure,
-        subject,
+        subject: subject.clone(),
         message,
         payload,
         created_at: step.tx.now(),
     };
     step.tx.add_advice(&given).await?;
     match (about, verdict) {
-        (About::Wake(mut event), verdict) => {
+        (About::Wake(event), verdict) => {
+            let mut event = event.clone();
             event.why +=
-                &format!("; triage{}: {said}", if mode == Mode::Shadow { ", in shadow mode" } else { "" });
+                &format!("; triage{}: {said}", if *mode == Mode::Shadow { ", in shadow mode" } else { "" });
             event.outcome = if verdict == Verdict::Nobody { Decided::Triaged } else { event.outcome };
             step.tx.save_decision(&event).await?;
         }

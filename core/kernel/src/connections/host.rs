@@ -7,11 +7,11 @@ use baton_config::Role;
 use baton_ports::text;
 use baton_protocol::{AgendaItem, Post};
 use baton_protocol::{Author, Event, Fee, Host, HostError, Money, StateChange, Time};
-use baton_store::{ChargeId, Error, Priority, Tags, Tokens};
+use baton_store::{ChargeId, Error, Extent, Priority, Tags, Tokens};
 use tokio::sync::watch;
 
 use crate::ledger::{self, Keep, Purchase};
-use crate::runtime::LeasedConnection;
+use crate::runtime::{LeasedConnection, within};
 use crate::{inbox, people};
 
 /// Kinds are named by the platform, so their number needs a bound.
@@ -43,19 +43,30 @@ pub(super) fn host_error(error: Error) -> HostError {
     }
 }
 
+/// Only new posts in one thread are sure to stay there.
+fn extent_of(events: &[Event]) -> Extent {
+    let of = |event: &Event| match event {
+        Event::Posted(post) => Extent::ThreadAt(post.address.clone()),
+        _ => Extent::Whole,
+    };
+    let same = |one, other| if one == other { one } else { Extent::Whole };
+    events.iter().map(of).reduce(same).unwrap_or(Extent::NoThread)
+}
+
 #[async_trait]
 impl Host for ConnectionHost {
     async fn commit(&self, events: Vec<Event>, changes: Vec<StateChange>) -> Result<(), HostError> {
-        let committed = async {
-            let mut tx = self.held.begin("events").await?;
+        let (events, changes) = (&events, &changes);
+        let committed = within(extent_of(events), |extent| async move {
+            let mut tx = self.held.begin_within(extent, "events").await?;
             for event in events {
-                inbox::accept(&mut tx, &self.held.lease.id, event).await?;
+                inbox::accept(&mut tx, &self.held.lease.id, event.clone()).await?;
             }
             for change in changes {
-                tx.change_private_state(&self.held.lease.id, change).await?;
+                tx.change_private_state(&self.held.lease.id, change.clone()).await?;
             }
             tx.commit().await
-        };
+        });
         committed.await.map_err(host_error)
     }
 

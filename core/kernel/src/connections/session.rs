@@ -1,5 +1,6 @@
 //! One connection's life: take the lease, sign in, listen and send, and back off when it fails.
 
+use baton_store::Opening;
 use std::collections::HashSet;
 use std::hash::Hash;
 use std::panic::AssertUnwindSafe;
@@ -48,7 +49,7 @@ pub(super) async fn keep_up(
     // This process lives on, so nobody else would take it up. At shutdown all leases go together.
     let Some(lease) = lease.filter(|_| runtime.store.is_shared()) else { return };
     let released = async {
-        let mut tx = runtime.begin_patiently(Rank::Ordinary, "released").await?;
+        let mut tx = runtime.begin_patiently(Opening::whole("released")).await?;
         tx.release_connection(&lease).await?;
         tx.commit().await
     };
@@ -246,7 +247,7 @@ async fn update(
     change: impl FnOnce(&mut baton_store::Connection),
 ) -> Result<(), HostError> {
     let updated = async {
-        let mut tx = held.runtime.begin_patiently(Rank::Ordinary, "connected").await?;
+        let mut tx = held.runtime.begin_patiently(Opening::whole("connected")).await?;
         let mut connection = tx.held_connection(&held.lease).await?;
         change(&mut connection);
         tx.save_connection(&connection).await?;

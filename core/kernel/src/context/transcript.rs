@@ -10,7 +10,7 @@ use baton_ports::content::{Content, Origin, Speaker};
 use baton_ports::text;
 use baton_store::Voucher;
 use baton_store::{Body, Conversation, FileInfo, Message, MessageId, Result, Source};
-use baton_store::{Input, Prefix};
+use baton_store::{Input, Prefix, reads};
 
 use super::listing;
 use crate::runtime::{Permit, Recipient, Step};
@@ -42,6 +42,9 @@ impl Unseen {
     /// It changes nothing, so a call may come between this and [`catch_up`].
     pub async fn of(step: &mut Step<'_>, permit: &Permit<'_>, conversation: &Conversation) -> Result<Self> {
         let (mut context, mut missed, mut files) = (Vec::new(), Vec::new(), Vec::new());
+        if let (Some(asked), 0) = (step.trigger.message, step.run.progress.steps) {
+            step.tx.expect(reads![message(asked), files_of(asked)]);
+        }
         if permit.kind.recipient == Recipient::Person {
             context = step.tx.unseen_messages(conversation, CONTEXT_MESSAGES).await?;
             if step.run.progress.steps == 0 {

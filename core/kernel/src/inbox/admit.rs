@@ -39,7 +39,12 @@ pub(super) async fn admit(
     }
     let rate = fleet.limits.guest_rate;
     let since = tx.now() - rate.per;
-    if from.role == Role::Guest && tx.triggers_since(&from.person, since).await? >= rate.count {
+    if from.role > Role::Guest {
+        return Ok(Admission::Admitted(bots));
+    }
+    // They may be writing in several threads at once.
+    tx.lock(&format!("guest/{}", from.person)).await?;
+    if tx.triggers_since(&from.person, since).await? >= rate.count {
         let first = tx.mark(&format!("told-rate/{}", from.person), rate.per).await?;
         let notice =
             format!("Guests get {} answers in {}. Please ask again later.", rate.count, text::span(rate.per));

@@ -70,7 +70,7 @@ async fn show_again(tx: &mut EngineTx, message: &Message) -> Result<()> {
     for run in tx.runs_given(message.id).await? {
         let unread = tx.unread_inputs(run.id).await?.iter().any(|input| input.message == Some(message.id));
         if run.ended_at.is_none() && !unread {
-            tx.add_input(run.id, Some(message.id), Some("The message was edited. It now reads:".into()))
+            tx.add_input(&run, Some(message.id), Some("The message was edited. It now reads:".into()))
                 .await?;
         }
     }

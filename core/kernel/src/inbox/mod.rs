@@ -61,7 +61,7 @@ pub fn with_transcript(typed: &str, transcript: &str) -> String {
 }
 
 /// Leaves out the account, so that a post is routed once however many of ours receive it.
-fn post_key(address: &Address, post: &PostId) -> String {
+pub fn post_key(address: &Address, post: &PostId) -> String {
     // The API's clients choose their own ids, which are unique only within a thread.
     let thread = if address.platform == PLATFORM { address.thread.as_ref() } else { None };
     let key = serde_json::json!([address.platform, address.channel, thread, post]);

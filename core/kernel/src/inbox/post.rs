@@ -10,7 +10,7 @@ use baton_ports::text;
 use baton_protocol::{File, Name, Post, UserId};
 use baton_store::{
     Cause, ConnectionId, EventId, EventKind, Fetch, Message, NewMessage, NewTrigger, Requester, Result, Run,
-    RunState, Source, Thread, Trigger, TriggerId, Wait,
+    RunState, Source, Thread, Trigger, TriggerId, Wait, reads,
 };
 
 use super::admit::{self, Admission};
@@ -44,6 +44,7 @@ pub async fn accept_post(tx: &mut EngineTx, mut arrival: Arrival) -> Result<Opti
     }
     let Arrival { post, from, via, .. } = &arrival;
     let key = post_key(&post.address, &post.id);
+    tx.expect(reads![event(&key)]);
     let accounts = accounts(tx, via.as_ref()).await?;
     let seen = tx.event(&key).await?;
     if let Some(seen) = &seen {
@@ -131,6 +132,7 @@ pub(crate) async fn accept_command(tx: &mut EngineTx, arrival: &Arrival) -> Resu
 
 async fn obey(tx: &mut EngineTx, arrival: &Arrival, line: &CommandLine) -> Result<(Thread, String)> {
     let Arrival { post, from, via, .. } = arrival;
+    tx.need_whole()?;
     let event = tx.record_event(&post_key(&post.address, &post.id), EventKind::Received, "command").await?;
     let thread = tx.open_thread(&post.address).await?;
     let message = log(tx, &thread, Source::Command, post, from).await?.id;
@@ -197,6 +199,10 @@ async fn wake(
 ) -> Result<Option<TriggerId>> {
     let Arrival { post, from, via, .. } = arrival;
     let thread = tx.open_thread(&post.address).await?;
+    tx.expect(reads![open_runs_in(thread.id)]);
+    for (bot, _) in &bots {
+        tx.expect(reads![conversation_at(thread.id, bot, &run::chat_scope(&thread))]);
+    }
     let context = post.continues && !tx.has_conversations(thread.id).await?;
     let message = keep(tx, &thread, arrival, context).await?;
 
@@ -216,7 +222,7 @@ async fn wake(
             _ => run.bot == bot && (!in_room || baton::holds_baton(run) == (cause == Cause::Addressed)),
         };
         if let Some(run) = theirs.iter().rfind(same_turn) {
-            tx.add_input(run.id, Some(message.id), None).await?;
+            tx.add_input(run, Some(message.id), None).await?;
             if run.waiting_for == Some(Wait::Approval) {
                 tell_of_approval(tx, arrival, &thread, run).await?;
             } else if run.waiting_for.is_some_and(Wait::is_for_person) {
@@ -240,7 +246,7 @@ async fn wake(
             }
         };
         let run = run::enqueue(tx, trigger, &thread, &bot, cause).await?;
-        tx.add_input(run.id, Some(message.id), None).await?;
+        tx.add_input(&run, Some(message.id), None).await?;
         if run.state == RunState::Behind {
             tell_if_held_up(tx, trigger, &thread, &run).await?;
         }

@@ -3,11 +3,15 @@
 mod accounts;
 mod warnings;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use baton_config::Bot;
 use baton_config::LocalTime;
 use baton_ports::model::Usage;
 use baton_protocol::{Money, Time};
-use baton_store::{ChargeId, NewCharge, Priority, Reader, Result, RunId, Tags, Tokens, Wait};
+use baton_store::{
+    Ceiling, ChargeId, NewCharge, Priority, Reader, Result, Run, RunId, Tags, Tokens, Wait, Wanted, reads,
+};
 
 use self::accounts::{Account, Scope};
 use crate::runtime::EngineTx;
@@ -34,7 +38,7 @@ pub struct Keep {
 
 pub enum Shortfall {
     /// There would be enough but for calls under way, which usually cost less than they reserved.
-    Reserved,
+    Reserved(Wanted),
     Spent {
         /// Says which budget, and how much of it is gone.
         reason: String,
@@ -57,6 +61,12 @@ pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result
     }
     let balances = tx.balances(&Vec::from_iter(capped.iter().map(|(_, key, ..)| (*key).clone()))).await?;
 
+    let ceiling = |&(_, key, needed, limit): &(_, &String, Money, Money)| Ceiling {
+        account: key.clone(),
+        amount: limit - needed,
+    };
+    let ceilings: Vec<Ceiling> = capped.iter().map(ceiling).collect();
+
     let mut shortfall = None;
     for (account, key, needed, limit) in capped {
         let balance = balances.iter().find(|balance| balance.account == *key).cloned().unwrap_or_default();
@@ -74,19 +84,25 @@ pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result
                 break;
             }
         } else if balance.spent + balance.reserved + needed > limit {
-            shortfall.get_or_insert(Shortfall::Reserved);
+            shortfall.get_or_insert_with(|| Shortfall::Reserved(Wanted { most, ceilings: ceilings.clone() }));
         }
     }
     match shortfall {
+        // A call that is settling meanwhile would not see that this one waits for it.
+        Some(shortfall @ Shortfall::Reserved(_)) => tx.need_whole().map(|()| Err(shortfall)),
         Some(shortfall) => Ok(Err(shortfall)),
-        None => tx.reserve(NewCharge { item, most, estimate, accounts: keys, tags }).await.map(Ok),
+        None => tx
+            .reserve(NewCharge { item, most, estimate, accounts: keys, ceilings: &ceilings, tags })
+            .await
+            .map(Ok),
     }
 }
 
 /// Books what a call cost, or with `None` its estimate, and frees the rest for those who wait.
 pub async fn settle(tx: &mut EngineTx, charge: ChargeId, cost: Option<Money>, tokens: Tokens) -> Result<()> {
+    tx.expect(reads![runs_waiting_for(Wait::Reservations)]);
     let Some(charge) = tx.settle(charge, cost, tokens).await? else { return Ok(()) };
-    wake(tx, Wait::Reservations).await?;
+    tx.has_freed_money = true;
     warnings::after(tx, &charge).await
 }
 
@@ -94,6 +110,35 @@ pub async fn settle(tx: &mut EngineTx, charge: ChargeId, cost: Option<Money>, to
 pub async fn wake(tx: &mut EngineTx, wait: Wait) -> Result<()> {
     for run in tx.runs_waiting_for(wait).await? {
         tx.wake_run(run.id).await?;
+    }
+    Ok(())
+}
+
+/// Of the runs that wait for calls to settle, wakes as many as there is now money for, and those that have lost hope.
+pub(crate) async fn wake_those_who_fit(tx: &mut EngineTx) -> Result<()> {
+    let mut waiting = tx.runs_waiting_for(Wait::Reservations).await?;
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    // Two calls that settle at once might each find too little.
+    tx.need_whole()?;
+    waiting.sort_by_key(|run| run.priority);
+    let wanted = |run: &Run| run.progress.wanted.clone().unwrap_or_default();
+    let accounts =
+        BTreeSet::from_iter(waiting.iter().flat_map(|run| wanted(run).ceilings).map(|it| it.account));
+    let balances = tx.balances(&Vec::from_iter(accounts)).await?;
+    let mut balances = BTreeMap::from_iter(balances.into_iter().map(|it| (it.account.clone(), it)));
+    for run in waiting {
+        let Wanted { most, ceilings } = wanted(&run);
+        let known =
+            ceilings.iter().filter_map(|ceiling| Some((balances.get(&ceiling.account)?, ceiling.amount)));
+        let fits = known.clone().all(|(balance, ceiling)| balance.spent + balance.reserved <= ceiling);
+        if fits || known.clone().any(|(balance, ceiling)| balance.spent > ceiling) {
+            tx.wake_run(run.id).await?;
+        }
+        for Ceiling { account, .. } in ceilings.into_iter().filter(|_| fits) {
+            balances.entry(account).or_default().reserved += most;
+        }
     }
     Ok(())
 }

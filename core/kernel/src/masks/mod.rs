@@ -71,7 +71,7 @@ impl Masks {
         Ok(())
     }
 
-    /// Masks `value` from now on. Call it within a transaction, since those take turns.
+    /// Masks `value` from now on. Call it within a transaction of the whole store, since those take turns.
     pub fn include(&self, value: &Secret) {
         if !self.known().values.contains(value) {
             self.put_first(vec![value.clone()], usize::MAX);

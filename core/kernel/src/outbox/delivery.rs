@@ -1,6 +1,9 @@
 //! Carries one send out on its platform. Before each post it commits that the post may arrive, so
 //! that after a crash or a lost response the post is looked for, and not blindly repeated.
 
+use crate::runtime::within;
+use baton_protocol::Time;
+use baton_store::Extent;
 use std::time::Duration;
 
 use baton_config::Bot;
@@ -163,28 +166,34 @@ impl Courier<'_> {
                 Some(post) => Ok(post),
                 None => self.post(part).await,
             };
-            let mut tx = self.held.begin_patiently("sent").await?;
-            match (posted, file) {
-                (Ok(post), _) => self.note_post(&mut tx, &post).await?,
+            let posted = match (posted, file) {
+                (Ok(post), _) => Ok(post),
                 // The rest of the message is still worth having.
                 (Err(DeliveryError::Never(cause)), Some(name)) if self.send.part > 0 => {
-                    self.here(&mut tx)
-                        .await?
-                        .notice(&mut tx, &format!("Could not attach {name}: {cause}"))
-                        .await?;
+                    Err(format!("Could not attach {name}: {cause}"))
                 }
                 (Err(setback), _) => return Err(setback),
-            }
-            self.send =
-                Sending { part: self.send.part + 1, attempts: 0, unknown_since: None, ..self.send.clone() };
-            if self.send.part == count {
-                self.end(&mut tx, SendState::Sent).await?;
-            } else {
-                tx.save_send(&self.send).await?;
-            }
-            tx.commit().await?;
+            };
+            let part = self.send.part + 1;
+            let state = if part == count { SendState::Sent } else { self.send.state };
+            let next = Sending { part, state, attempts: 0, unknown_since: None, ..self.send.clone() };
+            within(Extent::Thread(next.thread), |extent| self.note_part(extent, &posted, &next)).await?;
+            self.send = next;
         }
         Ok(())
+    }
+
+    async fn note_part(&self, extent: Extent, posted: &Result<PostId, String>, next: &Sending) -> Result<()> {
+        let mut tx = self.held.begin_patiently(extent, "sent").await?;
+        match posted {
+            Ok(post) => self.note_post(&mut tx, post).await?,
+            Err(notice) => self.here(&mut tx).await?.notice(&mut tx, notice).await?,
+        }
+        tx.save_send(next).await?;
+        if next.state == SendState::Sent {
+            tx.clear_timer(&Timer::Expiry(next.id)).await?;
+        }
+        tx.commit().await
     }
 
     /// A bot's post at the top of a room's channel, such as a routine's report, starts a thread that
@@ -219,21 +228,15 @@ impl Courier<'_> {
 
     async fn post(&mut self, part: Part) -> Result<PostId, DeliveryError> {
         let unknown_since = self.send.unknown_since;
-        let mut tx = self.held.begin("sending").await?;
-        // One that expired during the look for it and the post would arrive behind later ones.
-        if tx.now() + 2 * CALL_TIME > self.send.created_at + GIVE_UP_AFTER {
-            tx.clear_timer(&Timer::Expiry(self.send.id)).await?;
-            super::expire(&mut tx, self.send.id).await?;
-            tx.commit().await?;
+        let Some((since, known)) =
+            within(Extent::Thread(self.send.thread), |extent| self.note_attempt(extent)).await?
+        else {
             return Err(DeliveryError::GivenUp);
-        }
-        let since = *self.send.unknown_since.get_or_insert(tx.now());
-        tx.save_send(&self.send).await?;
+        };
+        self.send.unknown_since = Some(since);
         let mut delivery =
             Delivery::new(format!("{}{}", self.send.key, self.send.part), self.address.clone(), part, since);
-        delivery.in_reply_to = self.send.in_reply_to.clone();
-        delivery.already_sent = tx.latest_posts_in(self.send.thread, KNOWN_POSTS).await?;
-        tx.commit().await?;
+        (delivery.in_reply_to, delivery.already_sent) = (self.send.in_reply_to.clone(), known);
 
         if unknown_since.is_some() {
             match timely(self.adapter.find_sent(&delivery)).await {
@@ -253,6 +256,22 @@ impl Courier<'_> {
             SendOutcome::Unknown(cause) => Err(DeliveryError::Later { after: None, cause }),
             _ => Err(DeliveryError::Later { after: None, cause: "its outcome is unknown".to_owned() }),
         }
+    }
+
+    /// Gives the time from which the part may have arrived, and the thread's latest posts. `None` if it is too late.
+    async fn note_attempt(&self, extent: Extent) -> Result<Option<(Time, Vec<PostId>)>> {
+        let mut tx = self.held.begin_within(extent, "sending").await?;
+        // One that expired during the look for it and the post would arrive behind later ones.
+        if tx.now() + 2 * CALL_TIME > self.send.created_at + GIVE_UP_AFTER {
+            tx.need_whole()?;
+            tx.clear_timer(&Timer::Expiry(self.send.id)).await?;
+            super::expire(&mut tx, self.send.id).await?;
+            return tx.commit().await.map(|()| None);
+        }
+        let since = self.send.unknown_since.unwrap_or(tx.now());
+        tx.save_send(&Sending { unknown_since: Some(since), ..self.send.clone() }).await?;
+        let known = tx.latest_posts_in(self.send.thread, KNOWN_POSTS).await?;
+        tx.commit().await.map(|()| Some((since, known)))
     }
 
     /// Logs the message in the DM that was just opened, so that the bot knows of it when answered.

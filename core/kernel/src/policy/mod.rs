@@ -14,8 +14,8 @@ use crate::runtime::{
 };
 use crate::{baton, outbox, people};
 
-/// A run that waits for reservations is woken when one settles. This is only a backstop.
-const RESERVATION_WAIT: Duration = Duration::from_secs(10);
+/// A run that waits for reservations is woken when enough have settled. This is only a backstop.
+const RESERVATION_WAIT: Duration = Duration::from_secs(30);
 
 /// Checks that the bot still exists, may still work for this person, and still has the baton.
 pub(crate) fn permit<'a>(snapshot: &'a FleetSnapshot, step: &Step<'_>) -> Result<Permit<'a>, StepExit> {
@@ -65,8 +65,14 @@ pub async fn reserve(
     let priority = if chore { Priority::Background } else { people::priority(&step.trigger) };
     let purchase = Purchase { item, most, estimate, tags: &tags, priority, keep };
     Err(match ledger::reserve(step.tx, purchase).await? {
-        Ok(charge) => return Ok(charge),
-        Err(Shortfall::Reserved) => StepExit::Wait(Wait::Reservations, step.tx.now() + RESERVATION_WAIT),
+        Ok(charge) => {
+            step.run.progress.wanted = None;
+            return Ok(charge);
+        }
+        Err(Shortfall::Reserved(wanted)) => {
+            step.run.progress.wanted = Some(wanted);
+            StepExit::Wait(Wait::Reservations, step.tx.now() + RESERVATION_WAIT)
+        }
         Err(Shortfall::Spent { reason, renews: Some((renews, account)) })
             if priority == Priority::Background && !chore && !step.assignment.is_relay =>
         {

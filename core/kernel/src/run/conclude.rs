@@ -16,7 +16,7 @@ pub(super) async fn with_text(
     permit: &Permit<'_>,
     text: &str,
     stop: Stop,
-    stream: Stream,
+    stream: &Stream,
 ) -> Result<(), StepExit> {
     require_text(step, text, stop)?;
     if permit.kind.recipient != Recipient::Person {

@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_store::{Error, Priority, QueuedRun, Rank, Result, Run, RunId};
+use baton_store::{Error, Extent, Opening, Priority, Rank, Result, Run, reads};
 use futures::FutureExt as _;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -74,33 +74,27 @@ pub(crate) async fn dispatch(runtime: Arc<Runtime>) {
 
 /// Also says whether runs may be left that wait for a worker.
 async fn claim(runtime: &Arc<Runtime>, free: usize, free_for_background: usize) -> Result<(Vec<Run>, bool)> {
-    // Where the claim may well come to nothing, a look saves taking the turn to write.
-    if runtime.store.is_shared() || free_for_background == 0 || free == 0 {
-        let first = runtime.store.read().await?.queued_runs(1).await?;
-        if wanted(&first, free, free_for_background).is_empty() {
-            return Ok((Vec::new(), !first.is_empty()));
-        }
+    let lowest = if free_for_background == 0 { Priority::Guest } else { Priority::Background };
+    // Where the claim may well come to nothing, a look saves taking SQLite's turn to write.
+    let looks_first = free_for_background == 0 && !runtime.store.is_shared();
+    if free == 0 || (looks_first && runtime.store.read().await?.queued_runs(lowest, 1).await?.is_empty()) {
+        return Ok((Vec::new(), true));
     }
-    let mut tx = runtime.begin_as(Rank::Claim, "claim").await?;
+    let reads = reads![newest_roster(), queued_runs(lowest, free)];
+    let mut tx = runtime
+        .begin_with(Opening { label: "claim", rank: Rank::Claim, extent: Extent::NoThread, reads })
+        .await?;
     if !runtime::leads(&mut tx).await? {
         return Ok((Vec::new(), false));
     }
-    // Read in our turn, since other replicas were after the same runs.
-    let queued = tx.queued_runs(free + 1).await?;
+    let (people, background): (Vec<Run>, Vec<Run>) =
+        tx.queued_runs(lowest, free).await?.into_iter().partition(|run| !run.priority.is_background());
+    let more_wait = people.len() + background.len() == free || background.len() >= free_for_background;
     let mut claimed = Vec::new();
-    for run in wanted(&queued, free, free_for_background) {
-        claimed.extend(tx.claim_run(run).await?);
+    for run in people.into_iter().chain(background.into_iter().take(free_for_background)) {
+        claimed.push(tx.claim_run(run).await?);
     }
-    tx.commit().await?;
-    let more_wait = queued.len() > claimed.len();
-    Ok((claimed, more_wait))
-}
-
-fn wanted(queued: &[QueuedRun], free: usize, free_for_background: usize) -> Vec<RunId> {
-    let (people, background): (Vec<&QueuedRun>, _) =
-        queued.iter().partition(|run| !run.priority.is_background());
-    let runs = people.into_iter().chain(background.into_iter().take(free_for_background));
-    runs.take(free).map(|run| run.id).collect()
+    tx.commit().await.map(|()| (claimed, more_wait))
 }
 
 /// A claim whose commit was cut off may have taken effect, and then nobody else takes its runs.

@@ -18,10 +18,10 @@ mod unposted;
 
 use std::sync::Arc;
 
-use baton_store::{Rank, Result, Run, Wait};
+use baton_store::{Extent, Opening, Rank, Reader, Result, Run, Wait, reads};
 
 use self::stream::while_working;
-use crate::runtime::{Call, Ending, Outcome, Runtime, Step, StepExit};
+use crate::runtime::{Call, CallContext, Ending, Outcome, Runtime, Step, StepExit, within};
 use crate::{policy, spans};
 
 pub use self::begin::{chat_scope, enqueue, pass_to};
@@ -32,22 +32,14 @@ pub use self::tools::plan_calls;
 
 /// Takes a claimed run as far as it can go: to its end, or to a wait.
 async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
-    let rank = if claimed.priority.is_background() { Rank::Background } else { Rank::Ordinary };
-    let mut outcome = None;
+    let mut outcome: Option<Box<dyn Outcome>> = None;
     loop {
-        let mut tx = runtime.begin_patiently(rank, "step").await?;
-        let run = tx.held_run(claimed.id, claimed.fence).await?;
-        let mut step = Step::of(&mut tx, run).await?;
-        let call = match advance(&mut step, outcome.take()).await {
-            Ok(call) => call,
-            Err(exit) => {
-                leave(&mut step, exit).await?;
-                return tx.commit().await;
-            }
+        let last = outcome.take();
+        let stepping = |extent| take_step(runtime, claimed, extent, last.as_deref());
+        let Some((call, call_context)) = within(Extent::Thread(claimed.thread), stepping).await? else {
+            return Ok(());
         };
-        step.tx.save_run(&step.run).await?;
-        let call_context = step.call_context();
-        tx.commit().await?;
+        drop(last);
 
         let shows_work = call.shows_work();
         let making = call.make(runtime, &call_context);
@@ -56,8 +48,43 @@ async fn drive(runtime: &Arc<Runtime>, claimed: &Run) -> Result<()> {
     }
 }
 
+/// Gives the next call, unless the run has ended or waits.
+async fn take_step(
+    runtime: &Arc<Runtime>,
+    claimed: &Run,
+    extent: Extent,
+    outcome: Option<&dyn Outcome>,
+) -> Result<Option<(Call, CallContext)>> {
+    let rank = if claimed.priority.is_background() { Rank::Background } else { Rank::Ordinary };
+    let reads = &|reader: &mut Reader| expect_step(reader, claimed, outcome.is_some());
+    let mut tx = runtime.begin_patiently(Opening { label: "step", rank, extent, reads }).await?;
+    let run = tx.held_run(claimed.id, claimed.fence).await?;
+    let mut step = Step::of(&mut tx, run).await?;
+    let next = match advance(&mut step, outcome).await {
+        Ok(call) => step.tx.save_run(&step.run).await.map(|()| Some((call, step.call_context())))?,
+        Err(exit) => leave(&mut step, exit).await.map(|()| None)?,
+    };
+    tx.commit().await.map(|()| next)
+}
+
+/// What a step nearly always reads, and is known before it begins.
+fn expect_step(reader: &mut Reader, run: &Run, has_outcome: bool) {
+    let Run { id, trigger_id, thread, conversation, ref bot, .. } = *run;
+    reader.expect(reads![run(id), trigger(trigger_id), thread(thread), conversation(conversation)]);
+    reader.expect(reads![unread_inputs(id), outside_of(conversation), holds(), pause_of(bot)]);
+    reader.expect(reads![shown(thread, Some(conversation))]);
+    if let Some(connection) = &run.connection {
+        reader.expect(reads![connection(connection), fetching_since(thread)]);
+    }
+    if has_outcome {
+        reader.expect(reads![screen(bot)]);
+    } else {
+        reader.expect(reads![missed_inputs(conversation)]);
+    }
+}
+
 /// Records the last call's outcome, and clears the next call.
-async fn advance(step: &mut Step<'_>, outcome: Option<Box<dyn Outcome>>) -> Result<Call, StepExit> {
+async fn advance(step: &mut Step<'_>, outcome: Option<&dyn Outcome>) -> Result<Call, StepExit> {
     let snapshot = step.snapshot.clone();
     if step.run.progress.venue.is_none() {
         crate::venue::settle(step).await?;

@@ -11,7 +11,7 @@ use baton_language::tidy::Live;
 use baton_ports::model::{Model, ModelError, ModelErrorKind, Reply, Request, Stop, ToolChoice, Usage};
 use baton_ports::price;
 use baton_protocol::Money;
-use baton_store::{ChargeId, Retry, Tokens, Wait};
+use baton_store::{ChargeId, Retry, Tokens, Wait, reads};
 
 use super::conclude::NO_ROOM;
 use super::reply::{self, Received};
@@ -83,6 +83,7 @@ pub(super) async fn plan(step: &mut Step<'_>, permit: &Permit<'_>) -> Result<Cal
         feature.add_context(step, permit).await?;
     }
     let before = conversation.clone();
+    step.tx.expect(reads![entries(conversation.id, conversation.prefix.first)]);
     context::catch_up(step, permit, &mut conversation, config, unseen).await?;
     step.run.progress.added_tools.clone_from(&conversation.prefix.added_tools);
     if conversation != before {
@@ -253,21 +254,22 @@ impl Callable for ModelCall {
     }
 }
 
-async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: Answered) -> Result<(), StepExit> {
+async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: &Answered) -> Result<(), StepExit> {
     let Answered { terms, sent, result, stream } = answered;
-    let (cost, tokens) = match &result {
+    let (cost, tokens) = match result {
         Ok(Reply { usage: Some(usage), .. }) => {
             (Some(price::cost(&terms.config.price, usage)), ledger::tokens(usage))
         }
         Err(ModelError { maybe_billed: false, .. }) => (Some(Money::ZERO), Tokens::default()),
         _ => (None, Tokens::default()),
     };
+    step.tx.expect(reads![reserved_by(step.run.id)]);
     ledger::settle(step.tx, terms.charge, cost, tokens).await?;
     let is_turn = matches!(terms.purpose, Purpose::Turn { .. });
     if is_turn {
-        context::answered(step, terms.charge, &sent, tokens.input).await?;
+        context::answered(step, terms.charge, sent, tokens.input).await?;
     }
-    let reply = match result {
+    let reply = match result.clone() {
         Ok(reply) => reply,
         Err(mut error) => {
             if let Purpose::Aside(aside) = &terms.purpose
@@ -299,7 +301,7 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, answered: Answered) ->
         step.run.progress.steps += 1;
         return Ok(step.retract_draft().await?);
     }
-    match terms.purpose {
+    match &terms.purpose {
         Purpose::Aside(aside) => aside.on_reply(step, &reply).await,
         Purpose::Turn { .. } => {
             reply::take(step, permit, Received { request: &sent.request, reply, stream, had_more_room }).await
@@ -344,7 +346,7 @@ pub async fn plan_view(
 
 #[async_trait]
 impl Outcome for Answered {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit> {
-        record(step, permit, *self).await
+    async fn record(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit> {
+        self.stream.settling(record(step, permit, self)).await
     }
 }

@@ -18,7 +18,7 @@ const MAX_BROKEN_CALLS: u32 = 3;
 pub struct Received<'a> {
     pub request: &'a Request,
     pub reply: Reply,
-    pub stream: Stream,
+    pub stream: &'a Stream,
     /// The request was already the second attempt, with more room to write.
     pub had_more_room: bool,
 }

@@ -2,17 +2,18 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::gate::{Cleared, WayOut};
 use async_trait::async_trait;
 use baton_language::addresses::UntilAddress;
-use baton_store::Result;
+use baton_store::{Extent, Opening, Result};
 use std::sync::{Mutex, PoisonError};
 use tokio::sync::watch;
 
 use crate::activity::{Activity, Speaker};
-use crate::runtime::{CallContext, Runtime, Step, remote};
+use crate::runtime::{CallContext, Runtime, Step, remote, within};
 
 /// A shorter answer arrives whole. This also spares the few words that precede a tool call.
 const MIN_DRAFT_CHARS: usize = 400;
@@ -47,6 +48,7 @@ pub struct Stream {
     limit: usize,
     guard: Option<Mutex<UntilAddress>>,
     shown: watch::Sender<(String, usize)>,
+    stands: AtomicBool,
 }
 
 impl Stream {
@@ -62,6 +64,7 @@ impl Stream {
             limit: showing.map_or(0, |showing| showing.limit),
             guard: showing.filter(|showing| showing.stops_at_address).map(|_| Mutex::default()),
             shown: watch::Sender::default(),
+            stands: AtomicBool::new(false),
         }
     }
 
@@ -113,7 +116,8 @@ impl Stream {
                 self.runtime.clock.sleep_until(self.runtime.clock.now() + pause).await;
                 let (text, chars) = self.shown.borrow().clone();
                 drafted = chars;
-                if let Err(error) = self.draft(call_context, &text).await {
+                let thread = Extent::ThreadAt(call_context.address.clone());
+                if let Err(error) = within(thread, |extent| self.draft(extent, call_context, &text)).await {
                     tracing::debug!(%error, "a draft was not shown");
                 }
             }
@@ -127,8 +131,8 @@ impl Stream {
         result
     }
 
-    async fn draft(&self, call_context: &CallContext, text: &str) -> Result<()> {
-        let mut tx = self.runtime.begin("draft").await?;
+    async fn draft(&self, extent: Extent, call_context: &CallContext, text: &str) -> Result<()> {
+        let mut tx = self.runtime.begin_with(Opening::within(extent, "draft")).await?;
         let run = tx.held_run(call_context.run, call_context.fence).await?;
         // A platform that is behind gets the next draft instead, which has all of this one.
         if tx.has_open_sends(run.thread).await? {
@@ -141,19 +145,28 @@ impl Stream {
     }
 
     /// What was shown stands, if it is how `answer` begins.
-    pub fn delivered(self, answer: &str) {
-        let stands = answer.starts_with(self.shown.borrow().0.trim_end());
-        if stands {
-            self.shown.send_replace(Default::default());
+    pub fn delivered(&self, answer: &str) {
+        self.stands.store(answer.starts_with(self.shown.borrow().0.trim_end()), Ordering::Relaxed);
+    }
+
+    /// Awaits the work that may deliver it, and then takes back what does not stand, ahead of that work's commit.
+    pub async fn settling<T>(&self, work: impl Future<Output = T>) -> T {
+        self.stands.store(false, Ordering::Relaxed);
+        let done = work.await;
+        self.retract();
+        done
+    }
+
+    fn retract(&self) {
+        if !self.stands.load(Ordering::Relaxed) && self.shown.send_replace(Default::default()).1 > 0 {
+            self.runtime.announce(Activity::Retract { by: self.speaker.clone() });
         }
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if self.shown.borrow().1 > 0 {
-            self.runtime.announce(Activity::Retract { by: self.speaker.clone() });
-        }
+        self.retract();
     }
 }
 

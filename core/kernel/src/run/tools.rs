@@ -290,25 +290,25 @@ async fn invoke(runtime: &Runtime, call_context: &CallContext, tool_use: &ToolUs
 
 #[async_trait]
 impl Outcome for Vec<Used> {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit> {
-        for used in *self {
+    async fn record(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit> {
+        for used in self {
             record(step, permit, used).await?;
         }
         Ok(())
     }
 }
 
-async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: Used) -> Result<(), StepExit> {
-    let Used { tool_use: ToolUse { cleared, context, charge, .. }, mut output } = used;
-    let LimitedCall { call, arguments, intent, .. } = cleared.into_inner();
-    settle(step, charge, output.cost).await?;
+async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: &Used) -> Result<(), StepExit> {
+    let (ToolUse { cleared, context, charge, .. }, mut output) = (&used.tool_use, used.output.clone());
+    let LimitedCall { call, arguments, intent, .. } = &**cleared;
+    settle(step, *charge, output.cost).await?;
     // Scrubbed before the cut, which could otherwise leave half of a secret behind.
     output.text = step.snapshot.scrub(&output.text);
     for page in &mut output.pages {
         page.text = step.snapshot.scrub(&page.text);
     }
     let as_given = output.text.len();
-    let proposed = ProposedCall { call: &call, arguments: &arguments, intent: &intent };
+    let proposed = ProposedCall { call, arguments, intent };
     for feature in step.snapshot.features {
         if feature.on_output(step, permit, proposed, &mut output).await? {
             return Ok(());
@@ -327,5 +327,5 @@ async fn record(step: &mut Step<'_>, permit: &Permit<'_>, used: Used) -> Result<
     };
     let source = output.pages.first().map(|page| format!("the page {}", page.url));
     let result = if output.is_error { Err(content) } else { Ok(content) };
-    Ok(step.resolve_from(&call, result, &output.images, source, None).await?)
+    Ok(step.resolve_from(call, result, &output.images, source, None).await?)
 }

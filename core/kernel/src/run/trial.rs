@@ -3,7 +3,7 @@
 
 use baton_ports::model::{Request, Turn};
 use baton_store::Prefix;
-use baton_store::{Extent, Result};
+use baton_store::{Result, Window};
 
 use crate::runtime::Step;
 
@@ -24,14 +24,14 @@ pub(super) fn may_be_too_long(request: &Request) -> bool {
 pub(super) async fn begin(step: &mut Step<'_>) -> Result<()> {
     let prefix = step.tx.conversation(step.run.conversation).await?.prefix;
     let Prefix { first, clip, images_after, images_skipped, .. } = prefix;
-    let extent = Extent { first, clip, images_after, images_skipped };
-    step.run.progress.retry.before_trial.get_or_insert(extent);
+    let window = Window { first, clip, images_after, images_skipped };
+    step.run.progress.retry.before_trial.get_or_insert(window);
     Ok(())
 }
 
 pub(super) async fn undo(step: &mut Step<'_>) -> Result<()> {
     let retry = &mut step.run.progress.retry;
-    let Some(Extent { first, clip, images_after, images_skipped }) = retry.before_trial.take() else {
+    let Some(Window { first, clip, images_after, images_skipped }) = retry.before_trial.take() else {
         return Ok(());
     };
     (retry.overflows, retry.shrink, retry.without_images) = (0, false, false);

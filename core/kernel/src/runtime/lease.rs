@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_protocol::{AdapterError, Capabilities};
-use baton_store::{ConnectionId, ConnectionLease, Rank, Result};
+use baton_store::{ConnectionId, ConnectionLease, Extent, Opening, Result, reads};
 
 use super::Runtime;
 use super::tx::EngineTx;
@@ -29,16 +29,22 @@ pub struct LeasedConnection {
 impl LeasedConnection {
     /// A transaction that opens only while the lease holds.
     pub async fn begin(&self, label: &'static str) -> Result<EngineTx> {
-        let mut tx = self.runtime.begin(label).await?;
-        tx.held_connection(&self.lease).await?;
-        Ok(tx)
+        self.begin_within(Extent::Whole, label).await
+    }
+
+    pub async fn begin_within(&self, extent: Extent, label: &'static str) -> Result<EngineTx> {
+        let opening = Opening { reads: reads![connection(&self.lease.id)], ..Opening::within(extent, label) };
+        self.check(self.runtime.begin_with(opening).await?).await
     }
 
     /// The same, to record what a platform has done: it waits out an outage.
-    pub async fn begin_patiently(&self, label: &'static str) -> Result<EngineTx> {
-        let mut tx = self.runtime.begin_patiently(Rank::Ordinary, label).await?;
-        tx.held_connection(&self.lease).await?;
-        Ok(tx)
+    pub async fn begin_patiently(&self, extent: Extent, label: &'static str) -> Result<EngineTx> {
+        let opening = Opening { reads: reads![connection(&self.lease.id)], ..Opening::within(extent, label) };
+        self.check(self.runtime.begin_patiently(opening).await?).await
+    }
+
+    async fn check(&self, mut tx: EngineTx) -> Result<EngineTx> {
+        tx.held_connection(&self.lease).await.map(|_| tx)
     }
 
     /// Changes something on the platform, where no fence can refuse it. So the lease is checked just

@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use baton_config::Fleet;
 use baton_ports::host::{ToolHost, WeakHost};
 use baton_protocol::Adapter;
-use baton_store::{ConnectionId, Error, Rank, Result, RunId, Store, Topic};
+use baton_store::{ConnectionId, Error, Opening, Rank, Result, RunId, Store, Topic};
 use tokio::sync::Semaphore;
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
@@ -46,7 +46,7 @@ pub(crate) use self::roster::{declare, leads};
 pub use self::snapshot::{FleetSnapshot, Wiring};
 pub use self::step::{Assignment, Call, CallContext, Callable, Ending, Outcome, Step, StepExit};
 pub use self::toolset::Toolset;
-pub use self::tx::EngineTx;
+pub use self::tx::{EngineTx, within};
 
 /// How far a listener may fall behind before it misses something.
 pub const ACTIVITY_BACKLOG: usize = 4096;
@@ -195,16 +195,22 @@ impl Runtime {
     }
 
     pub async fn begin_as(self: &Arc<Self>, rank: Rank, label: &'static str) -> Result<EngineTx> {
-        let mut tx = self.store.begin_as(rank, label, || self.clock.now()).await?;
+        self.begin_with(Opening { rank, ..Opening::whole(label) }).await
+    }
+
+    pub async fn begin_with(self: &Arc<Self>, opening: Opening<'_>) -> Result<EngineTx> {
+        let mut tx = self.store.begin_with(opening, || self.clock.now()).await?;
         self.masks.refresh(&self.store, &mut tx).await?;
-        Ok(EngineTx { tx, snapshot: self.snapshot(), runtime: self.clone() })
+        Ok(EngineTx { tx, snapshot: self.snapshot(), runtime: self.clone(), has_freed_money: false })
     }
 
     /// Waits out an outage, for one who holds a result that it would be costly to get again.
-    pub async fn begin_patiently(self: &Arc<Self>, rank: Rank, label: &'static str) -> Result<EngineTx> {
+    pub async fn begin_patiently(self: &Arc<Self>, opening: Opening<'_>) -> Result<EngineTx> {
         loop {
-            match self.begin_as(rank, label).await {
-                Err(error @ (Error::Unreachable(_) | Error::Full)) => pause_after(label, &error).await,
+            match self.begin_with(opening.clone()).await {
+                Err(error @ (Error::Unreachable(_) | Error::Full)) => {
+                    pause_after(opening.label, &error).await
+                }
                 begun => return begun,
             }
         }

@@ -199,8 +199,8 @@ pub trait Callable: Send {
     async fn make(self: Box<Self>, runtime: &Arc<Runtime>, call_context: &CallContext) -> Box<dyn Outcome>;
 }
 
-/// What came of a call. The next step records it first.
+/// What came of a call. The next step records it first, and again if that step has to start over.
 #[async_trait]
-pub trait Outcome: Send {
-    async fn record(self: Box<Self>, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit>;
+pub trait Outcome: Send + Sync {
+    async fn record(&self, step: &mut Step<'_>, permit: &Permit<'_>) -> Result<(), StepExit>;
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use baton_config::LocalTime;
 use baton_store::Requester;
-use baton_store::{Result, Tx};
+use baton_store::{Error, Extent, Result, Tx};
 
 use super::Runtime;
 use super::feature::FleetEvent;
@@ -17,6 +17,21 @@ pub struct EngineTx {
     pub(super) tx: Tx,
     pub snapshot: Arc<FleetSnapshot>,
     pub runtime: Arc<Runtime>,
+    /// Those who wait for money are looked at last, as this transaction may itself reserve it again.
+    pub(crate) has_freed_money: bool,
+}
+
+/// Makes the `attempt` within an extent, and again with the whole store if that turns out to be needed.
+pub async fn within<T, Attempt: Future<Output = Result<T>>>(
+    mut extent: Extent,
+    attempt: impl Fn(Extent) -> Attempt,
+) -> Result<T> {
+    loop {
+        match attempt(extent.clone()).await {
+            Err(Error::NeedsWhole) if extent != Extent::Whole => extent = Extent::Whole,
+            done => return done,
+        }
+    }
 }
 
 impl EngineTx {
@@ -39,6 +54,9 @@ impl EngineTx {
     }
 
     pub async fn commit(mut self) -> Result<()> {
+        if self.has_freed_money {
+            crate::ledger::wake_those_who_fit(&mut self).await?;
+        }
         if self.runtime.store.is_shared() {
             for news in News::of(self.tx.changes().iter().cloned()) {
                 self.tx.queue_news(&news.line());

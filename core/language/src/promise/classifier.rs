@@ -7,7 +7,7 @@ pub(super) const BUCKET_BITS: u32 = 22;
 pub(super) const SCALE: f32 = 24.0;
 /// Taken from every score, so that words which the model has never seen promise nothing.
 pub(super) const BIAS: f32 = 1.0;
-const THRESHOLD: f32 = -0.15;
+const THRESHOLD: f32 = -0.07;
 /// How far apart the words of a pair may stand.
 const PAIR_REACH: usize = 6;
 

@@ -1,5 +1,6 @@
 //! What a coding agent can do. Most tools are a route under another name.
 
+use baton_service::api::TaskFilter;
 use std::sync::LazyLock;
 
 use baton_service::api::TaskId;
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 use super::talk;
 use super::tool::{Tool, WithId};
 use crate::route::{Body, Caller, Path, Query, Result, Scope};
-use crate::{Roster, TaskFilter, tasks};
+use crate::{Roster, tasks};
 
 /// A route's page of 1,000 would fill a model's context.
 pub(super) const PAGE: u32 = 50;

@@ -8,14 +8,14 @@ use baton_kernel::backoff::pause_after;
 use baton_kernel::error::{Error, Result};
 use baton_kernel::outbox::CUT_SIGN;
 use baton_kernel::runtime::Runtime;
-use baton_store::{MessageId, Run, RunState, Source, Thread, Tokens, Wait};
+use baton_store::{MessageId, Run, RunState, Source, Thread, Tokens, Wait, reads};
 use futures::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::following::Following;
-use super::messages::{MAX_PAGE, Receipt, Submission};
+use super::messages::{MAX_PAGE, Receipt, Stored, Submission};
 use crate::engine::Engine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -49,10 +49,10 @@ pub struct Exchange {
 impl Engine {
     /// Stores a message, and follows what comes of it. Dropping the exchange stops nothing.
     pub async fn exchange(&self, submission: Submission) -> Result<Exchange> {
-        let (tx, receipt, thread, read) = self.store_submission(submission).await?;
         // Before the commit, so that nothing is missed.
-        let following = receipt.trigger.map(|trigger| Following::start(&self.runtime, trigger));
-        tx.commit().await?;
+        let follow = |trigger: Option<_>| trigger.map(|trigger| Following::start(&self.runtime, trigger));
+        let (Stored { receipt, thread, message: read }, following) =
+            self.store_submission(submission, follow).await?;
         // A new message's news all arrives as activity, in order. Anything else is only in the store.
         let stale = receipt.duplicate || receipt.trigger.is_none();
         let runtime = self.runtime.clone();
@@ -147,6 +147,7 @@ impl Exchange {
         let mut reader = runtime.store.read().await?;
         let outcome = match self.receipt.trigger {
             Some(trigger) => {
+                reader.expect(reads![thread_log(self.thread.id, self.read, MAX_PAGE)]);
                 let runs = reader.runs_of(trigger).await?;
                 let is_over = runs.iter().all(|run| run.ended_at.is_some());
                 outcome(&runs, &if is_over { Vec::new() } else { reader.open_runs_in(self.thread.id).await? })

@@ -6,9 +6,11 @@ use baton_kernel::baton;
 use baton_kernel::error::{Error, Result};
 use baton_kernel::inbox::{self, Arrival, MAX_TEXT};
 use baton_kernel::runtime::EngineTx;
+use baton_kernel::runtime::within;
 use baton_ports::text;
 use baton_protocol::{Address, Author, File, Name, Post, PostId};
 use baton_store::FileKind;
+use baton_store::{Change, Extent, Opening, reads};
 use baton_store::{
     FileId, FileInfo, Message, MessageId, NewMessage, Reader, Requester, Source, Thread, TriggerId,
 };
@@ -72,23 +74,28 @@ pub struct Page {
     pub next: Option<String>,
 }
 
+pub(super) struct Stored {
+    pub receipt: Receipt,
+    pub thread: Thread,
+    pub message: MessageId,
+}
+
 impl Engine {
     /// Returns once the message is stored, with the runs that will answer it.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt> {
-        let (tx, receipt, ..) = self.store_submission(submission).await?;
-        tx.commit().await?;
-        Ok(receipt)
+        self.store_submission(submission, |_| ()).await.map(|(stored, ())| stored.receipt)
     }
 
-    /// Leaves the commit to its caller.
-    pub(super) async fn store_submission(
+    /// Calls `before_commit` with the trigger that will answer it.
+    pub(super) async fn store_submission<T>(
         &self,
-        submission: Submission,
-    ) -> Result<(EngineTx, Receipt, Thread, MessageId)> {
-        let Submission { to, thread, id, text, files, earlier, talk_only } = submission;
-        let speaker = self.first_speaker(&to)?;
-        let id = id.unwrap_or_else(|| format!("{:016x}", rand::random::<u64>()));
-        check_id("thread", &thread)?;
+        mut submission: Submission,
+        before_commit: impl Fn(Option<TriggerId>) -> T + Sync,
+    ) -> Result<(Stored, T)> {
+        let id = submission.id.take().unwrap_or_else(|| format!("{:016x}", rand::random::<u64>()));
+        let Submission { to, thread, text, files, .. } = &submission;
+        let speaker = self.first_speaker(to)?;
+        check_id("thread", thread)?;
         check_id("id", &id)?;
         if id.starts_with(OWN_ID) {
             return Err(Error::invalid(
@@ -106,33 +113,52 @@ impl Engine {
             ));
         }
 
-        let mut tx = self.runtime.begin("submit").await?;
+        let (speaker, id, submission, before_commit) = (&speaker, &id, &submission, &before_commit);
+        let storing = within(Extent::ThreadAt(self.channel(to).in_thread(thread)), |extent| async move {
+            let mut tx = self.runtime.begin_with(Opening::within(extent, "submit")).await?;
+            let Some(stored) = self.accept(&mut tx, speaker, id, submission).await? else { return Ok(None) };
+            let made = before_commit(stored.receipt.trigger);
+            tx.commit().await.map(|()| Some((stored, made)))
+        });
+        let problem = "commands other than !stop, !new and !help need the scope `all`";
+        storing.await?.ok_or_else(|| Error::Forbidden(problem.to_owned()))
+    }
+
+    /// `None` for a command that the caller may not give.
+    async fn accept(
+        &self,
+        tx: &mut EngineTx,
+        speaker: &Name,
+        id: &str,
+        submission: &Submission,
+    ) -> baton_store::Result<Option<Stored>> {
+        let Submission { to, thread: name, text, files, earlier, talk_only, .. } = submission;
         let (address, post, from) =
-            (self.channel(&to).in_thread(&thread), PostId::new(&id), self.caller().clone());
-        let log = tx.open_thread(&address).await?;
-        let stored = tx.message_in(log.id, &post).await?;
+            (self.channel(to).in_thread(name), PostId::new(id), self.caller().clone());
+        let thread = tx.open_thread(&address).await?;
+        tx.expect(reads![message_in(thread.id, &post), event(&inbox::post_key(&address, &post))]);
+        let stored = tx.message_in(thread.id, &post).await?;
         let duplicate = stored.is_some();
         let (message, trigger) = match stored {
             Some(message) => (message.id, tx.runs_given(message.id).await?.last().map(|run| run.trigger_id)),
             None => {
-                seed(&mut tx, &log, &speaker, &from, earlier).await?;
-                let new = Post::new(
-                    post.clone(),
-                    address,
-                    Author::person(from.person.as_str(), &from.name),
-                    text,
-                    tx.now(),
-                );
-                let arrival = Arrival { post: new, from, via: None, files };
-                if talk_only && inbox::is_wide_command(&tx.snapshot, &arrival, &log) {
-                    let problem = "commands other than !stop, !new and !help need the scope `all`";
-                    return Err(Error::Forbidden(problem.to_owned()));
+                seed(tx, &thread, speaker, &from, earlier.clone()).await?;
+                let author = Author::person(from.person.as_str(), &from.name);
+                let new = Post::new(post.clone(), address, author, text, tx.now());
+                let arrival = Arrival { post: new, from, via: None, files: files.clone() };
+                if *talk_only && inbox::is_wide_command(&tx.snapshot, &arrival, &thread) {
+                    return Ok(None);
                 }
-                let trigger = inbox::accept_post(&mut tx, arrival).await?;
-                (tx.message_in(log.id, &post).await?.map(|message| message.id).unwrap_or_default(), trigger)
+                let trigger = inbox::accept_post(tx, arrival).await?;
+                let logged = tx.changes().iter().find_map(|change| match change {
+                    Change::Message(_, message) if message.post.as_ref() == Some(&post) => Some(message.id),
+                    _ => None,
+                });
+                (logged.unwrap_or_default(), trigger)
             }
         };
-        Ok((tx, Receipt { id, thread, duplicate, trigger }, log, message))
+        let receipt = Receipt { id: id.to_owned(), thread: name.clone(), duplicate, trigger };
+        Ok(Some(Stored { receipt, thread, message }))
     }
 
     pub async fn messages(&self, listing: Listing) -> Result<Page> {
@@ -209,7 +235,7 @@ async fn seed(
     bot: &Name,
     from: &Requester,
     earlier: Vec<Earlier>,
-) -> Result<()> {
+) -> baton_store::Result<()> {
     let audience = thread.address.is_direct().then_some(from.person.as_str());
     for Earlier { by_bot, text } in earlier.into_iter().filter(|earlier| !earlier.text.trim().is_empty()) {
         let text = tx.snapshot.scrub(&text::clip(&text, MAX_TEXT));

@@ -69,7 +69,8 @@ impl Engine {
             gauge("outbox_age_seconds", "The age of the oldest of them").is(age(backlog.oldest_send, now)),
             gauge("connection_up", "Whether a connection is signed in and caught up")
                 .by(["platform", "bot"], connections),
-            gauge("spent_dollars", "What the fleet has spent in this UTC period").by(["period"], spent),
+            gauge("spent_dollars", "What the fleet has spent in this period, by its own time zone")
+                .by(["period"], spent),
             gauge("budget_dollars", "Its cap").by(["period"], caps),
         ]);
         Ok(gauges)

@@ -54,7 +54,7 @@ pub use self::screens::{LiveScreen, ScreenHolder, ScreenView, Seat};
 pub use self::search::{Hit, HitKind, Neighbour};
 pub use self::secrets::{Grants, SecretAskView, SecretChange, SecretForm, SecretView, Secrets};
 pub use self::sign_in::{Credential, Me, SignInLink};
-pub use self::tasks::{NewTask, TaskListing};
+pub use self::tasks::{NewTask, TaskFilter};
 pub use self::tokens::{Issued, NewToken, TokenView};
 pub use self::triage::{AdviceView, Mistake, TriageScore};
 pub use baton_features::approvals::{HoldView, NewHold};
@@ -66,7 +66,7 @@ pub use baton_features::metrics::{Metric, MetricKind};
 pub use baton_features::routines::{FiringView, RoutineOrder, RoutineView};
 pub use baton_features::secrets::SECRET_FORM_PATH;
 pub use baton_features::skills::{DraftOrigin, DraftView, SkillDetail, SkillSource, SkillView, Skills};
-pub use baton_features::tasks::{TaskChange, TaskState, TaskView};
+pub use baton_features::tasks::{TaskChange, TaskView, state_in_words, summary};
 pub use baton_features::tokens::SESSION_LASTS;
 pub use baton_features::webhooks::{Accepted, MAX_WEBHOOK_BYTES, Rejected};
 pub use baton_kernel::activity::{Activity, FileView, MessageView, Place, Speaker};
@@ -75,6 +75,7 @@ pub use baton_kernel::error::{Error, Result};
 pub use baton_kernel::masks::MIN_SECRET_BYTES;
 pub use baton_ports::host::{Destination, MAX_SECRET_BYTES};
 pub use baton_ports::tool::Diagnosis;
+pub use baton_store::TaskState;
 pub use baton_store::{
     AllowanceId, ApprovalId, ApprovalState, AuditId, BotAction, BotRevisionId, ChargeState, Decided,
     DecisionId, DraftId, FileId, FiringId, FiringState, InForce, Layer, McpLogin, MemoryId, MessageId,

@@ -1,21 +1,33 @@
 //! The board.
 
+use std::collections::BTreeMap;
+
 use baton_features::tasks::{Actor, TaskChange, TaskView, Telling};
 use baton_kernel::api_chat::MAIN_THREAD;
 use baton_kernel::error::{Error, Result};
-use baton_store::{EventKind, NewTrigger, Reader, TaskEnding, TaskId};
+use baton_store::{Board, EventKind, NewTrigger, Reader, TaskEnding, TaskId, TaskState};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::messages::check_id;
 use crate::engine::Engine;
 
-#[derive(Clone, Debug, Default)]
-pub struct TaskListing {
-    /// A bot or a room, and one of its threads.
-    pub thread: Option<(String, String)>,
-    pub open_only: bool,
-    /// For paging: only tasks older than this one.
-    pub before: Option<TaskId>,
-    /// [`MAX_PAGE`](super::MAX_PAGE), unless given.
+/// Which tasks to list. All is optional.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskFilter {
+    /// A bot or a room.
+    pub to: Option<String>,
+    pub thread: Option<String>,
+    pub owner: Option<String>,
+    pub state: Option<TaskState>,
+    /// Only those that have not ended, or only those that have.
+    pub open: Option<bool>,
+    /// Text in the goal or the result.
+    pub q: Option<String>,
+    /// A page's `next`.
+    pub before: Option<i64>,
+    #[schemars(range(min = 1, max = 1000))]
     pub limit: Option<u32>,
 }
 
@@ -31,27 +43,45 @@ pub struct NewTask {
 }
 
 impl Engine {
-    /// Newest first.
-    pub async fn tasks(&self, listing: TaskListing) -> Result<Vec<TaskView>> {
-        let limit = super::page_size(listing.limit)?;
-        let mut reader = self.runtime.store.read().await?;
-        let thread = match &listing.thread {
-            Some((to, thread)) => match reader.thread_at(&self.channel(to).in_thread(thread)).await? {
-                Some(thread) => Some(thread.id),
-                None => return Ok(Vec::new()),
-            },
-            None => None,
-        };
-        let (open_only, before) = (listing.open_only, listing.before.unwrap_or(TaskId(i64::MAX)));
-        let tasks = match self.member() {
-            Some(person) => reader.tasks_for(person, thread, open_only, before, limit).await?,
-            None => reader.tasks(thread, open_only, before, limit).await?,
-        };
-        let mut views = Vec::new();
-        for task in tasks {
-            views.push(TaskView::read(&mut reader, task, self.now().zone).await?);
+    /// Newest first. Only the last page is short.
+    pub async fn tasks(&self, filter: &TaskFilter) -> Result<Vec<TaskView>> {
+        let limit = super::page_size(filter.limit)?;
+        let (mut reader, channel) =
+            (self.runtime.store.read().await?, filter.to.as_ref().map(|to| self.channel(to)));
+        let mut board = Board { channel: channel.as_ref(), ..self.board(filter) };
+        if let Some((channel, name)) = channel.clone().zip(filter.thread.as_ref()) {
+            let Some(thread) = reader.thread_at(&channel.in_thread(name)).await? else {
+                return Ok(Vec::new());
+            };
+            board.thread = Some(thread.id);
         }
+        let (mut views, mut before) = (Vec::new(), Some(TaskId(filter.before.unwrap_or(i64::MAX))));
+        while let Some(newest) = before.filter(|_| views.len() < limit as usize) {
+            let mut page = reader.tasks(board, newest, limit).await?;
+            before = page.last().map(|task| task.id).filter(|_| page.len() == limit as usize);
+            page.retain(|task| {
+                filter.owner.as_ref().is_none_or(|name| task.owner.to_string().eq_ignore_ascii_case(name))
+            });
+            for task in page {
+                let view = TaskView::read(&mut reader, task, self.now().zone).await?;
+                views
+                    .extend((filter.thread.is_none() || view.thread.thread == filter.thread).then_some(view));
+            }
+        }
+        views.truncate(limit as usize);
         Ok(views)
+    }
+
+    /// How many tasks with that `text` are in each state that has any.
+    pub async fn count_tasks(&self, text: Option<String>) -> Result<BTreeMap<&'static str, u64>> {
+        let filter = TaskFilter { q: text, ..TaskFilter::default() };
+        let counts = self.runtime.store.read().await?.count_tasks(self.board(&filter)).await?;
+        Ok(counts.into_iter().map(|it| (it.state.word(), it.count)).collect())
+    }
+
+    fn board<'a>(&'a self, filter: &'a TaskFilter) -> Board<'a> {
+        let (state, is_open, text) = (filter.state, filter.open, filter.q.as_deref());
+        Board { person: self.member(), state, is_open, text, ..Board::default() }
     }
 
     pub async fn task(&self, id: TaskId) -> Result<TaskView> {

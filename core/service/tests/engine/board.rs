@@ -1,7 +1,7 @@
 //! People and bots add, reassign, reprioritise and close tasks.
 
 use baton_service::api::TaskState::{Done, Open, Stopped, TimedOut, Working};
-use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskId, TaskListing, Urgency};
+use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskFilter, TaskId, Urgency};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -166,12 +166,44 @@ async fn the_api_adds_lists_and_closes_tasks_and_refuses_a_circle() {
 
     assert_eq!(world.task_states().await, [Open, Stopped, Done]);
     assert_has(&only(world.replies_in("bo", "main").await), "Painted.");
-    let all = TaskListing::default;
+    let all = TaskFilter::default;
     for (listing, goal) in [
-        (TaskListing { open_only: true, ..all() }, "Sand"),
-        (TaskListing { thread: Some(("bo".into(), "main".into())), ..all() }, "Paint"),
-        (TaskListing { before: Some(TaskId(3)), limit: Some(1), ..all() }, "Prime"),
+        (TaskFilter { open: Some(true), ..all() }, "Sand"),
+        (TaskFilter { to: Some("bo".into()), thread: Some("main".into()), ..all() }, "Paint"),
+        (TaskFilter { before: Some(3), limit: Some(1), ..all() }, "Prime"),
     ] {
-        assert_eq!(only(engine.tasks(listing).await.unwrap()).goal, goal);
+        assert_eq!(only(engine.tasks(&listing).await.unwrap()).goal, goal);
+    }
+}
+
+#[tokio::test]
+async fn more_open_tasks_than_a_page_holds_are_all_reached_counted_and_found() {
+    let world = World::start(Files::of(&["ada"])).await;
+    for number in 0..1101 {
+        world
+            .engine
+            .add_task(NewTask { goal: format!("Chore {number}%"), ..NewTask::default() })
+            .await
+            .unwrap();
+    }
+    world.engine.close_task(TaskId(2), TaskEnding::Failed, "No soap").await.unwrap();
+    let list = async |filter| world.engine.tasks(&filter).await.unwrap();
+    let open = |before| TaskFilter {
+        state: Some(baton_service::api::TaskState::Open),
+        before,
+        ..TaskFilter::default()
+    };
+
+    let before = list(open(None)).await.last().map(|task| task.id.0);
+    assert_eq!(list(open(before)).await.len(), 100);
+    assert_eq!(
+        Vec::from_iter(world.engine.count_tasks(None).await.unwrap()),
+        [("failed", 1), ("open", 1100)]
+    );
+    for (text, id) in [("chore 0%", 1), ("SOAP", 2)] {
+        assert_eq!(
+            only(list(TaskFilter { q: Some(text.into()), ..TaskFilter::default() }).await).id,
+            TaskId(id)
+        );
     }
 }

@@ -1,5 +1,9 @@
 //! Money and steps: reserved first, settled after, and never without a ceiling.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use baton_ports::model::ModelErrorKind::Transient;
 use baton_ports::model::Usage;
 use baton_ports::tool::ToolOutput;
@@ -178,4 +182,31 @@ async fn per_trigger_sets_how_much_one_message_may_spend() {
         assert_eq!(world.model.count(), count);
         assert_has(&only(world.replies("ada").await), "per_trigger");
     }
+}
+
+#[tokio::test]
+async fn of_many_who_wait_for_money_only_those_that_fit_are_woken() {
+    const TURNS: usize = 40;
+    // Two calls fit at a time.
+    let world = World::start(fleet("budget: { per_day: 0.03, per_trigger: 0.03 }")).await;
+    let steps = Arc::new(AtomicUsize::new(0));
+    let counted = steps.clone();
+    world.crash_when(move |label| {
+        counted.fetch_add((label == "step").into(), Relaxed);
+        None
+    });
+    let hold = Hold::default();
+    let held = hold.clone();
+    world.model.answer(move |_| says("Done.").costing(0.0001).held(&held));
+    for number in 0..TURNS {
+        world.submit("ada", &format!("t{number}"), "Hi").await;
+    }
+    world.idle().await;
+    hold.release();
+    world.idle().await;
+
+    let runs = world.runs().await;
+    assert!(runs.len() == TURNS && runs.iter().all(|run| run.state == RunState::Done));
+    // One to find no money, one to call and one to answer.
+    assert!((TURNS * 5 / 2..=TURNS * 3 + 5).contains(&steps.load(Relaxed)), "{steps:?}");
 }

@@ -14,7 +14,6 @@ use baton_store::{RunState, Store, Wait};
 use futures::StreamExt as _;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use serde_json::{Value, json};
-use sqlx::Connection as _;
 
 use crate::harness::*;
 
@@ -216,10 +215,9 @@ async fn a_call_reaches_a_computer_on_another_replica_sealed_and_ends_with_its_c
 
     let (calling, (id, request)) = (call("swordfish"), laptop.next_call().await);
     let url = database.options.database.as_ref().unwrap().expose();
-    let mut sql = sqlx::PgConnection::connect(url).await.unwrap();
-    let stored: Vec<u8> =
-        sqlx::query_scalar("SELECT request FROM computer_calls").fetch_one(&mut sql).await.unwrap();
-    assert_lacks(&String::from_utf8_lossy(&stored), "swordfish");
+    let stored =
+        only(on_postgres(url, "SELECT encode(request, 'escape') FROM computer_calls").await.unwrap());
+    assert_lacks(&stored, "swordfish");
     laptop.answers.unbounded_send(answer(id, json!({ "echo": request }))).unwrap();
     assert_eq!(calling.await.unwrap().unwrap(), json!({ "echo": "swordfish" }));
 
@@ -231,8 +229,6 @@ async fn a_call_reaches_a_computer_on_another_replica_sealed_and_ends_with_its_c
     laptop.answers.close_channel();
     assert!(matches!(calling.await.unwrap(), Err(Unreached::Lost)));
     assert!(matches!(call("late").await.unwrap(), Err(Unreached::Away)));
-    let left: i64 =
-        sqlx::query_scalar("SELECT COUNT(*) FROM computer_calls").fetch_one(&mut sql).await.unwrap();
-    assert_eq!(left, 0);
+    assert_eq!(on_postgres(url, "SELECT COUNT(*) FROM computer_calls").await.unwrap(), ["0"]);
     futures::future::join(holder.shutdown(), caller.shutdown()).await;
 }

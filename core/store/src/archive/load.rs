@@ -9,8 +9,6 @@ use crate::db::{self, migrate};
 use crate::sql::{Cell, args};
 use crate::{Error, Options, Result};
 
-/// The one that every writer takes on PostgreSQL, so a replica that starts meanwhile waits.
-const WRITER_LOCK: i64 = 422_826_110_830;
 /// One statement's worth. Both databases take 30,000 parameters.
 const BATCH_CELLS: usize = 2000;
 const BATCH_BYTES: usize = 4 << 20;
@@ -35,7 +33,8 @@ impl Loader {
         let mut session = Session::open(target).await?;
         let begin = format!(
             "BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
-             SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock({WRITER_LOCK})"
+             SET LOCAL client_min_messages = warning; {}",
+            crate::turn::LOCK_WHOLE
         );
         session.script(if session.is_postgres() { &begin } else { "BEGIN IMMEDIATE" }).await?;
         let mut loader = Self { session, format, _folder_lock };

@@ -1,24 +1,18 @@
 //! One connection, for statements that are put together from the catalogue.
 
-use futures::TryStreamExt as _;
-use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, PgConnection};
-
-use crate::sql::{CONNECT_TIME, Cell, FromRow, Row, Sqlite, Target, bound};
+use crate::sql::{Cell, FromRow, Postgres, Row, Sqlite, Target};
 use crate::{Error, Result};
 
 pub(super) enum Session {
     Sqlite(Box<Sqlite>),
-    Postgres(PgConnection),
+    Postgres(Box<Postgres>),
 }
 
 impl Session {
     pub async fn open(target: Target) -> Result<Self> {
         match target {
             Target::Sqlite(file) => Sqlite::open(&file).map(|sqlite| Self::Sqlite(sqlite.into())),
-            Target::Postgres(options) => {
-                let connected = tokio::time::timeout(CONNECT_TIME, options.connect()).await;
-                Ok(Self::Postgres(connected.map_err(|_| Error::silent(CONNECT_TIME))??))
-            }
+            Target::Postgres(server) => Ok(Self::Postgres(Postgres::connect(&server).await?.into())),
         }
     }
 
@@ -29,9 +23,7 @@ impl Session {
     pub async fn script(&mut self, sql: &str) -> Result<()> {
         match self {
             Self::Sqlite(sqlite) => sqlite.script(sql),
-            Self::Postgres(connection) => {
-                Ok(sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).execute(connection).await.map(drop)?)
-            }
+            Self::Postgres(postgres) => postgres.script(sql).await,
         }
     }
 
@@ -40,17 +32,11 @@ impl Session {
         &mut self,
         sql: &str,
         args: Vec<Cell>,
-        mut take: impl FnMut(Row) -> Result<(), E>,
+        take: impl FnMut(Row) -> Result<(), E>,
     ) -> Result<(), E> {
         match self {
             Self::Sqlite(sqlite) => sqlite.each_row(sql, &args, take),
-            Self::Postgres(connection) => {
-                let mut rows = bound(sqlx::query(AssertSqlSafe(sql.to_owned())), args).fetch(connection);
-                while let Some(row) = rows.try_next().await.map_err(Error::from)? {
-                    take(Row::Postgres(row))?;
-                }
-                Ok(())
-            }
+            Self::Postgres(postgres) => postgres.each_row(sql, &args, take).await,
         }
     }
 
@@ -67,10 +53,8 @@ impl Session {
 
     /// Rolls back whatever is under way.
     pub async fn close(self) {
-        if let Self::Postgres(connection) = self
-            && let Err(error) = connection.close().await
-        {
-            tracing::debug!(%error, "a database connection did not close cleanly");
+        if let Self::Postgres(postgres) = self {
+            postgres.close().await;
         }
     }
 }

@@ -5,7 +5,7 @@
 //! columns, so that any version can hand over.
 
 use crate::sql::args;
-use crate::{Error, Result, Tx};
+use crate::{Error, Reader, Result, Tx};
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0001_spine.sql"),
@@ -25,13 +25,18 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0015_jobs.sql"),
     include_str!("../../migrations/0016_news.sql"),
     include_str!("../../migrations/0017_meaning.sql"),
+    include_str!("../../migrations/0018_board.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;
 
-/// The latest migration that a version must know to use the tables.
-pub(crate) const NEEDED: &str = "SELECT MAX(number) AS value FROM migrations
-                                 WHERE number NOT IN (SELECT number FROM harmless_migrations)";
+impl Reader {
+    /// The latest migration that a version must know to use the tables.
+    pub(crate) async fn needed_format(&mut self) -> Result<i64> {
+        let sql = "SELECT MAX(number) AS value FROM migrations WHERE number NOT IN (SELECT number FROM harmless_migrations)";
+        self.one(sql, args![]).await
+    }
+}
 
 pub(crate) const PREPARE: &str = "CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)";
 
@@ -39,18 +44,18 @@ pub(crate) const PREPARE: &str = "CREATE TABLE IF NOT EXISTS migrations (number 
 /// `displaces` them, it leaves the tables of older replicas that are at work as they are.
 pub(crate) async fn run(tx: &mut Tx, displaces: bool) -> Result<()> {
     if tx.is_postgres() {
-        tx.link()?.script("SET LOCAL client_min_messages = warning").await?;
+        tx.bare_link().await?.script("SET LOCAL client_min_messages = warning").await?;
     }
-    tx.link()?.script(PREPARE).await?;
+    tx.bare_link().await?.script(PREPARE).await?;
     let found: i64 = tx.one("SELECT COALESCE(MAX(number), 0) AS value FROM migrations", args![]).await?;
-    if found > KNOWN && tx.one::<i64>(NEEDED, args![]).await? > KNOWN {
+    if found > KNOWN && tx.needed_format().await? > KNOWN {
         return Err(Error::newer(found));
     }
     if (1..KNOWN).contains(&found) && !displaces && tx.is_postgres() && tx.has_live_holders().await? {
         return Err(Error::Older { found, known: KNOWN });
     }
     for (number, sql) in scripts(tx.is_postgres()).filter(|(number, _)| *number > found) {
-        tx.link()?.script(&sql).await?;
+        tx.bare_link().await?.script(&sql).await?;
         tx.execute("INSERT INTO migrations (number) VALUES ($1)", args![number]).await?;
     }
     Ok(())

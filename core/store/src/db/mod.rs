@@ -16,8 +16,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use baton_protocol::{Secret, Time};
-use sqlx::ConnectOptions as _;
-use sqlx::postgres::PgConnectOptions;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -26,12 +24,16 @@ use self::news::UnsentNews;
 use self::seal::Seal;
 use self::term::Tenure;
 use crate::health::{Health, State};
+use crate::pool::Pool;
 use crate::queue::{Queue, Rank};
-use crate::sql::{Link, Reader, SqliteFile, Target};
-use crate::{Change, Crash, Error, Result, Tx};
+use crate::sql::{Link, Reader, Server, SqliteFile, Target};
+use crate::{Change, Crash, Error, Opening, Result, Tx};
 
 const LEASE: Duration = Duration::from_secs(10);
 const READERS: usize = 4;
+/// Besides the readers, one writes to the whole store, one listens, one tells, and one at least writes to threads.
+pub const LEAST_CONNECTIONS: usize = READERS + 4;
+pub const CONNECTIONS: usize = 14;
 /// After a write has found the disk full, this much must fit before any other is tried.
 const ROOM_BYTES: usize = 256 * 1024;
 /// How long closing waits for calls to a PostgreSQL that may have fallen silent.
@@ -47,11 +49,13 @@ pub struct Options {
     pub secret_key: Option<Secret>,
     /// How long this process keeps what it holds on a shared database, once it has fallen silent.
     pub lease: Duration,
+    /// The most that this process makes to PostgreSQL.
+    pub connections: usize,
 }
 
 impl Options {
     pub fn sqlite(data: impl Into<PathBuf>) -> Self {
-        Self { data: data.into(), database: None, secret_key: None, lease: LEASE }
+        Self { data: data.into(), database: None, secret_key: None, lease: LEASE, connections: CONNECTIONS }
     }
 }
 
@@ -64,10 +68,10 @@ pub struct Store(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) target: Target,
     pub(crate) queue: Queue,
+    pub(crate) pool: Pool,
     pub(crate) group: Group,
     readers: [Arc<Mutex<Link>>; READERS],
     next_reader: AtomicUsize,
-    /// Names this process in leases.
     pub(crate) holder: String,
     /// It was opened to serve, and not by a command that borrows the store for a while.
     pub(crate) serves: bool,
@@ -107,10 +111,17 @@ impl Store {
             Some(url) => (postgres(url)?, None),
             None => (sqlite(&options.data), Some(lock(&options.data)?)),
         };
+        let mut writers = 0;
+        if let Some(server) = target.postgres() {
+            server.check_sessions().await?;
+            writers = 1 + options.connections.saturating_sub(LEAST_CONNECTIONS);
+        }
         let health = Arc::<Health>::default();
         let link = || Link::new(target.clone(), health.clone());
         let store = Self(Arc::new(Shared {
             queue: Queue::new(link()),
+            pool: Pool::new(std::iter::repeat_with(link).take(writers)),
+            unsent_news: UnsentNews::new(link()),
             group: Group::default(),
             readers: std::array::from_fn(|_| Arc::new(Mutex::new(link()))),
             next_reader: AtomicUsize::new(0),
@@ -121,7 +132,6 @@ impl Store {
             health,
             lease: options.lease,
             tenure: Tenure::new(options.lease),
-            unsent_news: UnsentNews::default(),
             observer: OnceLock::new(),
             crash_plan: OnceLock::new(),
             closed: AtomicBool::new(false),
@@ -183,16 +193,20 @@ impl Store {
         label: &'static str,
         clock: impl FnOnce() -> Time,
     ) -> Result<Tx> {
-        if rank != Rank::First {
+        self.begin_with(Opening { rank, ..Opening::whole(label) }, clock).await
+    }
+
+    pub async fn begin_with(&self, opening: Opening<'_>, clock: impl FnOnce() -> Time) -> Result<Tx> {
+        if opening.rank != Rank::First {
             self.find_room().await?;
         }
-        let mut tx = Tx::start(self, label, rank, true).await?;
+        let mut tx = Tx::start(self, opening, true).await?;
         tx.now = clock();
         Ok(tx)
     }
 
     pub(crate) async fn begin_in_any_format(&self, label: &'static str) -> Result<Tx> {
-        Tx::start(self, label, Rank::First, false).await
+        Tx::start(self, Opening { rank: Rank::First, ..Opening::whole(label) }, false).await
     }
 
     pub(crate) fn announce(&self, committed: Member) {
@@ -215,7 +229,8 @@ impl Store {
             let mut filler = vec![0; ROOM_BYTES];
             rand::fill(filler.as_mut_slice());
             for value in [Some(filler.as_slice()), None] {
-                let mut tx = Tx::start(self, "room", Rank::First, true).await?;
+                let mut tx =
+                    Tx::start(self, Opening { rank: Rank::First, ..Opening::whole("room") }, true).await?;
                 tx.agree("room", value).await?;
                 tx.commit().await?;
             }
@@ -224,16 +239,17 @@ impl Store {
         Ok(())
     }
 
-    /// Waits for the transaction under way, and refuses any more.
+    /// Waits for the transactions under way, and refuses any more.
     pub async fn close(&self) {
         self.0.closed.store(true, Ordering::SeqCst);
         let closing = async {
-            for link in &self.0.readers {
+            for link in self.0.readers.iter().chain(&self.0.pool.links) {
                 link.lock().await.close().await;
             }
             let mut writer = self.0.queue.wait(Rank::First).await;
             group::finish(self, &mut writer, false);
             writer.close().await;
+            self.0.unsent_news.close().await;
         };
         timeout(if self.is_shared() { CLOSE_TIME } else { Duration::MAX }, closing).await.ok();
         if let Some(Err(error)) = self.0.folder_lock.as_ref().map(File::unlock) {
@@ -250,13 +266,7 @@ pub(crate) fn sqlite(data: &Path) -> Target {
 }
 
 pub(crate) fn postgres(url: &Secret) -> Result<Target> {
-    if !["postgres://", "postgresql://"].iter().any(|scheme| url.expose().starts_with(scheme)) {
-        return Err(Error::BadUrl("this one has another scheme".to_owned()));
-    }
-    let options: PgConnectOptions =
-        url.expose().parse().map_err(|error: sqlx::Error| Error::BadUrl(url.scrub(&error.to_string())))?;
-    let options = options.application_name("baton").statement_cache_capacity(256).disable_statement_logging();
-    Ok(Target::Postgres(Box::new(options)))
+    Ok(Target::Postgres(Arc::new(Server::at(url)?)))
 }
 
 pub(crate) fn lock(data: &Path) -> Result<File> {

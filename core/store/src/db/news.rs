@@ -1,17 +1,16 @@
 //! Lines of news between the processes that share a PostgreSQL database, over `NOTIFY`.
 //!
-//! All of a process's lines leave through its one writing connection, so they arrive in order. They
-//! may be missed, and so only ever say where to look: the tables are what is true.
+//! A commit's lines arrive with it, and after all that its process has queued before. Lines may be missed,
+//! and so only ever say where to look: the tables are what is true.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::sql::{Link, args};
+use crate::sql::{Link, Postgres, Query, Server, args};
 use crate::{Error, Result, Store, Tx};
 
 const CHANNEL: &str = "baton";
@@ -33,19 +32,21 @@ pub enum Heard {
     Gap,
 }
 
-/// The lines that wait for the writing connection.
-#[derive(Default)]
+/// The lines that belong to no commit.
 pub(crate) struct UnsentNews {
-    lines: Mutex<String>,
+    /// With how many have ever been queued.
+    lines: Mutex<(String, u64)>,
     added: Notify,
+    /// With how many of them have left.
+    link: tokio::sync::Mutex<(Link, u64)>,
 }
 
 /// Hears the other processes. While it is being awaited it also watches over the database: when
 /// that falls silent, every call to the store fails at once until it answers again.
 pub struct Listener {
     store: Store,
-    options: PgConnectOptions,
-    connection: Option<PgListener>,
+    server: Arc<Server>,
+    connection: Option<Postgres>,
     next_ping: Instant,
     /// The pieces of one notice so far. Those of one transaction arrive together.
     pieces: String,
@@ -55,33 +56,48 @@ pub struct Listener {
 impl Store {
     /// `None` on SQLite, where there is nobody to hear.
     pub async fn listen(&self) -> Result<Option<Listener>> {
-        let Some(options) = self.0.target.postgres().cloned() else { return Ok(None) };
-        let (store, connection) = (self.clone(), Some(connect(&options).await?));
+        let Some(server) = self.0.target.postgres().cloned() else { return Ok(None) };
+        let (store, connection) = (self.clone(), Some(connect(&server).await?));
         let (next_ping, pieces, lines) = (Instant::now(), String::new(), VecDeque::new());
-        Ok(Some(Listener { store, options, connection, next_ping, pieces, lines }))
+        Ok(Some(Listener { store, server, connection, next_ping, pieces, lines }))
     }
 
     /// Passes a line on soon, and before the news of any later commit. See [`Self::keep_telling`].
     pub fn queue_news(&self, line: &str) {
-        let mut lines = self.0.unsent_news.lock();
+        let (lines, count) = &mut *self.0.unsent_news.lock();
         if self.is_shared() && lines.len() + line.len() < MOST_UNTOLD_BYTES {
             lines.extend([line, "\n"]);
+            *count += 1;
             self.0.unsent_news.added.notify_one();
         }
     }
 
-    /// Sends the lines that no commit has taken along. It never ends.
+    /// Sends the queued lines. It never ends.
     pub async fn keep_telling(&self) {
         loop {
             self.0.unsent_news.added.notified().await;
-            let mut link = self.0.queue.wait(crate::Rank::First).await;
-            let lines = self.0.unsent_news.take();
-            if self.admit().is_ok() {
-                // The lines are lost with the database, whose absence is logged elsewhere.
-                notify(&mut link, &self.0.holder, &lines).await.ok();
-            }
-            drop(link);
+            self.tell().await;
             sleep(GATHER).await;
+        }
+    }
+
+    /// Returns once all that is queued now has left.
+    async fn tell(&self) {
+        let unsent = &self.0.unsent_news;
+        let wanted = unsent.lock().1;
+        let (link, sent) = &mut *unsent.link.lock().await;
+        if *sent >= wanted {
+            return;
+        }
+        let lines = {
+            let (lines, count) = &mut *unsent.lock();
+            *sent = *count;
+            std::mem::take(lines)
+        };
+        let (notice, may_be_stale) = (notice(&self.0.holder, &lines), link.is_connected());
+        // Failing twice, the lines are lost with the database, whose absence is logged elsewhere.
+        if self.admit().is_ok() && link.run(&[&notice]).await.is_err() && may_be_stale {
+            link.run(&[&notice]).await.ok();
         }
     }
 }
@@ -92,26 +108,30 @@ impl Tx {
         self.told.extend([line, "\n"]);
     }
 
-    pub(crate) async fn send_news(&mut self) -> Result<()> {
-        if self.told.is_empty() || !self.is_postgres() {
-            return Ok(());
+    pub(crate) async fn send_news(&mut self) {
+        if !self.told.is_empty() {
+            self.store.tell().await;
+            let notice = notice(&self.store.0.holder, &self.told);
+            self.batch.add(notice);
         }
-        let (holder, lines) = (self.holder(), self.store.0.unsent_news.take() + &self.told);
-        notify(self.link()?, &holder, &lines).await
     }
 }
 
 impl UnsentNews {
-    fn lock(&self) -> MutexGuard<'_, String> {
-        self.lines.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn new(link: Link) -> Self {
+        Self { lines: Mutex::default(), added: Notify::new(), link: tokio::sync::Mutex::new((link, 0)) }
     }
 
-    fn take(&self) -> String {
-        std::mem::take(&mut self.lock())
+    pub(crate) async fn close(&self) {
+        self.link.lock().await.0.close().await;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, (String, u64)> {
+        self.lines.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-async fn notify(link: &mut Link, holder: &str, mut lines: &str) -> Result<()> {
+fn notice(holder: &str, mut lines: &str) -> Query {
     let mut pieces = Vec::new();
     while !lines.is_empty() {
         let (piece, rest) = lines.split_at(lines.floor_char_boundary(PIECE_BYTES));
@@ -119,11 +139,8 @@ async fn notify(link: &mut Link, holder: &str, mut lines: &str) -> Result<()> {
         pieces.push(format!("{holder} {} {piece}", pieces.len()));
         lines = rest;
     }
-    if pieces.is_empty() {
-        return Ok(());
-    }
     let sql = "SELECT COUNT(pg_notify($1, piece)) FROM json_array_elements_text(CAST($2 AS JSON)) piece";
-    link.rows(sql, args![CHANNEL, pieces]).await.map(drop)
+    Query::new(sql, args![CHANNEL, pieces])
 }
 
 impl Listener {
@@ -134,7 +151,7 @@ impl Listener {
                 return Heard::Line(line);
             }
             let Some(connection) = &mut self.connection else {
-                match connect(&self.options).await {
+                match connect(&self.server).await {
                     Ok(connection) => {
                         self.connection = Some(connection);
                         self.store.0.health.found();
@@ -145,12 +162,12 @@ impl Listener {
                 sleep(RECONNECT_EVERY).await;
                 continue;
             };
-            match timeout_at(self.next_ping, connection.try_recv()).await {
-                Ok(Ok(Some(notification))) => self.piece_together(notification.payload()),
-                Ok(Ok(None) | Err(_)) => self.connection = None,
+            match timeout_at(self.next_ping, connection.notifications.recv()).await {
+                Ok(Some(payload)) => self.piece_together(&payload),
+                Ok(None) => self.connection = None,
                 Err(_) => {
-                    match timeout(PING_TIME, sqlx::raw_sql("SELECT 1").execute(connection)).await {
-                        Ok(Ok(_)) => {}
+                    match timeout(PING_TIME, connection.script("SELECT 1")).await {
+                        Ok(Ok(())) => {}
                         Ok(Err(_)) => self.connection = None,
                         Err(_) => {
                             self.connection = None;
@@ -181,16 +198,10 @@ impl Listener {
     }
 }
 
-async fn connect(options: &PgConnectOptions) -> Result<PgListener> {
-    use sqlx::{ConnectOptions as _, Connection as _};
+async fn connect(server: &Server) -> Result<Postgres> {
     let connecting = async {
-        // A listener needs a pool, which would keep trying and then not say what was wrong.
-        options.connect().await?.close().await?;
-        let pool = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
-        let mut listener = PgListener::connect_with(&pool.connect_lazy_with(options.clone())).await?;
-        listener.eager_reconnect(false);
-        listener.listen(CHANNEL).await.map(|()| listener)
+        let connection = Postgres::connect(server).await?;
+        connection.script(&format!("LISTEN {CHANNEL}")).await.map(|()| connection)
     };
-    let connected = timeout(PING_TIME, connecting).await.map_err(|_| Error::silent(PING_TIME))?;
-    connected.map_err(|error| Error::Unreachable(error.to_string()))
+    timeout(PING_TIME, connecting).await.map_err(|_| Error::silent(PING_TIME))?
 }

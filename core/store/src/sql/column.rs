@@ -3,7 +3,7 @@
 use baton_protocol::{Account, Address, Attachment, Capabilities, Money, Name, Platform, PostId, Time};
 
 /// A null keeps its kind, because PostgreSQL types every parameter.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Cell {
     Int(Option<i64>),
     Text(Option<String>),

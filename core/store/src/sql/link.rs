@@ -3,29 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::postgres::{PgArguments, PgConnectOptions};
-use sqlx::query::Query;
-use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection as _, PgConnection, Postgres};
 use tokio::time::timeout;
 
-use super::{Cell, Row, Sqlite, SqliteFile};
+use super::{Postgres, Query, Row, Server, Sqlite, SqliteFile};
 use crate::health::Health;
 use crate::{Error, Result};
 
-pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// For a connection that dies without a word while the database itself answers.
 const ANSWER_TIME: Duration = Duration::from_secs(60);
-const CLOSE_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) enum Target {
     Sqlite(SqliteFile),
-    Postgres(Box<PgConnectOptions>),
+    Postgres(Arc<Server>),
 }
 
 enum Statement<'a> {
     Script(&'a str),
-    Query(&'static str, Vec<Cell>),
+    Command(&'a str),
+    Queries(&'a [&'a Query]),
 }
 
 pub(crate) struct Link {
@@ -38,13 +34,13 @@ pub(crate) struct Link {
 /// Where it leads, and the connection once one has been made.
 enum End {
     Sqlite(SqliteFile, Option<Box<Sqlite>>),
-    Postgres(Box<PgConnectOptions>, Option<PgConnection>),
+    Postgres(Arc<Server>, Option<Box<Postgres>>),
 }
 
 impl Target {
-    pub(crate) fn postgres(&self) -> Option<&PgConnectOptions> {
+    pub(crate) fn postgres(&self) -> Option<&Arc<Server>> {
         match self {
-            Self::Postgres(options) => Some(options),
+            Self::Postgres(server) => Some(server),
             Self::Sqlite(_) => None,
         }
     }
@@ -54,7 +50,7 @@ impl Link {
     pub(crate) fn new(target: Target, health: Arc<Health>) -> Self {
         let end = match target {
             Target::Sqlite(file) => End::Sqlite(file, None),
-            Target::Postgres(options) => End::Postgres(options, None),
+            Target::Postgres(server) => End::Postgres(server, None),
         };
         Self { end, health, outages: 0 }
     }
@@ -76,21 +72,18 @@ impl Link {
         }
     }
 
-    /// Quick, and with no parameters. Only PostgreSQL takes several statements here.
+    /// One quick statement with no parameters.
     pub(crate) async fn command(&mut self, sql: &str) -> Result<Vec<Row>> {
         if self.is_postgres() {
-            self.on_postgres(Statement::Script(sql), ANSWER_TIME).await
+            Ok(self.on_postgres(Statement::Command(sql), ANSWER_TIME).await?.pop().unwrap_or_default())
         } else {
             self.on_sqlite(|sqlite| sqlite.rows(sql, &[]))
         }
     }
 
-    pub(crate) async fn rows(&mut self, sql: &'static str, args: Vec<Cell>) -> Result<Vec<Row>> {
-        if self.is_postgres() {
-            self.on_postgres(Statement::Query(sql, args), ANSWER_TIME).await
-        } else {
-            self.on_sqlite(|sqlite| sqlite.rows(sql, &args))
-        }
+    /// The rows of each, in one round trip to PostgreSQL.
+    pub(crate) async fn run(&mut self, queries: &[&Query]) -> Result<Vec<Vec<Row>>> {
+        self.on_postgres(Statement::Queries(queries), ANSWER_TIME).await
     }
 
     pub(crate) fn on_sqlite<T>(&mut self, work: impl FnOnce(&mut Sqlite) -> Result<T>) -> Result<T> {
@@ -110,7 +103,7 @@ impl Link {
         }
     }
 
-    async fn on_postgres(&mut self, statement: Statement<'_>, patience: Duration) -> Result<Vec<Row>> {
+    async fn on_postgres(&mut self, statement: Statement<'_>, patience: Duration) -> Result<Vec<Vec<Row>>> {
         let health = self.health.clone();
         let answer = async {
             health.reachable()?;
@@ -128,44 +121,35 @@ impl Link {
         result
     }
 
-    async fn fetch(&mut self, statement: Statement<'_>) -> Result<Vec<Row>> {
-        let End::Postgres(options, connection) = &mut self.end else { return Err(Error::Closed) };
-        let connection = match connection {
-            Some(connection) => connection,
+    async fn fetch(&mut self, statement: Statement<'_>) -> Result<Vec<Vec<Row>>> {
+        let End::Postgres(server, connection) = &mut self.end else { return Err(Error::Closed) };
+        let postgres = match connection {
+            Some(postgres) => postgres,
             None => {
                 self.outages = self.health.outages();
-                let connected = timeout(CONNECT_TIME, options.connect()).await;
-                let connected = connected.map_err(|_| Error::silent(CONNECT_TIME))?;
-                connection.insert(connected.map_err(|error| Error::Unreachable(error.to_string()))?)
+                connection.insert(Box::new(Postgres::connect(server).await?))
             }
         };
-        let rows = match statement {
-            Statement::Script(sql) => {
-                sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).fetch_all(connection).await
+        match statement {
+            Statement::Script(sql) => postgres.script(sql).await.map(|()| Vec::new()),
+            Statement::Command(sql) => {
+                let mut rows = Vec::new();
+                let keep = |row| {
+                    rows.push(row);
+                    Ok::<_, Error>(())
+                };
+                postgres.each_row(sql, &[], keep).await.map(|()| vec![rows])
             }
-            Statement::Query(sql, args) => bound(sqlx::query(sql), args).fetch_all(connection).await,
-        };
-        Ok(rows.map_err(Error::of_postgres)?.into_iter().map(Row::Postgres).collect())
+            Statement::Queries(queries) => postgres.run(queries).await,
+        }
     }
 
     pub(crate) async fn close(&mut self) {
         if let End::Postgres(_, connection) = &mut self.end
-            && let Some(connection) = connection.take()
-            && let Ok(Err(error)) = timeout(CLOSE_TIME, connection.close()).await
+            && let Some(postgres) = connection.take()
         {
-            tracing::debug!(%error, "a database connection did not close cleanly");
+            postgres.close().await;
         }
         self.disconnect();
     }
-}
-
-pub(crate) fn bound(
-    query: Query<'_, Postgres, PgArguments>,
-    args: Vec<Cell>,
-) -> Query<'_, Postgres, PgArguments> {
-    args.into_iter().fold(query, |query, cell| match cell {
-        Cell::Int(value) => query.bind(value),
-        Cell::Text(value) => query.bind(value),
-        Cell::Bytes(value) => query.bind(value),
-    })
 }

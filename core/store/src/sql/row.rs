@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use rusqlite::types::Value;
-use sqlx::Row as _;
-use sqlx::postgres::PgRow;
 
 use super::{Cell, FromCell};
 use crate::{Error, Result};
 
-pub(crate) enum Row {
-    /// The columns' names, and their values.
-    Sqlite(Arc<[Box<str>]>, Vec<Value>),
-    Postgres(PgRow),
+#[derive(Clone)]
+pub(crate) struct Row {
+    pub(super) names: Arc<[Box<str>]>,
+    pub(super) values: Vec<Value>,
 }
 
 impl Row {
@@ -22,26 +20,15 @@ impl Row {
 
     /// Of the same kind as `like`.
     pub(crate) fn cell(&self, column: &str, like: &Cell) -> Result<Cell> {
-        match self {
-            Self::Postgres(row) => Ok(match like {
-                Cell::Int(_) => Cell::Int(row.try_get(column)?),
-                Cell::Text(_) => Cell::Text(row.try_get(column)?),
-                Cell::Bytes(_) => Cell::Bytes(row.try_get(column)?),
-            }),
-            Self::Sqlite(names, values) => {
-                // A query's names may repeat, and then the last counts, as it does on PostgreSQL.
-                let value = names.iter().rposition(|name| **name == *column).and_then(|at| values.get(at));
-                match (value, like) {
-                    (Some(Value::Null), null) => Ok(null.clone()),
-                    (Some(Value::Integer(number)), Cell::Int(_)) => Ok(Cell::Int(Some(*number))),
-                    (Some(Value::Text(text)), Cell::Text(_)) => Ok(Cell::Text(Some(text.clone()))),
-                    (Some(Value::Text(text)), Cell::Bytes(_)) => Ok(Cell::Bytes(Some(text.clone().into()))),
-                    (Some(Value::Blob(bytes)), Cell::Bytes(_)) => Ok(Cell::Bytes(Some(bytes.clone()))),
-                    _ => Err(Error::Database(
-                        format!("the column {column} is missing, or of another type").into(),
-                    )),
-                }
-            }
+        // A query's names may repeat, and then the last counts.
+        let value = self.names.iter().rposition(|name| **name == *column).and_then(|at| self.values.get(at));
+        match (value, like) {
+            (Some(Value::Null), null) => Ok(null.clone()),
+            (Some(Value::Integer(number)), Cell::Int(_)) => Ok(Cell::Int(Some(*number))),
+            (Some(Value::Text(text)), Cell::Text(_)) => Ok(Cell::Text(Some(text.clone()))),
+            (Some(Value::Text(text)), Cell::Bytes(_)) => Ok(Cell::Bytes(Some(text.clone().into()))),
+            (Some(Value::Blob(bytes)), Cell::Bytes(_)) => Ok(Cell::Bytes(Some(bytes.clone()))),
+            _ => Err(Error::Database(format!("the column {column} is missing, or of another type").into())),
         }
     }
 }

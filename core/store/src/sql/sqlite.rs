@@ -151,7 +151,7 @@ fn run<E: From<Error>>(
         let names =
             names.get_or_insert_with(|| row.as_ref().column_names().into_iter().map(Box::from).collect());
         let values: rusqlite::Result<Vec<Value>> = (0..names.len()).map(|index| value(row, index)).collect();
-        take(Row::Sqlite(names.clone(), values.map_err(Error::from)?))?;
+        take(Row { names: names.clone(), values: values.map_err(Error::from)? })?;
     }
     Ok(())
 }

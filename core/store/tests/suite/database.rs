@@ -2,8 +2,11 @@
 
 use baton_protocol::Secret;
 use baton_store::Options;
-use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 use tempfile::TempDir;
+
+#[path = "sql.rs"]
+mod sql;
+pub use self::sql::on_postgres;
 
 pub struct Database {
     pub options: Options,
@@ -21,7 +24,7 @@ impl Database {
     pub async fn postgres() -> Self {
         let server = std::env::var("BATON_TEST_POSTGRES").expect("BATON_TEST_POSTGRES; run tests/run");
         let name = format!("baton_test_{:016x}", rand::random::<u64>());
-        on_postgres(&server, format!("CREATE DATABASE {name}")).await.expect("a new database");
+        on_postgres(&server, &format!("CREATE DATABASE {name}")).await.expect("a new database");
         let mut url = url::Url::parse(&server).expect("a URL in BATON_TEST_POSTGRES");
         url.set_path(&name);
         let mut database = Self::sqlite();
@@ -34,7 +37,7 @@ impl Database {
     /// Runs statements behind the store's back.
     pub async fn run(&self, sql: &str) {
         match &self.options.database {
-            Some(url) => on_postgres(url.expose(), sql.to_owned()).await.expect("the statements run"),
+            Some(url) => drop(on_postgres(url.expose(), sql).await.expect("the statements run")),
             None => self.file().execute_batch(sql).expect("the statements run"),
         }
     }
@@ -48,8 +51,7 @@ impl Database {
             let mut query = file.prepare(&sql).expect("the tables exist");
             return query.query_map([], |row| row.get(0)).and_then(Iterator::collect).expect("their names");
         };
-        let mut connection = PgConnection::connect(url.expose()).await.expect("the database");
-        sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut connection).await.expect("the tables exist")
+        on_postgres(url.expose(), &sql).await.expect("the tables exist")
     }
 
     fn file(&self) -> rusqlite::Connection {
@@ -62,12 +64,6 @@ impl Database {
     }
 }
 
-async fn on_postgres(url: &str, sql: String) -> sqlx::Result<()> {
-    let mut connection = PgConnection::connect(url).await?;
-    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
-    connection.close().await
-}
-
 impl Drop for Database {
     fn drop(&mut self) {
         let Some((server, name)) = self.postgres.take() else { return };
@@ -75,7 +71,7 @@ impl Drop for Database {
         // and those are driven by the very runtime that waiting here would block.
         std::thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
-            runtime.block_on(on_postgres(&server, format!("DROP DATABASE {name} WITH (FORCE)"))).ok()
+            runtime.block_on(on_postgres(&server, &format!("DROP DATABASE {name} WITH (FORCE)"))).ok()
         });
     }
 }

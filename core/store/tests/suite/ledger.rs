@@ -22,7 +22,8 @@ async fn reserve(tx: &mut Tx, bot: &str) -> ChargeId {
     let tags =
         &Tags { bot: bot.into(), room: None, routine: None, person: None, trigger: None, run, connection };
     let accounts = vec!["fleet".to_owned(), bot.to_owned()];
-    let new = NewCharge { item: "model:m", most: cents(50), estimate: cents(20), accounts, tags };
+    let new =
+        NewCharge { item: "model:m", most: cents(50), estimate: cents(20), accounts, ceilings: &[], tags };
     tx.reserve(new).await.expect("a reservation")
 }
 

@@ -25,6 +25,7 @@ macro_rules! on_both {
 mod archive;
 mod connections;
 mod database;
+mod extents;
 mod ledger;
 mod messages;
 mod opening;

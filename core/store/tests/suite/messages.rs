@@ -88,7 +88,7 @@ async fn a_conversation_is_shown_what_others_said_since_its_floor(database: &Dat
         tx.add_message(&thread, NewMessage::new(source, "other", source.word())).await.unwrap();
     }
     let input = post(&mut tx, "1", "1", "its input").await;
-    tx.add_input(run.id, Some(input.id), None).await.unwrap();
+    tx.add_input(&run, Some(input.id), None).await.unwrap();
 
     let conversation = tx.conversation(run.conversation).await.unwrap();
     assert_eq!(texts(tx.unseen_messages(&conversation, 9).await.unwrap()), ["person", "bot", "report"]);

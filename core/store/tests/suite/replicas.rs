@@ -2,7 +2,6 @@
 
 use baton_protocol::StateChange;
 use baton_store::{Error, Heard, Listener, Options};
-use sqlx::{Connection as _, PgConnection};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -88,10 +87,9 @@ async fn a_replica_that_stalls_in_the_middle_of_an_answer_loses_its_turn() {
     let wire = TcpListener::bind("127.0.0.1:0").await.unwrap();
     url.set_port(Some(wire.local_addr().unwrap().port())).unwrap();
     let paused = tokio::spawn(async move {
-        let mut connection = PgConnection::connect(url.as_str()).await.unwrap();
         let sql = "SELECT pg_advisory_xact_lock(422826110830);
                    SELECT repeat('x', 1000000) FROM generate_series(1, 1000)";
-        sqlx::raw_sql(sql).execute(&mut connection).await
+        crate::database::on_postgres(url.as_str(), sql).await
     });
     let ((mut asked, mut answer), (answered, mut ask)) =
         (wire.accept().await.unwrap().0.into_split(), server.into_split());

@@ -63,7 +63,7 @@ async fn a_lane_has_one_run_at_a_time_and_finishes_a_chain_first(database: &Data
     let (stopped, last) = (run(&mut tx, "lane").await, run(&mut tx, "lane").await);
     let handed = run_for(&mut tx, &chain, "lane", Priority::Member).await;
     assert_eq!(tx.count_open_runs(RunState::Behind).await.unwrap(), 3);
-    assert_eq!(tx.claim_run(last.id).await.unwrap(), None);
+    assert_eq!(queued(&mut tx, 9).await, [first.id]);
 
     for (ending, next) in [(&stopped, &first), (&first, &handed), (&handed, &last)] {
         tx.end_run(ending, RunState::Done, None).await.unwrap();
@@ -75,8 +75,8 @@ async fn a_lane_has_one_run_at_a_time_and_finishes_a_chain_first(database: &Data
 async fn a_parked_or_ended_run_fences_off_its_worker(database: &Database) {
     let mut tx = begin(&open(database).await).await;
     let id = run(&mut tx, "lane").await.id;
-    let first = tx.claim_run(id).await.unwrap().unwrap();
-    assert_eq!(tx.claim_run(id).await.unwrap(), None);
+    let first = claim(&mut tx).await;
+    assert_eq!(queued(&mut tx, 9).await, []);
     assert_eq!(tx.held_run(id, first.fence).await.unwrap(), first);
 
     tx.park_run(id, Wait::Provider, START + SECOND).await.unwrap();
@@ -84,7 +84,7 @@ async fn a_parked_or_ended_run_fences_off_its_worker(database: &Database) {
     assert_eq!(tx.next_timer().await.unwrap(), Some(START + SECOND));
     tx.wake_run(id).await.unwrap();
     assert_eq!(tx.next_timer().await.unwrap(), None);
-    let second = tx.claim_run(id).await.unwrap().unwrap();
+    let second = claim(&mut tx).await;
     assert!(matches!(tx.held_run(id, first.fence).await, Err(Error::LeaseLost)));
 
     tx.end_run(&second, RunState::Stopped, Some("by ann")).await.unwrap();
@@ -103,9 +103,9 @@ async fn a_run_keeps_its_progress_and_reads_each_input_once(database: &Database)
     tx.save_run(&run).await.unwrap();
     assert_eq!(tx.run(run.id).await.unwrap().as_ref(), Some(&run));
 
-    tx.add_input(run.id, None, Some("first".into())).await.unwrap();
+    tx.add_input(&run, None, Some("first".into())).await.unwrap();
     tx.mark_inputs_read(run.id).await.unwrap();
-    tx.add_input(run.id, None, Some("second".into())).await.unwrap();
+    tx.add_input(&run, None, Some("second".into())).await.unwrap();
     let inputs = tx.inputs(run.id).await.unwrap();
     assert_eq!(
         inputs.iter().flat_map(|input| input.note.as_ref().map(|note| note.render())).collect::<Vec<_>>(),
@@ -118,7 +118,7 @@ async fn a_run_whose_holder_died_is_an_orphan(database: &Database) {
     let first = open(database).await;
     let mut tx = begin(&first).await;
     let id = run(&mut tx, "lane").await.id;
-    tx.claim_run(id).await.unwrap();
+    claim(&mut tx).await;
     assert_eq!(tx.orphaned_runs().await.unwrap(), []);
     tx.commit().await.unwrap();
     first.close().await;
@@ -134,5 +134,10 @@ async fn a_run_whose_holder_died_is_an_orphan(database: &Database) {
 }
 
 async fn queued(tx: &mut Tx, limit: usize) -> Vec<baton_store::RunId> {
-    tx.queued_runs(limit).await.unwrap().iter().map(|run| run.id).collect()
+    ids(tx.queued_runs(Priority::Background, limit).await.unwrap())
+}
+
+async fn claim(tx: &mut Tx) -> Run {
+    let first = tx.queued_runs(Priority::Background, 1).await.unwrap().remove(0);
+    tx.claim_run(first).await.unwrap()
 }

@@ -101,7 +101,8 @@ async fn after_a_failed_statement_nothing_of_the_transaction_commits(database: &
     let store = open(database).await;
     let mut tx = begin(&store).await;
     write(&mut tx, "before").await;
-    assert!(matches!(tx.add_input(RunId(404), None, None).await, Err(Error::Database(_))));
+    let missing = Run { id: RunId(404), ..run(&mut tx, "lane").await };
+    assert!(matches!(tx.add_picture(&missing, b"").await, Err(Error::Database(_))));
     assert!(tx.open_thread(&address("after")).await.is_err());
     assert!(tx.commit().await.is_err());
 
@@ -119,7 +120,8 @@ async fn writers_in_a_queue_fare_as_if_each_were_alone(database: &Database) {
         // The others queue up meanwhile.
         tokio::task::yield_now().await;
         if name == "failed" {
-            tx.add_input(RunId(404), None, None).await.unwrap_err();
+            let missing = Run { id: RunId(404), ..run(&mut tx, "lane").await };
+            tx.add_picture(&missing, b"").await.unwrap_err();
         }
         if !name.starts_with("dropped") && tx.commit().await.is_ok() {
             assert!(is_written(store, name).await && news.lock().unwrap().contains(&name.to_owned()));

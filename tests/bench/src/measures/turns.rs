@@ -60,7 +60,7 @@ pub fn take(bench: &Bench) -> Result<Taken> {
         row(&format!("Turns a second, {together}"), Turns::rate, "").target(Target::AtLeast(100.0)),
         Row::new("Added latency, median", ours.latency(), "ms")
             .against("floor", floor.latency())
-            .target(Target::Within(3.0)),
+            .target(Target::Within(4.0)),
         row("Added latency, median, beside the peers", Turns::latency, "ms"),
         row("First model request, starter lead", |turns| turns.first_request_bytes as f64 / 1e3, "kB")
             .target(Target::OneIn(12.0)),

@@ -2,14 +2,11 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::iter::Chain;
-use std::ops::RangeFrom;
-use std::vec::IntoIter;
 
 use baton_protocol::{Address, PostId};
 use baton_store::{
-    Approval, ApprovalId, Cause, Hold, Message, MessageId, Reader, Result, Run, RunId, Source, Task, TaskId,
-    ThreadId, Trigger, TriggerId,
+    Approval, ApprovalId, Board, Cause, Hold, Message, MessageId, Reader, Result, Run, RunId, Source, Task,
+    TaskId, ThreadId, Trigger, TriggerId,
 };
 
 use crate::tally::{Group, Tally};
@@ -42,8 +39,9 @@ pub(super) struct News {
 impl Books {
     pub(super) async fn catch_up(&mut self, reader: &mut Reader) -> Result<News> {
         let mut news = News::default();
-        for id in unsettled(self.runs.values().map(|run| run.ended_at.is_none())) {
-            let Some(run) = reader.run(RunId(id)).await? else { break };
+        let last = reader.runs(None, RunId(i64::MAX), 1).await?.pop().map(|run| run.id.0);
+        for id in unsettled(self.runs.values().map(|run| (run.id.0, run.ended_at.is_none())), last) {
+            let Some(run) = reader.run(RunId(id)).await? else { continue };
             news.ended_runs.extend(run.ended_at.map(|_| run.clone()));
             if self.runs.insert(run.id, run.clone()).is_none() {
                 self.triggers.insert(run.trigger_id, reader.trigger(run.trigger_id).await?);
@@ -51,20 +49,26 @@ impl Books {
                 news.begun_runs.push(run);
             }
         }
-        for id in unsettled(self.tasks.values().map(|task| task.ended_at.is_none() || task.brief.is_untold)) {
-            let Some(task) = reader.task(TaskId(id)).await? else { break };
+        let last = reader.tasks(Board::default(), TaskId(i64::MAX), 1).await?.pop().map(|task| task.id.0);
+        for id in unsettled(
+            self.tasks.values().map(|it| (it.id.0, it.ended_at.is_none() || it.brief.is_untold)),
+            last,
+        ) {
+            let Some(task) = reader.task(TaskId(id)).await? else { continue };
             // An ending that waits for others is news once it stops waiting. Until then it must have a timer.
             news.ended_tasks.extend(task.ended_at.filter(|_| !task.brief.is_untold).map(|_| task.clone()));
             self.tasks.insert(task.id, task);
         }
-        for id in unsettled(self.approvals.values().map(|approval| approval.ended_at.is_none())) {
-            let Some(approval) = reader.approval(ApprovalId(id)).await? else { break };
+        let last = reader.latest_approvals(1).await?.pop().map(|approval| approval.id.0);
+        for id in unsettled(self.approvals.values().map(|it| (it.id.0, it.ended_at.is_none())), last) {
+            let Some(approval) = reader.approval(ApprovalId(id)).await? else { continue };
             news.ended_approvals.extend(approval.ended_at.map(|_| approval.clone()));
             news.asked += usize::from(self.approvals.insert(approval.id, approval).is_none());
         }
-        for id in (self.messages.len() as i64 + 1..).map(MessageId) {
+        let (known, last) = (self.messages.last().map(|it| (it.id.0, false)), reader.last_message().await?);
+        for id in unsettled(known.into_iter(), Some(last.0)).into_iter().map(MessageId) {
             if !reader.has_message(id).await? {
-                break;
+                continue;
             }
             let message = reader.message(id).await?;
             self.locate(reader, message.thread).await?;
@@ -83,7 +87,7 @@ impl Books {
     }
 
     pub(super) fn message(&self, id: MessageId) -> &Message {
-        &self.messages[id.0 as usize - 1]
+        &self.messages[self.messages.partition_point(|message| message.id < id)]
     }
 
     pub(super) fn open_runs(&self) -> impl Iterator<Item = &Run> {
@@ -100,11 +104,11 @@ impl Books {
     }
 }
 
-/// The ids of the rows that were open, and then of those to come. Ids count up from 1, with no gaps.
-fn unsettled<Open: ExactSizeIterator<Item = bool>>(open: Open) -> Chain<IntoIter<i64>, RangeFrom<i64>> {
-    let next = open.len() as i64 + 1;
-    let open: Vec<i64> = (1..).zip(open).filter_map(|(id, open)| open.then_some(id)).collect();
-    open.into_iter().chain(next..)
+/// The ids of the `known` rows that were open, and then those up to `last`. PostgreSQL leaves gaps among them.
+fn unsettled(known: impl Iterator<Item = (i64, bool)>, last: Option<i64>) -> Vec<i64> {
+    let known = Vec::from_iter(known);
+    let new = known.last().map_or(0, |(id, _)| *id) + 1..=last.unwrap_or_default();
+    known.into_iter().filter_map(|(id, is_open)| is_open.then_some(id)).chain(new).collect()
 }
 
 impl News {

@@ -1,5 +1,6 @@
 //! What the chat shows of a thread: each message once, in order, streamed where it can be.
 
+use baton_service::api::summary;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -115,7 +116,7 @@ impl View {
         let states: Vec<_> =
             tasks.iter().filter(|task| !old.contains(&task.id)).map(|task| task.state).collect();
         if states != self.tasks {
-            self.canvas.draw(Stroke::Tasks(TaskState::summary(states.iter().copied())));
+            self.canvas.draw(Stroke::Tasks(summary(states.iter().map(|state| (*state, 1)))));
             self.tasks = states;
         }
         Ok(())

@@ -21,6 +21,7 @@ const RELATED: f32 = 0.22;
 /// Against the score of its words.
 const WEIGHT: f32 = 1.25;
 
+#[derive(Clone)]
 pub struct Meaning {
     /// Vectors of different encoders cannot be compared.
     pub(super) encoder: String,

@@ -14,7 +14,7 @@ mod tools;
 mod world;
 
 pub use chat::{Fate, dm, guest, member, thread};
-pub use database::Database;
+pub use database::{Database, on_postgres};
 pub use files::Files;
 pub use model::{Seen, Step, calls, calls_all, fails, hands_off, says};
 pub use pulse::Hold;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use baton_service::api::{TaskListing, TaskState, TaskView};
+use baton_service::api::{TaskFilter, TaskState, TaskView};
 use serde_json::Value;
 
 use super::model::{Models, Seen, Step, calls, says};
@@ -51,7 +51,7 @@ impl Models {
 impl World {
     /// Every task, oldest first.
     pub async fn tasks(&self) -> Vec<TaskView> {
-        let mut tasks = self.engine.tasks(TaskListing::default()).await.expect("the tasks");
+        let mut tasks = self.engine.tasks(&TaskFilter::default()).await.expect("the tasks");
         tasks.reverse();
         tasks
     }

@@ -169,6 +169,8 @@ impl Tx {
         let (key, value, sealed) = match change {
             StateChange::Put { key, value } => (key, value, false),
             StateChange::PutSecret { key, value } => {
+                // Only such a commit checks the key.
+                self.need_whole()?;
                 let sealed = self.store.0.seal.close(&place(connection, &key), &value)?;
                 (key, sealed, true)
             }
@@ -197,6 +199,7 @@ impl Tx {
         connection: &ConnectionId,
         limit: Rate,
     ) -> Result<Result<(), Time>> {
+        self.lock(&format!("posting/{connection}")).await?;
         let now = self.now();
         let sql = "DELETE FROM posting_slots WHERE connection = $1 AND taken_at <= $2";
         self.execute(sql, args![connection, now - limit.per]).await?;

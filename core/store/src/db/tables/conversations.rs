@@ -264,6 +264,7 @@ impl Tx {
         if let Some(id) = self.conversation_at(thread.id, bot, scope).await? {
             return Ok(id);
         }
+        self.need_thread(thread.id)?;
         self.one(
             "INSERT INTO conversations (thread, bot, scope, seen, prefix) VALUES ($1, $2, $3, $4, $5)
              RETURNING id AS value",
@@ -273,6 +274,7 @@ impl Tx {
     }
 
     pub async fn save_conversation(&mut self, conversation: &Conversation) -> Result<()> {
+        self.need_thread(conversation.thread)?;
         let Conversation { id, seen, erased, prefix, .. } = conversation;
         let sql = "UPDATE conversations SET seen = $2, erased = $3, prefix = $4, head = $5 WHERE id = $1";
         self.execute(sql, args![id, seen, erased, prefix, prefix.head]).await
@@ -291,6 +293,7 @@ impl Tx {
         body: &Body,
         source: Option<String>,
     ) -> Result<EntryId> {
+        self.need_thread(run.thread)?;
         let now = self.now();
         let sql =
             "INSERT INTO entries (conversation, run, message, body, created_at) VALUES ($1, $2, $3, $4, $5)

@@ -93,17 +93,17 @@ impl Reader {
 impl Tx {
     /// Stores an event with what was decided, or decides a stored one anew.
     pub async fn record_event(&mut self, key: &str, kind: EventKind, outcome: &str) -> Result<EventId> {
-        let now = self.now();
-        self.one(
-            "INSERT INTO events (key, received_at, kind, outcome) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (key) DO UPDATE SET kind = $3, outcome = $4 RETURNING id AS value",
-            args![key, now, kind, outcome],
-        )
-        .await
+        // A copy may have come under another thread's address, and been stored since this one looked.
+        let (now, may_replace) = (self.now(), self.extent == crate::Extent::Whole);
+        let sql = "INSERT INTO events (key, received_at, kind, outcome) VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (key) DO UPDATE SET kind = $3, outcome = $4 WHERE $5 = 1 RETURNING id AS value";
+        let stored = self.first(sql, args![key, now, kind, outcome, may_replace]).await?;
+        stored.map_or_else(|| self.outgrow(), Ok)
     }
 
     pub async fn add_trigger(&mut self, new: NewTrigger<'_>) -> Result<Trigger> {
         let NewTrigger { event, thread, message, requester, connection, routine } = new;
+        self.need_thread(thread)?;
         let now = self.now();
         self.one(
             "INSERT INTO triggers (event, thread, message, person, requester, connection, routine, created_at)

@@ -2,7 +2,7 @@
 
 use baton_protocol::Name;
 
-use crate::sql::{args, row_id};
+use crate::sql::{args, containing, row_id};
 use crate::{ConversationId, Entry, Message, Reader, Result, Run, Thread, ThreadId, TriggerId, Tx};
 
 row_id!(OutputId);
@@ -17,11 +17,10 @@ impl Reader {
         word: &str,
         limit: u32,
     ) -> Result<Vec<Entry>> {
-        let pattern = format!("%{}%", word.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
         self.all(
             "SELECT * FROM entries WHERE conversation IN (SELECT id FROM conversations WHERE thread = $1 AND bot = $2)
                AND LOWER(body) LIKE LOWER($3) ESCAPE '!' ORDER BY id DESC LIMIT $4",
-            args![thread, bot, pattern, limit],
+            args![thread, bot, containing(word), limit],
         )
         .await
     }

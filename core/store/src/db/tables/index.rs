@@ -9,6 +9,8 @@ use crate::{FileId, Memory, MemoryId, Message, MessageId, Reader, Result, Source
 
 /// The most rows in one batch.
 const MESSAGES: i64 = 128;
+/// With PostgreSQL a batch holds up all replicas, chiefly for its round trips, so there are fewer and larger ones.
+const SHARED_MESSAGES: i64 = 1024;
 const FILES: i64 = 4;
 const MEMORIES: usize = 500;
 /// Of one text. PostgreSQL refuses a vector of more than 1 MB.
@@ -86,10 +88,12 @@ impl Reader {
 impl Tx {
     /// Indexes one batch. False while more may remain.
     pub async fn index_batch(&mut self) -> Result<bool> {
-        // Writers take turns, so no row can turn up later below an id that has been passed.
+        // No row can then turn up later below an id that has been passed.
+        self.need_whole()?;
+        let most = self.batch_size();
         let done: Indexed = self.one("SELECT * FROM recall_progress", args![]).await?;
         let sql = "SELECT * FROM messages WHERE id > $1 ORDER BY id LIMIT $2";
-        let messages: Vec<Message> = self.all(sql, args![done.message, MESSAGES]).await?;
+        let messages: Vec<Message> = self.all(sql, args![done.message, most]).await?;
         for message in &messages {
             self.index_message(message).await?;
         }
@@ -110,7 +114,7 @@ impl Tx {
             let sql = "UPDATE recall_progress SET message = $1, file = $2";
             self.execute(sql, args![reached.message, reached.file]).await?;
         }
-        Ok((messages.len() as i64) < MESSAGES && (files.len() as i64) < FILES)
+        Ok((messages.len() as i64) < most && (files.len() as i64) < FILES)
     }
 
     /// Makes the whole index anew from memory, messages and files, as after an import.
@@ -137,10 +141,14 @@ impl Tx {
         Ok(())
     }
 
+    fn batch_size(&self) -> i64 {
+        if self.is_postgres() { SHARED_MESSAGES } else { MESSAGES }
+    }
+
     /// Asks for a batch each time that half of one has gathered.
     pub(crate) async fn index_soon(&mut self, added: MessageId) -> Result<()> {
         let now = self.now();
-        if added.0 % (MESSAGES / 2) == 0 { self.set_timer(&Timer::Index, now).await } else { Ok(()) }
+        if added.0 % (self.batch_size() / 2) == 0 { self.set_timer(&Timer::Index, now).await } else { Ok(()) }
     }
 
     /// After its text has changed, which took its old words out.

@@ -46,6 +46,11 @@ impl Reader {
 }
 
 impl Store {
+    /// Names this process in leases.
+    pub fn holder(&self) -> &str {
+        &self.0.holder
+    }
+
     pub fn lease(&self) -> Duration {
         self.0.lease
     }
@@ -73,11 +78,13 @@ impl Tx {
             if self.store.0.tenure.since_renewal() > lease / 2 {
                 // Whatever held this process up may have held up the others too, so they get time to renew.
                 let grace = lease * 3 / 10;
+                self.need_whole()?;
                 self.execute("UPDATE holders SET expires_at = $1 WHERE expires_at < $1", args![now + grace])
                     .await?;
             }
-            let sql = "DELETE FROM holders WHERE expires_at < $1 AND id <> $2 RETURNING id AS value";
+            let sql = "SELECT id AS value FROM holders WHERE expires_at < $1 AND id <> $2";
             for replica in self.all::<String>(sql, args![now, holder]).await? {
+                self.execute("DELETE FROM holders WHERE id = $1", args![replica]).await?;
                 tracing::warn!(%replica, "a replica's lease has run out, and its work is taken over");
                 self.changes.push(Change::Replicas);
             }
@@ -104,6 +111,7 @@ impl Tx {
                      roster_since = COALESCE((SELECT MIN(roster_since) FROM holders WHERE roster = $2), $3)
                    WHERE id = $1 AND COALESCE(roster, '') <> COALESCE($2, '') RETURNING id AS value";
         if self.first::<String>(sql, args![holder, roster, since]).await?.is_some() {
+            self.need_whole()?;
             self.changes.push(Change::Replicas);
         }
         Ok(())
@@ -117,9 +125,12 @@ impl Tx {
 
     /// Frees the connections of a process that is gone, and fences it off in case it was only paused.
     pub async fn drop_orphaned_connections(&mut self) -> Result<()> {
-        let sql = "UPDATE connections SET holder = NULL, live = 0, fence = fence + 1
-                   WHERE holder IS NOT NULL AND holder NOT IN (SELECT id FROM holders)";
-        self.execute(sql, args![]).await
+        let sql = "SELECT id AS value FROM connections WHERE holder IS NOT NULL AND holder NOT IN (SELECT id FROM holders)";
+        for id in self.all::<String>(sql, args![]).await? {
+            let sql = "UPDATE connections SET holder = NULL, live = 0, fence = fence + 1 WHERE id = $1";
+            self.execute(sql, args![id]).await?;
+        }
+        Ok(())
     }
 
     /// The runs whose holder died at work.

@@ -2,13 +2,10 @@
 
 use baton_protocol::{Money, Name, Time};
 
-use crate::sql::{Cell, ToCell as _, args, record, row_id, word_column};
-use crate::{Change, ConnectionId, Reader, Result, RunId, TriggerId, Tx};
+use crate::sql::{args, record, row_id, word_column};
+use crate::{Ceiling, Change, ConnectionId, Reader, Result, RunId, TriggerId, Tx};
 
 row_id!(ChargeId);
-
-/// The two databases share no array type, so a query takes this many parameters, some of them null.
-const ACCOUNTS_AT_ONCE: usize = 12;
 
 word_column! {
     ChargeState {
@@ -54,6 +51,8 @@ pub struct NewCharge<'a> {
     pub most: Money,
     pub estimate: Money,
     pub accounts: Vec<String>,
+    /// Those of them that have a cap.
+    pub ceilings: &'a [Ceiling],
     pub tags: &'a Tags,
 }
 
@@ -64,15 +63,6 @@ record! {
         input: u64,
         cached: u64,
         output: u64,
-    }
-}
-
-record! {
-    #[derive(Default)]
-    pub Balance {
-        account: String,
-        spent: Money,
-        reserved: Money,
     }
 }
 
@@ -95,21 +85,6 @@ record! {
 }
 
 impl Reader {
-    pub async fn balance(&mut self, account: &str) -> Result<Balance> {
-        Ok(self.first("SELECT * FROM balances WHERE account = $1", args![account]).await?.unwrap_or_default())
-    }
-
-    /// Those of `accounts` that have ever been charged.
-    pub async fn balances(&mut self, accounts: &[String]) -> Result<Vec<Balance>> {
-        let mut balances = Vec::new();
-        for some in accounts.chunks(ACCOUNTS_AT_ONCE) {
-            let sql =
-                "SELECT * FROM balances WHERE account IN ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
-            balances.extend(self.all(sql, padded(some)).await?);
-        }
-        Ok(balances)
-    }
-
     pub async fn charges_of(&mut self, run: RunId) -> Result<Vec<Charge>> {
         self.all("SELECT * FROM ledger WHERE run = $1 ORDER BY id", args![run]).await
     }
@@ -151,10 +126,11 @@ impl Reader {
 }
 
 impl Tx {
-    /// Books a reservation. Whether there is money for it is the caller's to check.
+    /// Books a reservation. The caller has found the accounts below their ceilings, and the commit checks that again.
     pub async fn reserve(&mut self, new: NewCharge<'_>) -> Result<ChargeId> {
-        let NewCharge { item, most, estimate, accounts, tags } = new;
-        self.move_balances(&accounts, Money::ZERO, most).await?;
+        let NewCharge { item, most, estimate, accounts, ceilings, tags } = new;
+        ceilings.iter().for_each(|ceiling| self.moves.keep_below(&ceiling.account, ceiling.amount));
+        self.moves.add(&accounts, Money::ZERO, most);
         let Tags { bot, room, routine, person, trigger, run, connection } = tags;
         let now = self.now();
         self.one(
@@ -180,7 +156,7 @@ impl Tx {
         let amount = cost.unwrap_or(charge.estimate).clamp(Money::ZERO, Money::from_dollars(1e6));
         let [input, cached, output] =
             [tokens.input, tokens.cached, tokens.output].map(|count| count.min(1 << 32));
-        self.move_balances(&charge.accounts, amount, Money::ZERO - charge.amount).await?;
+        self.moves.add(&charge.accounts, amount, Money::ZERO - charge.amount);
         self.execute(
             "UPDATE ledger SET state = $2, amount = $3, input_tokens = $4, cached_tokens = $5, output_tokens = $6
              WHERE id = $1",
@@ -198,29 +174,4 @@ impl Tx {
         self.changes.push(Change::Charged(Box::new(settled.clone())));
         Ok(Some(settled))
     }
-
-    async fn move_balances(&mut self, accounts: &[String], spent: Money, reserved: Money) -> Result<()> {
-        if (spent, reserved) == (Money::ZERO, Money::ZERO) {
-            return Ok(());
-        }
-        for some in accounts.chunks(ACCOUNTS_AT_ONCE) {
-            let mut arguments = padded(some);
-            arguments.extend(args![spent, reserved]);
-            self.execute(
-                "INSERT INTO balances (account, spent, reserved)
-                 SELECT column1, $13, $14
-                 FROM (VALUES ($1), ($2), ($3), ($4), ($5), ($6), ($7), ($8), ($9), ($10), ($11), ($12)) AS accounts
-                 WHERE column1 IS NOT NULL ON CONFLICT (account)
-                 DO UPDATE SET spent = balances.spent + excluded.spent,
-                               reserved = balances.reserved + excluded.reserved",
-                arguments,
-            )
-            .await?;
-        }
-        Ok(())
-    }
-}
-
-fn padded(accounts: &[String]) -> Vec<Cell> {
-    (0..ACCOUNTS_AT_ONCE).map(|index| accounts.get(index).to_cell()).collect()
 }

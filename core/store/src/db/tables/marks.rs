@@ -29,7 +29,7 @@ impl Tx {
     pub async fn renew_mark(&mut self, key: &str, lasting: Duration) -> Result<()> {
         let expires_at = self.now() + lasting;
         let sql = "INSERT INTO marks (key, expires_at) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET expires_at = $2";
-        self.execute(sql, args![key, expires_at]).await
+        self.execute_last(sql, args![key, expires_at]).await
     }
 
     pub async fn is_marked(&mut self, key: &str) -> Result<bool> {

@@ -1,9 +1,9 @@
 //! Each thread's log.
 
-use crate::Entry;
+use crate::{Entry, turn};
 use baton_protocol::{Address, Attachment, PostId, Time};
 
-use crate::sql::{args, record, row_id, word_column};
+use crate::sql::{FromRow as _, Query, args, record, row_id, word_column};
 use crate::{
     Body, Change, ConnectionId, Conversation, ConversationId, Reader, Result, Thread, ThreadId, TriggerId, Tx,
 };
@@ -137,19 +137,28 @@ impl Reader {
         self.all(sql, args![thread, after, limit]).await
     }
 
+    /// Threads commit in any order. So it waits for those under way, and no message can turn up later
+    /// before the last that it gives.
     pub async fn channel_log(
         &mut self,
         channel: &Address,
         after: MessageId,
         limit: u32,
     ) -> Result<Vec<Message>> {
-        self.all(
-            "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
-             WHERE t.platform = $1 AND t.channel = $2 AND substr(t.address, 1, length($5)) = $5 AND m.id > $3
-             ORDER BY m.id LIMIT $4",
-            args![channel.platform, channel.channel, after, limit, super::threads::workspace_key(channel)],
-        )
-        .await
+        let sql = "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
+                   WHERE t.platform = $1 AND t.channel = $2 AND substr(t.address, 1, length($5)) = $5 AND m.id > $3
+                   ORDER BY m.id LIMIT $4";
+        let args =
+            args![channel.platform, channel.channel, after, limit, super::threads::workspace_key(channel)];
+        if !self.is_postgres() || self.in_transaction {
+            return self.all(sql, args).await;
+        }
+        // It finds a connection that has gone stale.
+        self.has_message(after).await?;
+        let [begin, end] = [turn::BEGIN, "COMMIT"].map(|sql| Query::new(sql, args![]));
+        let lock = Query::new(turn::LOCK_CHANNEL, args![channel.platform, channel.channel]);
+        let answers = self.link()?.run(&[&begin, &lock, &Query::new(sql, args), &end]).await?;
+        answers.get(2).into_iter().flatten().map(Message::from_row).collect()
     }
 
     /// Each person and bot who has said something in a thread, with when they last did.
@@ -211,6 +220,7 @@ impl Tx {
             conversation,
             outside,
         } = new;
+        self.need_thread(thread.id)?;
         let sent_at = sent_at.unwrap_or(self.now());
         let message: Message = self
             .one(

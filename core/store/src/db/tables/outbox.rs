@@ -165,6 +165,7 @@ impl Reader {
 impl Tx {
     pub async fn add_send(&mut self, new: NewSend<'_>) -> Result<SendId> {
         let NewSend { thread, action, bot, connection, fallback, in_reply_to } = new;
+        self.need_thread(thread)?;
         let (key, now) = (Alphanumeric.sample_string(&mut rand::rng(), KEY_CHARS), self.now());
         self.changes.push(Change::Outbox);
         self.one(
@@ -190,6 +191,7 @@ impl Tx {
             problem,
             ..
         } = send;
+        self.need_thread(*thread)?;
         let ended_at = matches!(state, SendState::Sent | SendState::Failed).then_some(self.now());
         self.changes.push(Change::Outbox);
         self.execute(
@@ -204,6 +206,7 @@ impl Tx {
 
     /// Gives a connection's sends to their fallbacks, but for those of which something may have arrived.
     pub async fn pass_sends_on(&mut self, connection: &ConnectionId) -> Result<()> {
+        self.need_whole()?;
         self.changes.push(Change::Outbox);
         self.execute(
             "UPDATE outbox SET connection = fallback, fallback = NULL

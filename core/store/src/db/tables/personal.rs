@@ -3,7 +3,7 @@
 use baton_protocol::Name;
 
 use crate::sql::args;
-use crate::{FileId, Owner, Reader, Result, Run, RunId, Task, TaskId, ThreadId};
+use crate::{FileId, Reader, Result, Run, RunId};
 
 impl Reader {
     /// As [`Self::runs`], of the chains that they began.
@@ -18,24 +18,6 @@ impl Reader {
             "SELECT r.* FROM runs r JOIN triggers t ON t.id = r.trigger_id
              WHERE t.person = $4 AND r.id < $1 AND r.bot = COALESCE($2, r.bot) ORDER BY r.id DESC LIMIT $3",
             args![before, bot, limit, person],
-        )
-        .await
-    }
-
-    /// As [`Self::tasks`], of those that they asked for or own.
-    pub async fn tasks_for(
-        &mut self,
-        person: &str,
-        thread: Option<ThreadId>,
-        open_only: bool,
-        before: TaskId,
-        limit: u32,
-    ) -> Result<Vec<Task>> {
-        self.all(
-            "SELECT k.* FROM tasks k JOIN triggers t ON t.id = k.trigger_id
-             WHERE (t.person = $5 OR k.owner = $6) AND k.thread = COALESCE($4, k.thread) AND k.id < $1
-               AND (k.ended_at IS NULL OR $2 = 0) ORDER BY k.id DESC LIMIT $3",
-            args![before, open_only, limit, thread, person, Owner::Person(person.to_owned())],
         )
         .await
     }

@@ -9,6 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::sql::json_column;
 use crate::{ApprovalId, Clip, EntryId, HoldId, SendId, TaskId, ToolCall};
 
+/// A purchase that has to wait for other calls to settle.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub most: baton_protocol::Money,
+    pub ceilings: Vec<crate::Ceiling>,
+}
+
 /// What a run must remember between steps, beyond its history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +26,9 @@ pub struct Progress {
     pub venue: Option<crate::Venue>,
     #[serde(skip_serializing_if = "is_default")]
     pub readers_by: Option<Time>,
+    /// What it last waited to reserve.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wanted: Option<Wanted>,
     /// Replies received from the model.
     pub steps: u32,
     /// How many of them a person's new message overtook. These do not count against the limit.
@@ -177,14 +187,14 @@ pub struct Retry {
     /// A request with images was refused, so they are left out.
     pub without_images: bool,
     /// What to go back to, if a rejected request fares no better when it is shortened.
-    pub before_trial: Option<Extent>,
+    pub before_trial: Option<Window>,
     /// The last reply used up its output before it said anything, so the next may be longer.
     pub more_room: bool,
 }
 
 /// How much of its history a prompt shows, as in [`Prefix`](crate::Prefix).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Extent {
+pub struct Window {
     pub first: EntryId,
     pub clip: Option<Clip>,
     pub images_after: EntryId,

@@ -156,7 +156,11 @@ impl Tx {
         } else {
             format!("rowid IN (SELECT rowid FROM {rows} LIMIT {limit})")
         };
-        let deleted = self.link()?.command(&format!("DELETE FROM {table} WHERE {some} RETURNING 1")).await?;
+        let deleted = self
+            .bare_link()
+            .await?
+            .command(&format!("DELETE FROM {table} WHERE {some} RETURNING ''"))
+            .await?;
         Ok(deleted.len() < limit)
     }
 }

@@ -251,13 +251,6 @@ record! {
 }
 
 record! {
-    pub QueuedRun {
-        id: RunId,
-        priority: Priority,
-    }
-}
-
-record! {
     pub OpenRuns {
         running: u64,
         queued: u64,
@@ -331,10 +324,22 @@ impl Reader {
         self.one(sql, args![]).await
     }
 
-    /// In the order in which they are to be taken.
-    pub async fn queued_runs(&mut self, limit: usize) -> Result<Vec<QueuedRun>> {
-        let sql = "SELECT id, priority FROM runs WHERE state = 'queued' ORDER BY priority, id LIMIT $1";
-        self.all(sql, args![limit]).await
+    /// Those down to the priority `lowest`, in the order in which they are to be taken. A transaction keeps
+    /// them from other replicas, and passes over those that another keeps.
+    pub async fn queued_runs(&mut self, lowest: Priority, limit: usize) -> Result<Vec<Run>> {
+        let sql =
+            "SELECT * FROM runs WHERE state = 'queued' AND priority <= $1 ORDER BY priority, id LIMIT $2
+                   --postgres FOR NO KEY UPDATE SKIP LOCKED";
+        self.all(sql, args![lowest, limit]).await
+    }
+
+    /// The run whose turn it is, if all in the lane stand behind. A chain that is under way goes on before a
+    /// later trigger gets its turn.
+    async fn next_in(&mut self, lane: &str) -> Result<Option<RunId>> {
+        let sql = "SELECT id AS value FROM runs WHERE lane = $1 AND ended_at IS NULL
+                     AND NOT EXISTS (SELECT 1 FROM runs WHERE lane = $1 AND ended_at IS NULL AND state <> 'behind')
+                   ORDER BY priority, trigger_id, id LIMIT 1";
+        self.first(sql, args![lane]).await
     }
 
     pub async fn inputs(&mut self, run: RunId) -> Result<Vec<Input>> {
@@ -370,20 +375,22 @@ impl Tx {
                 args![trigger, thread, conversation, bot, parent, cause, granted, lane, priority, connection, progress, now],
             )
             .await?;
-        Ok(self.announce(run))
+        self.announce(run)
     }
 
-    /// Takes a run's lease, if it is still queued.
-    pub async fn claim_run(&mut self, id: RunId) -> Result<Option<Run>> {
-        let holder = self.holder();
-        let sql = "UPDATE runs SET state = 'running', holder = $2, fence = fence + 1
-                   WHERE id = $1 AND state = 'queued' RETURNING *";
-        let run = self.first(sql, args![id, holder]).await?;
-        Ok(run.map(|run| self.announce(run)))
+    /// Takes the lease of a run that [`Reader::queued_runs`] gave in this transaction.
+    pub async fn claim_run(&mut self, queued: Run) -> Result<Run> {
+        let (run, holder) =
+            (Run { state: RunState::Running, fence: queued.fence + 1, ..queued }, self.holder());
+        let sql = "UPDATE runs SET state = 'running', holder = $2, fence = $3 WHERE id = $1";
+        self.execute(sql, args![run.id, holder, run.fence]).await?;
+        self.changes.push(Change::Run(Box::new(run.clone())));
+        Ok(run)
     }
 
     /// Saves what a step changes: the run's progress, and whose run it is.
     pub async fn save_run(&mut self, run: &Run) -> Result<()> {
+        self.need_thread(run.thread)?;
         self.execute(
             "UPDATE runs SET progress = $2, interruptions = $3, bot = $4, conversation = $5, granted = $6,
                              connection = $7, priority = $8 WHERE id = $1",
@@ -406,7 +413,7 @@ impl Tx {
         let sql = "UPDATE runs SET state = 'waiting', waiting_for = $2, holder = NULL, fence = fence + 1
                    WHERE id = $1 RETURNING *";
         let run = self.one(sql, args![id, wait]).await?;
-        self.announce(run);
+        self.announce(run)?;
         self.set_timer(&Timer::Run(id), deadline).await
     }
 
@@ -415,7 +422,7 @@ impl Tx {
         let sql = "UPDATE runs SET state = 'queued', waiting_for = NULL
                    WHERE id = $1 AND state = 'waiting' RETURNING *";
         if let Some(run) = self.first(sql, args![id]).await? {
-            self.announce(run);
+            self.announce(run)?;
             self.clear_timer(&Timer::Run(id)).await?;
         }
         Ok(())
@@ -427,31 +434,32 @@ impl Tx {
         let sql = "UPDATE runs SET state = $2, reason = $3, ended_at = $4, progress = $5, waiting_for = NULL,
                                    holder = NULL, fence = fence + 1
                    WHERE id = $1 AND ended_at IS NULL RETURNING *";
+        self.expect(crate::reads![next_in(&run.lane)]);
         let ended = self.first(sql, args![run.id, state, reason, now, run.progress]).await?;
-        self.announce(ended.ok_or(Error::LeaseLost)?);
+        self.announce(ended.ok_or(Error::LeaseLost)?)?;
         if run.state == RunState::Waiting {
             self.clear_timer(&Timer::Run(run.id)).await?;
         }
-        // A chain that is under way goes on before a later trigger gets its turn.
-        let sql = "UPDATE runs SET state = 'queued'
-                   WHERE id = (SELECT id FROM runs WHERE lane = $1 AND ended_at IS NULL
-                               ORDER BY priority, trigger_id, id LIMIT 1)
-                     AND NOT EXISTS (SELECT 1 FROM runs WHERE lane = $1 AND ended_at IS NULL AND state <> 'behind')
-                   RETURNING *";
-        if let Some(next) = self.first(sql, args![run.lane]).await? {
-            self.announce(next);
+        if let Some(next) = self.next_in(&run.lane).await? {
+            let next =
+                self.one("UPDATE runs SET state = 'queued' WHERE id = $1 RETURNING *", args![next]).await?;
+            self.announce(next)?;
         }
         Ok(())
     }
 
     pub async fn add_input(
         &mut self,
-        run: RunId,
+        run: &Run,
         message: Option<MessageId>,
         note: Option<Content>,
     ) -> Result<()> {
-        self.execute("INSERT INTO inputs (run, message, note) VALUES ($1, $2, $3)", args![run, message, note])
-            .await
+        self.need_thread(run.thread)?;
+        self.execute(
+            "INSERT INTO inputs (run, message, note) VALUES ($1, $2, $3)",
+            args![run.id, message, note],
+        )
+        .await
     }
 
     pub async fn mark_inputs_read(&mut self, run: RunId) -> Result<()> {
@@ -462,8 +470,9 @@ impl Tx {
         self.execute("UPDATE inputs SET taken = 1 WHERE id = $1", args![input.id]).await
     }
 
-    fn announce(&mut self, run: Run) -> Run {
+    fn announce(&mut self, run: Run) -> Result<Run> {
+        self.need_thread(run.thread)?;
         self.changes.push(Change::Run(Box::new(run.clone())));
-        run
+        Ok(run)
     }
 }

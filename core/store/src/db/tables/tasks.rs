@@ -172,25 +172,6 @@ impl Reader {
         self.all(sql, args![source]).await
     }
 
-    /// Newest first, from one thread or from all.
-    pub async fn tasks(
-        &mut self,
-        thread: Option<ThreadId>,
-        open_only: bool,
-        before: TaskId,
-        limit: u32,
-    ) -> Result<Vec<Task>> {
-        let sql = match thread {
-            Some(_) => {
-                "SELECT * FROM tasks WHERE thread = $4 AND id < $1 AND (ended_at IS NULL OR $2 = 0) ORDER BY id DESC LIMIT $3"
-            }
-            None => {
-                "SELECT * FROM tasks WHERE $4 = 0 AND id < $1 AND (ended_at IS NULL OR $2 = 0) ORDER BY id DESC LIMIT $3"
-            }
-        };
-        self.all(sql, args![before, open_only, limit, thread.unwrap_or_default()]).await
-    }
-
     pub async fn prerequisites(&mut self, task: TaskId) -> Result<Vec<Task>> {
         let sql = "SELECT * FROM tasks WHERE id IN (SELECT prerequisite FROM prerequisites WHERE task = $1) ORDER BY id";
         self.all(sql, args![task]).await

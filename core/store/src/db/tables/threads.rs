@@ -2,7 +2,7 @@ use baton_protocol::{Address, Name};
 use serde_json::json;
 
 use crate::sql::{args, record, row_id};
-use crate::{MessageId, Reader, Result, Tx};
+use crate::{Extent, MessageId, Reader, Result, Tx};
 
 row_id!(ThreadId);
 
@@ -19,7 +19,7 @@ record! {
 }
 
 /// Spelt out here, so that a field added to `Address` cannot change the key of a stored thread.
-fn key(address: &Address) -> String {
+pub(crate) fn thread_key(address: &Address) -> String {
     let Address { channel, thread, account, .. } = address;
     format!(
         r#"{}"channel":{},"thread":{},"account":{}}}"#,
@@ -41,7 +41,7 @@ impl Reader {
     }
 
     pub async fn thread_at(&mut self, address: &Address) -> Result<Option<Thread>> {
-        self.first("SELECT * FROM threads WHERE address = $1", args![key(address)]).await
+        self.first("SELECT * FROM threads WHERE address = $1", args![thread_key(address)]).await
     }
 }
 
@@ -50,20 +50,30 @@ impl Tx {
         if let Some(thread) = self.thread_at(address).await? {
             return Ok(thread);
         }
+        let is_locked =
+            matches!(&self.extent, Extent::ThreadAt(locked) if thread_key(locked) == thread_key(address));
+        if !is_locked {
+            self.need_whole()?;
+        }
         let now = self.now();
-        self.one(
-            "INSERT INTO threads (address, platform, channel, created_at) VALUES ($1, $2, $3, $4) RETURNING *",
-            args![key(address), address.platform, address.channel, now],
-        )
-        .await
+        let sql = "INSERT INTO threads (address, platform, channel, created_at) VALUES ($1, $2, $3, $4) RETURNING *";
+        self.expect(crate::reads![thread_at(address)]);
+        let thread: Thread =
+            self.one(sql, args![thread_key(address), address.platform, address.channel, now]).await?;
+        if is_locked {
+            self.extent = Extent::Thread(thread.id);
+        }
+        Ok(thread)
     }
 
     pub async fn give_baton(&mut self, thread: ThreadId, to: &Name) -> Result<()> {
+        self.need_thread(thread)?;
         self.execute("UPDATE threads SET owner = $2 WHERE id = $1", args![thread, to]).await
     }
 
     /// One compare-and-swap. False if `from` no longer holds the baton.
     pub async fn pass_baton(&mut self, thread: ThreadId, from: &Name, to: &Name) -> Result<bool> {
+        self.need_thread(thread)?;
         let sql = "UPDATE threads SET owner = $3 WHERE id = $1 AND owner = $2 RETURNING id AS value";
         Ok(self.first::<ThreadId>(sql, args![thread, from, to]).await?.is_some())
     }
@@ -75,6 +85,7 @@ impl Tx {
         floor: MessageId,
         owner: Option<&Name>,
     ) -> Result<()> {
+        self.need_thread(thread)?;
         self.execute("UPDATE threads SET floor = $2, owner = $3 WHERE id = $1", args![thread, floor, owner])
             .await
     }

@@ -1,0 +1,3 @@
+-- The board lists by state, newest first, however many tasks have another.
+CREATE INDEX tasks_open_by_id ON tasks (id) WHERE ended_at IS NULL;
+CREATE INDEX tasks_by_ending ON tasks (ending, id);
