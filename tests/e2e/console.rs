@@ -41,6 +41,10 @@ scenarios! {
     an_admin_corrects_triage,
     a_tab_does_nothing_as_someone_who_signed_in_in_another,
     a_member_sees_only_their_own,
+    someone_who_knows_no_yaml_makes_a_bot_with_a_routine,
+    home_says_why_work_has_stopped,
+    people_and_rooms_are_made_by_forms_and_buttons_follow_rights,
+    nothing_old_or_typed_is_lost,
     every_page_fits_wide_and_narrow,
 }
 

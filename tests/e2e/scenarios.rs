@@ -104,7 +104,7 @@ async fn each_failure_names_its_file_and_line() {
             5,
             "gives it no result",
         ),
-        (format!("{hello}- {{ say: A, to: nobody }}\n"), 5, "names no bot or room"),
+        (format!("{hello}- {{ say: A, to: nobody }}\n"), 5, "no bot or room"),
         (format!("{hello}- {{ say: A, wait: 1h }}\n"), 5, "exactly one of"),
         (format!("{hello}- {{ webhook: none }}\n"), 5, "no such webhook"),
         ("steps: [\0".to_owned(), 1, ""),

@@ -163,7 +163,7 @@ async fn the_command_manages_secrets_whether_or_not_the_fleet_runs() {
         for (arguments, problem) in [
             (&["secrets", "grant", "shop", "--bot", "adda"][..], "names no bot"),
             (&["secrets", "revoke", "shop", "--bot", "adda"], "not granted to adda"),
-            (&["secrets", "grant", "other", "--bot", "ada"], "names no secret"),
+            (&["secrets", "grant", "other", "--bot", "ada"], "no secret"),
             (&["secrets", "set", "a/b"], "a secret's name"),
             (&["secrets", "set", "empty"], "6 characters"),
         ] {

@@ -78,7 +78,7 @@ async fn drafts_are_edited_approved_and_rejected_whether_or_not_the_fleet_runs()
     for (name, id, edited, unwanted) in [("one", "1", "5", "2"), ("three", "3", "6", "4")] {
         let text = baton.run(&["skills", "show", id]).await.success().replace("Once", "Twice");
         baton.run_with_input(&["skills", "edit", id, "-"], &text).await.success();
-        assert!(baton.run(&["skills", "approve", id]).await.stderr.contains("names no waiting draft"));
+        assert!(baton.run(&["skills", "approve", id]).await.stderr.contains("no waiting draft"));
         assert_eq!(
             baton.run(&["skills", "approve", edited]).await.success(),
             format!("Approved {name}, for clerk.\n")

@@ -136,6 +136,10 @@ def run(scenarios: list[Callable[[Console], None]]) -> None:
         )
         try:
             {scenario.__name__: scenario for scenario in scenarios}[name](console)
+        except Exception:
+            for page in (page for context in console.browser.contexts for page in context.pages):
+                print(page.url, page.locator("body").aria_snapshot(), sep="\n", file=sys.stderr)
+            raise
         finally:
             print(*console.problems, sep="\n", file=sys.stderr)
             console.browser.close()

@@ -3,6 +3,7 @@
 import re
 
 from console_driver import Console, click, fill, go, release_the_model, run, submit
+from console_everyday import EVERYDAY
 from console_tour import every_page_fits_wide_and_narrow, look
 from playwright.sync_api import Page, expect
 
@@ -237,7 +238,21 @@ def mend_memory(console: Console, page: Page) -> None:
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
     memory = console.api("GET", "/v1/memory/1")
     assert (memory["text"], memory["pinned"], memory["version"]) == (first, True, 5)
+    click(page, "Revert to version 2")
+    expect(page.locator(".lede")).to_contain_text("Mondays")
+    assert console.api("GET", "/v1/memory/1")["pinned"]
+
+    click(page, "Correct")
+    click(fill(page, {"Text": first}), "Cancel")
+    click(page, "Correct")
+    fill(page, {"Text": "Never."})
+    console.api("PATCH", "/v1/memory/1", {"version": 6, "text": "Any day."})
+    click(dialog, "Save")
+    expect(dialog).to_contain_text("Any day.")
+    submit(page, "Save", {"Text": first.replace("Tuesdays", "Mondays")})
+    assert "Mondays" in console.api("GET", "/v1/memory/1")["text"]
     click(page, "Erase")
+    expect(dialog).to_contain_text("people's own messages")
     submit(page, "Erase")
     expect(page.get_by_text("No core facts yet")).to_be_visible()
 
@@ -246,7 +261,7 @@ def manage_bots(console: Console, page: Page) -> None:
     heading, main = page.get_by_role("heading", level=1), page.get_by_role("main")
     go(page, "bots/scout", "scout")
     expect(main).to_contain_text("from scout.yaml")
-    click(page, "Edit")
+    click(page, "Edit as YAML")
     yaml = console.api("GET", "/v1/bots/scout")["yaml"]
     dialog = fill(page, {"Definition": f"{yaml}\nmodle: default\n"})
     click(dialog, "Review")
@@ -268,9 +283,16 @@ def manage_bots(console: Console, page: Page) -> None:
     click(page, "Delete")
     expect(dialog).to_contain_text("Goes")
     submit(page, "Delete bot")
+    go(page, "bots/ranger", "ranger deleted")
+    click(page, "Undo")
+    expect(dialog).to_contain_text("grants of secrets and skills do not return")
+    click(dialog, "Cancel")
+    page.get_by_role("link", name="Its conversations").click()
+    expect(main).to_contain_text("ranger is deleted, so this can only be read.")
+    go(page, "bots", "Bots")
 
     click(page, "New bot")
-    click(fill(page, {"Name": "reviewer", "Instructions": "Review.", "Tools": "search, browse"}), "Review")
+    click(fill(page, {"Name": "reviewer", "Instructions": "Review."}), "Review")
     submit(page, "Save")
     expect(heading).to_have_text("reviewer")
     names = {bot["name"] for bot in console.api("GET", "/v1/fleet")["bots"]}
@@ -284,6 +306,8 @@ def an_admin_teaches_a_skill_at_a_screen(console: Console) -> None:
     expect(page.get_by_text("No page is open")).to_be_visible()
     click(page, "Take over")
     expect(page.get_by_role("heading", level=1)).to_contain_text("admin has it")
+    old = {"kind": "open", "url": f"{console.site}/changelog?left=open"}
+    console.api("POST", "/v1/screens/scout/input", {"inputs": [old]})
     click(page, "Hand back")
     expect(page.get_by_role("button", name="Take over")).to_be_visible()
 
@@ -308,8 +332,20 @@ def an_admin_teaches_a_skill_at_a_screen(console: Console) -> None:
     go(page, "", "1 thing needs you")
     click(page, "Review read-changes")
     expect(page.get_by_label("SKILL.md")).to_have_value(re.compile("/changelog"))
-    submit(page, "Approve skill")
-    assert console.api("GET", "/v1/skills/read-changes")["bots"] == ["scout"]
+    text = page.get_by_label("SKILL.md").input_value()
+    assert "left=open" not in text, text
+    console.expected_statuses = {400}
+    dialog = fill(page, {"SKILL.md": text.replace("1. Open", "1. Opne")})
+    click(dialog, "Approve skill")
+    expect(dialog.get_by_role("alert")).to_contain_text("cannot be replayed: line")
+    submit(page, "Approve skill", {"SKILL.md": text})
+    assert console.api("GET", "/v1/audit?kind=skill")["audit"][0]["detail"].endswith("for scout")
+
+    go(page, "skills", "Skills")
+    click(page, "Edit read-changes")
+    submit(page, "Save", {"SKILL.md": text.replace("page=2", "page=3")})
+    skill = console.api("GET", "/v1/skills/read-changes")
+    assert skill["bots"] == ["scout"] and "page=3" in skill["text"]
 
 
 def news_waits_in_the_inbox_until_it_is_read(console: Console) -> None:
@@ -394,5 +430,6 @@ if __name__ == "__main__":
             a_tab_does_nothing_as_someone_who_signed_in_in_another,
             a_member_sees_only_their_own,
             every_page_fits_wide_and_narrow,
+            *EVERYDAY,
         ]
     )

@@ -105,6 +105,7 @@ def work(console: Console) -> dict[str, str]:
         "memory/lead/1": "Revert",
         "bots": "Watches the builds",
         "bots/writer": "writer.yaml is not in force",
+        "team": "lead, scout, writer",
         "skills": "release-notes",
         "screens": "on the computer shared",
         "screens/scout": "No page is open",

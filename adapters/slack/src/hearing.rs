@@ -58,7 +58,8 @@ impl Slack {
             }
             Signal::Stopped { channel, thread, user, ts } => {
                 let address = self.address(&channel).in_thread(thread.as_str());
-                let mut post = Post::new(ts.as_str(), address, self.author(&user).await?, "!stop", ts.time());
+                let mut post =
+                    Post::new(ts.as_str(), address, self.author(&user).await?, "!stop answer", ts.time());
                 post.mentions.push(Mention::new(self.me.user_id.as_str(), ""));
                 Event::Posted(post)
             }

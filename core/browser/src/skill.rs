@@ -47,7 +47,9 @@ impl Demonstration {
                 _ => continue,
             };
             read.ok_or_else(|| {
-                Failure::Invalid(format!("line {number}, under {section}, is in no known form"))
+                Failure::Invalid(format!(
+                    "line {number}, under {section}, is in no known form, or lacks its input"
+                ))
             })?;
         }
         if demonstration.steps.is_empty() {
@@ -65,7 +67,11 @@ impl Demonstration {
             self.steps.last_mut()?.checks.push(check);
         } else {
             let (_, text) = line.split_once(". ").filter(|(number, _)| number.parse::<u32>().is_ok())?;
-            self.steps.push(Step { deed: deed(text)?, checks: Vec::new() });
+            let deed = deed(text)?;
+            if let Deed::Type { input, .. } | Deed::Select { input, .. } = &deed {
+                self.inputs.iter().find(|known| known.name == *input)?;
+            }
+            self.steps.push(Step { deed, checks: Vec::new() });
         }
         Some(())
     }
@@ -173,6 +179,6 @@ mod tests {
         };
         assert_eq!(Demonstration::from_skill(&shown.to_skill("a-1", odd)).as_ref(), Ok(&shown));
         let unknown = Demonstration::from_skill("## Steps\n1. Go back\n2. Dance well").unwrap_err();
-        assert_eq!(unknown.to_string(), "line 3, under Steps, is in no known form");
+        assert_eq!(unknown.to_string(), "line 3, under Steps, is in no known form, or lacks its input");
     }
 }

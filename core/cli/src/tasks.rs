@@ -179,7 +179,7 @@ async fn add(access: &Access, new: Add) -> Result<TaskView> {
     body["goal"] = json!(goal);
     body["to"] = json!(to);
     body["thread"] = json!(thread);
-    let new = NewTask { goal, to, thread, change };
+    let new = NewTask { id: None, goal, to, thread, change };
     access.send(Method::POST, "/v1/tasks", body, async |engine| engine.add_task(new).await).await
 }
 

@@ -33,7 +33,9 @@ pub use environment::{Environment, Ollama, OllamaModel};
 pub use filter::{CallFacts, Condition, Filter};
 pub use fleet::*;
 pub use hosts::HostPattern;
-pub use load::stored::{Definition, Disclosure, IN_STORE, MASK, Recipe, Shareable, Stored, Written};
+pub use load::stored::{
+    Definition, Disclosure, IN_STORE, Keys, MASK, Recipe, SETTINGS, Settings, Shareable, Stored, Written,
+};
 pub use load::{Loaded, load};
 pub use placeholder::{fill_secret_names, secret_name, secret_names};
 pub use problem::{Problem, Problems};

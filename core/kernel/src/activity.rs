@@ -34,6 +34,9 @@ pub enum Activity {
         #[serde(flatten)]
         by: Speaker,
         text: String,
+        /// How many characters came before it.
+        #[serde(default)]
+        at: usize,
     },
     /// What this run has streamed will not be delivered after all.
     Retract {
@@ -211,6 +214,32 @@ impl Followers {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, HashMap<TriggerId, Vec<mpsc::Sender<Activity>>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The answers that are being written, for someone who comes in the middle of one.
+#[derive(Default)]
+pub struct Writing(Mutex<HashMap<RunId, String>>);
+
+impl Writing {
+    pub fn hear(&self, activity: &Activity) {
+        match activity {
+            Activity::Text { by, text, .. } if by.place.platform == PLATFORM => {
+                self.lock().entry(by.run).or_default().push_str(text);
+            }
+            Activity::Retract { by: Speaker { run, .. } } => drop(self.lock().remove(run)),
+            Activity::Run { run, state, .. } if *state != RunState::Running => drop(self.lock().remove(run)),
+            Activity::Lagged { .. } => self.lock().clear(),
+            _ => {}
+        }
+    }
+
+    pub fn so_far(&self, run: RunId) -> String {
+        self.lock().get(&run).cloned().unwrap_or_default()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<RunId, String>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

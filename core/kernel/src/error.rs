@@ -4,7 +4,8 @@
 pub enum Error {
     #[error("`{field}` {problem}")]
     Invalid { field: &'static str, problem: String },
-    #[error("`{field}` {problem}")]
+    /// Its `problem` is a whole sentence.
+    #[error("{problem}")]
     NotFound { field: &'static str, problem: String },
     #[error("{0}")]
     Forbidden(String),

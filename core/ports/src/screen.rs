@@ -27,6 +27,9 @@ pub trait Screens: Send + Sync {
 
     /// Ends the recording, and gives it as a `SKILL.md`. It can be asked for again.
     async fn recorded(&self, bot: &Bot, name: &str, description: &str) -> Result<String, String>;
+
+    /// Whether the steps of a `SKILL.md` can be replayed.
+    fn check_steps(&self, skill: &str) -> Result<(), String>;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

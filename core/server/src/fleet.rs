@@ -4,18 +4,21 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use baton_config::Fleet;
 use baton_protocol::Name;
-use baton_service::api::{Diagnosis, Spend, Status};
+use baton_service::api::{Diagnosis, SettingChange, SettingsView, Spend, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::App;
-use crate::route::{Access, Caller, Json, Query, Refusal, Result, Route, Scope};
+use crate::route::{Access, Body, Caller, Json, Query, Refusal, Result, Route, Scope};
 
 pub(crate) fn routes() -> Vec<Route> {
     vec![
         Route::get("/healthz", Access::Open, "Say that the process serves", health),
         Route::get("/readyz", Access::Open, "Say that the store answers too", ready),
         Route::get("/v1/fleet", Access::Anyone, "List the bots and rooms", roster),
+        Route::get("/v1/settings", Scope::FleetRead, "Show the people, the rooms and the budget", settings),
+        // It can make someone an admin.
+        Route::patch("/v1/settings", Scope::All, "Change a person, a room or the budget", change_setting),
         Route::get("/v1/status", Scope::FleetRead, "Show how the fleet is doing", status),
         Route::get("/v1/spend", Scope::FleetRead, "Show where the money went", spend),
         Route::get("/v1/doctor", Scope::FleetRead, "Test each platform connection and MCP server", doctor),
@@ -97,6 +100,14 @@ async fn ready(State(app): State<App>) -> Result<Json<Health>> {
 
 async fn roster(caller: Caller) -> Json<Roster> {
     Json(Roster::of(&caller.engine.fleet()))
+}
+
+async fn settings(caller: Caller) -> Result<Json<SettingsView>> {
+    Ok(Json(caller.engine.settings().await?))
+}
+
+async fn change_setting(caller: Caller, Body(change): Body<SettingChange>) -> Result<Json<SettingsView>> {
+    Ok(Json(caller.engine.change_setting(change).await?))
 }
 
 async fn status(caller: Caller) -> Result<Json<Status>> {

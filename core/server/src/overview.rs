@@ -1,6 +1,6 @@
 //! `/v1/threads`, `/v1/spend/days` and `/v1/funnel`.
 
-use baton_service::api::{DaySpend, Funnel, ThreadView};
+use baton_service::api::{DaySpend, Funnel, ThreadFilter, ThreadView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,15 +13,6 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::get("/v1/spend/days", Scope::FleetRead, "Show spending day by day", days),
         Route::get("/v1/funnel", Scope::FleetRead, "Count events, wakes and messages", funnel),
     ]
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct WantedThreads {
-    /// A bot or a room.
-    to: String,
-    #[schemars(range(min = 1, max = 1000))]
-    limit: Option<u32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,8 +33,8 @@ struct Days {
     days: Vec<DaySpend>,
 }
 
-async fn threads(caller: Caller, Query(wanted): Query<WantedThreads>) -> Result<Json<Threads>> {
-    Ok(Json(Threads { threads: caller.engine.threads(&wanted.to, wanted.limit).await? }))
+async fn threads(caller: Caller, Query(wanted): Query<ThreadFilter>) -> Result<Json<Threads>> {
+    Ok(Json(Threads { threads: caller.engine.threads(&wanted).await? }))
 }
 
 async fn days(caller: Caller, Query(wanted): Query<WantedDays>) -> Result<Json<Days>> {

@@ -47,6 +47,11 @@ impl Refusal {
         Self { field: Some(clip(field)), ..Self::new(StatusCode::BAD_REQUEST, problem) }
     }
 
+    /// `field` names something that is not there, and `sentence` says so in a person's words.
+    pub fn missing(field: &str, sentence: impl Display) -> Self {
+        Self { field: Some(field.to_owned()), ..Self::new(StatusCode::NOT_FOUND, sentence) }
+    }
+
     pub fn stopping() -> Self {
         let problem = "the fleet is shutting down; its unfinished work goes on at the next start";
         Self::new(StatusCode::SERVICE_UNAVAILABLE, problem)
@@ -64,8 +69,8 @@ impl Refusal {
 
     pub fn message(&self) -> String {
         match &self.field {
-            Some(field) => format!("`{field}` {}", self.problem),
-            None => self.problem.clone(),
+            Some(field) if self.status != StatusCode::NOT_FOUND => format!("`{field}` {}", self.problem),
+            _ => self.problem.clone(),
         }
     }
 
@@ -88,9 +93,7 @@ impl From<api::Error> for Refusal {
     fn from(error: api::Error) -> Self {
         match error {
             api::Error::Invalid { field, problem } => Self::invalid(field, problem),
-            api::Error::NotFound { field, problem } => {
-                Self::invalid(field, problem).with_status(StatusCode::NOT_FOUND)
-            }
+            api::Error::NotFound { field, problem } => Self::missing(field, problem),
             api::Error::Forbidden(problem) => Self::new(StatusCode::FORBIDDEN, problem),
             api::Error::Conflict(problem) => Self::new(StatusCode::CONFLICT, problem),
             api::Error::Store(error) => {

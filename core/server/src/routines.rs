@@ -2,7 +2,10 @@
 
 use axum::extract::Request;
 use axum::http::Method;
-use baton_service::api::{DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutineView};
+use baton_service::api::{
+    DecisionId, EventView, FiringId, FiringView, Replay, RoutineOrder, RoutinePreview, RoutineSketch,
+    RoutineView,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +24,12 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::get("/v1/routines/{routine}/history", read, "List a routine's firings", history),
         Route::get("/v1/routines/{routine}/events", read, "List what a routine made of each event", events),
         Route::post("/v1/routines/{routine}/replay", read, "Try a filter on stored events", replay),
+        Route::post(
+            "/v1/routine-previews",
+            read,
+            "Show when a routine that is not saved would fire",
+            preview,
+        ),
     ]
 }
 
@@ -104,6 +113,10 @@ async fn replay(
     Body(with): Body<Replayed>,
 ) -> Result<Json<Replay>> {
     Ok(Json(caller.engine.replay(&name, with.when.as_deref(), with.limit).await?))
+}
+
+async fn preview(caller: Caller, Body(sketch): Body<RoutineSketch>) -> Result<Json<RoutinePreview>> {
+    Ok(Json(caller.engine.preview_routine(&sketch).await?))
 }
 
 async fn pause(caller: Caller, Path(name): Path<String>) -> Result<Json<Ordered>> {

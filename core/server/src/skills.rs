@@ -10,6 +10,7 @@ pub(crate) fn routes() -> Vec<Route> {
     vec![
         Route::get("/v1/skills", Scope::FleetRead, "List the skills, and the drafts that wait", list),
         Route::get("/v1/skills/{name}", Scope::FleetRead, "Show a skill", one),
+        Route::put("/v1/skills/{name}", Scope::FleetWrite, "Edit a skill that began as a draft", revise),
         Route::delete("/v1/skills/{name}", Scope::FleetWrite, "Delete a skill that began as a draft", delete),
         Route::get("/v1/skill-drafts/{id}", Scope::FleetRead, "Show a draft", draft),
         Route::put("/v1/skill-drafts/{id}", Scope::FleetWrite, "Edit a draft, which gives it a new id", edit),
@@ -38,6 +39,14 @@ async fn list(caller: Caller) -> Result<Json<Skills>> {
 
 async fn one(caller: Caller, Path(name): Path<String>) -> Result<Json<SkillDetail>> {
     Ok(Json(caller.engine.skill(&name).await?))
+}
+
+async fn revise(
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(edited): Body<EditedDraft>,
+) -> Result<Json<SkillDetail>> {
+    Ok(Json(caller.engine.edit_skill(&name, &edited.text).await?))
 }
 
 async fn delete(caller: Caller, Path(name): Path<String>) -> Result<Json<SkillDetail>> {

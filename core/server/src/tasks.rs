@@ -37,6 +37,8 @@ pub(crate) struct TaskPage {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Added {
+    /// The same id again adds no second task.
+    id: Option<String>,
     goal: String,
     /// The bot or room in whose thread its ending is told.
     to: Option<String>,
@@ -91,8 +93,8 @@ pub(crate) async fn list(caller: Caller, Query(filter): Query<TaskFilter>) -> Re
 }
 
 pub(crate) async fn add(caller: Caller, Body(added): Body<Added>) -> Result<Created<TaskView>> {
-    let Added { goal, to, thread, owner, priority, deadline, after } = added;
-    let new = NewTask { goal, to, thread, change: TaskChange { owner, priority, deadline, after } };
+    let Added { id, goal, to, thread, owner, priority, deadline, after } = added;
+    let new = NewTask { id, goal, to, thread, change: TaskChange { owner, priority, deadline, after } };
     Ok(Created(caller.engine.add_task(new).await?))
 }
 

@@ -50,7 +50,7 @@ struct TokenList {
 }
 
 async fn me(caller: Caller) -> Json<Me> {
-    Json(Me::from(&caller.credential))
+    Json(Me::of(&caller.credential, &caller.engine.fleet()))
 }
 
 async fn sign_in(State(app): State<App>, request: Request) -> Result<WithCookie<Json<Me>>> {
@@ -67,7 +67,10 @@ async fn sign_in(State(app): State<App>, request: Request) -> Result<WithCookie<
         let problem = "is wrong, has expired or was used before. `baton console` gives a new link";
         Refusal::invalid("code", problem).with_status(StatusCode::UNAUTHORIZED)
     })?;
-    Ok(([cookie::write(&app, &head.headers, secret.expose(), SESSION_LASTS)], Json(Me::from(&credential))))
+    Ok((
+        [cookie::write(&app, &head.headers, secret.expose(), SESSION_LASTS)],
+        Json(Me::of(&credential, &app.engine.fleet())),
+    ))
 }
 
 async fn sign_out(

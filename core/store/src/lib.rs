@@ -9,6 +9,7 @@ pub mod archive;
 mod db;
 mod error;
 mod health;
+mod keys;
 mod moves;
 mod pool;
 mod queue;

@@ -6,6 +6,7 @@
 
 use baton_protocol::Address;
 
+use crate::keys::thread_key;
 use crate::sql::{Query, Reader, Reads, args};
 use crate::{Error, Result, ThreadId};
 
@@ -117,7 +118,7 @@ fn lock(extent: &Extent) -> Option<Query> {
         Extent::Thread(id) => Some(Query::new(lock_thread!("threads WHERE id = $1"), args![id])),
         Extent::ThreadAt(address) => Some(Query::new(
             lock_thread!("(VALUES ($1, $2, $3)) AS thread (address, platform, channel)"),
-            args![crate::db::tables::thread_key(address), address.platform, address.channel],
+            args![thread_key(address), address.platform, address.channel],
         )),
         Extent::Whole | Extent::NoThread => None,
     }

@@ -63,6 +63,8 @@ async fn no_route_shows_a_member_anothers_things_or_lets_them_change_one() {
             for request in [request(), request().query(&[("person", "zoe")])] {
                 let answer = request.bearer_auth(&mia).send().await.unwrap();
                 let (status, text) = (answer.status(), answer.text().await.unwrap());
+                // A member may know who else there is, to give them a task.
+                let text = text.replace(r#""colleagues":["mia","zoe"]"#, "");
                 assert!(!text.contains(THEIRS) && !text.contains("zoe"), "{}: {text}", operation.name);
                 if status.is_success() && (!is_read || operation.name.contains("{id}")) {
                     allowed.push(operation.name.clone());

@@ -137,7 +137,9 @@ async fn refusal(request: RequestBuilder) -> (u16, String) {
     let status = response.status().as_u16();
     let body: Value = response.json().await.unwrap();
     let field = body["error"]["param"].as_str().unwrap_or_default();
-    assert!(body["error"]["message"].as_str().is_some_and(|message| message.contains(field)), "{body}");
+    // What is missing is told in a person's words.
+    let named = if status == 404 { "" } else { field };
+    assert!(body["error"]["message"].as_str().is_some_and(|message| message.contains(named)), "{body}");
     (status, field.to_owned())
 }
 

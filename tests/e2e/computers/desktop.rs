@@ -58,7 +58,8 @@ async fn a_bot_edits_and_saves_a_document_and_another_computer_cannot_reach_its_
     ];
     let seen = work(&baton, "clerk", &actions).await;
     assert_shows(&seen[0], &["notes.txt - Mousepad"]);
-    assert_shows(&seen[1], &[WORDS]);
+    assert_shows(&seen[1], &[WORDS, "The end."]);
+    assert_shows(&seen[2], &["menu item \"Save\""]);
     assert_shows(&seen[4], &["Read it again"]);
     until_saved(&baton, &text).await;
 

@@ -29,7 +29,7 @@ pub async fn a_revoked_token_shows_in_the_status_while_another_account_carries_o
         team.baton.ask("scout", "t1", "!status").await.text
     };
     let platform = team.stage.platform();
-    assert!(status.contains(&format!("{platform}/lead: down, ")), "{status}");
+    assert!(status.contains(&format!("{platform}/lead is down")), "{status}");
     assert!(status.contains(&format!("{platform}/scout: connected")), "{status}");
     assert_eq!(texts(&team.final_replies(&to_scout("are you there?").await, 1).await), ["Still here"]);
 

@@ -124,7 +124,7 @@ async fn a_running_fleet_says_what_is_down_even_while_its_files_are_broken() {
     .await;
 
     let problems = findings(&baton, "problem").await.join("\n");
-    assert_says(&problems, &["writer.yaml:3: modle", "server: its last edit was not loaded"]);
+    assert_says(&problems, &["writer.yaml:3: modle", "server: The last edit of the fleet was not loaded"]);
     assert_says(&problems, &["discord/scout: down: "]);
     assert!(!problems.contains("discord/lead"), "{problems}");
 

@@ -15,6 +15,8 @@ const MAX_TIME: Duration = Duration::from_secs(10 * 60);
 pub(crate) struct Recorder {
     until: Instant,
     demonstration: Demonstration,
+    /// The page that is open, until the first step. A person who then goes elsewhere does not start there.
+    start: Option<String>,
     /// The page before the last step.
     before: Sight,
     latest: Sight,
@@ -29,11 +31,8 @@ struct Sight {
 impl Recorder {
     pub fn new(tree: &Tree) -> Self {
         let (until, demonstration) = (Instant::now() + MAX_TIME, Demonstration::default());
-        let mut recorder = Self { until, demonstration, before: Sight::default(), latest: Sight::default() };
-        if tree.url.starts_with("http") {
-            recorder.add(Deed::Open(tree.url.clone()));
-        }
-        recorder
+        let start = Some(tree.url.clone()).filter(|url| url.starts_with("http"));
+        Self { until, demonstration, start, before: Sight::default(), latest: Sight::default() }
     }
 
     pub fn is_on(&self) -> bool {
@@ -49,6 +48,9 @@ impl Recorder {
     }
 
     pub fn add(&mut self, deed: Deed) {
+        if let Some(start) = self.start.take().filter(|_| !matches!(deed, Deed::Open(_))) {
+            self.demonstration.steps.push(Step { deed: Deed::Open(start), checks: Vec::new() });
+        }
         self.before = self.latest.clone();
         self.demonstration.steps.push(Step { deed, checks: Vec::new() });
     }

@@ -90,7 +90,11 @@ async fn add_store(writer: &mut Writer, snapshot: &mut Snapshot, flags: &Flags) 
         }
         writer.manifest.enter_again = left_out::of_export(snapshot, &tables, &files).await?;
     }
-    for (bot, yaml) in stored.iter().filter_map(|(bot, yaml)| Some((bot, yaml.clone()?))) {
+    for (bot, yaml) in stored
+        .iter()
+        .filter(|(name, _)| name.as_str() != baton_config::SETTINGS)
+        .filter_map(|(bot, yaml)| Some((bot, yaml.clone()?)))
+    {
         writer.add(&format!("bots-in-store/{bot}.yaml"), scrub(&secrets, yaml).as_bytes(), false)?;
     }
     for table in &tables {

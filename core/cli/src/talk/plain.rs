@@ -160,7 +160,7 @@ impl Printer {
 
     fn show(&mut self, activity: &Activity) -> io::Result<()> {
         match activity {
-            Activity::Text { by, text } if self.streams => {
+            Activity::Text { by, text, .. } if self.streams => {
                 if !self.streamed.as_ref().is_some_and(|streamed| streamed.is_by(by)) {
                     self.open(by.bot.as_str())?;
                 }

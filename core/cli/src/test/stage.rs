@@ -203,7 +203,7 @@ impl Stage {
             return Ok(Some((engine, Listing { to: to()?, thread: Some(thread), ..Listing::default() })));
         } else if let Some(goal) = step.task.clone() {
             let change = TaskChange { owner: Some(to()?), ..TaskChange::default() };
-            engine.add_task(NewTask { goal, to: None, thread: Some(thread), change }).await?;
+            engine.add_task(NewTask { id: None, goal, to: None, thread: Some(thread), change }).await?;
         } else if let Some(name) = &step.webhook {
             let body = step.body.as_ref().map_or_else(|| "{}".to_owned(), ToString::to_string);
             engine

@@ -23,8 +23,8 @@ pub(super) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const START_TIME: Duration = Duration::from_secs(60);
 const CLOSE_TIME: Duration = Duration::from_secs(10);
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
-/// For a program to show what an action has done.
-const SETTLE: Duration = Duration::from_millis(400);
+/// For a program to show what an action has done. A menu of GTK's may ignore a click in its first half second.
+const SETTLE: Duration = Duration::from_millis(600);
 const MAX_TYPED: usize = 20_000;
 const COOKIE_KIND: &[u8] = b"MIT-MAGIC-COOKIE-1";
 

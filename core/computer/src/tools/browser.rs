@@ -268,4 +268,8 @@ impl Screens for Browser {
             _ => Err(Failure::misunderstood().to_string()),
         }
     }
+
+    fn check_steps(&self, skill: &str) -> Result<(), String> {
+        baton_browser::Demonstration::from_skill(skill).map(drop).map_err(|fault| fault.to_string())
+    }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::problem::{Place, Problem, Problems, Report};
 use crate::sections::{self, BotFile, DefaultModel, FleetFile, Models};
 use crate::yaml::{self, Field, Reader};
-use crate::{Environment, Fleet, Source, Stored};
+use crate::{Environment, Fleet, SETTINGS, Settings, Source, Stored};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loaded {
@@ -46,7 +46,11 @@ impl Files {
         let deleted =
             stored.iter().filter(|(_, text)| text.is_none()).map(|(name, _)| name.to_string()).collect();
         let mut files = Self { fleet: Field::absent(Place::file("fleet.yaml")), bots: Vec::new(), deleted };
-        let mut beneath = BTreeMap::new();
+        let (mut beneath, settings) = (BTreeMap::new(), Settings::of(stored));
+        let laid = |mut root| {
+            settings.lay_over(&mut root);
+            root
+        };
         for (name, text) in reader.source.yaml_files() {
             let place = Place::file(name);
             let root = text.and_then(|text| yaml::parse(text, &place));
@@ -59,10 +63,13 @@ impl Files {
                 let message = format!("is a second fleet file, beside {}", files.fleet.place.file);
                 reader.report.refuse(&place, message, "merge the two");
             } else {
-                files.fleet = read_file(root, place, reader);
+                files.fleet = read_file(root.map(laid), place, reader);
             }
         }
-        for (bot, text) in stored {
+        if !files.fleet.written && !settings.is_empty() {
+            files.fleet = read_file(Ok(laid(stored::settings::empty_file())), files.fleet.place, reader);
+        }
+        for (bot, text) in stored.iter().filter(|(name, _)| name.as_str() != SETTINGS) {
             files.bots.extend(text.as_ref().map(|text| stored::read(bot, text, beneath.get(bot), reader)));
         }
         if files.bots.is_empty() {

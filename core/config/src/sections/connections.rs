@@ -118,7 +118,7 @@ impl Setting for ConnectionEntry {
             Some(entry) => Field::read(&entry, key.on_line(entry.line), reader),
             None => Field::absent(key),
         };
-        let node = &Node { line: node.line, value: Value::Map(entries) };
+        let node = &Node::new(node.line, Value::Map(entries));
         Some(match platform.require(reader.report, hint)? {
             PlatformName::Slack => Self::Slack(SlackSection::read(node, place, reader)?.into()),
             PlatformName::Matrix => Self::Matrix(MatrixSection::read(node, place, reader)?.into()),

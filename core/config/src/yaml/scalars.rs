@@ -23,6 +23,14 @@ impl Reader<'_> {
         }
     }
 
+    fn sentence<'n>(&mut self, node: &'n Node, place: &Place) -> Option<&'n str> {
+        if node.comment.is_some() {
+            let hint = "put the text in quotes, or two spaces before a comment";
+            self.report.warn(place, "is cut short at `#`, which starts a comment", hint);
+        }
+        self.written(node, place).map(str::trim)
+    }
+
     pub fn expanded(&mut self, node: &Node, place: &Place) -> Option<String> {
         self.expanded_as(node, place, false)
     }
@@ -187,7 +195,7 @@ pub(crate) struct Prose(pub String);
 
 impl Setting for Prose {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
-        let text = reader.written(node, place)?.trim();
+        let text = reader.sentence(node, place)?;
         if text.starts_with("${") {
             reader.report.warn(
                 place,
@@ -238,7 +246,7 @@ impl Setting for Condition {
 
 impl Setting for Template {
     fn read(node: &Node, place: &Place, reader: &mut Reader<'_>) -> Option<Self> {
-        let template = Self::parse(reader.written(node, place)?.trim());
+        let template = Self::parse(reader.sentence(node, place)?);
         reader.report.take(template.map_err(|hint| place.problem("is not a usable template", hint)))
     }
 

@@ -6,6 +6,8 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, S
 
 use crate::problem::{Place, Problem};
 
+/// These hold sentences, in which `#general` is a word, although YAML takes it for a comment.
+const SENTENCES: [&str; 4] = ["description", "instructions", "prompt", "template"];
 const MAX_DEPTH: usize = 32;
 /// These two count every copy that an anchor or alias makes.
 const MAX_VALUES: usize = 100_000;
@@ -16,6 +18,14 @@ pub(crate) struct Node {
     /// For a mapping's value, the line of its key.
     pub line: usize,
     pub value: Value,
+    /// What follows a value without quotes after one space, and starts with `#`. It may be meant as text.
+    pub comment: Option<String>,
+}
+
+impl Node {
+    pub fn new(line: usize, value: Value) -> Self {
+        Self { line, value, comment: None }
+    }
 }
 
 #[derive(Clone)]
@@ -82,12 +92,18 @@ impl<'a> Builder<'a> {
             Event::MappingStart { .. } => Value::Map(self.entries(depth + 1)?),
             _ => return self.alias(event.alias_id(), line, depth).map(Some),
         };
-        let node = Node { line, value };
+        let is_plain = matches!(&event, Event::Scalar { style: ScalarStyle::Plain { .. }, .. });
+        let node = Node { line, value, comment: self.comment_after(span).filter(|_| is_plain) };
         if let Some(anchor) = event.anchor_id() {
             self.admit_copy(&node, line, depth)?;
             self.anchors.insert(anchor, node.clone());
         }
         Ok(Some(node))
+    }
+
+    fn comment_after(&self, span: Span) -> Option<String> {
+        let rest = self.text.get(span.end.byte_offset()?..).filter(|rest| rest.starts_with(" #"))?;
+        rest.lines().next().map(|line| line.trim_end().to_owned())
     }
 
     /// The next event that starts a node.
@@ -105,14 +121,20 @@ impl<'a> Builder<'a> {
 
     fn entries(&mut self, depth: usize) -> Result<BTreeMap<String, Node>, Problem> {
         let mut entries = BTreeMap::new();
-        while let Some(Node { line, value: key }) = self.node(depth)? {
+        while let Some(Node { line, value: key, .. }) = self.node(depth)? {
             let place = self.file.on_line(line);
-            let (Value::Text(key), Some(Node { value, .. })) = (key, self.node(depth)?) else {
+            let (Value::Text(key), Some(mut node)) = (key, self.node(depth)?) else {
                 return Err(
                     place.problem("expected a key", "put a value that holds `{`, `[` or `: ` in quotes")
                 );
             };
-            if let Some(first) = entries.insert(key.clone(), Node { line, value }) {
+            if let (Value::Text(text), Some(rest)) = (&mut node.value, &node.comment)
+                && SENTENCES.contains(&key.as_str())
+                && rest.chars().nth(2).is_some_and(char::is_alphanumeric)
+            {
+                text.extend(node.comment.take());
+            }
+            if let Some(first) = entries.insert(key.clone(), Node { line, ..node }) {
                 let hint = format!("remove this one or the one on line {}", first.line);
                 return Err(place.child(&key).problem("is written twice", hint));
             }

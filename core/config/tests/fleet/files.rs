@@ -213,3 +213,19 @@ fn a_kubernetes_config_map_is_read_through_its_links() {
     symlink("..data/scout.yaml", dir.path().join("scout.yaml")).unwrap();
     assert_eq!(Source::read(dir.path()).unwrap(), Source::from_files([("scout.yaml", SCOUT)]));
 }
+
+#[test]
+fn a_channel_in_a_sentence_is_kept_and_a_cut_at_a_number_sign_is_never_silent() {
+    for (written, read, warnings) in [
+        ("Post it in #general every Monday.", "Post it in #general every Monday.", 0),
+        ("Close bug #12.", "Close bug #12.", 0),
+        ("Help.  # for now", "Help.", 0),
+        ("'Help.' #general", "Help.", 0),
+        ("Press the # key.", "Press the", 1),
+    ] {
+        let file = format!("name: ada\r\ndescription: Grüße\r\ninstructions: {written}\r\n");
+        let loaded = load(&source(&[("ada.yaml", &file)]), &environment()).unwrap();
+        let cut = loaded.warnings.iter().filter(|warning| warning.message.contains("cut short")).count();
+        assert_eq!((loaded.fleet.bots["ada"].instructions.as_str(), cut), (read, warnings), "{written}");
+    }
+}

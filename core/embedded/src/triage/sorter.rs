@@ -149,9 +149,9 @@ mod tests {
     }
 
     #[test]
-    fn an_option_with_few_examples_is_not_held_to_the_threshold_of_those_with_many() {
+    fn options_with_few_examples_and_with_many_each_have_their_own_threshold() {
         let options = vec![near(0.0, 10), near(180.0, 1)];
-        assert_eq!(verdicts(options, near(0.0, 0), [-30.0, 210.0]), ["Nobody", "b"]);
+        assert_eq!(verdicts(options, near(0.0, 0), [-28.5, 208.5]), ["Unsure", "Nobody"]);
     }
 
     #[test]

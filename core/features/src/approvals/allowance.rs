@@ -42,7 +42,7 @@ pub(super) async fn give(tx: &mut EngineTx, who: &Requester, approval: &Approval
 
 pub async fn revoke(tx: &mut EngineTx, who: &Requester, id: AllowanceId) -> Result<Allowance> {
     require_admin(tx, who, "revoke an allowance")?;
-    let missing = || Error::NotFound { field: "id", problem: format!("names no allowance: {id}") };
+    let missing = || Error::NotFound { field: "id", problem: format!("There is no allowance {id}") };
     let revoked = tx.revoke_allowance(id).await?.ok_or_else(missing)?;
     let what = scope(&revoked.tool, &revoked.subject);
     tx.audit("allowance.revoked", &who.person, revoked.bot.as_str(), &what).await?;

@@ -271,7 +271,7 @@ pub async fn decide(
     let yes = decision != Decision::No;
     let approval = tx.approval(id).await?;
     let approval = approval
-        .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no approval: {id}") })?;
+        .ok_or_else(|| Error::NotFound { field: "id", problem: format!("There is no approval {id}") })?;
     let (fleet, admins_only) = (tx.snapshot.fleet.clone(), approval.question.admins_only);
     if !is_entitled(&fleet, who, admins_only) && (yes || approval.requester.person != who.person) {
         return Err(Error::Forbidden(format!(

@@ -132,7 +132,7 @@ pub async fn release(tx: &mut EngineTx, who: &Requester, name: Option<&str>) -> 
     let Some(hold) = holds.pop().filter(|_| holds.is_empty()) else {
         return Err(Error::NotFound {
             field: "name",
-            problem: format!("must be that of a hold in force: [{names}]"),
+            problem: format!("Name one of the holds in force: [{names}]"),
         });
     };
     tx.release_hold(hold.id, &who.name).await?;

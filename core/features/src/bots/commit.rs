@@ -48,6 +48,13 @@ impl Draft {
         }
         if self.removes_the_bot() {
             self.notes.push(format!("This deletes {name}."));
+        } else if self.before.in_force() == InForce::Deleted
+            && self.definition.is_some()
+            && self.action != BotAction::Created
+        {
+            let note = "Its routines are paused. Its tokens and its grants of secrets and skills do not return, and must \
+                        be granted again. Nor do its stopped tasks, or whatever was erased with it.";
+            self.notes.push(note.to_owned());
         }
         let before = self.before.definition();
         let diff = diff(before.as_ref().map(|it| it.text()), self.definition.as_ref().map(|it| it.text()));
@@ -147,9 +154,6 @@ impl Checked {
             }
         } else if let Some(original) = self.draft.original.clone() {
             self.copy_from(tx, &original).await?;
-        } else if self.draft.before.in_force() == InForce::Deleted && self.draft.definition.is_some() {
-            let note = "Its routines are paused. What was revoked when it was deleted must be granted again.";
-            self.draft.notes.push(note.to_owned());
         }
         Ok(BotChange { revision: Some(id), ..self.preview() })
     }

@@ -138,7 +138,7 @@ impl Draft {
         to: BotRevisionId,
     ) -> Result<Self> {
         let before = sources.known(bot)?;
-        let problem = format!("is no revision of {}", before.name);
+        let problem = format!("{} has no revision {to}", before.name);
         let target =
             reader.bot_revision(&before.name, to).await?.ok_or(Error::NotFound { field: "to", problem })?;
         Ok(Self::back_to(before, BotAction::Restored, Some(target)))

@@ -9,6 +9,7 @@ mod draft;
 mod feature;
 pub mod pause;
 mod removal;
+pub mod settings;
 mod sources;
 mod tool;
 
@@ -71,8 +72,13 @@ async fn catch_up(runtime: &Arc<Runtime>) -> Result<()> {
 }
 
 pub async fn load_files(runtime: &Arc<Runtime>, recipe: Recipe) -> Result<Result<Vec<Problem>, String>> {
-    runtime.local().of::<Recipes>().latest = Some(FleetFiles::new(recipe));
-    lay_over(runtime).await
+    let files = FleetFiles::new(recipe);
+    runtime.local().of::<Recipes>().latest = Some(files.clone());
+    let loaded = lay_over(runtime).await?;
+    if loaded.is_ok() {
+        settings::forget_lapsed(runtime, &files.recipe).await?;
+    }
+    Ok(loaded)
 }
 
 pub async fn lay_over(runtime: &Arc<Runtime>) -> Result<Result<Vec<Problem>, String>> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use baton_config::{Definition, Recipe, Stored, Written};
+use baton_config::{Definition, Recipe, SETTINGS, Settings, Stored, Written};
 use baton_kernel::error::{Error, Result};
 use baton_kernel::runtime::Runtime;
 use baton_ports::text;
@@ -61,7 +61,12 @@ impl BotSources {
 
     /// One sentence for each bot that is not what its file says.
     pub fn notes(&self) -> Vec<String> {
-        self.latest.keys().filter_map(|name| self.of(name).note()).collect()
+        let changed =
+            self.recipe().map(|recipe| Settings::of(&self.stored()).in_force(recipe)).unwrap_or_default();
+        let changed = Some(changed.join(", ")).filter(|changed| !changed.is_empty());
+        let changed = changed
+            .map(|it| format!("Changed in the console, until that entry is edited in fleet.yaml: {it}."));
+        self.latest.keys().filter_map(|name| self.of(name).note()).chain(changed).collect()
     }
 
     pub fn stored(&self) -> Stored {
@@ -76,8 +81,10 @@ impl BotSources {
     }
 
     pub fn of(&self, name: &Name) -> BotSource {
-        let (file, latest) =
-            (self.files().and_then(|files| files.get(name)).cloned(), self.latest.get(name).cloned());
+        let (file, latest) = (
+            self.files().and_then(|files| files.get(name)).cloned(),
+            self.latest.get(name).filter(|_| name.as_str() != SETTINGS).cloned(),
+        );
         let mut source = BotSource { name: name.clone(), file, latest, file_changed: false };
         if let (Some(file), Some(latest), Ok(recipe)) = (&source.file, &source.latest, self.recipe()) {
             source.file_changed = latest.in_force != InForce::File
@@ -92,7 +99,7 @@ impl BotSources {
         Some(self.of(&Name::new(name.to_lowercase()))).filter(BotSource::is_known).ok_or_else(|| {
             let names: Vec<String> = self.all().iter().map(|source| source.name.to_string()).collect();
             let problem =
-                format!("names no bot: {:?}. There are: [{}]", text::line(name, 80), names.join(", "));
+                format!("There is no bot {:?}. There are: [{}]", text::line(name, 80), names.join(", "));
             Error::NotFound { field: "bot", problem }
         })
     }

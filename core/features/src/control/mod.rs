@@ -8,8 +8,10 @@ mod spend;
 mod status;
 pub mod stop;
 mod tool;
+mod troubles;
 
 pub use self::feature::ControlFeature;
 pub use self::spend::Spend;
 pub use self::status::{ConnectionStatus, Status};
 pub use self::stop::Halted;
+pub use self::troubles::{Trouble, TroubleKind};

@@ -38,8 +38,8 @@ async fn status(tx: &mut EngineTx, given: &CommandContext<'_>) -> error::Result<
     }
     lines.extend(command::counts(tx, thread).await?);
     let mut status = Status::read(&runtime, tx).await?;
-    if given.member().is_some() {
-        status.keep_from_members();
+    if let Some(person) = given.member() {
+        status.keep_from_member(person);
     }
     lines.push(status.to_string());
     Ok(lines.join("\n"))

@@ -7,11 +7,11 @@ use std::time::Duration;
 use baton_config::{Mode, TriageConfig};
 use baton_kernel::connections;
 use baton_kernel::runtime::Runtime;
-use baton_ports::text;
-use baton_store::{Reader, Wait};
+use baton_store::{HoldTarget, Reader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::troubles::{self, Trouble, TroubleKind};
 use crate::approvals::hold;
 use crate::bots::BotSources;
 use crate::routines::RoutineView;
@@ -25,6 +25,9 @@ pub struct Status {
     pub running: u64,
     pub queued: u64,
     pub waiting: u64,
+    /// All that has stopped work or is broken.
+    #[serde(default)]
+    pub troubles: Vec<Trouble>,
     /// Messages on their way to a platform.
     pub unsent: u64,
     /// Why the latest messages that could not be delivered were not.
@@ -49,7 +52,13 @@ pub struct ConnectionStatus {
 
 impl Status {
     /// Drops the texts that may quote the fleet's files, or tell of other people's work.
-    pub fn keep_from_members(&mut self) {
+    pub fn keep_from_member(&mut self, person: &str) {
+        self.troubles.retain(|trouble| {
+            let is_for_admins =
+                matches!(trouble.kind, TroubleKind::Delivery | TroubleKind::Files | TroubleKind::Mcp);
+            !is_for_admins && trouble.person.as_ref().is_none_or(|whose| whose == person)
+        });
+        self.troubles.iter_mut().for_each(|trouble| trouble.cause = None);
         (self.undelivered, self.notes, self.reload_problem) = Default::default();
     }
 
@@ -74,11 +83,8 @@ impl Status {
             .iter()
             .filter_map(|view| Some(format!("{}/{}: {}", view.bot, view.name, view.trouble()?)));
         let mut notes: Vec<String> = troubled.collect();
-        let held_back = reader.runs_waiting_for(Wait::Budget).await?.len();
-        notes.extend(
-            (held_back > 0).then(|| format!("{held_back} background runs wait for the budget to renew.")),
-        );
-        let holds = reader.holds().await?;
+        let mut holds = reader.holds().await?;
+        holds.retain(|held| held.target != HoldTarget::Everything);
         notes.extend(holds.iter().map(|held| format!("Hold {}: {}.", held.name, hold::describe(held))));
         let pending = reader.pending_approvals().await?.len();
         notes.extend((pending > 0).then(|| format!("Approvals pending: {pending}.")));
@@ -86,12 +92,11 @@ impl Status {
         if runtime.local().roster.behind {
             notes.push("This replica takes no work: another has newer bots, rooms or routines.".to_owned());
         }
-        let pauses = reader.pauses().await?;
-        notes.extend(pauses.iter().map(|pause| format!("{} is paused, by {}.", pause.bot, pause.actor)));
         notes.extend(BotSources::read(runtime, reader).await?.notes());
         let reload_problem = runtime.local().reload_problem.clone();
         let open = reader.open_runs().await?;
-        Ok(Self {
+        let status = Self {
+            troubles: Vec::new(),
             running: open.running,
             queued: open.queued,
             waiting: open.waiting,
@@ -103,7 +108,8 @@ impl Status {
             connections,
             notes,
             reload_problem,
-        })
+        };
+        Ok(Self { troubles: troubles::read(runtime, reader, &status).await?, ..status })
     }
 }
 
@@ -111,24 +117,18 @@ impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { running, queued, waiting, unsent, .. } = self;
         write!(f, "Fleet: {running} running, {queued} queued, {waiting} waiting, {unsent} to send.")?;
+        self.troubles.iter().try_for_each(|trouble| write!(f, "\n{trouble}"))?;
         for ConnectionStatus { name, live, problem, skipped } in &self.connections {
             match problem {
                 _ if *live => write!(f, "\n{name}: connected")?,
-                Some(problem) => write!(f, "\n{name}: down, {problem}")?,
+                Some(_) => continue,
                 None => write!(f, "\n{name}: connecting")?,
             }
             if !skipped.is_empty() {
                 write!(f, " ({} events not understood)", skipped.values().sum::<u64>())?;
             }
         }
-        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))?;
-        for problem in &self.undelivered {
-            write!(f, "\nNot delivered on {problem}")?;
-        }
-        if let Some(problem) = &self.reload_problem {
-            write!(f, "\nThe last edit of the fleet was not loaded: {}", text::line(problem, 400))?;
-        }
-        Ok(())
+        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))
     }
 }
 

@@ -89,7 +89,7 @@ async fn status(step: &mut Step<'_>) -> Result<Done, Refusal> {
     let (runtime, fleet) = (step.tx.runtime.clone(), step.snapshot.fleet.clone());
     let mut status = Status::read(&runtime, step.tx).await?;
     if step.role() < Role::Admin {
-        status.keep_from_members();
+        status.keep_from_member(&step.trigger.requester.person);
     }
     let (mut lines, mut is_outside) = (vec![status.to_string()], false);
     for bot in fleet.bots.keys() {

@@ -76,7 +76,7 @@ impl<'a> Editor<'a> {
     /// Another's private entry is as good as absent.
     pub async fn find(&self, reader: &mut Reader, id: MemoryId) -> Result<Memory> {
         let found = reader.memory(id).await?.filter(|memory| self.readable.covers(&memory.audience));
-        found.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no memory: {id}") })
+        found.ok_or_else(|| Error::NotFound { field: "id", problem: format!("There is no memory {id}") })
     }
 
     /// A core fact is not added twice. If it was unconfirmed, a person's word for it confirms it.
@@ -172,11 +172,14 @@ impl<'a> Editor<'a> {
             .find(|first| first.text == old.text)
             .map_or(old.created_at, |first| first.created_at);
         let audience = memory.audience.clone().max(old.audience);
+        // A pin goes back only where it is all that changed.
+        let pinned =
+            if (&old.text, old.layer) == (&memory.text, memory.layer) { old.pinned } else { memory.pinned };
         let reverted = Memory {
             layer: old.layer,
             text: old.text,
             origin: old.origin,
-            pinned: old.pinned,
+            pinned,
             audience,
             stated_at,
             ..memory

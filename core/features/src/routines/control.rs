@@ -29,6 +29,17 @@ pub enum RoutineOrder {
     Delete,
 }
 
+impl RoutineOrder {
+    fn deed(self) -> &'static str {
+        match self {
+            Self::Pause => "paused",
+            Self::Resume => "resumed",
+            Self::Run => "run",
+            Self::Delete => "deleted",
+        }
+    }
+}
+
 /// `name` is `BOT/NAME`, a name that only one routine has, or for pause and resume `all`. Gives the
 /// ids of the routines that it was carried out on.
 pub async fn order(
@@ -53,8 +64,14 @@ pub async fn order(
         {
             return Err(Error::invalid("routine", "may be run or deleted only by its creator or an admin"));
         }
+        let (deed, is_paused) = (order.deed(), known.state.paused.is_some());
+        if (order, is_paused) == (RoutineOrder::Pause, true)
+            || (order, is_paused) == (RoutineOrder::Resume, false)
+        {
+            done.push(known.state.id);
+            continue;
+        }
         match order {
-            RoutineOrder::Pause if known.state.paused.is_some() => {}
             RoutineOrder::Pause => pause(tx, &mut known, &format!("{} paused it", who.name)).await?,
             RoutineOrder::Resume => resume(tx, &mut known).await?,
             RoutineOrder::Run if tx.is_firing(known.key()).await? => {
@@ -72,6 +89,7 @@ pub async fn order(
                 tx.delete_routine(known.key()).await?;
             }
         }
+        tx.audit(&format!("routine.{deed}"), &who.person, known.key(), "").await?;
         done.push(known.state.id);
     }
     Ok(done)
@@ -79,8 +97,11 @@ pub async fn order(
 
 pub fn named(all: Vec<LoadedRoutine>, name: &str) -> Result<LoadedRoutine> {
     let ids: Vec<&str> = all.iter().map(LoadedRoutine::key).collect();
-    let problem =
-        format!("names no one routine: {:?}. There are: [{}]", text::line(name, 80), ids.join(", "));
+    let problem = format!(
+        "There is not exactly one routine {:?}. There are: [{}]",
+        text::line(name, 80),
+        ids.join(", ")
+    );
     let mut matching = all
         .into_iter()
         .filter(|known| known.key().eq_ignore_ascii_case(name) || known.id.name.eq_ignore_ascii_case(name));
@@ -101,10 +122,7 @@ pub(super) async fn pause(
 
 /// Its times during the pause are not made up for. Its events are, in batches.
 async fn resume(tx: &mut EngineTx, known: &mut LoadedRoutine) -> baton_store::Result<()> {
-    if known.state.paused.take().is_none() {
-        return Ok(());
-    }
-    (known.state.failures, known.state.backlog) = (0, true);
+    (known.state.paused, known.state.failures, known.state.backlog) = (None, 0, true);
     plan(tx, known).await?;
     let now = tx.now();
     tx.set_timer(&Timer::Events(known.state.id.clone()), now).await
@@ -154,6 +172,7 @@ pub(super) async fn create(tx: &mut EngineTx, id: &RoutineId, made: Cleared<Made
             format!("would be one too many: a bot keeps {MOST_FROM_CHAT} routines. Delete one first"),
         ));
     }
+    tx.audit("routine.made", &made.creator.person, &id.to_string(), "").await?;
     let state =
         RoutineState { made: Some(made), paused: None, failures: 0, ..tx.routine(&id.to_string()).await? };
     let mut known =

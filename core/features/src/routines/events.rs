@@ -44,7 +44,7 @@ pub(super) async fn on_message(
     post: &Post,
     from: &Requester,
 ) -> Result<()> {
-    let source = format!("messages/{}", room.name);
+    let source = room_source(room.name.as_str());
     if !is_heard(tx, &source) {
         return Ok(());
     }
@@ -176,4 +176,9 @@ async fn missing(tx: &mut EngineTx, known: &LoadedRoutine, waiting: &[Decision])
         missing.retain(|id| source.strip_prefix("routine/") != Some(id));
     }
     Ok(missing)
+}
+
+/// What the payloads of a room's messages are stored under.
+pub fn room_source(room: &str) -> String {
+    format!("messages/{room}")
 }

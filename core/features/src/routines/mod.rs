@@ -25,9 +25,10 @@ use baton_store::{ThreadId, Venue};
 
 pub use self::control::RoutineOrder;
 pub(crate) use self::events::on_hold;
+pub use self::events::room_source;
 pub use self::events::{IN_CHANGED, filter};
 pub use self::feature::RoutinesFeature;
-pub use self::views::{FiringView, RoutineView};
+pub use self::views::{FiringView, RoutineView, next_times};
 
 /// A routine, whether from YAML or from a chat, and how it stands.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use baton_config::{Fleet, On};
+use baton_config::{Fleet, On, Schedule};
 use baton_config::{LocalTime, Zone};
 use baton_protocol::Name;
 use baton_store::{Decided, FiringId, FiringState, Reader, RunId};
@@ -25,6 +25,11 @@ pub struct RoutineView {
     pub made_by: Option<String>,
     /// Why it is paused.
     pub paused: Option<String>,
+    /// Then it does not fire either.
+    #[serde(default)]
+    pub is_bot_paused: bool,
+    /// The condition that an event must meet.
+    pub when: Option<String>,
     /// What its run is doing, if it has one.
     pub running: Option<String>,
     /// RFC 3339.
@@ -51,20 +56,22 @@ impl FiringView {
     }
 }
 
+/// In RFC 3339.
+pub fn next_times(schedule: &Schedule, now: LocalTime) -> Vec<String> {
+    let next = std::iter::successors(schedule.next_after(now.time), |time| schedule.next_after(*time));
+    next.take(NEXT_TIMES).map(|time| now.with(time).to_string()).collect()
+}
+
 impl RoutineView {
     pub async fn all(reader: &mut Reader, fleet: &Fleet, now: LocalTime) -> baton_store::Result<Vec<Self>> {
         let counts = reader.decision_counts().await?;
-        let mut views = Vec::new();
+        let (pauses, mut views) = (reader.pauses().await?, Vec::new());
         for known in LoadedRoutine::all(reader, fleet).await? {
+            let is_bot_paused = pauses.iter().any(|pause| pause.bot == known.id.bot);
             let (on, next) = match &known.routine.on {
                 On::Schedule(schedule) => {
-                    let first =
-                        if known.state.paused.is_none() { schedule.next_after(now.time) } else { None };
-                    let next = std::iter::successors(first, |time| schedule.next_after(*time));
-                    (
-                        schedule.to_string(),
-                        next.take(NEXT_TIMES).map(|time| now.with(time).to_string()).collect(),
-                    )
+                    let is_live = known.state.paused.is_none() && !is_bot_paused;
+                    (schedule.to_string(), if is_live { next_times(schedule, now) } else { Vec::new() })
                 }
                 On::Webhook(name) => (format!("on the webhook {name}"), Vec::new()),
                 On::Messages { room } => (format!("on messages in {room}"), Vec::new()),
@@ -83,6 +90,8 @@ impl RoutineView {
             views.push(Self {
                 on,
                 next,
+                is_bot_paused,
+                when: known.routine.when.as_ref().map(|when| when.source().to_owned()),
                 running: reader.run(run.unwrap_or_default()).await?.map(|run| run.doing().to_owned()),
                 last: reader
                     .firings(known.key(), FiringId(i64::MAX), 1)

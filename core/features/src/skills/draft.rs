@@ -3,6 +3,7 @@
 use baton_config::{Role, Skill};
 use baton_kernel::error::{Error, Result};
 use baton_kernel::runtime::EngineTx;
+use baton_ports::screen;
 use baton_protocol::Name;
 use baton_store::{Draft, DraftId, Reader, Requester, RunId, StoredSkill};
 
@@ -52,12 +53,35 @@ pub async fn approve(tx: &mut EngineTx, by: &Requester, id: DraftId, edited: Opt
         return Err(Error::Forbidden("only an admin may approve a skill".to_owned()));
     }
     let skill = checked(tx, edited.unwrap_or(&draft.text))?;
+    check_steps(tx, &skill.text, draft.run.is_none())?;
     tx.delete_draft(id).await?;
-    tx.save_skill(&skill, &draft.bot).await?;
-    let how = if edited.is_some() { ", with changes" } else { "" };
+    tx.save_skill(&skill).await?;
+    tx.grant_skill(&skill.name, &draft.bot).await?;
+    let how =
+        if skill.text.split_whitespace().ne(draft.text.split_whitespace()) { ", with changes" } else { "" };
     tx.audit("skill.approved", &by.person, &skill.name, &format!("draft {id} for {}{how}", draft.bot))
         .await?;
     Ok(Draft { name: skill.name, description: skill.description, text: skill.text, ..draft })
+}
+
+/// Changes a skill that began as a draft. Its grants stay.
+pub async fn revise(tx: &mut EngineTx, by: &Requester, name: &str, text: &str) -> Result<()> {
+    let (old, skill) = (tx.skill(name).await?, checked(tx, text)?);
+    if old.is_none() || skill.name != name {
+        return Err(Error::invalid("text", "must keep the name of a skill that began as a draft"));
+    }
+    check_steps(tx, &skill.text, false)?;
+    tx.save_skill(&skill).await?;
+    Ok(tx.audit("skill.edited", &by.person, name, "").await?)
+}
+
+/// A step that cannot be read would otherwise show only when a bot replays it.
+fn check_steps(tx: &EngineTx, text: &str, was_shown: bool) -> Result<()> {
+    let is_for_replay = text.contains("`replay`") || (was_shown && text.contains("## Steps"));
+    let screens =
+        tx.snapshot.tools.get(screen::TOOL).and_then(|tool| tool.screens()).filter(|_| is_for_replay);
+    let checked = screens.map_or(Ok(()), |screens| screens.check_steps(text));
+    checked.map_err(|problem| Error::invalid("text", format!("cannot be replayed: {problem}")))
 }
 
 pub async fn reject(tx: &mut EngineTx, by: &Requester, id: DraftId) -> Result<Draft> {
@@ -70,7 +94,9 @@ pub async fn reject(tx: &mut EngineTx, by: &Requester, id: DraftId) -> Result<Dr
 pub async fn get(reader: &mut Reader, by: &Requester, id: DraftId) -> Result<Draft> {
     reader.draft(id).await?.filter(|draft| is_for(draft, by)).ok_or_else(|| Error::NotFound {
         field: "id",
-        problem: format!("names no waiting draft: {id} may have been decided, or edited into a new one"),
+        problem: format!(
+            "There is no waiting draft {id}: it may have been decided, or edited into a new one"
+        ),
     })
 }
 

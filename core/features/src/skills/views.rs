@@ -89,7 +89,7 @@ impl SkillDetail {
             }
             _ => Err(Error::NotFound {
                 field: "name",
-                problem: format!("names no skill: {:?}", text::line(name, 64)),
+                problem: format!("There is no skill {:?}", text::line(name, 64)),
             }),
         }
     }

@@ -211,5 +211,5 @@ pub(crate) fn own_task<'a>(step: &'a Step<'_>) -> Option<&'a Task> {
 
 /// Also for a task that the caller may not see, so that the two cannot be told apart.
 pub fn not_found(id: TaskId) -> error::Error {
-    error::Error::NotFound { field: "id", problem: format!("names no task: {id}") }
+    error::Error::NotFound { field: "id", problem: format!("There is no task {id}") }
 }

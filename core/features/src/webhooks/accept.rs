@@ -41,7 +41,7 @@ pub enum Rejected {
 }
 
 /// How payloads name the webhook that they came from.
-pub(crate) fn source(webhook: &str) -> String {
+pub fn source(webhook: &str) -> String {
     format!("webhook/{webhook}")
 }
 

@@ -4,5 +4,4 @@
 mod accept;
 mod signature;
 
-pub(crate) use self::accept::source;
-pub use self::accept::{Accepted, MAX_WEBHOOK_BYTES, Rejected, accept};
+pub use self::accept::{Accepted, MAX_WEBHOOK_BYTES, Rejected, accept, source};

@@ -156,18 +156,18 @@ impl Account {
         priority != Priority::Member && matches!(self.scope, Scope::Fleet | Scope::Bot(_) | Scope::Room(_))
     }
 
-    /// Names the setting that caps it.
-    pub fn setting(&self, priority: Priority) -> String {
-        let key = if self.period == Some(Period::Month) { "per_month" } else { "per_day" };
-        let setting = match &self.scope {
-            Scope::Trigger(_) => "per_trigger".to_owned(),
-            Scope::Guests => "guests_per_day".to_owned(),
-            Scope::Fleet => key.to_owned(),
+    /// As a sentence names it.
+    pub fn name(&self, priority: Priority) -> String {
+        let budget = if self.period == Some(Period::Month) { "monthly budget" } else { "daily budget" };
+        let name = match &self.scope {
+            Scope::Trigger(_) => "the budget for one request".to_owned(),
+            Scope::Guests => format!("the guests' {budget}"),
+            Scope::Fleet => format!("the fleet's {budget}"),
             Scope::Bot(name) | Scope::Room(name) | Scope::Routine(name) | Scope::Person(name) => {
-                format!("{name}'s {key}")
+                format!("{name}'s {budget}")
             }
         };
-        if self.is_shared_with(priority) { setting + ", less keep_for_people" } else { setting }
+        if self.is_shared_with(priority) { format!("background work's share of {name}") } else { name }
     }
 }
 

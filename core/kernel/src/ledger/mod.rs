@@ -1,6 +1,7 @@
 //! Money: reserved before a call and settled after, so that parallel runs cannot overshoot.
 
 mod accounts;
+mod exhausted;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,10 +14,11 @@ use baton_store::{
     Ceiling, ChargeId, NewCharge, Priority, Reader, Result, Run, RunId, Tags, Tokens, Wait, Wanted, reads,
 };
 
-use self::accounts::{Account, Scope};
+use self::accounts::Account;
 use crate::runtime::EngineTx;
 
-pub use self::accounts::Period;
+pub use self::accounts::{Period, Scope};
+pub use self::exhausted::{Exhausted, exhausted};
 
 pub struct Purchase<'a> {
     pub item: &'a str,
@@ -71,11 +73,12 @@ pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result
     for (account, key, needed, limit) in capped {
         let balance = balances.iter().find(|balance| balance.account == *key).cloned().unwrap_or_default();
         if balance.spent + needed > limit {
+            exhausted::note(tx, account, limit).await?;
             let renews = account.period.filter(|_| needed <= limit).map(|period| period.end(now));
             let reason = format!(
                 "the budget is used up. {} of {limit} is spent ({}), and the next call may cost {needed}.{}",
                 balance.spent,
-                account.setting(priority),
+                account.name(priority),
                 renews.map(|time| format!(" It renews at {time}.")).unwrap_or_default()
             );
             shortfall =
@@ -102,7 +105,7 @@ pub async fn reserve(tx: &mut EngineTx, purchase: Purchase<'_>) -> Result<Result
 pub async fn settle(tx: &mut EngineTx, charge: ChargeId, cost: Option<Money>, tokens: Tokens) -> Result<()> {
     tx.expect(reads![runs_waiting_for(Wait::Reservations)]);
     let Some(charge) = tx.settle(charge, cost, tokens).await? else { return Ok(()) };
-    tx.has_freed_money = true;
+    offer_freed_money(tx);
     warnings::after(tx, &charge).await
 }
 
@@ -114,8 +117,13 @@ pub async fn wake(tx: &mut EngineTx, wait: Wait) -> Result<()> {
     Ok(())
 }
 
+/// That is done last, since this transaction may itself reserve the money again.
+pub(crate) fn offer_freed_money(tx: &mut EngineTx) {
+    tx.last_act = Some(|tx| Box::pin(wake_those_who_fit(tx)));
+}
+
 /// Of the runs that wait for calls to settle, wakes as many as there is now money for, and those that have lost hope.
-pub(crate) async fn wake_those_who_fit(tx: &mut EngineTx) -> Result<()> {
+async fn wake_those_who_fit(tx: &mut EngineTx) -> Result<()> {
     let mut waiting = tx.runs_waiting_for(Wait::Reservations).await?;
     if waiting.is_empty() {
         return Ok(());
@@ -123,6 +131,8 @@ pub(crate) async fn wake_those_who_fit(tx: &mut EngineTx) -> Result<()> {
     // Two calls that settle at once might each find too little.
     tx.need_whole()?;
     waiting.sort_by_key(|run| run.priority);
+    // Waking one of these again does nothing, but they count first.
+    waiting.splice(..0, tx.runs_about_to_reserve().await?);
     let wanted = |run: &Run| run.progress.wanted.clone().unwrap_or_default();
     let accounts =
         BTreeSet::from_iter(waiting.iter().flat_map(|run| wanted(run).ceilings).map(|it| it.account));

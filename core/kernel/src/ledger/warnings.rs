@@ -32,7 +32,7 @@ pub(super) async fn after(tx: &mut EngineTx, charge: &Charge) -> Result<()> {
                 if spent.dollars() >= limit.dollars() * NEARLY
                     && tx.mark(&format!("warned/{key}"), 32 * DAY).await? =>
             {
-                Some(format!("{spent} of {limit} is spent ({}).", account.setting(Priority::Member)))
+                Some(format!("{spent} of {limit} is spent ({}).", account.name(Priority::Member)))
             }
             None if account.period == Some(Period::Hour)
                 && spent.dollars() >= fleet.budget.per_day.dollars() * JUMP_SHARE =>

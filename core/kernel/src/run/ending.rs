@@ -16,7 +16,9 @@ impl Step<'_> {
     pub async fn end(&mut self, ending: Ending) -> Result<()> {
         ledger::abandon(self.tx, self.run.id).await?;
         // It may have been woken for money that it now leaves to the next.
-        self.tx.has_freed_money |= self.run.progress.wanted.is_some();
+        if self.run.progress.wanted.is_some() {
+            ledger::offer_freed_money(self.tx);
+        }
         self.retract_draft().await?;
         trial::undo(self).await?;
         refusal::leave_out(self).await?;

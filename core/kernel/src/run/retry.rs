@@ -87,7 +87,10 @@ pub(super) async fn after(
         // An ending is told on time by code, rather than late by the model.
         Some(cause) if step.assignment.is_relay => Err(StepExit::failed(cause)),
         Some(cause) => wait_for_provider(step, &cause, asked).await,
-        None => Err(StepExit::failed(error.message)),
+        None => {
+            step.run.progress.is_turned_down = error.kind == ModelErrorKind::Permanent;
+            Err(StepExit::failed(error.message))
+        }
     }
 }
 

@@ -85,9 +85,10 @@ impl Stream {
             let piece = if text.is_empty() { piece.trim_start() } else { piece };
             let piece: String = piece.chars().take(self.limit - *chars).collect();
             if !piece.is_empty() {
+                let at = *chars;
                 *chars += piece.chars().count();
                 text.push_str(&piece);
-                self.runtime.announce(Activity::Text { by: self.speaker.clone(), text: piece });
+                self.runtime.announce(Activity::Text { by: self.speaker.clone(), text: piece, at });
             }
         });
     }

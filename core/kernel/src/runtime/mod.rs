@@ -30,7 +30,7 @@ use tokio_util::task::TaskTracker;
 
 use self::remote::Awaited;
 use self::roster::RosterState;
-use crate::activity::{Activity, Followers};
+use crate::activity::{Activity, Followers, Writing};
 use crate::backoff::pause_after;
 use crate::clock::Clock;
 use crate::masks::Masks;
@@ -64,6 +64,7 @@ pub struct Runtime {
     pub signals: Signals,
     pub activity: broadcast::Sender<Activity>,
     pub followers: Followers,
+    pub writing: Writing,
     /// The stages of leaving, each of which includes those before it. First no new work is taken.
     pub draining: CancellationToken,
     /// The platform connections close.
@@ -152,6 +153,7 @@ impl Runtime {
                 signals: Signals::default(),
                 activity: broadcast::Sender::new(ACTIVITY_BACKLOG),
                 followers: Followers::default(),
+                writing: Writing::default(),
                 draining: hanging_up.child_token(),
                 hanging_up,
                 stopping,
@@ -201,7 +203,7 @@ impl Runtime {
     pub async fn begin_with(self: &Arc<Self>, opening: Opening<'_>) -> Result<EngineTx> {
         let mut tx = self.store.begin_with(opening, || self.clock.now()).await?;
         self.masks.refresh(&self.store, &mut tx).await?;
-        Ok(EngineTx { tx, snapshot: self.snapshot(), runtime: self.clone(), has_freed_money: false })
+        Ok(EngineTx { tx, snapshot: self.snapshot(), runtime: self.clone(), last_act: None })
     }
 
     /// Waits out an outage, for one who holds a result that it would be costly to get again.
@@ -225,6 +227,7 @@ impl Runtime {
     }
 
     pub fn announce_here(&self, activity: Activity) {
+        self.writing.hear(&activity);
         match activity {
             Activity::Changed { topic: Topic::Secrets } => self.masks.outdate(),
             Activity::Changed { topic: Topic::Bots } => self.signals.bots.send_replace(()),

@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use baton_config::LocalTime;
-use baton_store::Requester;
-use baton_store::{Error, Extent, Result, Tx};
+use baton_store::{Error, Extent, Requester, Result, Tx};
+use futures::future::BoxFuture;
 
 use super::Runtime;
 use super::feature::FleetEvent;
@@ -17,9 +17,11 @@ pub struct EngineTx {
     pub(super) tx: Tx,
     pub snapshot: Arc<FleetSnapshot>,
     pub runtime: Arc<Runtime>,
-    /// Those who wait for money are looked at last, as this transaction may itself reserve it again.
-    pub(crate) has_freed_money: bool,
+    /// Done just before the commit, when it is known what the transaction as a whole has changed.
+    pub(crate) last_act: Option<LastAct>,
 }
+
+type LastAct = for<'a> fn(&'a mut EngineTx) -> BoxFuture<'a, Result<()>>;
 
 /// Makes the `attempt` within an extent, and again with the whole store if that turns out to be needed.
 pub async fn within<T, Attempt: Future<Output = Result<T>>>(
@@ -54,8 +56,8 @@ impl EngineTx {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        if self.has_freed_money {
-            crate::ledger::wake_those_who_fit(&mut self).await?;
+        if let Some(act) = self.last_act.take() {
+            act(&mut self).await?;
         }
         if self.runtime.store.is_shared() {
             for news in News::of(self.tx.changes().iter().cloned()) {

@@ -51,6 +51,12 @@ export const words = (name) => name.replaceAll("_", " ");
 export const sentence = (text) =>
   text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?…]$/.test(text) ? "" : ".");
 
+/** For what the server's code wrote, whose times are RFC 3339. @param {string} text */
+export const localTimes = (text) =>
+  text.replaceAll(/(?<= )\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g, (time) => exactly(time));
+
 /** The API puts the names of keys and fields in backticks. @param {string} text */
 export const coded = (text) =>
-  text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
+  localTimes(text)
+    .split(/`([^`\n]+)`/)
+    .map((piece, index) => (index % 2 ? h("code", piece) : piece));

@@ -1,6 +1,6 @@
 // The API's shapes, as far as the console reads them. /openapi.json has them whole. Times are RFC 3339.
 
-/** @typedef {{ person: string, name: string, role: string }} Me */
+/** @typedef {{ person: string, name: string, role: string, is_approver: boolean, colleagues: string[] }} Me */
 /** @typedef {{ name: string, description?: string, bots?: string[] }} Member A bot, or with `bots` a room. */
 /** @typedef {{ rooms: Member[], bots: Member[] }} Roster */
 /** @typedef {{ platform: string, to: string, thread: string | null, person?: string }} Place */
@@ -8,7 +8,7 @@
 /**
  * One of /v1/events, or the console's own `gap`.
  * @typedef {Partial<Place> & { type: string, topic?: string, run?: number, bot?: string, text?: string,
- *   name?: string, state?: string }} Activity
+ *   name?: string, state?: string, at?: number }} Activity
  */
 
 /** @typedef {{ id: number, name: string, media_type: string, size: number }} Attachment */
@@ -18,7 +18,7 @@
  *   message: Message }} InboxItem
  * @typedef {{ items: InboxItem[], unread: number, next: number | null }} Inbox
  */
-/** @typedef {{ run: number, bot: string, doing: string }} Working */
+/** @typedef {{ run: number, bot: string, doing: string, text: string }} Working */
 /** @typedef {{ thread: string, title: string, time: string, working: Working[] }} Thread */
 
 /**
@@ -53,17 +53,22 @@
  */
 
 /**
- * @typedef {{ running: number, queued: number, waiting: number, unsent: number, undelivered: string[],
- *   connections: { name: string, live: boolean, problem: string | null }[], notes: string[],
- *   reload_problem: string | null }} Status
- * @typedef {{ name: string, problem: string | null }} McpServer
+ * @typedef {{ kind: string, what: string, cause: string | null, waiting: number, remedy: string,
+ *   bot: string | null, person: string | null }} Trouble
+ * @typedef {{ running: number, queued: number, waiting: number, unsent: number, troubles: Trouble[],
+ *   connections: { name: string, live: boolean, problem: string | null }[], notes: string[] }} Status
+ * @typedef {Record<string, any>} Keys Part of a fleet's file.
+ * @typedef {{ entries: Record<string, Keys>, changed: string[], rooms_of_bots: Record<string, string>,
+ *   models: Record<string, string>, tools: string[], webhooks: string[], timezone: string }} Settings
  */
 
 /**
  * @typedef {{ id: number, time: string, why: string, state: string, run: number | null,
  *   result: string | null }} Firing
- * @typedef {{ id: number, time: string, event: string, outcome: string, why: string }} Decision
+ * @typedef {{ id: number, time: string, event: string, body: string, outcome: string, why: string,
+ *   run?: number | null }} Decision
  * @typedef {{ bot: string, name: string, on: string, made_by: string | null, paused: string | null,
+ *   is_bot_paused: boolean, when: string | null,
  *   running: string | null, next: string[], last: Firing | null, events: Sums }} Routine
  */
 
@@ -71,7 +76,7 @@
  * @typedef {{ id: number, bot: string, run: number, requester: string, tool: string, arguments: unknown,
  *   computer: string | null, reason: string, shown: string | null, text: string, place: Place,
  *   circumstances: string[], span: string, lasting: string | null, deadline: string,
- *   may_decide: boolean, is_draft: boolean }} Approval
+ *   may_decide: boolean, may_deny: boolean, message: string | null, is_draft: boolean }} Approval
  * @typedef {{ id: number, bot: string, allows: string, by: string, created: string }} Allowance
  * @typedef {{ name: string, halt: boolean, reason: string, description: string, by: string,
  *   room: string | null, bot: string | null, rule: string | null, tool: string | null, placed: string }} Hold
@@ -92,10 +97,10 @@
  * @typedef {{ name: string, description: string, kind: string, model: string, tools: string[], rooms: string[],
  *   platforms: string[], routines: string[], paused: { by: string, since: string } | null, in_force: string,
  *   file: string | null, file_changed: boolean, revision: number | null, version: string }} Bot
- * @typedef {Bot & { yaml: string, file_diff: string | null }} BotDetail
+ * @typedef {Bot & { yaml: string, definition: Keys, file_diff: string | null }} BotDetail
  * @typedef {{ bot: string, diff: string, notes: string[] }} BotChange
  * @typedef {{ id: number, action: string, by: string, proposed_by: string | null, at: string,
- *   diff: string }} BotRevision
+ *   in_force: string, diff: string }} BotRevision
  * @typedef {{ computer: string, kind: string, name: string, also_by: string[] }} Touched
  * @typedef {{ version: string, goes: string[], stays: string[], tasks: Task[], touched: Touched[],
  *   removable: string[] }} Deletion

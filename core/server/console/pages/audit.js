@@ -17,9 +17,11 @@ const KINDS = [
   "hold",
   "mcp",
   "memory",
+  "routine",
   "screen",
   "secret",
   "session",
+  "setting",
   "skill",
   "token",
 ];

@@ -2,19 +2,22 @@
 
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, money } from "../lib/format.js";
+import { count, money, number } from "../lib/format.js";
 import { page } from "../lib/page.js";
-import { ask, attempt, button, field, input, select, textarea } from "../ui/forms.js";
+import { ask, attempt, button, field, input, randomId, select, textarea } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
-import { badge, empty, header, meta, state, tabs, who } from "../ui/parts.js";
+import { Growing, search } from "../ui/paging.js";
+import { badge, empty, header, meta, notice, state, tabs, who } from "../ui/parts.js";
 import { PRIORITIES, closeTask, due, giveTask, loadOwners } from "../ui/tasks.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Task } from "../lib/types.js" */
-/** @typedef {{ name: string, title?: Node, tasks: Task[], drop?: (task: Task, column: Element) => unknown }} Column */
+/** @typedef {{ name: string, title?: Node, tasks: Task[], total?: number, more?: Child,
+ *   drop?: (task: Task, column: Element) => unknown }} Column */
 
-/** Ended tasks are looked for among this many of the newest. */
-const RECENT = 100;
+const OPEN_SHOWN = 100;
 const ENDED_SHOWN = 20;
+const OPEN_STATES = ["open", "working", "waiting"];
 
 /** @param {import("../lib/page.js").Visit} visit */
 export function boardPage(visit) {
@@ -22,17 +25,28 @@ export function boardPage(visit) {
   /** @type {Task | undefined} */
   let dragged;
 
+  const wanted = search(visit, "Search tasks");
+  const [lanes, endings] = [
+    OPEN_STATES.map(() => new Growing(visit, OPEN_SHOWN)),
+    new Growing(visit, ENDED_SHOWN),
+  ];
+
   async function load() {
-    /** @type {[{ tasks: Task[] }, { tasks: Task[] }, string[]]} */
-    const [open, recent, owners] = await Promise.all([
-      get("/v1/tasks", { open: true }),
-      get("/v1/tasks", { limit: RECENT }),
+    const q = wanted.text;
+    /** @type {[Task[][], Task[], Record<string, number>, string[]]} */
+    const [byState, ended, counts, owners] = await Promise.all([
+      Promise.all(
+        lanes.map((lane, index) => lane.load("/v1/tasks", { state: OPEN_STATES[index], q }, "tasks")),
+      ),
+      endings.load("/v1/tasks", { endings: true, q }, "tasks"),
+      get("/v1/tasks/counts", { q }),
       loadOwners(visit.me),
     ]);
-    const ended = recent.tasks
-      .filter((task) => task.ended && hasCard(task))
-      .sort((a, b) => Date.parse(b.ended ?? "") - Date.parse(a.ended ?? ""));
-    return { open: open.tasks.filter(hasCard).sort(byUrgency), ended: ended.slice(0, ENDED_SHOWN), owners };
+    // A task that moves between two of the requests is in both answers.
+    const open = [...new Map(byState.flat().map((task) => [task.id, task])).values()];
+    for (const { state } of [...open, ...ended].filter((task) => !hasCard(task)))
+      counts[state] = (counts[state] ?? 1) - 1;
+    return { open: open.filter(hasCard).sort(byUrgency), ended: ended.filter(hasCard), counts, owners };
   }
 
   /** @param {Task | undefined} task */
@@ -74,7 +88,7 @@ export function boardPage(visit) {
     );
 
   /** @param {Column} column */
-  function column({ name, title, tasks, drop }) {
+  function column({ name, title, tasks, total, more, drop }) {
     const takes = drop && dragged && !tasks.some((task) => task.id === dragged?.id);
     return h(
       "section.lane",
@@ -89,13 +103,26 @@ export function boardPage(visit) {
           drag(undefined);
         },
       },
-      h("h2", title ?? name, h("span.muted", tasks.length)),
+      h("h2", title ?? name, h("span.muted", number(total ?? tasks.length))),
       h("ul", tasks.map(card)),
+      more,
     );
   }
 
   /** @param {Awaited<ReturnType<typeof load>>} data */
-  function draw({ open, ended, owners }) {
+  function draw({ open, ended, counts, owners }) {
+    const sum = (/** @type {boolean} */ isOpen) =>
+      Object.entries(counts).reduce(
+        (sum, [state, amount]) => sum + (OPEN_STATES.includes(state) === isOpen ? amount : 0),
+        0,
+      );
+    const last = {
+      name: "Ended",
+      tasks: ended,
+      total: sum(false),
+      more: endings.more("Earlier endings"),
+      drop: closeTask,
+    };
     /** @type {Column[]} */
     const columns = byOwner
       ? [...new Set([...owners, ...open.map((task) => task.owner)])].map((name) => ({
@@ -104,9 +131,11 @@ export function boardPage(visit) {
           tasks: open.filter((task) => task.owner === name),
           drop: (task, column) => attempt(column, () => giveTask(task.id, name)),
         }))
-      : ["Open", "Working", "Waiting"].map((name) => ({
+      : ["Open", "Working", "Waiting"].map((name, index) => ({
           name,
           tasks: open.filter((task) => task.state === name.toLowerCase()),
+          total: counts[name.toLowerCase()] ?? 0,
+          more: lanes[index]?.more("Older tasks"),
         }));
     return [
       header(
@@ -114,17 +143,25 @@ export function boardPage(visit) {
         byOwner
           ? "Drag a task to another owner, or open it to change it."
           : "Every promise has one owner, a deadline and exactly one ending.",
+        wanted.box(),
         tabs("Columns", [
           ["By state", "#/board", !byOwner],
           ["By owner", "#/board?by=owner", byOwner],
         ]),
         button([icon("plus"), "Add task"], () => addTask(owners), { class: "primary" }),
       ),
-      open.length + ended.length > 0
+      byOwner &&
+        sum(true) > open.length &&
+        notice(
+          "plain",
+          `These are the newest ${number(open.length)} of ${number(sum(true))} open tasks.`,
+          lanes.map((lane, index) => lane.more(`More that are ${OPEN_STATES[index]}`)),
+        ),
+      open.length + ended.length > 0 || wanted.text
         ? h(
             "div.board",
             { tabindex: 0, role: "group", "aria-label": "Tasks" },
-            [...columns, { name: "Ended", tasks: ended, drop: closeTask }].map(column),
+            [...columns, last].map(column),
           )
         : empty(
             "board",
@@ -146,7 +183,9 @@ const byUrgency = (a, b) =>
   Date.parse(a.deadline) - Date.parse(b.deadline);
 
 /** @param {string[]} owners */
-const addTask = (owners) =>
+function addTask(owners) {
+  /** @type {Map<string, string>} The same task has the same id, so that trying again after a lost answer adds it once. */
+  const ids = new Map();
   ask({
     title: "Add a task",
     verb: "Add task",
@@ -160,12 +199,16 @@ const addTask = (owners) =>
       field("Due in", input("deadline", { placeholder: "2h" }), "Optional. Such as 30m, 2h or 7d."),
     ],
     async submit(value) {
-      const { id } = await post("/v1/tasks", {
+      const task = {
         goal: value("goal"),
         owner: value("owner"),
         priority: value("priority"),
         deadline: value("deadline") || undefined,
-      });
+      };
+      const typed = JSON.stringify(task);
+      ids.set(typed, ids.get(typed) ?? randomId());
+      const { id } = await post("/v1/tasks", { ...task, id: ids.get(typed) });
       return `Task ${id} is on the board.`;
     },
   });
+}

@@ -2,10 +2,10 @@ import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { page } from "../lib/page.js";
-import { button } from "../ui/forms.js";
+import { action } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { avatar, empty, header, meta, section } from "../ui/parts.js";
-import { createBot } from "./bots/edit.js";
+import { createBot } from "./bots/form.js";
 import { botState, botTitle, inForce } from "./bots/source.js";
 
 /** @import { Bot } from "../lib/types.js" */
@@ -23,7 +23,7 @@ export const botsPage = () =>
         header(
           "Bots",
           "Changes made here are kept in the store. The fleet's files are never written.",
-          button([icon("plus"), "New bot"], createBot, { class: "primary" }),
+          action([icon("plus"), "New bot"], createBot, { class: "primary" }),
         ),
         living.length
           ? h("div.tiles", living.map(tile))

@@ -4,11 +4,12 @@ import { get, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { page } from "../lib/page.js";
 import { approvalCard } from "../ui/approvals.js";
-import { action } from "../ui/forms.js";
+import { action, randomId } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { chatHref, chatOwner } from "../ui/links.js";
-import { avatar, badge, empty } from "../ui/parts.js";
-import { composer, randomId } from "./chat/composer.js";
+import { Growing, search } from "../ui/paging.js";
+import { avatar, badge, empty, notice } from "../ui/parts.js";
+import { composer } from "./chat/composer.js";
 import { draftItem, messageItem } from "./chat/messages.js";
 import { roster } from "./chat/roster.js";
 import { Transcript } from "./chat/transcript.js";
@@ -17,6 +18,9 @@ import { Transcript } from "./chat/transcript.js";
 
 /** How many messages are drawn at first, and how many more at each click. */
 const SHOWN = 100;
+const THREADS = 30;
+/** With fewer threads than this there is nothing to search for. */
+const FEW_THREADS = 5;
 /** Whoever has scrolled up further than this many pixels is reading, and is not moved. */
 const NEAR_THE_END = 60;
 
@@ -27,7 +31,11 @@ export function chatPage(visit) {
   let [shown, following, focused] = [SHOWN, true, false];
   /** @type {string | undefined} */
   let read;
-  const transcript = new Transcript();
+  const [transcript, listed, wanted] = [
+    new Transcript(),
+    new Growing(visit, THREADS),
+    search(visit, "Search threads"),
+  ];
   const isHere = (/** @type {Partial<Place>} */ place) =>
     place.platform === "api" &&
     place.to === to &&
@@ -39,14 +47,18 @@ export function chatPage(visit) {
     const fleet = await get("/v1/fleet");
     to ||= [...fleet.rooms, ...fleet.bots][0]?.name ?? "";
     if (!to) return null;
-    /** @type {[{ threads: Thread[] }, { approvals: Approval[] }, string]} */
-    const [{ threads }, { approvals }, owner] = await Promise.all([
-      get("/v1/threads", { to, limit: 30 }),
+    /** @type {[Thread[], { approvals: Approval[] }, string]} */
+    const [threads, { approvals }, owner] = await Promise.all([
+      listed.load("/v1/threads", { to, q: wanted.text }, "threads", "position"),
       get("/v1/approvals"),
       transcript.read(to, thread),
     ]);
-    if (named) await markRead();
-    return { fleet, threads, owner, approvals: approvals.filter((approval) => isHere(approval.place)) };
+    if (named && [...fleet.rooms, ...fleet.bots].some(({ name }) => name === to)) await markRead();
+    // Whoever asked for the work may say no here, even if the approval was asked for elsewhere.
+    const mine = approvals.filter(
+      ({ place, run }) => isHere(place) || transcript.working.some((work) => work.run === run),
+    );
+    return { fleet, threads, owner, approvals: mine };
   }
 
   /** News that stays unread is sent on to the person's DM, so a hidden tab reads none. */
@@ -61,10 +73,13 @@ export function chatPage(visit) {
   function draw(data) {
     if (!data) return empty("chat", "There is nobody to talk to", "Add a bot to the fleet first.");
     const { fleet, threads, owner, approvals } = data;
-    const member = [...fleet.rooms, ...fleet.bots].find(({ name }) => name === to) ?? { name: to };
-    const working = threads.find((other) => other.thread === thread)?.working ?? [];
-    const messages = transcript.messages();
-    const stop = () => post("/v1/messages", { to, thread, text: "!stop" });
+    const member = [...fleet.rooms, ...fleet.bots].find(({ name }) => name === to);
+    // An approval's card says all that its notice does.
+    const messages = transcript
+      .messages()
+      .filter(({ id }) => !approvals.some((approval) => approval.message === id));
+    const stop = () => post("/v1/messages", { to, thread, text: "!stop answer" });
+    const finder = (wanted.text || threads.length >= FEW_THREADS) && wanted.box();
     const log = h(
       "div.log",
       {
@@ -76,20 +91,26 @@ export function chatPage(visit) {
       },
       messages.length > shown &&
         h("button.earlier", { onclick: () => ((shown += SHOWN), visit.redraw()) }, "Show earlier messages"),
-      !messages.length && welcome(member),
+      member && !messages.length && welcome(member),
       messages.slice(-shown).map(messageItem),
-      transcript.drafts(working).map(draftItem),
+      transcript.drafts().map(draftItem),
       approvals.map((approval) => approvalCard(approval, visit.me)),
     );
     return h(
       "div.chat",
       { class: named && "chosen" },
-      roster(fleet, threads, to, thread),
+      roster(fleet, { threads, finder, more: listed.more("Older threads") }, to, thread),
       h(
         "div.thread",
-        head(member, owner, working.length > 0 && action([icon("stop"), "Stop"], stop)),
+        head(
+          member ?? { name: to },
+          owner,
+          transcript.working.length > 0 && action([icon("stop"), "Stop"], stop),
+        ),
         log,
-        composer(to, thread, () => ((following = true), visit.reload()), visit.redraw),
+        member
+          ? composer(to, thread, () => ((following = true), visit.reload()), visit.redraw)
+          : notice("plain", `${to} is deleted, so this can only be read.`),
       ),
     );
   }
@@ -101,7 +122,8 @@ export function chatPage(visit) {
     draw,
     hear(event) {
       if (event.type === "message" && event.to === to) visit.reload();
-      if ((isHere(event) || !event.platform) && transcript.hear(event)) visit.redraw();
+      if (isHere(event) && transcript.skips(event)) visit.reload();
+      else if ((isHere(event) || !event.platform) && transcript.hear(event)) visit.redraw();
     },
     drawn(root) {
       const log = root.querySelector(".log");

@@ -3,7 +3,7 @@
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { coded, count, money, when } from "../lib/format.js";
-import { NEEDS_WATCH, countNeeds, isSpent, loadNeeds } from "../lib/needs.js";
+import { NEEDS_WATCH, countNeeds, loadNeeds } from "../lib/needs.js";
 import { page } from "../lib/page.js";
 import { allowanceRow, approvalCard } from "../ui/approvals.js";
 import { action, button } from "../ui/forms.js";
@@ -18,7 +18,6 @@ import {
   gauge,
   header,
   meta,
-  notice,
   row,
   rows,
   section,
@@ -28,6 +27,9 @@ import { runRow } from "../ui/runs.js";
 import { askRow } from "../ui/secrets.js";
 import { draftRow } from "../ui/skills.js";
 import { due } from "../ui/tasks.js";
+import { firstSteps, loadSetup } from "./home/first-steps.js";
+import { troubleNotice } from "./home/troubles.js";
+import { changeBudget } from "./team/budget.js";
 
 /** @import { Needs } from "../lib/needs.js" */
 /** @import { Allowance, Me, Run, Screen, Spend, Status, Task } from "../lib/types.js" */
@@ -36,17 +38,31 @@ import { due } from "../ui/tasks.js";
 export const homePage = ({ me }) =>
   page({
     title: "Home",
-    watch: [...NEEDS_WATCH, "run"],
-    /** @returns {Promise<[Needs, { runs: Run[] }, { allowances: Allowance[] }]>} */
-    load: () => Promise.all([loadNeeds(me), get("/v1/runs", { limit: 5 }), get("/v1/allowances")]),
-    draw([needs, { runs }, { allowances }]) {
+    watch: NEEDS_WATCH,
+    async load() {
+      /** @type {[Needs, { runs: Run[] }, { allowances: Allowance[] }, Spend]} */
+      const [needs, { runs }, { allowances }, spend] = await Promise.all([
+        loadNeeds(me),
+        get("/v1/runs", { limit: 5 }),
+        get("/v1/allowances"),
+        get("/v1/spend"),
+      ]);
+      return {
+        needs,
+        runs,
+        allowances,
+        spend,
+        setup: me.role === "admin" ? await loadSetup(runs, needs.status) : null,
+      };
+    },
+    draw({ needs, runs, allowances, spend, setup }) {
       const [open, waiting] = [countNeeds(needs), needed(needs, me).filter(Boolean)];
       return [
         header(
           open ? `${count(open, "thing")} ${open === 1 ? "needs" : "need"} you` : "Nothing needs you",
           doing(needs.status),
           action([icon("pause"), "Place a hold"], placeHold),
-          me.role === "admin" && button([icon("stop"), "Stop all"], haltFleet, { class: "danger" }),
+          me.is_approver && button([icon("stop"), "Stop all"], haltFleet, { class: "danger" }),
         ),
         h(
           "div.split",
@@ -57,14 +73,19 @@ export const homePage = ({ me }) =>
               : empty(
                   "check",
                   "All clear",
-                  "Approvals, overdue tasks and broken connections show here. Meanwhile, you could ",
+                  "Approvals, your tasks and whatever stops work show here. Meanwhile, you could ",
                   h("a", { href: "#/chat" }, "talk to a bot"),
                   ".",
                 ),
+            setup && firstSteps(setup, runs),
           ),
           h(
             "div.stack",
-            section("Budget", budget(needs.spend)),
+            section(
+              "Budget",
+              budget(spend),
+              me.role === "admin" && action("Change", changeBudget, { class: "quiet" }),
+            ),
             runs.length > 0 && section("Latest runs", h("div.brief", rows(runs.map(runRow)))),
             allowances.length > 0 &&
               section("Always approved", rows(allowances.map((allowance) => allowanceRow(allowance, me)))),
@@ -76,12 +97,18 @@ export const homePage = ({ me }) =>
   });
 
 /** @param {Needs} needs @param {Me} me */
-function needed({ approvals, holds, drafts, asks, screens, tasks, missed, broken, spend }, me) {
+function needed({ approvals, holds, drafts, asks, screens, tasks, missed, status }, me) {
   const list = (/** @type {string} */ title, /** @type {Node[]} */ items) =>
     items.length > 0 && section(title, rows(items));
   return [
-    isSpent(spend) &&
-      notice("bad", "The budget is used up. Events are kept, and work goes on when it renews or is raised."),
+    status.troubles.length > 0 &&
+      section(
+        "Stopped or broken",
+        h(
+          "div.stack",
+          status.troubles.map((trouble) => troubleNotice(trouble, holds, me)),
+        ),
+      ),
     approvals.length > 0 &&
       section(
         "Approvals",
@@ -96,25 +123,21 @@ function needed({ approvals, holds, drafts, asks, screens, tasks, missed, broken
       ...drafts.map(draftRow),
     ]),
     list(
-      "Broken",
-      broken.map(([what, problem], index) =>
-        row(index, { title: what, below: h("small.muted.plain-text", problem) }),
-      ),
-    ),
-    list(
       "Holds",
-      holds.map((hold) => holdRow(hold, me)),
+      holds.filter((hold) => !hold.halt).map((hold) => holdRow(hold, me)),
     ),
     list("Overdue, or yours", [...tasks, ...missed].map(taskRow)),
   ];
 }
 
 /** @param {Status} status */
-function doing({ running, queued, waiting }) {
+function doing({ running, queued, waiting, troubles }) {
   const busy = Object.entries({ running, queued, waiting }).filter(([, amount]) => amount > 0);
   return busy.length
     ? `Right now: ${busy.map(([word, amount]) => `${amount} ${word}`).join(", ")}.`
-    : "The fleet is idle, which costs nothing.";
+    : troubles.length
+      ? "Nothing is running."
+      : "The fleet is idle, which costs nothing.";
 }
 
 /** @param {Spend} spend */

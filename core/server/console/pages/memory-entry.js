@@ -84,7 +84,9 @@ function correct(memory) {
     ],
     async submit(value) {
       try {
-        const edits = Object.entries({ text, layer }).filter(([name, was]) => value(name) !== was);
+        const edits = Object.entries({ text: memory.text, layer: memory.layer }).filter(
+          ([name, was]) => value(name) !== was,
+        );
         if (edits.length)
           await change(memory, Object.fromEntries(edits.map(([name]) => [name, value(name)])));
         return edits.length > 0 && "Corrected.";
@@ -131,7 +133,13 @@ const erase = ({ id, bot }) =>
     title: `Erase memory ${id} for good?`,
     verb: "Erase",
     danger: true,
-    body: h("p", "The entry goes, with all its history. This cannot be undone."),
+    body: [
+      h("p", "The entry goes, with all its history. This cannot be undone."),
+      notice(
+        "warn",
+        "In each thread where the bot was shown it, its words are replaced by “[erased]”. That includes people's own messages, and tasks.",
+      ),
+    ],
     submit: () =>
       call("DELETE", `/v1/memory/${id}`).then(() => ((location.hash = path`#/memory/${bot}`), "Erased.")),
   });

@@ -4,11 +4,12 @@ import { Refusal, call, get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { coded, exactly, number, when } from "../lib/format.js";
 import { page } from "../lib/page.js";
-import { ask, button } from "../ui/forms.js";
+import { action, ask, button } from "../ui/forms.js";
 import { runLink } from "../ui/links.js";
 import { changed, pager, paging } from "../ui/paging.js";
 import { back, empty, facts, header, meta, row, rows, state, tabs, who } from "../ui/parts.js";
-import { routineActions, routineState } from "../ui/routines.js";
+import { eventRow, routineActions, routineState } from "../ui/routines.js";
+import { editRoutine, removeRoutine } from "./bots/routine-form.js";
 
 /** @import { Decision, Firing, Routine } from "../lib/types.js" */
 
@@ -40,13 +41,18 @@ export function routinePage(visit) {
 
   return page({
     title: name,
-    watch: ["run"],
+    watch: ["run", "bots"],
     load,
     draw: ({ routine, history, events }) => [
       back("#/routines", "Routines"),
       header([`${name} `, routineState(routine)], routine.on, [
         routineActions(routine),
         routine.made_by && button("Delete", remove, { class: "danger" }),
+        !routine.made_by &&
+          visit.me.role === "admin" && [
+            action("Remove", () => removeRoutine(bot, name), { class: "danger" }),
+            action("Edit", () => editRoutine(bot, visit.me, name), { class: "primary" }),
+          ],
       ]),
       tabs("Lists", [
         ["Firings", changed(visit, { show: null }), list === "history"],
@@ -57,7 +63,7 @@ export function routinePage(visit) {
         h(
           "div.stack",
           history.length + events.length > 0
-            ? rows([...history.map(firingRow), ...events.map(decisionRow)])
+            ? rows([...history.map(firingRow), ...events.map(eventRow)])
             : list === "history"
               ? empty("clock", "It has not fired yet", "“Run now” tries it without waiting.")
               : empty(
@@ -72,11 +78,9 @@ export function routinePage(visit) {
           facts({
             Bot: who(bot),
             Made: routine.made_by ? `in a chat, by ${routine.made_by}` : "in the bot's definition",
+            "Only if": routine.when && h("code", routine.when),
             Paused: routine.paused,
-            Next:
-              !routine.paused &&
-              routine.next.length > 0 &&
-              routine.next.map((time) => h("div", exactly(time))),
+            Next: routine.next.length > 0 && routine.next.map((time) => h("div", exactly(time))),
             Events: Object.entries(routine.events)
               .map(([outcome, amount]) => `${number(amount)} ${outcome}`)
               .join(", "),
@@ -90,15 +94,7 @@ export function routinePage(visit) {
 /** @param {Firing} firing */
 const firingRow = ({ id, time, why, result, run, state: name }) =>
   row(id, {
-    title: why,
+    title: coded(why),
     below: [result && h("p.clamp", result), meta(when(time), runLink(run))],
     end: state(name),
-  });
-
-/** @param {Decision} decision */
-const decisionRow = ({ id, time, event, outcome, why }) =>
-  row(id, {
-    title: h("span.clamp.mono.regular", event),
-    below: meta(when(time), coded(why)),
-    end: state(outcome),
   });

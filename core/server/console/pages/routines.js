@@ -1,9 +1,7 @@
-import { get, path } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { when } from "../lib/format.js";
+import { get } from "../lib/api.js";
 import { page } from "../lib/page.js";
-import { avatar, empty, header, meta, row, rows } from "../ui/parts.js";
-import { routineActions, routineState } from "../ui/routines.js";
+import { empty, header, rows } from "../ui/parts.js";
+import { routineRow } from "../ui/routines.js";
 
 /** @import { Routine } from "../lib/types.js" */
 
@@ -20,32 +18,7 @@ export const routinesPage = () =>
         : empty(
             "clock",
             "No routines yet",
-            "Add ",
-            h("code", "routines"),
-            " to a bot's definition, or ask a bot that may schedule: “every weekday at nine, sum up what changed”.",
+            "Add one on a bot's page, or ask a bot that may make them: “every weekday at nine, sum up what changed”.",
           ),
     ],
   });
-
-/** @param {Routine} routine */
-function routineRow(routine) {
-  const {
-    bot,
-    name,
-    on,
-    paused,
-    last,
-    next: [next],
-  } = routine;
-  return row(`${bot}/${name}`, {
-    href: path`#/routines/${bot}/${name}`,
-    lead: avatar(bot),
-    title: [`${bot}/${name} `, routineState(routine)],
-    below: meta(
-      on,
-      !paused && next && ["next ", when(next)],
-      last && [`last ${last.state} `, when(last.time)],
-    ),
-    end: routineActions(routine),
-  });
-}

@@ -2,7 +2,7 @@ import { call, get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { page } from "../lib/page.js";
 import { verbatim } from "../ui/exact.js";
-import { action, ask, button, modal } from "../ui/forms.js";
+import { action, ask, button, field, modal, textarea } from "../ui/forms.js";
 import { empty, header, meta, row, rows, section } from "../ui/parts.js";
 import { draftRow } from "../ui/skills.js";
 
@@ -52,6 +52,7 @@ function skillRow({ name, description, source, bots }) {
     ],
     end: [
       source === "store" && button("Delete", remove, { class: "danger", "aria-label": `Delete ${name}` }),
+      source === "store" && action("Edit", () => edit(name), { "aria-label": `Edit ${name}` }),
       action("Read", () => read(name), { "aria-label": `Read ${name}` }),
     ],
   });
@@ -74,4 +75,17 @@ async function read(name) {
     ),
     "wide",
   );
+}
+
+/** @param {string} name */
+async function edit(name) {
+  const route = path`/v1/skills/${name}`;
+  const editor = textarea("text", (await get(route)).text, { class: "mono", rows: 18, spellcheck: "false" });
+  ask({
+    title: `Edit ${name}`,
+    verb: "Save",
+    wide: true,
+    body: field("SKILL.md", editor, "Every bot that has it follows the new text."),
+    submit: (value) => call("PUT", route, { text: value("text") }).then(() => "Saved."),
+  });
 }

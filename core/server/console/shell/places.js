@@ -19,6 +19,7 @@ import { secretsPage } from "../pages/secrets.js";
 import { skillsPage } from "../pages/skills.js";
 import { spendingPage } from "../pages/spending.js";
 import { taskPage } from "../pages/task.js";
+import { teamPage } from "../pages/team.js";
 import { triagePage } from "../pages/triage.js";
 
 /** @import { Page, Visit } from "../lib/page.js" */
@@ -51,6 +52,7 @@ const PLACES = [
     admin: true,
     apart: true,
   },
+  { path: "team", label: "Team", icon: "team", key: "p", pages: [teamPage], admin: true },
   {
     path: "memory",
     label: "Memory",

@@ -92,6 +92,11 @@ export function openShell(app, me, signal) {
     drawSide();
   }, NEEDS_PAUSE_MS);
 
+  /** People and their rights can be changed while they are signed in. */
+  const knowMe = paced(async () => {
+    if (!signal.aborted) Object.assign(me, await get("/v1/me").catch(() => null));
+  }, NEEDS_PAUSE_MS);
+
   function refresh() {
     recount();
     countUnread();
@@ -125,6 +130,7 @@ export function openShell(app, me, signal) {
     (event) => {
       shown?.hear(event);
       if (concerns(event, NEEDS_WATCH)) recount();
+      if (concerns(event, ["bots"])) knowMe();
       if (concerns(event, ["inbox"])) countUnread();
     },
     (connected) => {

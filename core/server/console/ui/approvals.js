@@ -35,13 +35,12 @@ export function approvalCard(approval, me) {
         "div.grow",
         meta(`for ${requester}`, ["lapses ", when(deadline)], runLink(run), placeLink(place, me)),
       ),
-      may_decide
-        ? h("div.actions", [
-            button("Deny", () => deny(approval)),
-            approval.is_draft && button("Edit", () => edit(approval)),
-            yeses(approval, me),
-          ])
-        : h("span.muted", "Someone else decides this"),
+      !may_decide && h("span.muted", "Someone else approves this"),
+      h(
+        "div.actions",
+        approval.may_deny && button("Deny", () => deny(approval)),
+        may_decide && [approval.is_draft && button("Edit", () => edit(approval)), yeses(approval, me)],
+      ),
     ),
   );
 }

@@ -3,6 +3,7 @@
 import { reason } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { coded, sentence } from "../lib/format.js";
+import { keep, kept } from "../lib/kept.js";
 import { icon } from "./icons.js";
 
 /** @import { Child, Props } from "../lib/dom.js" */
@@ -86,6 +87,26 @@ export const checkbox = (name, label, props = {}) =>
   h("label.check", h("input", { type: "checkbox", name, ...props }), h("span", label));
 
 /**
+ * Boxes of one name, which `checkedIn` reads.
+ * @param {string} legend
+ * @param {string} name
+ * @param {[value: string, label: Child][]} options
+ * @param {string[]} chosen
+ */
+export const choices = (legend, name, options, chosen) =>
+  h(
+    "fieldset",
+    h("legend", legend),
+    h(
+      "div.choices",
+      options.map(([value, label]) => checkbox(name, label, { value, checked: chosen.includes(value) })),
+    ),
+  );
+
+/** @param {HTMLFormElement} form @param {string} name */
+export const checkedIn = (form, name) => new FormData(form).getAll(name).map(String);
+
+/**
  * @param {string} name
  * @param {(string | [value: string, label: string])[]} options
  * @param {string} [chosen]
@@ -123,7 +144,7 @@ export function modal(label, content, kind) {
 }
 
 /**
- * A form in a dialog. It closes once `submit` has succeeded.
+ * A form in a dialog. It closes once `submit` has succeeded. What was typed is there again after Esc or a reload.
  * @param {object} question
  * @param {string} question.title
  * @param {Child} question.body
@@ -138,18 +159,58 @@ export function ask({ title, body, verb, submit, danger, wide }) {
   function onsubmit(event) {
     event.preventDefault();
     const form = event.currentTarget;
-    const job = () =>
-      submit(valuesOf(form), form).then((result) => (result !== STAY && dialog.close(), result));
+    const job = () => submit(valuesOf(form), form).then((result) => (result !== STAY && finish(), result));
     patch(refusal, null);
     attempt(form, job, (message) => patch(refusal, coded(message)));
   }
   const buttons = [
-    button("Cancel", () => dialog.close()),
+    button("Cancel", finish),
     h("button", { class: danger ? "danger solid" : "primary" }, verb),
   ];
   const form = h("form.stack", { onsubmit }, h("h2", title), body, refusal, h("div.actions.end", buttons));
   const dialog = modal(title, form, wide ? "wide" : undefined);
+  const forget = keepTyped(form, title, Boolean(danger));
+  function finish() {
+    forget();
+    dialog.close();
+  }
 }
+
+/**
+ * Restores what was last typed into a form that began the same, and keeps what is typed now. Gives the way to forget it.
+ * @param {HTMLElement} form
+ * @param {string} title
+ * @param {boolean} onlyText A choice that destroys something must be made anew.
+ */
+function keepTyped(form, title, onlyText) {
+  const controls = /** @type {HTMLInputElement[]} */ ([
+    ...form.querySelectorAll(
+      onlyText ? "textarea" : ":is(input, textarea, select):not(.masked, [type=password])",
+    ),
+  ]);
+  const read = () =>
+    controls.map((control) => (control.type === "checkbox" ? control.checked : control.value));
+  const [name, start] = [`${location.hash}/${title}`, JSON.stringify(read())];
+  /** @type {{ start: string, values: (string | boolean)[] } | null} */
+  const before = kept(name);
+  form.addEventListener("input", () => keep(name, { start, values: read() }));
+  if (before?.start === start) {
+    controls.forEach((control, index) => {
+      const value = before.values[index];
+      Object.assign(control, typeof value === "boolean" ? { checked: value } : { value });
+    });
+    controls[0]?.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  return () => keep(name, null);
+}
+
+export const randomId = () => crypto.getRandomValues(new BigUint64Array(1)).join("").slice(0, 12);
+
+/** An object without the keys that were left empty. @param {Record<string, unknown>} values */
+export const filled = (values) =>
+  Object.fromEntries(
+    Object.entries(values).filter(([, value]) => value !== "" && value !== undefined && value !== null),
+  );
 
 /** Names or hosts, parted by commas or spaces. @param {string} text */
 export const listOf = (text) => text.split(/[\s,]+/).filter(Boolean);

@@ -4,21 +4,29 @@ import { get, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { sentence, when } from "../lib/format.js";
 import { ask, button, field, input, select } from "./forms.js";
-import { badge, meta, row } from "./parts.js";
+import { meta, row } from "./parts.js";
 
 /** @import { Hold, Me, Roster } from "../lib/types.js" */
 
+/** @param {Hold} hold */
+export const releaseButton = ({ name, halt, description }) =>
+  button(
+    "Release",
+    () =>
+      ask({
+        title: halt ? "Let the fleet work again?" : `Release ${name}?`,
+        verb: "Release",
+        body: [h("p", sentence(description)), h("p.muted", "Whatever waits for it goes on at once.")],
+        submit: () => post(path`/v1/holds/${name}/release`).then(() => "Released."),
+      }),
+    { "aria-label": `Release ${name}` },
+  );
+
 /** @param {Hold} hold @param {Me} me */
-export function holdRow({ name, halt, reason, description, room, bot, rule, tool, by, placed }, me) {
-  const release = () =>
-    ask({
-      title: halt ? "Let the fleet work again?" : `Release ${name}?`,
-      verb: "Release",
-      body: [h("p", sentence(description)), h("p.muted", "Calls that wait for it go on at once.")],
-      submit: () => post(path`/v1/holds/${name}/release`).then(() => "Released."),
-    });
+export function holdRow(hold, me) {
+  const { name, reason, description, room, bot, rule, tool, by, placed } = hold;
   return row(name, {
-    title: [halt && [badge("bad", "halted"), " "], reason || sentence(description)],
+    title: reason || sentence(description),
     below: meta(
       `for ${bot ?? room ?? "the whole fleet"}`,
       rule && `the rule ${rule}`,
@@ -26,7 +34,7 @@ export function holdRow({ name, halt, reason, description, room, bot, rule, tool
       `by ${by}`,
       when(placed),
     ),
-    end: me.role === "admin" && button("Release", release, { "aria-label": `Release ${name}` }),
+    end: me.is_approver && releaseButton(hold),
   });
 }
 
@@ -64,6 +72,12 @@ export const haltFleet = () =>
     title: "Stop the whole fleet?",
     verb: "Stop everything",
     danger: true,
-    body: h("p", "Every run stops, and none starts until you release the halt on this page."),
+    body: [
+      h("p", "Every answer, task and job that is under way ends for good, and each thread is told."),
+      h(
+        "p",
+        "Reminders, people's tasks and whatever has not begun are kept. They wait, with any new message, until you release the halt on this page.",
+      ),
+    ],
     submit: () => post("/v1/stop").then(() => "The fleet is halted."),
   });

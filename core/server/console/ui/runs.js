@@ -9,5 +9,5 @@ export const runRow = ({ id, bot, why, note, created, cost, state: name }) =>
     lead: avatar(bot),
     title: [bot, h("span.why", ` · ${why}`)],
     below: meta(`#${id}`, when(created), note),
-    end: [state(name), h("span.amount.wide-only", money(cost))],
+    end: [state(name), h("span.amount", money(cost))],
   });

@@ -22,7 +22,7 @@ export const due = (task) =>
 export async function loadOwners(me) {
   /** @type {Roster} */
   const { bots } = await get("/v1/fleet");
-  return [me.person, ...bots.map((bot) => bot.name)];
+  return [...new Set([me.person, ...me.colleagues, ...bots.map((bot) => bot.name)])];
 }
 
 /** @param {number} id @param {string} owner */

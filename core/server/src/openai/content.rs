@@ -20,7 +20,7 @@ impl Content {
     /// Gives the text to append.
     pub fn add(&mut self, activity: &Activity) -> String {
         match activity {
-            Activity::Text { by, text } => {
+            Activity::Text { by, text, .. } => {
                 let (opening, streamed) = match self.streamed.take().filter(|streamed| streamed.is_by(by)) {
                     Some(streamed) => (String::new(), streamed),
                     None => (self.open(by.bot.as_str()), Streamed::new(by)),
@@ -80,7 +80,7 @@ mod tests {
     }
 
     fn piece(text: &str) -> Activity {
-        Activity::Text { by: by("lead"), text: text.into() }
+        Activity::Text { by: by("lead"), text: text.into(), at: 0 }
     }
 
     fn message(from: &str, text: &str) -> Activity {

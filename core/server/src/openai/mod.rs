@@ -63,7 +63,7 @@ async fn models(caller: Caller) -> Json<Value> {
 async fn model(caller: Caller, Path(name): Path<String>) -> Result<Json<Value>> {
     let roster = Roster::of(&caller.engine.fleet());
     let found = roster.members().find(|member| member.name == name.as_str());
-    let missing = || Refusal::invalid("model", "names no bot or room").with_status(StatusCode::NOT_FOUND);
+    let missing = || Refusal::missing("model", "`model` names no bot or room");
     found.map(as_model).map(Json).ok_or_else(missing)
 }
 

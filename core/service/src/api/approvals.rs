@@ -53,6 +53,10 @@ pub struct ApprovalView {
     pub deadline: String,
     /// Whether the caller may approve it.
     pub may_decide: bool,
+    /// Whoever asked for the work may always say no.
+    pub may_deny: bool,
+    /// The id of the message that asks for it.
+    pub message: Option<String>,
 }
 
 /// Something that is approved until it is revoked.
@@ -106,7 +110,7 @@ impl Engine {
             Some(approval) => self.approval_view(&mut reader, approval).await?,
             None => None,
         };
-        view.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no approval: {id}") })
+        view.ok_or_else(|| Error::NotFound { field: "id", problem: format!("There is no approval {id}") })
     }
 
     /// With a no, `note` reaches the bot.
@@ -145,10 +149,12 @@ impl Engine {
             note,
             created_at,
             deadline,
+            message,
             ..
         } = approval;
         let may_decide = approval::is_entitled(&self.fleet(), &self.caller, question.admins_only);
-        if !may_decide && self.require_admin().is_err() && requester.person != self.caller.person {
+        let may_deny = may_decide || requester.person == self.caller.person;
+        if !may_deny && self.require_admin().is_err() {
             return Ok(None);
         }
         let text = question::whole(&question);
@@ -191,6 +197,8 @@ impl Engine {
             created: created_at.to_string(),
             deadline: deadline.to_string(),
             may_decide,
+            may_deny,
+            message: message.map(|message| format!("{}{message}", baton_kernel::activity::OWN_ID)),
         }))
     }
 }

@@ -194,7 +194,7 @@ fn named<'a>(fleet: &'a Fleet, name: &str) -> Result<&'a Computer> {
     fleet.computers.get(name).ok_or_else(|| Error::NotFound {
         field: "name",
         problem: format!(
-            "names no computer: {:?}. Add it under `computers` in fleet.yaml, with `remote: true`",
+            "There is no computer {:?}. Add it under `computers` in fleet.yaml, with `remote: true`",
             text::line(name, 60)
         ),
     })

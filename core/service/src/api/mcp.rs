@@ -88,7 +88,7 @@ impl Engine {
         self.require_admin()?;
         let mut tx = self.runtime.begin("mcp").await?;
         if !tx.delete_mcp_login(name).await? {
-            let problem = format!("names no MCP server that is signed in to: {:?}", text::line(name, 60));
+            let problem = format!("Nobody has signed in to an MCP server {:?}", text::line(name, 60));
             return Err(Error::NotFound { field: "name", problem });
         }
         tx.audit("mcp.signed_out", &self.caller.person, name, "").await?;
@@ -134,7 +134,7 @@ impl Engine {
                 Err(Error::invalid("url", format!("is not the address that the fleet has for {name}")))
             }
             None => {
-                let problem = format!("names no MCP server that has a `url`: {:?}", text::line(name, 60));
+                let problem = format!("There is no MCP server {:?} with a `url`", text::line(name, 60));
                 Err(Error::NotFound { field: "name", problem })
             }
         }

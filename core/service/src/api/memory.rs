@@ -158,7 +158,7 @@ impl Engine {
 
     fn no_such_bot(&self, bot: &str) -> Error {
         let names: Vec<String> = self.fleet().bots.keys().map(Name::to_string).collect();
-        let problem = format!("names no bot: {:?}. There are: {}", text::line(bot, 60), names.join(", "));
+        let problem = format!("There is no bot {:?}. There are: {}", text::line(bot, 60), names.join(", "));
         Error::NotFound { field: "bot", problem }
     }
 }

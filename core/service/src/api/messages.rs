@@ -1,5 +1,6 @@
 //! Writing to a bot or a room, and reading what was said.
 
+use super::overview::Working;
 use baton_features::compaction;
 use baton_kernel::activity::{FileView, MessageView, OWN_ID};
 use baton_kernel::baton;
@@ -9,6 +10,7 @@ use baton_kernel::runtime::EngineTx;
 use baton_kernel::runtime::within;
 use baton_ports::text;
 use baton_protocol::{Address, Author, File, Name, Post, PostId};
+use baton_store::BotRevisionId;
 use baton_store::FileKind;
 use baton_store::{Change, Extent, Opening, reads};
 use baton_store::{
@@ -72,6 +74,9 @@ pub struct Page {
     pub owner: Name,
     /// The `after` that reads on from here. `None` if the page is empty.
     pub next: Option<String>,
+    /// The open runs, if a thread was named.
+    #[serde(default)]
+    pub working: Vec<Working>,
 }
 
 pub(super) struct Stored {
@@ -163,9 +168,9 @@ impl Engine {
 
     pub async fn messages(&self, listing: Listing) -> Result<Page> {
         let Listing { to, thread, after, limit } = listing;
-        let speaker = self.first_speaker(&to)?;
         let limit = super::page_size(limit)?;
         let mut reader = self.runtime.store.read().await?;
+        let speaker = self.past_speaker(&mut reader, &to).await?;
         let channel = self.channel(&to);
         let known = match &thread {
             Some(thread) => reader.thread_at(&channel.clone().in_thread(thread)).await?,
@@ -193,7 +198,11 @@ impl Engine {
         };
         files.retain(|file| file.kind != FileKind::Extra);
         let messages = log.into_iter().map(|message| with_files(message, &files)).collect();
-        Ok(Page { messages, owner, next })
+        let working = match known {
+            Some(known) => self.working_in(&mut reader, known.id).await?,
+            None => Vec::new(),
+        };
+        Ok(Page { messages, owner, next, working })
     }
 
     /// Says that a message to this thread is being written, which `warm_cache` acts on.
@@ -213,7 +222,15 @@ impl Engine {
             Some(person) if !reader.is_file_of(person, id).await? => None,
             _ => reader.file(id).await?,
         };
-        file.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no file: {id}") })
+        file.ok_or_else(|| Error::NotFound { field: "id", problem: format!("There is no file {id}") })
+    }
+
+    /// As [`Self::first_speaker`], or else a deleted bot, whose conversations can still be read.
+    pub(super) async fn past_speaker(&self, reader: &mut Reader, to: &str) -> Result<Name> {
+        let present = self.first_speaker(to);
+        let was_one = present.is_err()
+            && !reader.bot_revisions(&to.into(), BotRevisionId(i64::MAX), 1).await?.is_empty();
+        if was_one { Ok(to.into()) } else { present }
     }
 
     /// The bot of that name, or that room's lead.
@@ -223,7 +240,7 @@ impl Engine {
         found.cloned().ok_or_else(|| {
             let names: Vec<&str> = fleet.bots.keys().chain(fleet.rooms.keys()).map(Name::as_str).collect();
             let problem =
-                format!("names no bot or room: {:?}. There are: {}", text::line(to, 60), names.join(", "));
+                format!("There is no bot or room {:?}. There are: {}", text::line(to, 60), names.join(", "));
             Error::NotFound { field: "to", problem }
         })
     }

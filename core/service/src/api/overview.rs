@@ -8,7 +8,7 @@ use baton_kernel::error::{Error, Result};
 use baton_kernel::ledger::Period;
 use baton_ports::text;
 use baton_protocol::Money;
-use baton_store::{Cause, FunnelCounts, RunId};
+use baton_store::{FunnelCounts, MessageId, Reader, RunId, ThreadId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ pub struct ThreadView {
     pub title: String,
     /// Of its latest message, in RFC 3339.
     pub time: String,
+    /// The `before` that reads on from here.
+    pub position: i64,
     /// Its open runs.
     pub working: Vec<Working>,
 }
@@ -36,6 +38,21 @@ pub struct Working {
     pub bot: String,
     /// Completes "BOT is".
     pub doing: String,
+    /// Its answer so far.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ThreadFilter {
+    /// A bot or a room.
+    pub to: String,
+    /// Text in any of its messages.
+    pub q: Option<String>,
+    /// A thread's `position`.
+    pub before: Option<i64>,
+    #[schemars(range(min = 1, max = 1000))]
+    pub limit: Option<u32>,
 }
 
 /// In dollars.
@@ -60,27 +77,34 @@ pub struct Funnel {
 
 impl Engine {
     /// The caller's threads with a bot or a room, the latest written in first.
-    pub async fn threads(&self, to: &str, limit: Option<u32>) -> Result<Vec<ThreadView>> {
-        self.first_speaker(to)?;
-        let limit = page_size(limit)?;
+    pub async fn threads(&self, filter: &ThreadFilter) -> Result<Vec<ThreadView>> {
+        let (limit, before) = (page_size(filter.limit)?, MessageId(filter.before.unwrap_or(i64::MAX)));
         let mut reader = self.runtime.store.read().await?;
+        self.past_speaker(&mut reader, &filter.to).await?;
         let mut views = Vec::new();
-        for recent in reader.recent_threads(&self.channel(to), limit).await? {
-            let mut runs = reader.open_runs_in(recent.id).await?;
-            runs.retain(|run| !matches!(run.cause, Cause::Compact | Cause::Warm));
-            let working = runs.iter().map(|run| Working {
-                run: run.id,
-                bot: run.bot.to_string(),
-                doing: run.doing().to_owned(),
-            });
+        for recent in
+            reader.recent_threads(&self.channel(&filter.to), filter.q.as_deref(), before, limit).await?
+        {
             views.push(ThreadView {
                 thread: recent.address.thread.unwrap_or_default(),
                 title: text::line(&recent.opening.unwrap_or_default(), TITLE_LENGTH),
                 time: recent.last_at.to_string(),
-                working: working.collect(),
+                position: recent.last.0,
+                working: self.working_in(&mut reader, recent.id).await?,
             });
         }
         Ok(views)
+    }
+
+    pub(super) async fn working_in(&self, reader: &mut Reader, thread: ThreadId) -> Result<Vec<Working>> {
+        let runs = reader.open_runs_in(thread).await?.into_iter().filter(|run| !run.cause.is_maintenance());
+        let working = runs.map(|run| Working {
+            run: run.id,
+            bot: run.bot.to_string(),
+            doing: run.doing().to_owned(),
+            text: self.runtime.writing.so_far(run.id),
+        });
+        Ok(working.collect())
     }
 
     /// Every day up to today, oldest first. A member gets their own charges.

@@ -98,7 +98,7 @@ impl Engine {
     pub async fn recording(&self, id: RunId) -> Result<Recording> {
         self.require_admin()?;
         let (snapshot, mut reader) = (self.runtime.snapshot(), self.runtime.store.read().await?);
-        let missing = || Error::NotFound { field: "id", problem: format!("names no run: {id}") };
+        let missing = || Error::NotFound { field: "id", problem: format!("There is no run {id}") };
         let mut run = reader.run(id).await?.ok_or_else(missing)?;
         // A summary or a warm-up has nothing of its own to play, so the turn before it stands in.
         if run.cause.is_maintenance() {

@@ -112,7 +112,7 @@ impl Engine {
         let mut reader = self.runtime.store.read().await?;
         let run = match reader.run(id).await? {
             Some(run) if self.sees_trigger(&mut reader, run.trigger_id).await? => run,
-            _ => return Err(Error::NotFound { field: "id", problem: format!("names no run: {id}") }),
+            _ => return Err(Error::NotFound { field: "id", problem: format!("There is no run {id}") }),
         };
         let (requests, mut charges) = (reader.requests_of(id).await?, reader.charges_of(id).await?);
         let mut timeline = Vec::new();

@@ -250,7 +250,7 @@ impl Engine {
             }
         };
         let bot = fleet.bots.get(name.as_str()).filter(|bot| has_screen(bot)).cloned();
-        let problem = || format!("names no bot with the browser tool: {:?}", text::line(&name, 64));
+        let problem = || format!("There is no bot {:?} with the browser tool", text::line(&name, 64));
         let bot = bot.ok_or_else(|| Error::NotFound { field: "bot", problem: problem() })?;
         let screen = turn::current(reader, &bot.name, now).await?;
         let is_driver = screen.driver.as_ref() == Some(&self.caller.person);

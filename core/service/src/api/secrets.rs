@@ -134,10 +134,7 @@ impl Engine {
         let mut asks = tx.open_secret_asks(now).await?;
         asks.retain(|ask| ask.name == name && bot.is_none_or(|bot| ask.bot.as_str() == bot));
         if asks.is_empty() {
-            return Err(Error::NotFound {
-                field: "name",
-                problem: format!("is asked for by no bot: {name}"),
-            });
+            return Err(Error::NotFound { field: "name", problem: format!("No bot has asked for {name}") });
         }
         for asked in &asks {
             decline(&mut tx, asked, &self.caller.person).await?;
@@ -233,7 +230,13 @@ async fn apply(tx: &mut EngineTx, name: &str, change: SecretChange, by: &str) ->
 
     let names: Vec<String> = tx.bots_granted(name).await?.iter().map(Name::to_string).collect();
     let detail = format!("for [{}], bound to {}", names.join(", "), reach(&hosts, shell));
-    tx.audit(if value.is_some() { "secret.set" } else { "secret.granted" }, by, name, &detail).await?;
+    let now = Grants { bots: names.into_iter().collect(), hosts: hosts.iter().cloned().collect(), shell };
+    let (is_wider, is_narrower) = (now.goes_beyond(&held), held.goes_beyond(&now));
+    let kinds =
+        [("set", value.is_some()), ("granted", value.is_none() && is_wider), ("revoked", is_narrower)];
+    for (kind, _) in kinds.into_iter().filter(|(_, happened)| *happened) {
+        tx.audit(&format!("secret.{kind}"), by, name, &detail).await?;
+    }
     ask::settle(tx, name).await?;
     Ok(StoredSecret { hosts, shell, ..secret })
 }
@@ -275,11 +278,11 @@ fn ask_view(ask: SecretAsk) -> SecretAskView {
 }
 
 fn unknown(name: &str) -> Error {
-    Error::NotFound { field: "name", problem: format!("names no secret: {name}") }
+    Error::NotFound { field: "name", problem: format!("There is no secret {name}") }
 }
 
 fn dead_link() -> Error {
-    Error::NotFound { field: "link", problem: "has been used, or has expired".to_owned() }
+    Error::NotFound { field: "link", problem: "This link has been used, or has expired".to_owned() }
 }
 
 impl Engine {
@@ -318,5 +321,13 @@ impl Engine {
     /// `text` with every secret and one-time link masked. What a tool returns needs none of this, but what it logs does.
     pub fn scrub(&self, text: &str) -> String {
         ask::without_links(&self.runtime.snapshot().scrub(text))
+    }
+}
+
+impl Grants {
+    fn goes_beyond(&self, other: &Self) -> bool {
+        !self.bots.is_subset(&other.bots)
+            || !self.hosts.is_subset(&other.hosts)
+            || (self.shell && !other.shell)
     }
 }

@@ -33,6 +33,10 @@ pub struct Me {
     pub person: String,
     pub name: String,
     pub role: Role,
+    /// Whether they may release a hold, and halt the fleet.
+    pub is_approver: bool,
+    /// Those in `people` to whom a task can be given. Empty without the scope to give one.
+    pub colleagues: Vec<String>,
     pub scopes: Vec<Scope>,
     /// The bot that the token is tied to.
     pub bot: Option<String>,
@@ -153,9 +157,16 @@ impl Credential {
     }
 }
 
-impl From<&Credential> for Me {
-    fn from(Credential { holder, scopes, token }: &Credential) -> Self {
+impl Me {
+    pub fn of(credential: &Credential, fleet: &baton_config::Fleet) -> Self {
+        let Credential { holder, scopes, token } = credential;
+        let members = fleet.people.iter().filter(|(_, person)| person.role > Role::Guest);
         Self {
+            is_approver: baton_features::approvals::approval::is_entitled(fleet, holder, false),
+            colleagues: members
+                .map(|(name, _)| name.clone())
+                .filter(|_| credential.allows(Scope::BoardWrite))
+                .collect(),
             person: holder.person.clone(),
             name: holder.name.clone(),
             role: holder.role,

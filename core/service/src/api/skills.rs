@@ -22,6 +22,14 @@ impl Engine {
         found.map_err(Error::Forbidden)
     }
 
+    pub async fn edit_skill(&self, name: &str, text: &str) -> Result<SkillDetail> {
+        self.require_admin()?;
+        let mut tx = self.runtime.begin("skills").await?;
+        draft::revise(&mut tx, &self.caller, name, text).await?;
+        tx.commit().await?;
+        self.skill(name).await
+    }
+
     /// Gives what was deleted.
     pub async fn delete_skill(&self, name: &str) -> Result<SkillDetail> {
         self.require_admin()?;

@@ -23,6 +23,8 @@ pub struct TaskFilter {
     pub state: Option<TaskState>,
     /// Only those that have not ended, or only those that have.
     pub open: Option<bool>,
+    /// Only those that have ended, and in the order of their endings.
+    pub endings: bool,
     /// Text in the goal or the result.
     pub q: Option<String>,
     /// A page's `next`.
@@ -33,6 +35,8 @@ pub struct TaskFilter {
 
 #[derive(Clone, Debug, Default)]
 pub struct NewTask {
+    /// The same id again adds no second task.
+    pub id: Option<String>,
     pub goal: String,
     /// The bot or room, and the thread, where its ending is told. By default the main thread of
     /// its owner, or else of the first room or bot.
@@ -57,7 +61,11 @@ impl Engine {
         }
         let (mut views, mut before) = (Vec::new(), Some(TaskId(filter.before.unwrap_or(i64::MAX))));
         while let Some(newest) = before.filter(|_| views.len() < limit as usize) {
-            let mut page = reader.tasks(board, newest, limit).await?;
+            let mut page = if filter.endings {
+                reader.endings(board, newest, limit).await?
+            } else {
+                reader.tasks(board, newest, limit).await?
+            };
             before = page.last().map(|task| task.id).filter(|_| page.len() == limit as usize);
             page.retain(|task| {
                 filter.owner.as_ref().is_none_or(|name| task.owner.to_string().eq_ignore_ascii_case(name))
@@ -91,7 +99,9 @@ impl Engine {
     }
 
     pub async fn add_task(&self, new: NewTask) -> Result<TaskView> {
-        let NewTask { goal, to, thread, change } = new;
+        let NewTask { id, goal, to, thread, change } = new;
+        let id = id.unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
+        check_id("id", &id)?;
         let fleet = self.fleet();
         let own_chat = change.owner.clone().filter(|owner| fleet.bots.contains_key(owner.as_str()));
         let first = fleet.rooms.keys().chain(fleet.bots.keys()).next().map(ToString::to_string);
@@ -101,11 +111,14 @@ impl Engine {
         check_id("thread", &thread)?;
 
         let mut tx = self.runtime.begin("task").await?;
+        let key = format!("task/{}/{id}", self.caller.person);
+        if let Some(added) = tx.task_from(&key).await? {
+            drop(tx);
+            return self.task(added).await;
+        }
         self.check_prerequisites(&mut tx, &change).await?;
         let thread = tx.open_thread(&self.channel(&to).in_thread(thread)).await?.id;
-        let event = tx
-            .record_event(&format!("task/{:032x}", rand::random::<u128>()), EventKind::Own, "added a task")
-            .await?;
+        let event = tx.record_event(&key, EventKind::Own, "added a task").await?;
         let new = NewTrigger {
             event,
             thread,
@@ -169,7 +182,9 @@ impl Engine {
     async fn check_prerequisites(&self, reader: &mut Reader, change: &TaskChange) -> Result<()> {
         for id in change.after.iter().filter(|_| self.member().is_some()) {
             match self.seen_task(reader, *id).await {
-                Err(Error::NotFound { problem, .. }) => return Err(Error::invalid("after", problem)),
+                Err(Error::NotFound { problem, .. }) => {
+                    return Err(Error::invalid("after", format!("is wrong. {problem}")));
+                }
                 seen => seen?,
             };
         }

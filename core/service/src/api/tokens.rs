@@ -68,7 +68,7 @@ impl Engine {
         let bot = bot.map(|bot| {
             let missing = || Error::NotFound {
                 field: "bot",
-                problem: format!("names no bot: {:?}", text::line(&bot, 60)),
+                problem: format!("There is no bot {:?}", text::line(&bot, 60)),
             };
             fleet.bots.get(bot.as_str()).map(|bot| bot.name.clone()).ok_or_else(missing)
         });
@@ -98,8 +98,8 @@ impl Engine {
     pub async fn revoke_token(&self, id: TokenId) -> Result<TokenView> {
         let mut tx = self.runtime.begin("token").await?;
         let token = tx.tokens(self.member()).await?.into_iter().find(|token| token.id == id);
-        let token =
-            token.ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no token: {id}") })?;
+        let token = token
+            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("There is no token {id}") })?;
         tx.revoke_token(id).await?;
         let kind = if token.kind == TokenKind::Api { "token.revoked" } else { "session.ended" };
         tx.audit(kind, &self.caller.name, &id.to_string(), &detail(&token)).await?;
@@ -116,7 +116,7 @@ impl Engine {
         }
         let fleet = self.fleet();
         let holder = people::named(&fleet, person).ok_or_else(|| {
-            let problem = format!("names no admin or member in `people`: {:?}", text::line(person, 60));
+            let problem = format!("There is no admin or member {:?} in `people`", text::line(person, 60));
             Error::NotFound { field: "person", problem }
         })?;
         Ok(Requester { role: holder.role.min(self.caller.role), ..holder })

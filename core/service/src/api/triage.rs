@@ -135,7 +135,7 @@ impl Engine {
         let mut tx = self.runtime.begin("correction").await?;
         let given = tx.advice(id, 1).await?.pop().filter(|given| given.id == id);
         let given = given
-            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("names no advice: {id}") })?;
+            .ok_or_else(|| Error::NotFound { field: "id", problem: format!("There is no advice {id}") })?;
         let (message, shown) = (given.message, view(&mut tx, &self.fleet(), given).await?);
         let subject = shown.subject.clone().unwrap_or_default();
         match choice.map(str::to_owned) {

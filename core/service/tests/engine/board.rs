@@ -37,7 +37,7 @@ async fn a_person_runs_the_board_from_a_chat_without_a_model() {
         ("due 1 yesterday", "is not a deadline"),
         ("tell 1 hurry", "Passed on to root."),
         ("add", "`goal` is empty"),
-        ("done 9", "names no task: 9"),
+        ("done 9", "There is no task 9"),
         ("dance", "!tasks assign ID OWNER"),
         ("done 1 Two coats", "(root, done"),
         ("stop 1", "has ended (done)"),

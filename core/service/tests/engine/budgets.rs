@@ -35,7 +35,7 @@ async fn per_day_holds_across_a_restart_and_renews_at_midnight() {
     world.say("ada", "One").await;
     world.restart().await;
     world.say("eve", "Two").await;
-    assert_has(&only(world.replies("eve").await), "$0.40 of $0.40 is spent (per_day)");
+    assert_has(&only(world.replies("eve").await), "$0.40 of $0.40 is spent (the fleet's daily budget)");
     assert_eq!(world.model.count(), 1);
 
     world.advance(15 * HOUR).await;
@@ -50,7 +50,7 @@ async fn per_trigger_is_shared_by_a_chain_and_not_with_the_next_message() {
     world.model.script([dear("scout"), dear("writer"), says("Afresh.")]);
     world.say("team", "Go").await;
     assert_eq!(world.model.bots(), ["lead", "scout"]);
-    assert_has(&world.replies("team").await[2], "(per_trigger)");
+    assert_has(&world.replies("team").await[2], "(the budget for one request)");
 
     world.say("team", "Again").await;
     assert_eq!(world.replies("team").await[3], "lead: Afresh.");
@@ -65,7 +65,7 @@ async fn a_bots_own_cap_stops_no_other_bot() {
     }
 
     assert_eq!(world.model.bots(), ["ada", "eve"]);
-    assert_has(&world.replies("ada").await[1], "ada's per_day");
+    assert_has(&world.replies("ada").await[1], "ada's daily budget");
 }
 
 #[tokio::test]
@@ -98,7 +98,7 @@ async fn a_tool_is_reserved_for_and_charged_what_it_cost() {
 
     assert_eq!(world.tools.calls("search").len(), 1);
     assert_eq!(world.engine.spend().await.unwrap().by_item["tool:search"], 0.25);
-    assert_has(&only(world.replies("ada").await), "(per_trigger)");
+    assert_has(&only(world.replies("ada").await), "(the budget for one request)");
 }
 
 #[tokio::test]
@@ -180,7 +180,7 @@ async fn per_trigger_sets_how_much_one_message_may_spend() {
         world.model.answer(|seen| calls("search", json!({ "try": seen.results().len() })).costing(0.2));
         world.say("ada", "Look").await;
         assert_eq!(world.model.count(), count);
-        assert_has(&only(world.replies("ada").await), "per_trigger");
+        assert_has(&only(world.replies("ada").await), "the budget for one request");
     }
 }
 

@@ -136,8 +136,8 @@ async fn a_member_is_told_of_their_own_spending_and_tasks_and_not_of_the_fleets_
     assert_lacks(spend, "bob");
     assert_has(all, "Paint it");
     assert_lacks(all, "Sell it");
-    assert_has(shown, "names no task: 2");
-    assert_has(stopped, "names no task: 2");
+    assert_has(shown, "no task 2");
+    assert_has(stopped, "no task 2");
     assert_has(status, "slack/ada: connected");
     assert_lacks(status, "modle");
     for (command, all) in [("!spend", "bob"), ("!tasks all", "Sell it"), ("!status", "modle")] {

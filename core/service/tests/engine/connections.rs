@@ -29,7 +29,9 @@ async fn a_connection_that_is_down_backs_off_touches_no_other_and_comes_back_una
 
     world.post(member("ann"), thread("1"), "@ada !status").await;
     let status = only(world.chat.said(&thread("1")));
-    assert_has(&status, "slack/ada: connected\nslack/eve: down, no route for ********");
+    assert_has(&status, "slack/eve is down. It is tried again, and replies wait.\nslack/ada: connected");
+    let for_admins = world.engine.status().await.unwrap().to_string();
+    assert_has(&for_admins, "slack/eve is down: no route for ********");
 
     world.chat.state().down.clear();
     world.advance(MINUTE).await;

@@ -246,6 +246,26 @@ async fn stop_all_ends_the_work_of_every_thread_and_lets_none_start() {
 }
 
 #[tokio::test]
+async fn stopping_an_answer_or_the_fleet_keeps_a_reminder_and_stopping_the_thread_ends_it() {
+    for (stop, reminded) in [("!stop answer", true), ("!stop all", true), ("!stop", false)] {
+        let world = World::start(Files::of(&[]).bot("ada", "tools: [follow_up]")).await;
+        let (never, reminder) = (Hold::default(), json!({ "note": "Tea", "deadline": "30m" }));
+        world.model.script([calls("follow_up", reminder), says("Will do."), says("Late.").held(&never)]);
+        world.say("ada", "Remind me").await;
+        world.say("ada", "Think hard").await;
+        world.say("ada", stop).await;
+        world.until("the call is dropped", async || world.cancelled() == 1).await;
+
+        world.model.answer(|_| says("Tea is due."));
+        world.say("ada", "!release").await;
+        world.advance(HOUR).await;
+        let replies = world.replies("ada").await.join("\n");
+        assert_lacks(&replies, "Late.");
+        assert_eq!(replies.contains("Tea is due."), reminded, "{stop}: {replies}");
+    }
+}
+
+#[tokio::test]
 async fn work_outside_hears_of_the_holds_that_name_it_and_of_all_in_plain_words() {
     let world = World::start(team().fleet(MERGES)).await;
     for (hold, concerned) in [

@@ -49,6 +49,7 @@ mod thousand_jobs;
 mod threads;
 mod tokens;
 mod triage;
+mod troubles;
 mod turns;
 mod verification;
 mod verifiers;

@@ -188,7 +188,7 @@ async fn people_steer_memory_from_a_chat_with_no_model_call() {
     assert_has(&command(&world, "!memory pin 1").await, "pinned]");
     assert_has(&command(&world, "!memory move 1 log").await, "log, pinned]");
     assert_has(&command(&world, "!memory ada find lunches").await, "at noon");
-    assert_has(&command(&world, "!memory pin 99999").await, "names no memory");
+    assert_has(&command(&world, "!memory pin 99999").await, "There is no memory");
     assert_has(&command(&world, "!memory edit 1").await, "is empty");
     assert_has(&command(&world, "!memory pin").await, "!memory erase ID");
     assert_eq!((only(entries(&world).await).version, world.model.count()), (6, 0));

@@ -45,8 +45,8 @@ async fn what_was_learnt_in_a_dm_stays_there_until_its_person_shares_it() {
     assert_lacks(&finds(&world, member("bob"), dm("bob", "ada"), "moving").await, "Lisbon");
     assert_lacks(&turn(&world, "a", "Well?", [recalls("moving")]).await.text(), "Lisbon");
     assert_lacks(&command(&world, "ann", thread("1"), "!memory").await, "Lisbon");
-    assert_has(&command(&world, "ann", thread("1"), "!memory show 1").await, "names no memory");
-    assert_has(&command(&world, "bob", dm("bob", "ada"), "!memory share 1").await, "names no memory");
+    assert_has(&command(&world, "ann", thread("1"), "!memory show 1").await, "There is no memory");
+    assert_has(&command(&world, "bob", dm("bob", "ada"), "!memory share 1").await, "There is no memory");
     let share = MemoryChange { version: 1, share: true, ..MemoryChange::default() };
     assert!(matches!(world.engine.change_memory(MemoryId(1), &share).await, Err(Error::Forbidden(_))));
     let (ann, bob) = (world.engine.acting_as(person("ann")), world.engine.acting_as(person("bob")));
@@ -182,7 +182,7 @@ async fn a_history_from_before_the_index_is_taken_up_in_the_background() {
     let mut world = World::start(ada()).await;
     let mut tx = world.store.begin("old", || world.clock.now()).await.unwrap();
     let old = tx.open_thread(&thread("old")).await.unwrap();
-    for number in 0..700 {
+    for number in 0..2500 {
         tx.add_message(&old, NewMessage::new(Source::Bot, "ada", &format!("parcel p{number}")))
             .await
             .unwrap();

@@ -80,6 +80,21 @@ async fn a_secret_goes_only_from_its_bots_to_its_hosts_and_each_use_is_audited()
 }
 
 #[tokio::test]
+async fn the_audit_trail_tells_a_grant_from_a_revocation() {
+    let world = World::start(fleet()).await;
+    store(&world, "shop").await;
+    for bots in [vec!["ada", "eve"], vec!["eve"], vec!["eve"], vec!["ada"]] {
+        let bots = Some(bots.into_iter().map(str::to_owned).collect());
+        world.engine.set_secret("shop", SecretChange { bots, ..SecretChange::default() }).await.unwrap();
+    }
+
+    let trail =
+        world.store.read().await.unwrap().audited(Some("secret"), AuditId(i64::MAX), 10).await.unwrap();
+    let kinds: Vec<&str> = trail.iter().rev().map(|row| row.kind.trim_start_matches("secret.")).collect();
+    assert_eq!(kinds, ["set", "granted", "revoked", "granted", "revoked"]);
+}
+
+#[tokio::test]
 async fn a_revoked_bot_loses_its_secrets() {
     let world = World::start(fleet()).await;
     store(&world, "shop").await;
@@ -191,7 +206,7 @@ async fn a_bad_change_names_its_field_and_stores_nothing() {
     let good = || SecretChange { value: Some(VALUE.into()), ..SecretChange::default() };
     for (name, change, field) in [
         ("a\0b", good(), "`name`"),
-        ("shop", SecretChange::default(), "`name` names no secret"),
+        ("shop", SecretChange::default(), "There is no secret"),
         ("shop", SecretChange { value: Some(Secret::new("x".repeat(20_000))), ..good() }, "`value`"),
         ("shop", SecretChange { bots: Some(vec!["nobody".to_owned()]), ..good() }, "`bots`"),
         ("shop", SecretChange { hosts: Some(vec!["*".to_owned()]), ..good() }, "`hosts`"),

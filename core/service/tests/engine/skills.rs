@@ -96,7 +96,7 @@ async fn a_draft_reaches_no_bot_until_a_person_approves_the_words_that_they_read
     let edit =
         "!skills edit 1\n```md\n---\nname: cash-up\ndescription: At closing.\n---\nCount it twice.\n```";
     assert_eq!(world.ask("ada", edit).await, "baton: It is now draft 2.");
-    assert_has(&world.ask("ada", "!skills approve 1").await, "names no waiting draft");
+    assert_has(&world.ask("ada", "!skills approve 1").await, "no waiting draft");
     assert_eq!(world.ask("ada", "!skills approve 2").await, "baton: ada now has the skill cash-up.");
 
     for bot in ["ada", "bea"] {
@@ -120,7 +120,7 @@ async fn a_member_sees_only_their_own_drafts_and_approves_none() {
         world.chat.said(&dm(person, "ada")).pop().unwrap()
     };
     assert_lacks(&answer("bob", "!skills").await, "private");
-    assert_has(&answer("bob", "!skills reject 1").await, "names no waiting draft");
+    assert_has(&answer("bob", "!skills reject 1").await, "no waiting draft");
     assert_has(&answer("ann", "!skills approve 1").await, "only an admin");
     assert_has(&answer("ann", "!skills reject 1").await, "Rejected private.");
     assert_eq!(world.engine.skills().await.unwrap().drafts, []);

@@ -36,7 +36,7 @@ async fn background_work_stops_at_its_share_visibly_and_people_are_still_served(
     );
     let status = world.answer_to("!status").await;
     assert_has(&status, "ada/r: 4 events waiting");
-    assert_has(&status, "wait for the budget");
+    assert_has(&status, "Runs that wait: 1.");
 
     world.submit("ada", "main", "Are you there?").await;
     world.idle().await;
@@ -117,7 +117,7 @@ async fn a_routines_own_cap_holds_back_no_other() {
 
     let spent = world.engine.spend().await.unwrap().by_routine;
     assert_eq!((spent["ada/r"], spent["ada/other"]), (0.095, 0.285));
-    assert_has(&only(world.reports_with("is waiting").await), "ada/r's per_day");
+    assert_has(&only(world.reports_with("is waiting").await), "ada/r's daily budget");
 }
 
 #[tokio::test]
@@ -128,7 +128,7 @@ async fn a_rooms_cap_stops_nothing_outside_it() {
         world.say(to, "Hi").await;
     }
 
-    assert_has(&world.replies("team").await[1], "team's per_day");
+    assert_has(&world.replies("team").await[1], "team's daily budget");
     assert_eq!(world.replies("lead").await, ["lead: Yes."]);
 }
 
@@ -141,7 +141,7 @@ async fn a_persons_cap_stops_nobody_else() {
         world.post(member(name), dm(name, "ada"), "Hi").await;
     }
 
-    assert_has(&world.chat.said(&dm("ann", "ada"))[1], "ann's per_day");
+    assert_has(&world.chat.said(&dm("ann", "ada"))[1], "ann's daily budget");
     assert_eq!(world.chat.said(&dm("U012AB3CD", "ada")), ["ada: Yes."; 2]);
 }
 
@@ -151,7 +151,7 @@ async fn a_months_cap_outlasts_the_day_and_renews_on_the_first() {
         at_its_share(ada_with(&[LOOK]).fleet("budget: { per_day: 1, per_month: 1 }\ncheck_in: off")).await;
     world.live_through(27 * DAY).await;
     assert_eq!(world.model.count(), 2);
-    assert_has(&only(world.reports_with("is waiting").await), "per_month");
+    assert_has(&only(world.reports_with("is waiting").await), "monthly budget");
 
     world.live_through(15 * HOUR).await;
     assert_eq!(world.decided("r").await, [Fired; 7]);
@@ -189,7 +189,7 @@ async fn the_admin_is_warned_once_a_day_at_four_fifths() {
         world.down_for(then).await;
     }
     assert_eq!(warnings, [0, 1, 1, 2]);
-    assert_has(&world.reports().await[0], "$0.41 of $0.50 is spent (ada's per_day)");
+    assert_has(&world.reports().await[0], "$0.41 of $0.50 is spent (ada's daily budget)");
 }
 
 #[tokio::test]
@@ -270,7 +270,7 @@ async fn the_monthly_cap_of_a_bot_a_room_or_a_person_outlasts_the_day() {
             world.advance(DAY).await;
         }
         assert_eq!(world.model.count(), 1);
-        assert_has(&only(world.chat.said(&thread("2"))), &format!("{whose}'s per_month"));
+        assert_has(&only(world.chat.said(&thread("2"))), &format!("{whose}'s monthly budget"));
     }
 }
 
@@ -283,5 +283,5 @@ async fn a_routines_monthly_cap_outlasts_the_day() {
         world.live_through(DAY).await;
     }
     assert_eq!(world.model.count(), 1);
-    assert_has(&world.reports_with("is waiting").await[0], "ada/r's per_month");
+    assert_has(&world.reports_with("is waiting").await[0], "ada/r's monthly budget");
 }

@@ -228,7 +228,7 @@ async fn a_wrong_submission_names_its_field_and_stores_nothing() {
     let world = World::start(ada()).await;
     let good = || submission("m1", "Hi");
     for (wrong, field) in [
-        (Submission { to: "nobody".into(), ..good() }, "`to`"),
+        (Submission { to: "nobody".into(), ..good() }, "There is no bot or room"),
         (Submission { thread: String::new(), ..good() }, "`thread`"),
         (submission("a\nb", "Hi"), "`id`"),
         (submission("baton-1", "Hi"), "`id`"),

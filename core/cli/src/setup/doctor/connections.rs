@@ -3,7 +3,7 @@
 use anyhow::Result;
 use baton_config::{Connection, Fleet, Role};
 use baton_protocol::Finding;
-use baton_service::api::{ConnectionStatus, Diagnosis, Status};
+use baton_service::api::{ConnectionStatus, Diagnosis, Status, TroubleKind};
 use baton_store::Store;
 
 use super::diagnosis;
@@ -40,12 +40,18 @@ async fn running(client: &Client) -> Result<Vec<Diagnosis>> {
         }
     }
     let mut findings = vec![Finding::ok(format!("the fleet is running at {}", client.address()))];
-    findings.extend(status.undelivered.iter().map(|why| Finding::warning(format!("not delivered on {why}"))));
-    findings.extend(
-        status.reload_problem.map(|why| Finding::problem(format!("its last edit was not loaded: {why}"))),
-    );
+    findings.extend(troubles(&status));
     let store = vec![Finding::ok("the running fleet can read it")];
     Ok([diagnosis("server", findings), diagnosis("store", store)].into_iter().chain(connections).collect())
+}
+
+/// Connections and MCP servers are tested afresh. The others may have been mended since they were met.
+fn troubles(status: &Status) -> impl Iterator<Item = Finding> {
+    status.troubles.iter().filter_map(|trouble| match trouble.kind {
+        TroubleKind::Connection | TroubleKind::Mcp => None,
+        TroubleKind::Files => Some(Finding::problem(trouble.to_string())),
+        _ => Some(Finding::warning(trouble.to_string())),
+    })
 }
 
 fn health(connection: &ConnectionStatus) -> Vec<Finding> {
@@ -74,6 +80,8 @@ async fn stopped(flags: &Flags, store: Store, fleet: Option<&Fleet>) -> Vec<Diag
         Some(fleet) => {
             let engine = wiring::engine(flags, store, fleet.clone());
             let (connections, tools) = tokio::join!(engine.diagnose_connections(), engine.diagnose_tools());
+            let stopped = Vec::from_iter(engine.status().await.iter().flat_map(troubles));
+            checks.extend((!stopped.is_empty()).then(|| diagnosis("work", stopped)));
             checks.extend(connections.into_iter().chain(tools));
             engine.shutdown().await;
         }

@@ -83,7 +83,7 @@ impl View {
 
     pub fn show(&mut self, activity: &Activity) {
         match activity {
-            Activity::Text { by, text } => {
+            Activity::Text { by, text, .. } => {
                 let streamed =
                     self.streamed.take().filter(|streamed| streamed.is_by(by)).unwrap_or_else(|| {
                         self.canvas.draw(Stroke::Speaker(by.bot.to_string()));

@@ -50,6 +50,10 @@ impl Definition {
         &self.text
     }
 
+    pub fn to_json(&self) -> Json {
+        meaning(&self.root)
+    }
+
     /// What a key at the top says.
     pub fn get(&self, key: &str) -> Option<Json> {
         self.entries()?.get(key).map(meaning)

@@ -5,6 +5,7 @@
 
 mod credentials;
 mod definition;
+pub(crate) mod settings;
 mod vet;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,12 +19,13 @@ use crate::{Environment, Fleet, Loaded, Source, load};
 
 pub use credentials::{MASK, Shareable};
 pub use definition::Definition;
+pub use settings::{Keys, SETTINGS, Settings};
 pub use vet::Disclosure;
 
 /// Starts the `file` of a problem in a stored definition. The bot's name follows.
 pub const IN_STORE: &str = "store:";
 
-/// Each bot's stored YAML, or `None` for one that is deleted.
+/// Each bot's stored YAML, or `None` for one that is deleted. The [`Settings`] are among them.
 pub type Stored = BTreeMap<Name, Option<String>>;
 
 /// All that goes into a fleet besides the store.

@@ -3,7 +3,7 @@
 import { call, get, path, withQuery } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { coded } from "../../lib/format.js";
-import { ask, checkbox } from "../../ui/forms.js";
+import { ask, checkbox, toast } from "../../ui/forms.js";
 
 /** @import { Child } from "../../lib/dom.js" */
 /** @import { Deletion, Touched } from "../../lib/types.js" */
@@ -13,13 +13,15 @@ export async function deleteBot(name) {
   /** @type {Deletion} */
   const { version, goes, stays, tasks, touched, removable } = await get(path`/v1/bots/${name}/deletion`);
   const offer = (/** @type {string} */ kind) => {
-    const items = touched.filter((item) => item.kind === kind);
-    return (
-      items.length > 0 && [
-        list(`The ${kind}s that it touched`, items.map(describe)),
-        removable.includes(`${kind}s`) && checkbox(`${kind}s`, `Remove these ${kind}s too`),
-      ]
+    const { own = [], shared = [] } = Object.groupBy(
+      touched.filter((item) => item.kind === kind),
+      (item) => (item.also_by.length ? "shared" : "own"),
     );
+    return [
+      list(`These ${kind}s stay in any case, since other bots use them`, shared.map(describe)),
+      list(`The ${kind}s that only it touched`, own.map(describe)),
+      removable.includes(`${kind}s`) && checkbox(`${kind}s`, `Remove the ${kind}s that are its alone`),
+    ];
   };
   ask({
     title: `Delete ${name}?`,
@@ -40,7 +42,11 @@ export async function deleteBot(name) {
       const also = Object.fromEntries(
         ["files", "logins", "memory"].map((what) => [what, Boolean(value(what))]),
       );
-      await call("DELETE", withQuery(path`/v1/bots/${name}`, { version, ...also }));
+      /** @type {Deletion} */
+      const done = await call("DELETE", withQuery(path`/v1/bots/${name}`, { version, ...also }));
+      const left = done.touched.filter((item) => also[`${item.kind}s`] && !item.also_by.length);
+      if (left.length)
+        toast(`These could not be removed: ${left.map((item) => item.name).join(", ")}.`, "bad");
       location.hash = "#/bots";
       return `${name} is deleted.`;
     },

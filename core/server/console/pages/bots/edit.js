@@ -2,44 +2,20 @@
 
 import { Refusal, call, get, path, post } from "../../lib/api.js";
 import { h, patch } from "../../lib/dom.js";
+import { coded } from "../../lib/format.js";
 import { diffLines, verbatim } from "../../ui/exact.js";
 import { STAY, ask, field, input, listOf, textarea } from "../../ui/forms.js";
 import { folded, notice } from "../../ui/parts.js";
 
 /** @import { Child } from "../../lib/dom.js" */
-/** @import { BotChange, BotDetail } from "../../lib/types.js" */
+/** @import { BotChange, BotDetail, Keys } from "../../lib/types.js" */
 /** @import { Values } from "../../ui/forms.js" */
 
-export const createBot = () =>
-  reviewed(
-    "New bot",
-    [
-      field("Name", input("name", { required: true, placeholder: "reviewer" })),
-      field(
-        "Description",
-        input("description"),
-        "One line, by which people and other bots know what to bring to it.",
-      ),
-      field("Instructions", textarea("instructions", "", { required: true, rows: 5 })),
-      field(
-        "Tools",
-        input("tools", { placeholder: "search, browse, remember, recall" }),
-        "It gets only those that you name. Everything else can be set once it exists.",
-      ),
-    ],
-    (value, dry_run) => {
-      const set = {
-        name: value("name"),
-        description: value("description") || undefined,
-        instructions: value("instructions"),
-        tools: listOf(value("tools")),
-      };
-      return post("/v1/bots", { set, dry_run });
-    },
-  );
+const OVERTAKEN =
+  "someone changed this bot while you were editing. Review again to see what yours would replace";
 
 /** @param {BotDetail} bot */
-export function editBot({ name, yaml, version }) {
+export function editYaml({ name, yaml, version }) {
   const conflict = h("div.stack");
   const editor = textarea("yaml", yaml, {
     class: "mono",
@@ -48,7 +24,7 @@ export function editBot({ name, yaml, version }) {
     autocapitalize: "off",
   });
   reviewed(
-    `Edit ${name}`,
+    `Edit ${name} as YAML`,
     [
       field("Definition", editor, "Masked credentials keep their values."),
       folded(
@@ -75,10 +51,7 @@ export function editBot({ name, yaml, version }) {
         const now = await get(path`/v1/bots/${name}`);
         version = now.version;
         patch(conflict, folded("The definition as it is now", verbatim(now.yaml)));
-        throw new Error(
-          "someone changed this bot while you were editing. Review again to see what your text would replace",
-          { cause: error },
-        );
+        throw new Error(OVERTAKEN, { cause: error });
       }
     },
   );
@@ -121,9 +94,9 @@ export async function restoreBot({ name, version }, order, title, to) {
  * A form whose button first shows the diff of what was typed, and then saves exactly that.
  * @param {string} title
  * @param {Child} fields
- * @param {(value: Values, dryRun: boolean) => Promise<BotChange>} send
+ * @param {(value: Values, dryRun: boolean, form: HTMLFormElement) => Promise<BotChange>} send
  */
-function reviewed(title, fields, send) {
+export function reviewed(title, fields, send) {
   const shown = h("div.stack");
   let [isReviewed, edits] = [false, 0];
   /** @param {HTMLFormElement} form @param {BotChange | null} change */
@@ -145,7 +118,7 @@ function reviewed(title, fields, send) {
     async submit(value, form) {
       const [saving, seen] = [isReviewed, edits];
       review(form, null);
-      const change = await send(value, !saving);
+      const change = await send(value, !saving, form);
       if (saving) return opened(change);
       if (edits === seen) review(form, change);
       return STAY;
@@ -153,10 +126,27 @@ function reviewed(title, fields, send) {
   });
 }
 
+/**
+ * Sets keys of a bot. If someone else was first, the next attempt is made to their version.
+ * @param {BotDetail} bot
+ * @param {(definition: Keys) => Keys} change Gives the keys to set in that definition.
+ * @param {boolean} dry_run
+ */
+export async function setKeys(bot, change, dry_run) {
+  const route = path`/v1/bots/${bot.name}`;
+  try {
+    return await call("PATCH", route, { set: change(bot.definition), version: bot.version, dry_run });
+  } catch (error) {
+    if (!(error instanceof Refusal && error.status === 409)) throw error;
+    Object.assign(bot, await get(route));
+    throw new Error(OVERTAKEN, { cause: error });
+  }
+}
+
 /** @param {BotChange} change */
 const preview = ({ diff, notes }) => [
   diff ? diffLines(diff) : h("p.muted", "The definition stays as it is."),
-  notes.map((note) => notice("warn", note)),
+  notes.map((note) => notice("warn", coded(note))),
 ];
 
 /** @param {BotChange} change */

@@ -1,8 +1,9 @@
-// Writing a message. What is unsent survives a refusal and a visit to another page.
+// Writing a message. What is unsent survives a refusal and a visit to another page, and its text a reload.
 
 import { post, session } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { attempt, button } from "../../ui/forms.js";
+import { keep, kept } from "../../lib/kept.js";
+import { attempt, button, randomId, toast } from "../../ui/forms.js";
 import { icon } from "../../ui/icons.js";
 
 /** @typedef {{ id: string, text: string, files: File[] }} Unsent */
@@ -11,20 +12,30 @@ import { icon } from "../../ui/icons.js";
 const unsent = new Map();
 session.addEventListener("ended", () => unsent.clear());
 
-export const randomId = () => crypto.getRandomValues(new BigUint64Array(1)).join("").slice(0, 12);
+const MIB = 1024 * 1024;
+/** The server's limits. A request of 32 MiB holds this much in base64. */
+const [MOST_FILES, FILE_MIB, ALL_FILES_MIB] = [10, 20, 23];
 
 /** @param {string} to @param {string} thread @param {() => void} onSent @param {() => void} redraw */
 export function composer(to, thread, onSent, redraw) {
   const key = `${to}/${thread}`;
-  const draft = unsent.get(key) ?? { id: randomId(), text: "", files: [] };
+  /** @type {Unsent} */
+  const draft = unsent.get(key) ?? { id: randomId(), text: "", ...kept(key), files: [] };
   unsent.set(key, draft);
 
   /** The id changes with the content and only then, so that sending again after a lost answer stores it once. @param {Partial<Unsent>} change */
-  const edit = (change) => Object.assign(draft, change, { id: randomId() });
+  function edit(change) {
+    const { id, text } = Object.assign(draft, change, { id: randomId() });
+    keep(key, text ? { id, text } : null);
+  }
 
   /** @param {Iterable<File>} files */
   function attach(files) {
-    edit({ files: [...draft.files, ...files] });
+    for (const file of files) {
+      const problem = whyNot(file, draft.files);
+      if (problem) toast(`${file.name} is not attached: ${problem}.`, "bad");
+      else edit({ files: [...draft.files, file] });
+    }
     redraw();
   }
 
@@ -98,6 +109,14 @@ export function composer(to, thread, onSent, redraw) {
       h("button.primary", { "aria-label": "Send" }, icon("send")),
     ),
   );
+}
+
+/** @param {File} file @param {File[]} attached */
+function whyNot(file, attached) {
+  if (file.size > FILE_MIB * MIB) return `a file may have ${FILE_MIB} MiB`;
+  if (attached.length >= MOST_FILES) return `a message takes ${MOST_FILES} files`;
+  const bytes = attached.reduce((sum, other) => sum + other.size, file.size);
+  return bytes > ALL_FILES_MIB * MIB && `a message takes ${ALL_FILES_MIB} MiB of files. Send it in the next`;
 }
 
 /** @param {File} file */

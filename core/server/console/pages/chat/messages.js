@@ -1,7 +1,7 @@
 // One message, and one answer that is on its way.
 
 import { h } from "../../lib/dom.js";
-import { number, when } from "../../lib/format.js";
+import { localTimes, number, when } from "../../lib/format.js";
 import { outsideLink } from "../../lib/inline.js";
 import { markdown } from "../../lib/markdown.js";
 import { icon } from "../../ui/icons.js";
@@ -51,7 +51,7 @@ export const draftItem = ({ run, bot, text, doing }) =>
 const notice = (text) =>
   h(
     "p.plain-text",
-    text
+    localTimes(text)
       .split(/(https?:\/\/[^\s"]{0,2000}[^\s".,;)])/)
       .map((piece, index) => (index % 2 ? outsideLink(piece) : piece)),
   );

@@ -5,10 +5,17 @@ import { h } from "../../lib/dom.js";
 import { chatHref } from "../../ui/links.js";
 import { avatar } from "../../ui/parts.js";
 
+/** @import { Child } from "../../lib/dom.js" */
 /** @import { Member, Roster, Thread } from "../../lib/types.js" */
 
-/** @param {Roster} fleet @param {Thread[]} threads @param {string} to @param {string} open */
-export function roster({ rooms, bots }, threads, to, open) {
+/**
+ * @param {Roster} fleet
+ * @param {{ threads: Thread[], finder: Child, more: Child }} listed The threads, and what stands above and below them.
+ * @param {string} to
+ * @param {string} open
+ */
+export function roster({ rooms, bots }, { threads, finder, more }, to, open) {
+  const isGone = ![...rooms, ...bots].some(({ name }) => name === to);
   const others = threads.filter(({ thread }) => thread !== "main");
   /** @param {Member} member */
   const item = ({ name, description, bots }) =>
@@ -21,6 +28,7 @@ export function roster({ rooms, bots }, threads, to, open) {
         avatar(name, bots && "#"),
         h("span.grow", h("span.strong", name), h("small", bots?.join(", ") ?? description)),
       ),
+      name === to && finder,
       name === to &&
         others.map(({ thread, title }) =>
           h(
@@ -29,8 +37,15 @@ export function roster({ rooms, bots }, threads, to, open) {
             title || thread,
           ),
         ),
+      name === to && more,
     );
   const group = (/** @type {string} */ title, /** @type {Member[]} */ members) =>
     members.length > 0 && [h("h2", title), h("ul", members.map(item))];
-  return h("nav.roster", { "aria-label": "Chats" }, group("Rooms", rooms), group("Bots", bots));
+  return h(
+    "nav.roster",
+    { "aria-label": "Chats" },
+    group("Rooms", rooms),
+    group("Bots", bots),
+    group("Deleted", isGone ? [{ name: to }] : []),
+  );
 }

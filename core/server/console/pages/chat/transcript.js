@@ -18,12 +18,14 @@ export class Transcript {
   #ended = new Set();
   /** @type {string | null} */
   #after = null;
+  /** @type {Working[]} The open runs, of which some have streamed nothing. */
+  working = [];
 
   /** Reads on from the last time. @param {string} to @param {string} thread @returns {Promise<string>} The baton's holder. */
   async read(to, thread) {
     for (;;) {
-      /** @type {{ messages: Message[], owner: string, next: string | null }} */
-      const { messages, owner, next } = await get("/v1/messages", {
+      /** @type {{ messages: Message[], owner: string, next: string | null, working: Working[] }} */
+      const { messages, owner, next, working } = await get("/v1/messages", {
         to,
         thread,
         after: this.#after,
@@ -31,8 +33,22 @@ export class Transcript {
       });
       for (const message of messages) this.#stored.set(message.id, message);
       this.#after = next ?? this.#after;
-      if (messages.length < PAGE) return owner;
+      if (messages.length < PAGE) return (this.#catchUp(working), owner);
     }
+  }
+
+  /** The server has the beginning of an answer that began before this page did. @param {Working[]} working */
+  #catchUp(working) {
+    this.working = working;
+    for (const open of working.filter(({ run }) => !this.#ended.has(run))) {
+      if (open.text.length > (this.#drafts.get(open.run)?.text.length ?? 0))
+        this.#drafts.set(open.run, { ...open });
+    }
+  }
+
+  /** Whether some of an answer is missing before this piece of it. @param {Activity} event */
+  skips({ type, run = 0, at = 0 }) {
+    return type === "text" && at > [...(this.#drafts.get(run)?.text ?? "")].length;
   }
 
   /** @param {Activity} event One of this thread's, or one that has no place. @returns {boolean} Whether to draw again. */
@@ -40,7 +56,8 @@ export class Transcript {
     const { type, run = 0, bot = "" } = event;
     const draft = this.#drafts.get(run) ?? { run, bot, text: "", doing: "working" };
     if (type === "run" && event.state === "done") this.#ended.add(run);
-    if (type === "text") this.#drafts.set(run, { ...draft, text: draft.text + event.text });
+    if (type === "text")
+      this.#drafts.set(run, { ...draft, text: [...draft.text].slice(0, event.at).join("") + event.text });
     else if (type === "status") this.#drafts.set(run, { ...draft, doing: event.text ?? draft.doing });
     else if (type === "tool") this.#drafts.set(run, { ...draft, doing: `using ${event.name}` });
     else if (type === "retract" || (type === "run" && event.state !== "running"))
@@ -63,8 +80,9 @@ export class Transcript {
     return [...this.#stored.values(), ...this.#heard.values()];
   }
 
-  /** @param {Working[]} working The thread's open runs, of which some have streamed nothing. @returns {Draft[]} */
-  drafts(working) {
+  /** @returns {Draft[]} */
+  drafts() {
+    const { working } = this;
     for (const run of this.#ended) if (!working.some((open) => open.run === run)) this.#ended.delete(run);
     const quiet = working.filter(({ run }) => !this.#drafts.has(run) && !this.#ended.has(run));
     return [...this.#drafts.values(), ...quiet.map((run) => ({ ...run, text: "" }))];

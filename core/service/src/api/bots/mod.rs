@@ -116,7 +116,7 @@ impl Engine {
         Ok(BotView::new(&self.fleet(), &source, &pauses))
     }
 
-    async fn begin_managing(&self) -> Result<(EngineTx, BotSources)> {
+    pub(super) async fn begin_managing(&self) -> Result<(EngineTx, BotSources)> {
         self.require_admin()?;
         let mut tx = self.runtime.begin("bots").await?;
         let sources = BotSources::read(&self.runtime, &mut tx).await?;

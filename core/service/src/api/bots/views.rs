@@ -1,4 +1,4 @@
-use baton_config::{Fleet, Recipe};
+use baton_config::{Definition, Fleet, Recipe};
 use baton_features::bots::{BotSource, BotSources, FleetFiles, diff};
 use baton_kernel::runtime::FleetSnapshot;
 use baton_protocol::Name;
@@ -45,6 +45,8 @@ pub struct BotDetail {
     pub bot: BotView,
     /// The definition in force, with its credentials masked. Absent for a deleted bot.
     pub yaml: Option<String>,
+    /// The same, as JSON.
+    pub definition: Option<serde_json::Value>,
     /// What would change if its file were put in force.
     pub file_diff: Option<String>,
 }
@@ -103,7 +105,8 @@ impl BotDetail {
         let hidden = if source.in_force() != InForce::File { source.file.as_ref() } else { None };
         let file_diff =
             hidden.map(|file| diff(yaml.as_deref(), Some(&snapshot.scrub(file.definition.text()))));
-        Self { bot: BotView::new(&snapshot.fleet, source, pauses), yaml, file_diff }
+        let definition = yaml.as_ref().and_then(|yaml| Definition::parse(yaml).ok()).map(|it| it.to_json());
+        Self { bot: BotView::new(&snapshot.fleet, source, pauses), yaml, definition, file_diff }
     }
 }
 

@@ -4,6 +4,7 @@ mod configure;
 mod deleting;
 mod editing;
 mod pausing;
+mod settings;
 
 use baton_service::api::{AuditListing, BotChange, BotEdit, BotView, NewBot, Result, Reversal};
 use serde_json::Value;

@@ -20,7 +20,7 @@ async fn a_paused_bot_says_so_once_and_answers_all_it_was_sent_when_it_is_resume
     world.give(&files).await.unwrap();
     world.live_through(3 * DAY).await;
     assert_has(&only(world.chat.said(&thread("1"))), "ada is paused");
-    assert_eq!(world.engine.status().await.unwrap().notes, ["ada is paused, by admin."]);
+    assert_eq!(only(world.engine.status().await.unwrap().troubles).what, "ada is paused, by admin.");
 
     world.model.script([says("Both done.")]);
     set_paused(&world, "ada", false).await;

@@ -108,6 +108,24 @@ impl Reader {
         self.all(sql, [board.args(), args![before, limit]].concat()).await
     }
 
+    /// Those that have ended, the latest first.
+    pub async fn endings(&mut self, board: Board<'_>, before: TaskId, limit: u32) -> Result<Vec<Task>> {
+        let sql = board!(
+            "k.*",
+            "k.ended_at IS NOT NULL",
+            "AND (k.ended_at, k.id) < (COALESCE((SELECT ended_at FROM tasks WHERE id = $9), $9), $9)
+             ORDER BY k.ended_at DESC, k.id DESC LIMIT $10"
+        );
+        self.all(sql, [board.args(), args![before, limit]].concat()).await
+    }
+
+    /// The first that was made of an event.
+    pub async fn task_from(&mut self, event_key: &str) -> Result<Option<TaskId>> {
+        let sql = "SELECT MIN(k.id) AS value FROM events e JOIN triggers t ON t.event = e.id
+                   JOIN tasks k ON k.trigger_id = t.id WHERE e.key = $1";
+        self.one(sql, args![event_key]).await
+    }
+
     pub async fn all_tasks(&mut self, board: Board<'_>) -> Result<Vec<Task>> {
         self.tasks(board, TaskId(i64::MAX), u32::MAX).await
     }

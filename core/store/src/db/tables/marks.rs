@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use baton_protocol::Time;
+
 use crate::sql::args;
 use crate::{Reader, Result, Tx};
 
@@ -7,6 +9,12 @@ impl Reader {
     /// For a mark that was made to last for ever.
     pub async fn is_marked_for_good(&mut self, key: &str) -> Result<bool> {
         Ok(self.first::<String>("SELECT key AS value FROM marks WHERE key = $1", args![key]).await?.is_some())
+    }
+
+    /// Those that are set, and begin with `start`.
+    pub async fn marks_from(&mut self, start: &str, now: Time) -> Result<Vec<String>> {
+        let sql = "SELECT key AS value FROM marks WHERE substr(key, 1, length($1)) = $1 AND expires_at > $2";
+        self.all(sql, args![start, now]).await
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::{Entry, turn};
 use baton_protocol::{Address, Attachment, PostId, Time};
 
+use crate::keys::workspace_key;
 use crate::sql::{FromRow as _, Query, args, record, row_id, word_column};
 use crate::{
     Body, Change, ConnectionId, Conversation, ConversationId, Reader, Result, Thread, ThreadId, TriggerId, Tx,
@@ -148,8 +149,7 @@ impl Reader {
         let sql = "SELECT m.* FROM messages m JOIN threads t ON t.id = m.thread
                    WHERE t.platform = $1 AND t.channel = $2 AND substr(t.address, 1, length($5)) = $5 AND m.id > $3
                    ORDER BY m.id LIMIT $4";
-        let args =
-            args![channel.platform, channel.channel, after, limit, super::threads::workspace_key(channel)];
+        let args = args![channel.platform, channel.channel, after, limit, workspace_key(channel)];
         if !self.is_postgres() || self.in_transaction {
             return self.all(sql, args).await;
         }

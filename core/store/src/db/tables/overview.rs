@@ -2,9 +2,9 @@
 
 use baton_protocol::{Address, Money, Name, Time};
 
-use super::threads::workspace_key;
-use crate::sql::{args, record};
-use crate::{Reader, Result, ThreadId};
+use crate::keys::workspace_key;
+use crate::sql::{args, containing, record};
+use crate::{MessageId, Reader, Result, ThreadId};
 
 record! {
     pub RecentThread {
@@ -12,6 +12,7 @@ record! {
         address: Address,
         /// The start of the first thing that a person wrote in it.
         opening: Option<String>,
+        last: MessageId,
         last_at: Time,
     }
 }
@@ -35,16 +36,31 @@ record! {
 }
 
 impl Reader {
-    /// The threads of a channel that have messages, the latest written in first.
-    pub async fn recent_threads(&mut self, channel: &Address, limit: u32) -> Result<Vec<RecentThread>> {
+    /// The threads of a channel that have messages, the latest written in first. With `text`, those in which it stands.
+    pub async fn recent_threads(
+        &mut self,
+        channel: &Address,
+        text: Option<&str>,
+        before: MessageId,
+        limit: u32,
+    ) -> Result<Vec<RecentThread>> {
         self.all(
-            "SELECT t.id, t.address, m.sent_at AS last_at,
+            "SELECT t.id, t.address, m.id AS last, m.sent_at AS last_at,
                     (SELECT substr(text, 1, 200) FROM messages
                      WHERE thread = t.id AND source = 'person' AND erased = 0 ORDER BY id LIMIT 1) AS opening
              FROM threads t JOIN messages m ON m.id = (SELECT MAX(id) FROM messages WHERE thread = t.id)
-             WHERE t.platform = $1 AND t.channel = $2 AND substr(t.address, 1, length($3)) = $3
+             WHERE t.platform = $1 AND t.channel = $2 AND substr(t.address, 1, length($3)) = $3 AND m.id < $5
+               AND (CAST($6 AS TEXT) IS NULL OR EXISTS (SELECT 1 FROM messages WHERE thread = t.id
+                      AND source <> 'notice' AND LOWER(text) LIKE LOWER($6) ESCAPE '!'))
              ORDER BY m.id DESC LIMIT $4",
-            args![channel.platform, channel.channel, workspace_key(channel), limit],
+            args![
+                channel.platform,
+                channel.channel,
+                workspace_key(channel),
+                limit,
+                before,
+                text.map(containing)
+            ],
         )
         .await
     }

@@ -24,6 +24,12 @@ impl Reader {
         self.one("SELECT * FROM payloads WHERE id = $1", args![id]).await
     }
 
+    /// Newest first.
+    pub async fn latest_payloads(&mut self, source: &str, limit: u32) -> Result<Vec<Payload>> {
+        self.all("SELECT * FROM payloads WHERE source = $1 ORDER BY id DESC LIMIT $2", args![source, limit])
+            .await
+    }
+
     /// One page of a source's payloads that came with or after the event `since`, oldest first.
     pub async fn payloads_since(
         &mut self,

@@ -26,6 +26,9 @@ pub struct Progress {
     pub venue: Option<crate::Venue>,
     #[serde(skip_serializing_if = "is_default")]
     pub readers_by: Option<Time>,
+    /// It ended because its model, and each fallback, turned the call down.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_turned_down: bool,
     /// What it last waited to reserve.
     #[serde(skip_serializing_if = "is_default")]
     pub wanted: Option<Wanted>,

@@ -310,6 +310,13 @@ impl Reader {
             .await
     }
 
+    /// Those that were woken for money, and have yet to reserve it.
+    pub async fn runs_about_to_reserve(&mut self) -> Result<Vec<Run>> {
+        let sql =
+            r#"SELECT * FROM runs WHERE state IN ('queued', 'running') AND progress LIKE '%"wanted":{%'"#;
+        self.all(sql, args![]).await
+    }
+
     pub async fn count_open_runs(&mut self, state: RunState) -> Result<u64> {
         self.one("SELECT COUNT(*) AS value FROM runs WHERE ended_at IS NULL AND state = $1", args![state])
             .await

@@ -80,15 +80,14 @@ impl Tx {
     }
 
     /// Adds or replaces a skill, and grants it to `bot` besides those that have it.
-    pub async fn save_skill(&mut self, skill: &StoredSkill, bot: &Name) -> Result<()> {
+    pub async fn save_skill(&mut self, skill: &StoredSkill) -> Result<()> {
         self.touch(Topic::Skills);
         self.execute(
             "INSERT INTO skills (name, description, text) VALUES ($1, $2, $3)
              ON CONFLICT (name) DO UPDATE SET description = $2, text = $3",
             args![skill.name, skill.description, skill.text],
         )
-        .await?;
-        self.grant_skill(&skill.name, bot).await
+        .await
     }
 
     pub async fn delete_skill(&mut self, name: &str) -> Result<()> {
@@ -113,7 +112,7 @@ impl Tx {
         self.execute("DELETE FROM skill_grants WHERE bot = $1", args![bot]).await
     }
 
-    async fn grant_skill(&mut self, skill: &str, bot: &Name) -> Result<()> {
+    pub async fn grant_skill(&mut self, skill: &str, bot: &Name) -> Result<()> {
         let sql = "INSERT INTO skill_grants (skill, bot) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         self.execute(sql, args![skill, bot]).await
     }

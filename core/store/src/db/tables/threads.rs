@@ -1,6 +1,6 @@
 use baton_protocol::{Address, Name};
-use serde_json::json;
 
+use crate::keys::thread_key;
 use crate::sql::{args, record, row_id};
 use crate::{Extent, MessageId, Reader, Result, Tx};
 
@@ -16,23 +16,6 @@ record! {
         /// The last message before the latest `!new`. Bots see only what follows it.
         floor: MessageId,
     }
-}
-
-/// Spelt out here, so that a field added to `Address` cannot change the key of a stored thread.
-pub(crate) fn thread_key(address: &Address) -> String {
-    let Address { channel, thread, account, .. } = address;
-    format!(
-        r#"{}"channel":{},"thread":{},"account":{}}}"#,
-        workspace_key(address),
-        json!(channel),
-        json!(thread),
-        json!(account),
-    )
-}
-
-/// How the keys of all a workspace's threads begin.
-pub(crate) fn workspace_key(address: &Address) -> String {
-    format!(r#"{{"platform":{},"workspace":{},"#, json!(address.platform), json!(address.workspace))
 }
 
 impl Reader {
