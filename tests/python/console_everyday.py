@@ -28,7 +28,8 @@ def someone_who_knows_no_yaml_makes_a_bot_with_a_routine(console: Console) -> No
 
     click(page, "Add a routine")
     fill(page, {"Name": "hello", "What to do": "Say hello.", "When": "weekly", "Day": "1"})
-    expect(dialog.get_by_role("status")).to_contain_text(re.compile("Next, by your clock: .*;.*;"))
+    monday = console.api("POST", "/v1/routine-previews", {"cron": "0 9 * * 1"})["next"][2]
+    expect(dialog.get_by_role("status")).to_contain_text(re.compile(f";.*; \\w+ {int(monday[8:10])},"))
     look(page, "new-routine")
     review_and_save(page, {})
     expect(main).to_contain_text("herald/hello")

@@ -34,7 +34,7 @@ impl Loader {
         let begin = format!(
             "BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
              SET LOCAL client_min_messages = warning; {}",
-            crate::turn::LOCK_WHOLE
+            crate::db::turn::LOCK_WHOLE
         );
         session.script(if session.is_postgres() { &begin } else { "BEGIN IMMEDIATE" }).await?;
         let mut loader = Self { session, format, _folder_lock };

@@ -9,10 +9,11 @@ use tokio::time::Instant;
 
 use crate::db::group::{self, Member};
 use crate::db::migrate;
-use crate::pool::Seat;
+use crate::db::pool::Seat;
+use crate::db::turn;
 use crate::queue::Rank;
 use crate::sql::{Link, Query, Reader, Reads, args};
-use crate::{Change, Error, Extent, Result, Store, ThreadId, reads, turn};
+use crate::{Change, Error, Extent, Result, Store, ThreadId, reads};
 
 /// Where a test makes the process die, relative to a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

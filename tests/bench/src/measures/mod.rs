@@ -1,6 +1,7 @@
 //! The measures. Each sets up its own servers, and gives its rows of the table.
 
 mod background;
+mod board;
 mod connections;
 mod files;
 mod memory;
@@ -28,6 +29,7 @@ pub enum Measure {
     Bots,
     Messages,
     Search,
+    Board,
     Conversations,
     Memory,
     Connections,
@@ -50,6 +52,7 @@ impl Measure {
             Self::Bots => scale::bots(bench),
             Self::Messages => scale::messages(bench),
             Self::Search => search::take(bench),
+            Self::Board => board::take(bench),
             Self::Conversations => scale::conversations(bench),
             Self::Memory => memory::take(bench),
             Self::Connections => connections::take(bench),

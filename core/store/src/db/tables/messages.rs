@@ -1,6 +1,7 @@
 //! Each thread's log.
 
-use crate::{Entry, turn};
+use crate::Entry;
+use crate::db::turn;
 use baton_protocol::{Address, Attachment, PostId, Time};
 
 use crate::keys::workspace_key;
