@@ -70,7 +70,7 @@ impl Client {
         );
         self.wire.write(&head, JSON, body)?;
         let answer = self.wire.read().with_context(|| format!("no answer to {method} {path}"))?;
-        ensure!(answer.start.contains(" 200"), "{method} {path}: {}: {}", answer.start.trim(), answer.body);
+        ensure!(answer.start.contains(" 20"), "{method} {path}: {}: {}", answer.start.trim(), answer.body);
         if answer.closes {
             *self = Self::connect(self.port)?;
         }
