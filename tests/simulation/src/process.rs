@@ -28,7 +28,7 @@ pub struct Process {
     pub store: Store,
     /// The other replicas, which the trial hands on from one life of this process to the next.
     pub companions: Vec<Companion>,
-    world: Arc<World>,
+    pub world: Arc<World>,
     runtime: Runtime,
 }
 

@@ -403,6 +403,8 @@ async fn let_go(process: &Process) -> Result<(), Broken> {
 async fn pause(process: &Process, bot: &str, paused: bool) -> Result<(), Broken> {
     // Managing a bot takes the fleet's files, which are too slow to read at each start. They lack the edits.
     let (engine, edited) = (&process.engine, Fleet::clone(&process.engine.fleet()));
+    // So for a moment the fleet without them is in force.
+    process.world.state().witness.fleets.extend([fleet::edited(&[]), edited.clone()].map(Arc::new));
     engine.load_files(fleet::recipe()).await?.map_err(|problems| Rule::Sound.broken(problems))?;
     engine.reload(Ok(edited));
     answered(engine.pause_bot(bot, paused).await)
