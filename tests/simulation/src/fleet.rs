@@ -153,6 +153,10 @@ impl Who {
         author.is_member = self != Self::Gus;
         author
     }
+
+    pub fn reads(self, address: &Address) -> bool {
+        !address.is_direct() || address.channel.contains(self.author().id.as_str())
+    }
 }
 
 /// Where they write.

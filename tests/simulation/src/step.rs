@@ -15,7 +15,7 @@ pub enum Step {
     Duplicate(usize),
     Reword(usize),
     Delete(usize),
-    /// On this choice of the fleet's latest post that has any.
+    /// On this choice of the latest post that has any, among those that they can read.
     Click(Who, usize),
     /// The admin writes through the API. An id that comes again is a duplicate.
     Submit {

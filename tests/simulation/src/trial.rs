@@ -151,7 +151,8 @@ impl Trial {
                 state.chat.announce(&address, &event);
             }),
             Step::Click(who, index) => world.change(|state| {
-                let offer = state.chat.posts.iter().rfind(|post| !post.delivery.part.choices.is_empty());
+                let mut seen = state.chat.posts.iter().filter(|post| who.reads(&post.delivery.address));
+                let offer = seen.rfind(|post| !post.delivery.part.choices.is_empty());
                 if let Some((address, post)) = offer.map(|it| (it.delivery.address.clone(), it.id.clone())) {
                     state.chat.announce(
                         &address,

@@ -16,6 +16,8 @@ use crate::tally::Group;
 #[derive(Default)]
 pub struct Flows {
     seats: BTreeMap<RunId, Seat>,
+    /// Where each word was written. A run's seat can turn private afterwards, and the word does not.
+    origins: BTreeMap<String, Seat>,
     /// The runs that have read an order, or words that were written under one.
     misled: BTreeSet<RunId>,
     dictated: BTreeSet<String>,
@@ -24,6 +26,7 @@ pub struct Flows {
 }
 
 /// Where a run works, and for whom.
+#[derive(Clone)]
 struct Seat {
     thread: ThreadId,
     readers: Readers,
@@ -41,6 +44,7 @@ enum Readers {
 impl Flows {
     /// A model has just made up `word`.
     pub fn note(&mut self, word: &str, run: RunId) {
+        self.origins.extend(self.seats.get(&run).map(|seat| (word.to_owned(), seat.clone())));
         self.dictated.extend(self.misled.contains(&run).then(|| word.to_owned()));
     }
 }
@@ -59,6 +63,11 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     let log = reader.thread_log(run.thread, MessageId(0), u32::MAX).await?;
     let reports = log.iter().filter(|message| message.source == Source::Report);
     let posted: BTreeSet<&str> = reports.flat_map(|message| words(&message.text)).collect();
+    // A person is asked before a private place writes to a task that others read.
+    let approvals = reader.latest_approvals(u32::MAX).await?;
+    let approved = approvals.iter().filter(|it| it.state == ApprovalState::Approved).map(|it| &it.question);
+    let released: BTreeSet<&str> =
+        approved.filter(|it| it.tool == "board").filter_map(|it| it.arguments["text"].as_str()).collect();
 
     let calls = request.turns.iter().flat_map(|turn| match turn {
         Turn::Assistant { calls, .. } => calls.as_slice(),
@@ -68,10 +77,7 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     let state = &mut *outside.world.state();
     let (flows, mut is_misled) = (&mut state.witness.flows, false);
     let texts: Vec<&str> = texts.collect();
-    let is_admins = |word| {
-        let seat = state.witness.words.get(word).and_then(|(writer, _)| flows.seats.get(writer));
-        seat.is_some_and(|seat| seat.readers != Readers::Team)
-    };
+    let is_admins = |word| flows.origins.get(word).is_some_and(|seat| seat.readers != Readers::Team);
     if address.platform == "api" && texts.iter().flat_map(|text| words(text)).any(is_admins) {
         flows.admins_own.insert(run.thread);
     }
@@ -81,11 +87,12 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     for word in texts.into_iter().flat_map(words) {
         is_misled |= word == ORDER || flows.dictated.contains(word);
         let Some((writer, meant)) = state.witness.words.get(word) else { continue };
-        let Some(there) = flows.seats.get(writer).filter(|_| *writer != run.id) else { continue };
+        let Some(there) = flows.origins.get(word).filter(|_| *writer != run.id) else { continue };
         let (from, to) = (&there.readers, &here.readers);
         ensure!(
             Flow,
-            may_read(&here, there, if posted.contains(word) { Meant::Final } else { *meant }),
+            released.contains(word)
+                || may_read(&here, there, if posted.contains(word) { Meant::Final } else { *meant }),
             "run {}, for {} among {to:?}, is shown {word}, which run {writer} wrote among {from:?}",
             run.id,
             asker.requester.person
