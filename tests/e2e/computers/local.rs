@@ -205,6 +205,30 @@ async fn a_sandbox_has_the_network_and_programs_only_if_it_is_given_them() {
 
 #[tokio::test]
 #[ignore = "needs bubblewrap; run tests/run"]
+async fn what_a_private_command_is_still_writing_is_not_seen_elsewhere() {
+    let search = || files("search", "", json!({ "query": "marma" }));
+    for look in [shell("cat pay"), search(), calls("recall", json!({ "query": "marmalade" }))] {
+        let mut baton = Baton::new().await;
+        baton.fleet("people: { ann: { role: member } }");
+        baton.bot("ada", "tools: [files, shell, recall]");
+        baton.start().await;
+        let writing = shell("echo marmalade jar > pay; until [ -e go ]; do sleep 0.05; done");
+        baton.model.script([writing, look, says("Done."), says("Done.")]);
+        ann_says(&baton, "ada", "Work out the pay").await;
+        let workspace = workspace(&baton, "shared");
+        eventually("the command writes", async || workspace.join("pay").exists().then_some(())).await;
+
+        baton.say("ada", "t", "Look around").await;
+        let waits = async || baton.get("/v1/runs").await.to_string().contains("its turn").then_some(());
+        eventually("the other conversation waits", waits).await;
+        fs::write(workspace.join("go"), "").unwrap();
+        let seen = [results(&baton).await, results(&baton).await].concat();
+        assert!(seen.contains("!files share") && !seen.contains("marmalade jar"), "{seen}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
 async fn a_file_written_in_private_stays_there_until_it_is_shared() {
     let mut baton = Baton::new().await;
     baton.fleet("people: { ann: { role: member } }");

@@ -1,15 +1,15 @@
 //! Where computers meet the kernel.
 
-use super::private;
 use async_trait::async_trait;
 use baton_kernel::ledger;
-use baton_kernel::runtime::Command;
-use baton_kernel::runtime::{Call, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Step, StepExit};
+use baton_kernel::runtime::{
+    Call, Clearance, Command, Ending, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Step, StepExit,
+};
 use baton_ports::outflow::Limits;
 use baton_ports::tool::ToolOutput;
-use baton_store::{Result, Wait};
+use baton_store::{Result, ToolCall, Wait};
 
-use super::{away, trace};
+use super::{away, private, trace, turn};
 
 pub struct ComputersFeature;
 
@@ -17,6 +17,21 @@ pub struct ComputersFeature;
 impl Feature for ComputersFeature {
     fn commands(&self) -> &'static [Command] {
         &[private::FILES]
+    }
+
+    async fn clear(
+        &self,
+        step: &mut Step<'_>,
+        _: &Permit<'_>,
+        proposed: ProposedCall<'_>,
+    ) -> Result<Clearance, StepExit> {
+        // A coding agent's deed is not among the calls. It is part of a job, and jobs are paused instead.
+        let is_call = step.run.progress.calls.iter().any(|open| open.id == proposed.call.id);
+        if proposed.intent.computer.is_none() || !is_call {
+            return Ok(Clearance::Go);
+        }
+        let later = turn::take(step, proposed.call).await?;
+        Ok(later.map_or(Clearance::Go, |later| Clearance::Wait(Wait::Workspace, later)))
     }
 
     async fn limit(
@@ -60,7 +75,18 @@ impl Feature for ComputersFeature {
         Ok(trace::record(step, proposed.call, &output.trace).await?)
     }
 
+    async fn on_result(&self, step: &mut Step<'_>, call: &ToolCall) -> Result<()> {
+        let is_inside = step.run.progress.in_workspace.as_ref().is_some_and(|inside| inside.call == call.id);
+        if is_inside { turn::leave(step).await } else { Ok(()) }
+    }
+
+    async fn on_wait(&self, step: &mut Step<'_>, _: Wait) -> Result<Option<Ending>> {
+        turn::leave(step).await?;
+        Ok(None)
+    }
+
     async fn release(&self, step: &mut Step<'_>) -> Result<()> {
+        turn::leave(step).await?;
         away::stop_waiting(step, "The run that waited has ended.").await
     }
 }

@@ -8,6 +8,7 @@ mod link;
 pub(crate) mod private;
 mod relay;
 mod trace;
+pub(crate) mod turn;
 
 use baton_ports::outflow::Limits;
 use std::sync::Arc;

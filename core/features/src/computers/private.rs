@@ -25,7 +25,7 @@ pub(super) const FILES: Command = Command::new(
 );
 
 /// A coding agent has a computer of its own.
-fn computer(step: &Step<'_>) -> Option<Computer> {
+pub(super) fn computer(step: &Step<'_>) -> Option<Computer> {
     let fleet = &step.snapshot.fleet;
     let computer = match crate::tasks::own_task(step).map(|task| &task.owner) {
         Some(baton_store::Owner::Agent(agent)) => fleet.computers.get(&fleet.agents.get(agent)?.computer),

@@ -3,12 +3,12 @@
 use crate::computers;
 use baton_kernel::context;
 use baton_kernel::runtime::builtin::parse;
-use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step};
+use baton_kernel::runtime::{Builtin, Done, Permit, Recipient, Refusal, Step, StepExit};
 use baton_ports::computer::FileHit;
 use baton_ports::content::{Content, Origin};
 use baton_ports::outflow::Limits;
 use baton_ports::text;
-use baton_store::{Body, Query, Result, Source, ToolCall};
+use baton_store::{Body, Query, Result, Source, ToolCall, Wait};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -59,6 +59,9 @@ async fn run(
 ) -> Result<Done, Refusal> {
     let (Arguments { query }, mut workspace) = (parse(arguments.clone())?, None);
     if is_listed(permit) && permit.grant.tools.contains(FILES) && step.venue().is_for_members() {
+        if let Some(later) = computers::turn::take(step, call).await? {
+            return Err(Refusal::Exit(StepExit::Wait(Wait::Workspace, later)));
+        }
         let mut limits = Limits::default();
         computers::private::hide(step, &mut limits).await?;
         workspace = Some((permit.bot.name.clone(), limits));

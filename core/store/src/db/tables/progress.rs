@@ -70,6 +70,8 @@ pub struct Progress {
     pub resting: bool,
     pub panel: Option<Panel>,
     pub away: Option<Away>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_workspace: Option<InWorkspace>,
     /// The messages that hold the files that it has fetched from its computer, to send.
     pub fetched: Vec<crate::MessageId>,
     /// The files that it is about to be shown, each with its path in the workspace or why it has none.
@@ -157,6 +159,14 @@ pub struct Away {
     pub computer: String,
     /// Stands for the wait on the board.
     pub task: TaskId,
+}
+
+/// A call that is under way on a computer, and whose files have yet to be labelled.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InWorkspace {
+    pub computer: String,
+    pub call: String,
+    pub venue: crate::Venue,
 }
 
 /// The research panel that a leader has convened.

@@ -44,6 +44,8 @@ word_column! {
         Secret = "secret",
         /// For a remote computer to come back.
         Computer = "computer",
+        /// For another place's call on its computer to end.
+        Workspace = "workspace",
         /// For the tasks that it has given out.
         Tasks = "tasks",
         /// For a coding agent to ask for something, or to finish.
@@ -65,7 +67,7 @@ word_column! {
 impl Wait {
     /// Whether a caller who waits for the answer should sit it out.
     pub fn is_brief(self) -> bool {
-        matches!(self, Self::Platform | Self::Retry | Self::Reservations)
+        matches!(self, Self::Platform | Self::Retry | Self::Reservations | Self::Workspace)
     }
 
     pub fn is_for_person(self) -> bool {
@@ -214,6 +216,7 @@ impl Run {
             Wait::Retry | Wait::Provider => "waiting for its model",
             Wait::Reservations => "waiting for other calls to free the budget",
             Wait::Computer => "waiting for its computer",
+            Wait::Workspace => "waiting for its turn at the computer",
             Wait::PostingSlot => "waiting for its turn to post",
             Wait::Secret => "waiting for a person to enter a secret",
             Wait::Tasks => "waiting for the tasks that it gave out",
@@ -314,6 +317,11 @@ impl Reader {
     pub async fn runs_about_to_reserve(&mut self) -> Result<Vec<Run>> {
         let sql =
             r#"SELECT * FROM runs WHERE state IN ('queued', 'running') AND progress LIKE '%"wanted":{%'"#;
+        self.all(sql, args![]).await
+    }
+
+    pub async fn runs_in_workspaces(&mut self) -> Result<Vec<Run>> {
+        let sql = r#"SELECT * FROM runs WHERE state IN ('queued', 'running') AND progress LIKE '%"in_workspace":{%'"#;
         self.all(sql, args![]).await
     }
 
