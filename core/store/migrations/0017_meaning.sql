@@ -53,3 +53,7 @@ CREATE INDEX corrections_by_message ON corrections (message);
 --postgres     FOR EACH ROW EXECUTE FUNCTION drop_message_vectors();
 --postgres CREATE TRIGGER drop_vector AFTER DELETE OR UPDATE OF text ON memories
 --postgres     FOR EACH ROW EXECUTE FUNCTION drop_memory_vector();
+
+-- A search asks of each message whether the person has asked anything in its thread.
+DROP INDEX triggers_by_thread;
+CREATE INDEX triggers_by_thread ON triggers (thread, person);

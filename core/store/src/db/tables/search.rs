@@ -82,7 +82,7 @@ macro_rules! in_reach {
         r#"($3 = '' OR (m.source = 'bot' AND m.author = $3)
                     OR EXISTS (SELECT 1 FROM conversations c WHERE c.thread = t.id AND c.bot = $3))
            AND (t.id = $4 OR m.audience = $7
-                OR t.id IN (SELECT thread FROM triggers WHERE person = $7 AND routine IS NULL)
+                OR EXISTS (SELECT 1 FROM triggers g WHERE g.thread = t.id AND g.person = $7 AND g.routine IS NULL)
                 OR (t.address LIKE '%"account":null}' AND t.platform <> 'task'
                     AND ($8 = 1 OR (t.platform = $5 AND t.channel = $6)
                          OR ($8 = 2 AND (t.platform = 'api' OR t.platform || ':' || t.channel IN
