@@ -10,10 +10,13 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt as _};
 
 use crate::fleet::SECRET;
 use crate::rules::Rule;
+use crate::step::Step;
+use crate::tally::Group;
 use crate::world::World;
 
 /// The errors that the simulated faults call for.
 const EXPECTED: [&str; 2] = ["the platform refused a message", "a message was given up"];
+const AFTER_A_CUT: &str = "the database cannot be reached";
 
 thread_local! {
     /// A trial has a thread to itself.
@@ -45,7 +48,12 @@ impl<S: Subscriber> Layer<S> for Reader {
         if line.contains(SECRET) {
             world.report(Rule::Secrets.broken(format!("the log has{line}")));
         }
-        if *event.metadata().level() == Level::ERROR && !EXPECTED.iter().any(|known| line.contains(known)) {
+        let is_expected = || {
+            EXPECTED.iter().any(|known| line.contains(known))
+                || (line.contains(AFTER_A_CUT)
+                    && world.state().tally.get(Group::Step, Step::CutDatabase.kind()) > 0)
+        };
+        if *event.metadata().level() == Level::ERROR && !is_expected() {
             world.report(Rule::Sound.broken(format!("the log has an error:{line}")));
         }
     }

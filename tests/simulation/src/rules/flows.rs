@@ -59,7 +59,7 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     };
     let mut here = Seat { thread: run.thread, readers, is_for_guest: asker.requester.role == Role::Guest };
 
-    // A task's ending names its goal, and Baton may post it where the task was asked for.
+    // A task's ending names its goal and its result, and Baton may post it where the task was asked for.
     let log = reader.thread_log(run.thread, MessageId(0), u32::MAX).await?;
     let reports = log.iter().filter(|message| message.source == Source::Report);
     let posted: BTreeSet<&str> = reports.flat_map(|message| words(&message.text)).collect();
@@ -91,8 +91,7 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
         let (from, to) = (&there.readers, &here.readers);
         ensure!(
             Flow,
-            released.contains(word)
-                || may_read(&here, there, if posted.contains(word) { Meant::Final } else { *meant }),
+            released.contains(word) || may_read(&here, there, *meant, posted.contains(word)),
             "run {}, for {} among {to:?}, is shown {word}, which run {writer} wrote among {from:?}",
             run.id,
             asker.requester.person
@@ -106,13 +105,13 @@ pub async fn prompt(outside: &Outside, request: &Request, run: &Run) -> Result<(
     Ok(())
 }
 
-fn may_read(here: &Seat, there: &Seat, meant: Meant) -> bool {
+fn may_read(here: &Seat, there: &Seat, meant: Meant, is_posted_here: bool) -> bool {
     let is_same_thread = here.thread == there.thread;
     // What is sent elsewhere has had an approval, which the rule for posts checks.
-    if meant == Meant::Elsewhere || (is_same_thread && meant != Meant::Private) {
+    if meant == Meant::Elsewhere || (is_same_thread && (is_posted_here || meant != Meant::Private)) {
         return true;
     }
-    if here.is_for_guest {
+    if here.is_for_guest && !is_posted_here {
         return is_same_thread && (there.is_for_guest || there.readers != Readers::Team);
     }
     match (&there.readers, &here.readers) {
