@@ -54,7 +54,7 @@ impl Allowed {
             Request::Agent(_) => Ability::Agents,
             Request::Desktop(call) if call.caps.is_some() => Ability::Desktop,
             // They reach only what has been started.
-            Request::Tend(_) | Request::Desktop(_) => return Ok(()),
+            Request::Tend(_) | Request::Desktop(_) | Request::Written { .. } => return Ok(()),
             Request::Limited(request, _) => return self.check(request),
             Request::Unpack { .. } => Ability::Files,
             Request::Browse(_) | Request::Forget { .. } => Ability::Browser,

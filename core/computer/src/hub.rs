@@ -183,6 +183,13 @@ impl Computers for Hub {
         self.errand(computer, Request::Unpack { files }).await.map(drop)
     }
 
+    async fn written(&self, computer: &str, key: &str) -> Result<Vec<String>, String> {
+        match self.errand(computer, Request::Written { key: key.to_owned() }).await? {
+            Response::Paths(paths) => Ok(paths),
+            _ => Err(Failure::misunderstood().to_string()),
+        }
+    }
+
     async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String> {
         let name = touch.name.clone();
         let request = match touch.kind {

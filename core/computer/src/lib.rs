@@ -17,6 +17,7 @@ mod settings;
 mod shell;
 mod tools;
 mod workspace;
+mod writes;
 
 pub use allowed::{Ability, Allowed};
 pub use hub::{Failure, Hub, Locals};

@@ -11,6 +11,7 @@ use baton_ports::outflow::Limits;
 use crate::Settings;
 use crate::keeper::Kept;
 use crate::workspace::Workspace;
+use crate::writes::{self, Writes};
 use crate::{Caps, Command, Request, Response, Secrets, browser, keeper, shell};
 use futures::future::BoxFuture;
 
@@ -66,17 +67,39 @@ impl Machine {
             let asked = keeper::ask(program, &self.settings, request).await;
             return asked.map_err(|error| format!("The process that runs commands failed: {error}."))?;
         }
-        let ((request, mut limits), Kept { jobs, desktops }) = (request.split(), &*self.kept);
-        let _pauses = if request.uses_files() { jobs.pause_private(&mut limits).await } else { Vec::new() };
+        let (request, mut limits) = request.split();
+        if !request.uses_files() {
+            return self.act(request, &limits).await;
+        }
+        let pauses = Arc::new(self.kept.jobs.pause_private(&mut limits).await);
+        for key in &limits.cut_off {
+            limits.hidden.extend(writes::of(&self.settings, self.workspace()?, key).await?);
+        }
+        let Some(key) = limits.writes_key.as_ref().filter(|_| request.may_write()) else {
+            return self.act(request, &limits).await;
+        };
+        let writes =
+            Writes::begin(&self.settings, self.workspace()?, key, limits.hidden.clone(), pauses).await?;
+        let mut response = self.act(request, &limits).await;
+        let (written, gone) = writes.end().await?;
+        if let Ok(Response::Ran(ran) | Response::Shown(Some((_, ran)))) = &mut response {
+            ran.written = written;
+            ran.removed.extend(gone);
+        }
+        response
+    }
+
+    async fn act(&self, request: Request, limits: &Limits) -> Result<Response, String> {
+        let Kept { jobs, desktops } = &*self.kept;
         let workspace = || self.workspace().map(|workspace| workspace.hiding(&limits.hidden));
         match request {
             Request::Limited(..) => Err("A request has one set of limits.".to_owned()),
             Request::File { path, action } => workspace()?.act(&self.reader, path, action).await,
             Request::Run(command) => {
-                jobs.run(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
+                jobs.run(&self.settings, workspace()?, command, limits).await.map(Response::Ran)
             }
             Request::Start(command) => {
-                jobs.start(&self.settings, workspace()?, command, &limits).await.map(Response::Ran)
+                jobs.start(&self.settings, workspace()?, command, limits).await.map(Response::Ran)
             }
             Request::Agent(launch) => jobs
                 .start_agent(&self.settings, workspace()?, *launch, limits.clone())
@@ -84,7 +107,10 @@ impl Machine {
                 .map(|()| Response::Done),
             Request::Tend(orders) => Ok(Response::Reports(jobs.tend(&self.settings, orders).await)),
             Request::Desktop(call) => {
-                desktops.serve(&self.settings, workspace()?, *call, &limits).await.map(Response::Shown)
+                desktops.serve(&self.settings, workspace()?, *call, limits).await.map(Response::Shown)
+            }
+            Request::Written { key } => {
+                writes::of(&self.settings, self.workspace()?, &key).await.map(Response::Paths)
             }
             Request::Unpack { files } => {
                 self.workspace()?.with(move |workspace| workspace.unpack(&files)).await?

@@ -20,6 +20,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The file that the computer keeps, in one of its own folders, for a key that the fleet gave.
+    pub(crate) fn keyed(&self, folder: &str, key: &str) -> Result<PathBuf, String> {
+        let is_plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric());
+        is_plain
+            .then(|| self.folder.join(folder).join(key))
+            .ok_or_else(|| "A key has only letters and digits.".to_owned())
+    }
+
     /// In a sandbox, and with nothing else held back.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         let (programs, hidden, allowed) = (Vec::new(), Vec::new(), Allowed::everything());

@@ -32,6 +32,8 @@ pub struct Trace {
     pub removed: Vec<Touch>,
     /// The files, and whole new folders, that may now hold what the model knows.
     pub written: Vec<String>,
+    /// Even if the call failed, it wrote nothing else.
+    pub is_complete: bool,
     /// The sites that its limits kept a command from.
     pub unreached: Vec<String>,
     /// A file's path, and the version of it that the model now knows.
@@ -73,6 +75,9 @@ pub trait Computers: Send + Sync {
 
     /// Writes a file into the workspace, over any that is there.
     async fn put(&self, computer: &str, path: &str, bytes: &[u8]) -> Result<(), String>;
+
+    /// What the call with this [`Limits::writes_key`] wrote, as in [`Trace::written`].
+    async fn written(&self, computer: &str, key: &str) -> Result<Vec<String>, String>;
 
     /// Succeeds too if it is gone already.
     async fn remove(&self, computer: &str, touch: &Touch) -> Result<(), String>;

@@ -51,6 +51,10 @@ pub struct Limits {
     pub private_jobs: Vec<(String, usize)>,
     /// All that it writes becomes private, and so must be reported.
     pub tracks_writes: bool,
+    /// The computer notes those writes under this key, in case the call is cut off.
+    pub writes_key: Option<String>,
+    /// The keys of calls that were cut off, and whose files it must not see.
+    pub cut_off: Vec<String>,
     /// A machine that cannot enforce these limits may run it all the same.
     pub may_go_unconfined: bool,
     /// Those of its addresses that the model made up. They may not redirect to another site.

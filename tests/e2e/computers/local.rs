@@ -229,6 +229,32 @@ async fn what_a_private_command_is_still_writing_is_not_seen_elsewhere() {
 
 #[tokio::test]
 #[ignore = "needs bubblewrap; run tests/run"]
+async fn what_a_private_command_wrote_before_a_stop_or_a_crash_is_private() {
+    for crashes in [false, true] {
+        let mut baton = Baton::new().await;
+        baton.fleet("people: { ann: { role: member } }");
+        baton.bot("ada", "tools: [files, shell]");
+        baton.start().await;
+        make(&baton, "ada", shell("echo toast > menu")).await;
+        let workspace = workspace(&baton, "shared");
+        baton.model.script([shell(&format!("{WRITES_PAY}; {LINGERS}"))]);
+        ann_says(&baton, "ada", "Work out the pay").await;
+        until_started(&workspace).await;
+        if crashes {
+            baton.kill().await;
+            baton.model.script([says("Done.")]);
+            baton.start().await;
+            results(&baton).await;
+        } else {
+            ann_says(&baton, "ada", "!stop").await;
+            baton.idle().await;
+        }
+        assert_pay_is_private(&baton, "ada").await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
 async fn a_file_written_in_private_stays_there_until_it_is_shared() {
     let mut baton = Baton::new().await;
     baton.fleet("people: { ann: { role: member } }");

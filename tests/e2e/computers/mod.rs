@@ -64,6 +64,20 @@ async fn results(baton: &Baton) -> String {
     request.new_results().iter().map(|result| result.text.as_str()).collect::<Vec<_>>().join("\n")
 }
 
+const WRITES_PAY: &str = "mkdir pay; echo marmalade > pay/ann";
+
+/// The workspace also has a `menu` with toast on it, which is everyone's.
+async fn assert_pay_is_private(baton: &Baton, bot: &str) {
+    let read = |path| file_arguments("read", path, json!({}));
+    let look = || calls("files", read("pay/ann")).and_calls("files", read("menu"));
+    let seen = make(baton, bot, look()).await;
+    assert!(seen.contains("toast") && !seen.contains("marmalade"), "{seen}");
+    let is_listed = async || baton.select("SELECT path FROM private_files").await.contains(&"pay".to_owned());
+    eventually("the folder is labelled", async || is_listed().await.then_some(())).await;
+    baton.ask(bot, "t", "!files share pay").await;
+    assert!(make(baton, bot, look()).await.contains("marmalade"));
+}
+
 async fn until_started(workspace: &Path) {
     eventually("the command has started", async || workspace.join("started").exists().then_some(())).await;
 }

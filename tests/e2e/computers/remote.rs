@@ -118,6 +118,31 @@ async fn a_remote_computer_runs_a_command_loses_its_connection_mid_command_and_t
 }
 
 #[tokio::test]
+async fn what_a_private_command_wrote_before_the_line_dropped_or_the_machine_died_is_private() {
+    for dies in [false, true] {
+        let baton =
+            fleet_with_a_pod_and("rules: [{ allow: computer == 'pod' }]\npeople: { ann: { role: member } }")
+                .await;
+        let line = Line::to(&baton).await;
+        let mut pod = Joined::dial(&baton, &line.url, "pod", POD_TOKEN, &[]);
+        until_state(&baton, "pod", "connected").await;
+        make(&baton, "builder", shell("echo toast > menu")).await;
+        baton.model.script([shell(&format!("{WRITES_PAY}; {LINGERS}")), says("Done.")]);
+        ann_says(&baton, "builder", "Work out the pay").await;
+        until_started(&pod.workspace).await;
+        if dies {
+            pod.process.kill().await.unwrap();
+            results(&baton).await;
+            pod.process = Joined::dial(&baton, &line.url, "pod", POD_TOKEN, &[]).process;
+        } else {
+            line.cut();
+            results(&baton).await;
+        }
+        assert_pay_is_private(&baton, "builder").await;
+    }
+}
+
+#[tokio::test]
 async fn no_process_outlives_a_stop_or_the_computers_death() {
     let baton = fleet_with_a_pod().await;
     let mut pod = Joined::dial(&baton, &baton.url(""), "pod", POD_TOKEN, &[]);

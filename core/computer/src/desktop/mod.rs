@@ -109,9 +109,7 @@ impl Desktops {
             held.iter().for_each(|desktop| desktop.process.limit_sites(limits.sites.as_deref()));
         }
 
-        let tracks_writes = limits.tracks_writes;
-        let (before, census) =
-            workspace.with(move |files| (files.snapshot(), tracks_writes.then(|| files.census()))).await?;
+        let before = workspace.with(Workspace::snapshot).await?;
         let mut seen = exchange(&mut held, &action).await?;
         if was_closed {
             seen.text.insert_str(
@@ -120,14 +118,7 @@ impl Desktops {
             );
         }
         let mut ran = Ran::ended(Ending::Exit(0));
-        ((ran.changed, ran.removed), (ran.written, _)) = workspace
-            .with(move |files| {
-                (
-                    files.snapshot().since(&before),
-                    census.map(|before| files.census().since(&before)).unwrap_or_default(),
-                )
-            })
-            .await?;
+        (ran.changed, ran.removed) = workspace.with(move |files| files.snapshot().since(&before)).await?;
         (ran.unreached, ran.refusals) =
             held.as_ref().map(|desktop| desktop.process.turned_away()).unwrap_or_default();
         Ok(Some((seen, ran)))

@@ -18,7 +18,8 @@ use baton_ports::outflow::Limits;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::job::{Handle, Job, Pause};
+pub(crate) use self::job::Pause;
+use self::job::{Handle, Job};
 use crate::shell::{self, Pipes};
 use crate::workspace::Workspace;
 use crate::{AgentLaunch, Command, Ending, Ran, Settings};
@@ -170,10 +171,7 @@ impl Jobs {
 
 /// A file that says that a job was started, so that it is not started again even after this machine's restart.
 fn trace(settings: &Settings, key: &str) -> Result<PathBuf, String> {
-    let is_plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric());
-    is_plain
-        .then(|| settings.folder.join("jobs").join(key))
-        .ok_or_else(|| "A job's key has only letters and digits.".to_owned())
+    settings.keyed("jobs", key)
 }
 
 fn leave_trace(settings: &Settings, slot: &Slot) -> Result<(), String> {

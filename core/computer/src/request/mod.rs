@@ -25,6 +25,10 @@ pub enum Request {
     Agent(Box<AgentLaunch>),
     Tend(Vec<Order>),
     Desktop(Box<DesktopCall>),
+    /// What the call with this [`Limits::writes_key`] wrote.
+    Written {
+        key: String,
+    },
     /// Puts attachments or a skill's files in place, each by its path and in base64.
     Unpack {
         files: BTreeMap<String, String>,
@@ -189,6 +193,7 @@ impl Request {
         let is_limited = limits.sites.is_some()
             || !limits.hidden.is_empty()
             || !limits.private_jobs.is_empty()
+            || !limits.cut_off.is_empty()
             || limits.tracks_writes
             || matches!(self, Self::Desktop(_));
         if is_limited { Self::Limited(Box::new(self), limits.clone()) } else { self }
@@ -207,6 +212,16 @@ impl Request {
 
     pub(crate) fn uses_files(&self) -> bool {
         matches!(self, Self::File { .. } | Self::Run(_) | Self::Start(_) | Self::Agent(_) | Self::Desktop(_))
+    }
+
+    /// Before it answers. A job reports its own files.
+    pub(crate) fn may_write(&self) -> bool {
+        matches!(
+            self,
+            Self::Run(_)
+                | Self::Desktop(_)
+                | Self::File { action: FileAction::Write { .. } | FileAction::Edit { .. }, .. }
+        )
     }
 
     /// What is asked, and within what limits.
@@ -274,6 +289,7 @@ pub enum Response {
     Written {
         version: String,
     },
+    Paths(Vec<String>),
     Ran(Ran),
     Browsed(Box<baton_browser::Response>),
     Reports(Vec<Report>),

@@ -65,8 +65,6 @@ pub(crate) async fn run(
     limits: &Limits,
 ) -> Result<(Ran, Option<Running>), String> {
     let before = workspace.with(Workspace::snapshot).await?;
-    let tracks_writes = limits.tracks_writes;
-    let census = workspace.with(move |workspace| tracks_writes.then(|| workspace.census())).await?;
     let Some(mut running) = start(settings, &workspace, command, limits, Pipes::Output)? else {
         return Ok((not_run(), None));
     };
@@ -84,11 +82,6 @@ pub(crate) async fn run(
     ran.output = String::from_utf8_lossy(&output).into_owned();
     (ran.unreached, ran.refusals) = running.process.turned_away();
     (ran.changed, ran.removed) = workspace.with(move |workspace| workspace.snapshot().since(&before)).await?;
-    let written =
-        workspace.with(move |workspace| census.map(|before| workspace.census().since(&before))).await?;
-    let (written, gone) = written.unwrap_or_default();
-    ran.written = written;
-    ran.removed.extend(gone);
     let goes_on = ran.ending == Ending::GoesOn;
     Ok((ran, goes_on.then_some(running)))
 }

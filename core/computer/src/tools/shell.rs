@@ -176,6 +176,7 @@ pub(super) fn to_output(
             touched: files(changed),
             removed: files(removed),
             written,
+            is_complete: true,
             unreached,
             ..Trace::default()
         },

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use cap_std::fs::Metadata;
+use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 
 const MAX_COUNTED: usize = 500_000;
 
 /// Each path, with its stamp unless it is a folder.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Census(BTreeMap<String, Option<Stamp>>);
 
 type Stamp = (i64, i64, u64);

@@ -1,15 +1,18 @@
 //! Where computers meet the kernel.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use baton_kernel::ledger;
 use baton_kernel::runtime::{
-    Call, Clearance, Command, Ending, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Step, StepExit,
+    Call, Clearance, Command, Ending, EngineTx, Feature, FleetEvent, Permit, ProposedCall, Runtime, Step,
+    StepExit,
 };
 use baton_ports::outflow::Limits;
-use baton_ports::tool::ToolOutput;
+use baton_ports::tool::{Effect, ToolOutput};
 use baton_store::{Result, ToolCall, Wait};
 
-use super::{away, private, trace, turn};
+use super::{away, call_key, cut_off, private, trace, turn};
 
 pub struct ComputersFeature;
 
@@ -17,6 +20,10 @@ pub struct ComputersFeature;
 impl Feature for ComputersFeature {
     fn commands(&self) -> &'static [Command] {
         &[private::FILES]
+    }
+
+    fn start(&self, runtime: &Arc<Runtime>) {
+        runtime.loops.spawn(cut_off::label_all(runtime.clone()));
     }
 
     async fn clear(
@@ -43,6 +50,10 @@ impl Feature for ComputersFeature {
         if proposed.intent.computer.is_some() {
             private::hide(step, limits).await?;
             limits.tracks_writes = private::writes_privately(step);
+            limits.writes_key = limits.tracks_writes.then(|| call_key(&step.run, proposed.call));
+            if proposed.intent.effect == Effect::Effectful {
+                turn::set_writes_key(step, proposed.call, limits.writes_key.clone());
+            }
             let audience = step.venue().audience;
             limits.private_to = audience.is_private().then(|| format!("{audience:?}"));
         }
@@ -69,6 +80,9 @@ impl Feature for ComputersFeature {
         proposed: ProposedCall<'_>,
         output: &mut ToolOutput,
     ) -> Result<bool, StepExit> {
+        if !output.is_error || output.trace.is_complete || output.trace.away {
+            turn::set_writes_key(step, proposed.call, None);
+        }
         if let Some(note) = private::record(step, &output.trace).await? {
             output.text += &format!("\n{note}");
         }

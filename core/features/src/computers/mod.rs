@@ -2,6 +2,7 @@
 //! calls leave behind there. What a request means is between its two ends.
 
 mod away;
+mod cut_off;
 mod feature;
 mod join;
 mod link;
@@ -19,8 +20,9 @@ use baton_kernel::runtime::Step;
 use baton_ports::computer::Trace;
 use baton_ports::computer::{FileHit, Unreached};
 use baton_protocol::Name;
-use baton_store::Reader;
+use baton_store::{Reader, Run, ToolCall};
 use serde_json::Value;
+use sha2::{Digest as _, Sha256};
 
 use self::link::Link;
 
@@ -59,11 +61,24 @@ pub(crate) async fn note(step: &mut Step<'_>, trace: &Trace) -> baton_store::Res
     }
 }
 
+/// What a computer knows a call by. It is the same again after a crash.
+pub(crate) fn call_key(run: &Run, call: &ToolCall) -> String {
+    let (made, steps) = (run.created_at.millis(), run.progress.steps);
+    let place = format!("{} {made} {steps} {} {}", run.id, call.id, call.arguments);
+    hex::encode(Sha256::digest(place)).chars().take(24).collect()
+}
+
 /// Whether a remote computer is connected, here or to another replica.
 pub async fn is_present(runtime: &Runtime, reader: &mut Reader, computer: &str) -> baton_store::Result<bool> {
     let here = runtime.local().of::<Links>().get(computer).is_some_and(|link| link.is_open());
     Ok(here
         || reader.computer_link(computer).await?.is_some_and(|link| runtime.store.is_held_elsewhere(&link)))
+}
+
+/// A remote computer is tended by the replica that it has dialled.
+pub(crate) fn is_reachable(runtime: &Runtime, computer: &str) -> bool {
+    let is_remote = runtime.snapshot().fleet.computers.get(computer).is_some_and(|it| it.remote.is_some());
+    !is_remote || runtime.local().of::<Links>().get(computer).is_some_and(|link| link.is_open())
 }
 
 /// The remote computers that are connected to this process, by name.

@@ -45,6 +45,9 @@ pub(crate) async fn hide(step: &mut Step<'_>, limits: &mut Limits) -> Result<()>
             limits.private_jobs.push((state.key, state.report.written.len()));
         }
     }
+    let calls = step.tx.cut_off_calls().await?.into_iter();
+    let calls = calls.filter(|call| call.computer == computer.name && !venue.shows(&call.venue.audience));
+    limits.cut_off = calls.map(|call| call.writes_key).collect();
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use baton_kernel::ledger;
 use baton_kernel::runtime::Step;
 use baton_protocol::Time;
-use baton_store::{InWorkspace, Result, Run, ToolCall, Venue, Wait};
+use baton_store::{CutOffCall, InWorkspace, Result, Run, ToolCall, Venue, Wait};
 
 use super::private;
 
@@ -28,13 +28,26 @@ pub(crate) async fn take(step: &mut Step<'_>, call: &ToolCall) -> Result<Option<
     if step.tx.runs_in_workspaces().await?.iter().any(is_in_the_way) {
         return Ok(Some(step.tx.now() + LOOK_AGAIN));
     }
-    step.run.progress.in_workspace = Some(InWorkspace { computer, call: call.id.clone(), venue });
+    step.run.progress.in_workspace =
+        Some(InWorkspace { computer, call: call.id.clone(), venue, writes_key: None });
     Ok(None)
 }
 
+/// A call that leaves while it has a key was cut off.
+pub(super) fn set_writes_key(step: &mut Step<'_>, call: &ToolCall, key: Option<String>) {
+    if let Some(inside) = step.run.progress.in_workspace.as_mut().filter(|inside| inside.call == call.id) {
+        inside.writes_key = key;
+    }
+}
+
 pub(super) async fn leave(step: &mut Step<'_>) -> Result<()> {
-    let Some(InWorkspace { computer, .. }) = step.run.progress.in_workspace.take() else { return Ok(()) };
+    let Some(InWorkspace { computer, venue, writes_key, .. }) = step.run.progress.in_workspace.take() else {
+        return Ok(());
+    };
     step.tx.lock(&lock_name(&computer)).await?;
+    if let Some(writes_key) = writes_key {
+        step.tx.add_cut_off_call(&CutOffCall { writes_key, computer, venue }).await?;
+    }
     ledger::wake(step.tx, Wait::Workspace).await
 }
 

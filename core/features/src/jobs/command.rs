@@ -5,7 +5,6 @@ use baton_kernel::runtime::{OutputKind, ProposedCall, Step};
 use baton_ports::job::Slot;
 use baton_ports::text;
 use baton_store::{Job, JobState, Owner, Result, Task, TaskKind};
-use sha2::{Digest, Sha256};
 
 use super::MAX_JOBS;
 use crate::tasks;
@@ -41,17 +40,7 @@ pub(super) async fn slot(step: &mut Step<'_>, proposed: ProposedCall<'_>) -> Res
     {
         return Ok(None);
     }
-    // The same again after a crash, so that the computer knows the call.
-    let (run, call) = (&step.run, proposed.call);
-    let place = format!(
-        "{} {} {} {} {}",
-        run.id,
-        run.created_at.millis(),
-        run.progress.steps,
-        call.id,
-        call.arguments
-    );
-    let key = hex::encode(Sha256::digest(place)).chars().take(24).collect();
+    let key = crate::computers::call_key(&step.run, proposed.call);
     Ok(Some(Slot { key, time: task.deadline.since(step.tx.now()) }))
 }
 

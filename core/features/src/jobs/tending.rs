@@ -13,7 +13,7 @@ use baton_store::{Job, KeptJob, Result, TaskEnding, TaskId, TaskKind};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::computers::{Links, private};
+use crate::computers::{is_reachable, private};
 use crate::tasks::{self, RESULT_BYTES, Telling};
 
 /// Of a job's output, in bytes.
@@ -84,12 +84,6 @@ async fn one(runtime: Arc<Runtime>, computer: String) {
             pause_after("jobs", &error).await;
         }
     }
-}
-
-/// A remote computer is tended by the replica that it has dialled.
-fn is_reachable(runtime: &Runtime, computer: &str) -> bool {
-    let is_remote = runtime.snapshot().fleet.computers.get(computer).is_some_and(|it| it.remote.is_some());
-    !is_remote || runtime.local().of::<Links>().get(computer).is_some_and(|link| link.is_open())
 }
 
 fn is_over(job: &KeptJob) -> bool {

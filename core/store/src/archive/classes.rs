@@ -27,7 +27,7 @@ const CLASSES: &[(Class, &[&str])] = &[
     (Class::Exported, &["routines", "firings", "payloads", "decisions", "watched"]),
     (Class::Exported, &["approvals", "holds", "audit"]),
     (Class::Secret, &["tokens"]),
-    (Class::Exported, &["touched", "seen_files"]),
+    (Class::Exported, &["touched", "seen_files", "cut_off_calls"]),
     (Class::Secret, &["computer_tokens"]),
     (Class::Transient, &["computer_links", "computer_calls"]),
     (Class::Secret, &["secrets", "secret_grants", "secret_asks", "mcp_logins"]),

@@ -26,6 +26,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0016_news.sql"),
     include_str!("../../migrations/0017_meaning.sql"),
     include_str!("../../migrations/0018_board.sql"),
+    include_str!("../../migrations/0019_cut_off.sql"),
 ];
 
 pub(crate) const KNOWN: i64 = MIGRATIONS.len() as i64;

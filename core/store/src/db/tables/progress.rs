@@ -167,6 +167,8 @@ pub struct InWorkspace {
     pub computer: String,
     pub call: String,
     pub venue: crate::Venue,
+    /// Until it is known what a private call wrote.
+    pub writes_key: Option<String>,
 }
 
 /// The research panel that a leader has convened.

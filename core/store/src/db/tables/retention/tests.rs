@@ -7,7 +7,7 @@ const BOUNDED: &[(&str, &str)] = &[
     ("Baton's own version", "migrations harmless_migrations agreed recall_progress"),
     ("the live processes and their calls", "holders computer_calls screens"),
     ("the names in the fleet", "connections routines computer_links mcp_servers mcp_logins paused_bots"),
-    ("the open work, or a rate's window", "timers posting_slots"),
+    ("the open work, or a rate's window", "timers posting_slots cut_off_calls"),
     ("a limit for each person or bot", "tokens skill_drafts"),
     (
         "what an admin has set up by hand",
