@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use baton_inference::{Event, Generator, Prompt};
+use baton_inference::{Event, Generator, Prompt, Written};
 use baton_ports::model::{Reply, Request, Stop, Turn, Usage};
 use tokio::sync::{mpsc, watch};
 
@@ -30,11 +30,49 @@ pub fn answer(
     let room = context.saturating_sub(max_output.min(MIN_ANSWER));
     let tokens = prompt::tokens(generator.vocabulary(), request, room)?.ok_or(Error::Overflow(context))?;
     let (length, grammar) = (tokens.len(), calls::grammar(&request.tools, &request.choice));
-    let prompt = Prompt { tokens, grammar, max_output: max_output.min(context - length), context };
+    // A call's arguments must often repeat an address or a figure.
+    let (avoids_repeats, max_output) = (grammar.is_none(), max_output.min(context - length));
+    let mut prompt = Prompt { tokens, grammar, max_output, avoids_repeats, context };
 
+    let mut draft = write(generator, &prompt, request, listeners)?;
+    let Written { is_finished, cached, tokens: mut output } = draft.written;
+    // A call fell into a loop, and the same prompt would lead there again.
+    if !is_finished && !avoids_repeats && draft.text.is_empty() && output < max_output {
+        (prompt.avoids_repeats, prompt.max_output) = (true, max_output - output);
+        draft = write(generator, &prompt, request, listeners)?;
+        output += draft.written.tokens;
+    }
+    let Draft { raw, text, written } = draft;
+
+    let usage = Usage {
+        input: (length - cached) as u64,
+        cached: cached as u64,
+        output: output as u64,
+        ..Usage::default()
+    };
+    let stop = if written.is_finished { Stop::Finished } else { Stop::Length };
+    // A call that was cut off is dropped, so each that is given fits its schema.
+    let call = calls::read(&raw, &request.tools, format!("call{}", request.turns.len()));
+    let calls = call.into_iter().filter(|_| written.is_finished).collect();
+    Ok(Reply { text, calls, stop, usage: Some(usage), opaque: None })
+}
+
+struct Draft {
+    raw: String,
+    /// What the listeners have been sent.
+    text: String,
+    written: Written,
+}
+
+fn write(
+    generator: &mut Generator,
+    prompt: &Prompt,
+    request: &Request,
+    listeners: &Listeners,
+) -> Result<Draft, Error> {
     let preface = if asks_about_images(request) { NO_IMAGES } else { "" };
     let (mut raw, mut text) = (String::new(), String::new());
-    let written = generator.write(&prompt, &mut |event| {
+    let written = generator.write(prompt, &mut |event| {
         match event {
             Event::Reading { done, total } => {
                 listeners.set_status(format!("reading, {}%", done * 100 / total))
@@ -51,18 +89,7 @@ pub fn answer(
         }
         if listeners.text.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-
-    let usage = Usage {
-        input: (length - written.cached) as u64,
-        cached: written.cached as u64,
-        output: written.tokens as u64,
-        ..Usage::default()
-    };
-    let stop = if written.is_finished { Stop::Finished } else { Stop::Length };
-    // A call that was cut off is dropped, so each that is given fits its schema.
-    let call = calls::read(&raw, &request.tools, format!("call{}", request.turns.len()));
-    let calls = call.into_iter().filter(|_| written.is_finished).collect();
-    Ok(Reply { text, calls, stop, usage: Some(usage), opaque: None })
+    Ok(Draft { raw, text, written })
 }
 
 impl Listeners {

@@ -43,7 +43,7 @@ fn main() -> Result<()> {
 fn ours(file: &str, text: &str, count: usize) -> Result<Timed> {
     let mut generator = Generator::load(&mut BufReader::new(File::open(file)?))?;
     let tokens = generator.vocabulary().encode(text)?;
-    let prompt = Prompt { tokens, grammar: None, max_output: count, context: 8192 };
+    let prompt = Prompt { tokens, grammar: None, max_output: count, avoids_repeats: true, context: 8192 };
     let (began, mut reading, mut whole) = (Instant::now(), None, Duration::ZERO);
     let written = generator.write(&prompt, &mut |event| {
         if matches!(event, Event::Text(_)) {

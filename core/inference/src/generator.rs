@@ -26,6 +26,8 @@ pub struct Prompt {
     /// What may be written, in llguidance's dialect of Lark.
     pub grammar: Option<String>,
     pub max_output: usize,
+    /// Nudges it away from the tokens that it has just written.
+    pub avoids_repeats: bool,
     /// The most tokens to keep in memory, of this prompt and earlier ones together.
     pub context: usize,
 }
@@ -96,9 +98,11 @@ impl Generator {
                 break false;
             }
             let mut scores = self.network.scores(&state)?;
-            match &mut constraint {
-                Some(constraint) => constraint.mask(&mut scores)?,
-                None => sample::discourage_repeats(&mut scores, &written),
+            if let Some(constraint) = &mut constraint {
+                constraint.mask(&mut scores)?;
+            }
+            if prompt.avoids_repeats {
+                sample::discourage_repeats(&mut scores, &written);
             }
             let token = sample::likeliest(&scores).ok_or(Error::unusable("its scores are not numbers"))?;
             if self.vocabulary.ends_answer(token) {

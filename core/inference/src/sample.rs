@@ -7,7 +7,6 @@ const PENALTY: f32 = 1.1;
 const LOOP_REPEATS: usize = 3;
 const LOOP_TOKENS: usize = 32;
 
-/// Not for a call, whose arguments must often repeat an address or a figure.
 pub fn discourage_repeats(scores: &mut [f32], written: &[u32]) {
     let mut recent: Vec<_> = written.iter().rev().take(RECENT).collect();
     recent.sort_unstable();

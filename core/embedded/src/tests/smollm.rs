@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use baton_ports::model::{Model, Request, Stop};
+use baton_ports::model::{Model, Request, Stop, ToolChoice};
+use baton_ports::tool::ToolSpec;
+use serde_json::json;
 
 use super::{assistant, call, config, request, user};
 use crate::{Status, connect, prepare, status};
@@ -46,4 +48,20 @@ async fn it_stops_itself_when_it_falls_into_a_loop() {
     let reply = call(&*smollm().await, &Request { max_output: 200, ..request(&turns) }).await.unwrap();
     assert_eq!(reply.stop, Stop::Length, "{reply:?}");
     assert!(reply.usage.unwrap().output < 40, "{reply:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs SmolLM2-135M from Hugging Face; run tests/run"]
+async fn a_call_that_falls_into_a_loop_is_written_again() {
+    let parameters =
+        json!({ "type": "object", "properties": { "text": { "type": "string" } }, "required": ["text"] });
+    let tools = vec![ToolSpec { name: "post".into(), description: "Post a text.".into(), parameters }];
+    let model = smollm().await;
+    // At its first try, the model says one sentence over and over.
+    for question in ["List what a museum has.", "Write a song."] {
+        let (tools, choice) = (tools.clone().into(), ToolChoice::Required);
+        let request = Request { tools, choice, max_output: 400, ..request(&[user(question)]) };
+        let reply = call(&*model, &request).await.unwrap();
+        assert_eq!((reply.stop, reply.calls.len()), (Stop::Finished, 1), "{reply:?}");
+    }
 }

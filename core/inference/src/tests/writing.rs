@@ -5,7 +5,8 @@ use crate::{Event, Generator, Prompt, Written};
 
 fn write(generator: &mut Generator, text: &str, grammar: Option<&str>, context: usize) -> (String, Written) {
     let tokens = generator.vocabulary().encode(text).unwrap();
-    let prompt = Prompt { tokens, grammar: grammar.map(str::to_owned), max_output: 40, context };
+    let (avoids_repeats, grammar) = (grammar.is_none(), grammar.map(str::to_owned));
+    let prompt = Prompt { tokens, grammar, max_output: 40, avoids_repeats, context };
     let mut text = String::new();
     let written = generator.write(&prompt, &mut |event| {
         if let Event::Text(piece) = event {
