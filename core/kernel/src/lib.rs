@@ -10,6 +10,9 @@
 //! `context`, `run`, `inbox`, `connections`. All state is in the store, so any of them may be killed between two
 //! commits. The `venue` decides what may enter a prompt, and the `gate` what may leave.
 
+// Proving that a run's future is `Send` comes near the default, and incremental builds then crash the compiler.
+#![recursion_limit = "256"]
+
 pub mod activity;
 pub mod api_chat;
 pub mod backoff;
