@@ -1,6 +1,7 @@
 //! One trial, from an empty store to the final reckoning.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use baton_config::Fleet;
 use baton_protocol::{Choice, Event};
@@ -29,6 +30,8 @@ const HASTY: usize = 25;
 /// How often the clock may have to move, at the end, before all work is done.
 const MOST_WAITS: usize = 100;
 const COMPANIONS: usize = 2;
+/// Real time, in which the engine must be back after its connections were cut.
+const RECONNECTING: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy)]
 pub enum Plan {
@@ -115,7 +118,7 @@ impl Trial {
                         tokio::task::yield_now().await;
                     }
                     if it.store.is_shared() {
-                        tokio::time::sleep(std::time::Duration::from_millis(turns as u64)).await;
+                        tokio::time::sleep(Duration::from_millis(turns as u64)).await;
                     }
                     Ok(())
                 })?;
@@ -271,7 +274,7 @@ impl Trial {
         })
     }
 
-    /// Asks again after each crash, as any client would.
+    /// Asks again after each crash or lost connection, as any client would.
     fn attempt<T>(&mut self, ask: impl AsyncFn(&Process) -> Result<T, Broken>) -> Result<T, Broken> {
         self.attempt_on_books(async |process, _| ask(process).await)
     }
@@ -280,15 +283,22 @@ impl Trial {
         &mut self,
         ask: impl AsyncFn(&Process, &mut Books) -> Result<T, Broken>,
     ) -> Result<T, Broken> {
+        let mut refused_at = None;
         loop {
             let wanted = if self.is_shared() { COMPANIONS } else { 0 };
             match &self.process {
                 Some(process) if process.has_crashed() || process.companions.len() < wanted => self.mend()?,
-                Some(process) => {
-                    if let Some(answer) = process.run(ask(process, &mut self.books))? {
-                        return Ok(answer);
+                Some(process) => match process.run(ask(process, &mut self.books)) {
+                    Ok(Some(answer)) => return Ok(answer),
+                    Ok(None) => {}
+                    Err(broken)
+                        if log::is_from_a_cut(&self.world, &broken.to_string())
+                            && refused_at.get_or_insert_with(Instant::now).elapsed() < RECONNECTING =>
+                    {
+                        process.run_until(async { tokio::time::sleep(RECONNECTING / 1000).await });
                     }
-                }
+                    Err(broken) => return Err(broken),
+                },
                 None => self.process = Some(self.start(true)?),
             }
         }

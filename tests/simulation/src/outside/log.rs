@@ -16,7 +16,6 @@ use crate::world::World;
 
 /// The errors that the simulated faults call for.
 const EXPECTED: [&str; 2] = ["the platform refused a message", "a message was given up"];
-const AFTER_A_CUT: &str = "the database cannot be reached";
 
 thread_local! {
     /// A trial has a thread to itself.
@@ -48,13 +47,16 @@ impl<S: Subscriber> Layer<S> for Reader {
         if line.contains(SECRET) {
             world.report(Rule::Secrets.broken(format!("the log has{line}")));
         }
-        let is_expected = || {
-            EXPECTED.iter().any(|known| line.contains(known))
-                || (line.contains(AFTER_A_CUT)
-                    && world.state().tally.get(Group::Step, Step::CutDatabase.kind()) > 0)
-        };
+        let is_expected =
+            || EXPECTED.iter().any(|known| line.contains(known)) || is_from_a_cut(&world, &line);
         if *event.metadata().level() == Level::ERROR && !is_expected() {
             world.report(Rule::Sound.broken(format!("the log has an error:{line}")));
         }
     }
+}
+
+/// Whether this error is the one that the trial asked for, by cutting the database's connections.
+pub fn is_from_a_cut(world: &World, error: &str) -> bool {
+    error.contains("the database cannot be reached")
+        && world.state().tally.get(Group::Step, Step::CutDatabase.kind()) > 0
 }
