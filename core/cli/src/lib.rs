@@ -127,6 +127,7 @@ enum Command {
 pub fn main() -> ExitCode {
     baton_files::read_file_if_asked();
     baton_sandbox::relay::relay_if_asked();
+    baton_sandbox::hiding::hide_if_asked();
     baton_computer::serve_if_asked();
     let Cli { command, flags, log_format } = Cli::parse();
     let command = command.unwrap_or_else(|| Command::Chat(talk::Chat::with(flags)));

@@ -56,7 +56,7 @@ impl Allowed {
             // They reach only what has been started.
             Request::Tend(_) | Request::Desktop(_) | Request::Written { .. } => return Ok(()),
             Request::Limited(request, _) => return self.check(request),
-            Request::Unpack { .. } => Ability::Files,
+            Request::Unpack { .. } | Request::TakeDownloads => Ability::Files,
             Request::Browse(_) | Request::Forget { .. } => Ability::Browser,
         };
         if has(needed) || (needed == Ability::Read && has(Ability::Files)) {

@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use baton_browser::{Action, BoundSecret, Browser, Response as Answer};
 use cap_std::fs::OpenOptions;
 
 use crate::BrowserSettings;
 use crate::workspace::Workspace;
-use crate::{Ability, Browse, Released, Response, Settings};
+use crate::{Ability, Browse, Released, Settings};
 
 /// In the workspace.
 pub(crate) const DOWNLOADS: &str = "downloads";
@@ -17,8 +17,7 @@ pub(crate) const DOWNLOADS: &str = "downloads";
 pub(crate) fn new(settings: &Settings) -> Browser {
     let BrowserSettings { executable, allow_private, offline } = settings.browser.clone();
     // Chromium is outside the sandbox, so it never writes where a command could have left a link.
-    let downloads =
-        settings.allowed.abilities.contains(&Ability::Files).then(|| settings.folder.join("downloaded"));
+    let downloads = settings.allowed.abilities.contains(&Ability::Files).then(|| downloaded(settings));
     let usual = baton_browser::Settings::new(settings.folder.join("browser"));
     Browser::new(baton_browser::Settings {
         executable,
@@ -30,31 +29,18 @@ pub(crate) fn new(settings: &Settings) -> Browser {
     })
 }
 
-pub(crate) async fn serve(
-    browser: &Browser,
-    workspace: Workspace,
-    browse: Browse,
-) -> Result<Response, String> {
+fn downloaded(settings: &Settings) -> PathBuf {
+    settings.folder.join("downloaded")
+}
+
+pub(crate) async fn serve(browser: &Browser, browse: Browse) -> Answer {
     let secret = browse.secret.map(|Released { name, origin, value }| BoundSecret {
         name,
         origin,
         value: value.as_str().into(),
     });
     browse.cookie_key.inspect(|key| browser.seal_cookies_with(&key.0));
-    let mut answer = browser.handle(browse.request, secret.as_ref()).await;
-    if let (Some(folder), Answer::Page(_) | Answer::Done { .. }) =
-        (browser.settings().downloads.clone(), &answer)
-    {
-        let taken = workspace.with(move |workspace| take_downloads(&folder, workspace)).await?;
-        match (taken, &mut answer) {
-            (Ok(paths), Answer::Page(page)) => page.downloads = paths,
-            (Err(error), Answer::Page(page)) => {
-                page.notes.push(format!("A download cannot be put in {DOWNLOADS}/: {error}"))
-            }
-            _ => {}
-        }
-    }
-    Ok(Response::Browsed(Box::new(answer)))
+    browser.handle(browse.request, secret.as_ref()).await
 }
 
 /// Whether Chromium starts. It gets a profile of its own, since a running fleet may hold the real one.
@@ -74,8 +60,21 @@ pub(crate) async fn check(settings: &Settings) -> Result<(), String> {
     if let Answer::Failed(failure) = answer { Err(failure.to_string()) } else { Ok(()) }
 }
 
+pub(crate) fn has_downloads(settings: &Settings) -> bool {
+    fs::read_dir(downloaded(settings)).is_ok_and(|mut entries| entries.next().is_some())
+}
+
 /// Gives their paths in the workspace.
-fn take_downloads(folder: &Path, workspace: &Workspace) -> io::Result<Vec<String>> {
+pub(crate) async fn take_downloads(
+    settings: &Settings,
+    workspace: &Workspace,
+) -> Result<Vec<String>, String> {
+    let folder = downloaded(settings);
+    let taken = workspace.with(move |workspace| move_all(&folder, workspace)).await?;
+    taken.map_err(|error| format!("A download cannot be put in {DOWNLOADS}/: {error}"))
+}
+
+fn move_all(folder: &Path, workspace: &Workspace) -> io::Result<Vec<String>> {
     let mut taken = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         // Two screens may look at once. The one that removes a file has it.

@@ -155,7 +155,16 @@ impl Hub {
     }
 
     async fn errand(&self, computer: &str, request: Request) -> Result<Response, String> {
-        let answer = tokio::time::timeout(ERRAND_TIME, self.call(computer, request)).await;
+        self.errand_within(ERRAND_TIME, computer, request).await
+    }
+
+    async fn errand_within(
+        &self,
+        time: Duration,
+        computer: &str,
+        request: Request,
+    ) -> Result<Response, String> {
+        let answer = tokio::time::timeout(time, self.call(computer, request)).await;
         answer
             .map_err(|_| format!("The computer {computer} took too long."))?
             .map_err(|failure| failure.to_string())
@@ -178,9 +187,12 @@ impl Computers for Hub {
         }
     }
 
-    async fn put(&self, computer: &str, path: &str, bytes: &[u8]) -> Result<(), String> {
+    async fn put(&self, computer: &str, path: &str, bytes: &[u8], limits: &Limits) -> Result<(), String> {
         let files = [(path.to_owned(), BASE64_STANDARD.encode(bytes))].into();
-        self.errand(computer, Request::Unpack { files }).await.map(drop)
+        // It may have to wait for a command of another place.
+        let fleet = self.engine().map_err(|failure| failure.to_string())?.fleet();
+        let patience = ERRAND_TIME + fleet.computers.get(computer).map(|it| it.timeout).unwrap_or_default();
+        self.errand_within(patience, computer, Request::Unpack { files }.within(limits)).await.map(drop)
     }
 
     async fn written(&self, computer: &str, key: &str) -> Result<Vec<String>, String> {

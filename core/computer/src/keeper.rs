@@ -5,21 +5,31 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use futures::future::BoxFuture;
 
 use crate::desktop::Desktops;
 use crate::jobs::Jobs;
+use crate::privacy::Turns;
 use crate::{Request, Response, Settings};
 
 pub(crate) const ARGUMENT: &str = "keep_jobs";
+const SOCKET: &str = "keeper.socket";
 
 /// What outlasts a request.
 #[derive(Default)]
 pub(crate) struct Kept {
+    /// Makes comparing a file's version and replacing it one step.
+    pub writing: Arc<Mutex<()>>,
+    pub reader: baton_files::Reader,
+    pub turns: Turns,
     pub jobs: Jobs,
     pub desktops: Desktops,
+}
+
+pub(crate) fn is_running(settings: &Settings) -> bool {
+    settings.folder.join(SOCKET).exists()
 }
 
 pub(crate) type Serve = fn(Settings, Arc<Kept>, Request) -> BoxFuture<'static, Result<Response, String>>;
@@ -49,7 +59,7 @@ mod unix {
     use tokio::task::JoinSet;
     use tokio::time::{sleep, timeout};
 
-    use super::{ARGUMENT, Arc, Kept, Path, Request, Response, Serve, Settings, io};
+    use super::{ARGUMENT, Arc, Kept, Path, Request, Response, SOCKET, Serve, Settings, io};
     use crate::lines::Lines;
 
     const LINGER: Duration = Duration::from_secs(1);
@@ -60,7 +70,7 @@ mod unix {
     fn socket(folder: &Path) -> io::Result<(File, PathBuf)> {
         let handle = File::open(folder)?;
         let short = PathBuf::from(format!("/proc/self/fd/{}", handle.as_raw_fd()));
-        Ok((handle, if short.exists() { &short } else { folder }.join("keeper.socket")))
+        Ok((handle, if short.exists() { &short } else { folder }.join(SOCKET)))
     }
 
     pub(crate) async fn ask(

@@ -12,12 +12,12 @@ mod join;
 mod keeper;
 mod lines;
 mod machine;
+mod privacy;
 mod request;
 mod settings;
 mod shell;
 mod tools;
 mod workspace;
-mod writes;
 
 pub use allowed::{Ability, Allowed};
 pub use hub::{Failure, Hub, Locals};

@@ -5,22 +5,25 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
+use baton_browser::Response as Answer;
 use baton_config::Computer;
 use baton_ports::outflow::Limits;
-
-use crate::Settings;
-use crate::keeper::Kept;
-use crate::workspace::Workspace;
-use crate::writes::{self, Writes};
-use crate::{Caps, Command, Request, Response, Secrets, browser, keeper, shell};
 use futures::future::BoxFuture;
+
+use crate::keeper::Kept;
+use crate::privacy::writes::{self, Writes};
+use crate::privacy::{Place, Visit};
+use crate::workspace::Workspace;
+use crate::{
+    Browse, Caps, Command, Ending, Ran, Request, Response, Secrets, Settings, browser, desktop, keeper, shell,
+};
+
+/// Holds the note of what each private call wrote.
+const CALL_NOTES: &str = "writes";
 
 pub struct Machine {
     pub(crate) settings: Settings,
-    /// Makes comparing a file's version and replacing it one step.
-    writing: Arc<Mutex<()>>,
     browser: baton_browser::Browser,
-    reader: baton_files::Reader,
     kept: Arc<Kept>,
     /// The screens on which a bot has used the browser later than a desktop.
     browsing: Mutex<HashSet<String>>,
@@ -34,8 +37,6 @@ impl Machine {
         Self {
             browser: browser::new(&settings),
             settings,
-            writing: Arc::default(),
-            reader: baton_files::Reader::default(),
             kept: Arc::default(),
             browsing: Mutex::default(),
             keeper: None,
@@ -62,61 +63,29 @@ impl Machine {
         if self.is_behind_browser(&request) {
             return Ok(Response::Shown(None));
         }
-        if let Some(program) = self.keeper.filter(|_| request.is_for_keeper()) {
+        if let Some(program) =
+            self.keeper.filter(|_| request.is_for_keeper(keeper::is_running(&self.settings)))
+        {
             self.workspace()?;
             let asked = keeper::ask(program, &self.settings, request).await;
             return asked.map_err(|error| format!("The process that runs commands failed: {error}."))?;
         }
-        let (request, mut limits) = request.split();
-        if !request.uses_files() {
-            return self.act(request, &limits).await;
-        }
-        let pauses = Arc::new(self.kept.jobs.pause_private(&mut limits).await);
-        for key in &limits.cut_off {
-            limits.hidden.extend(writes::of(&self.settings, self.workspace()?, key).await?);
-        }
-        let Some(key) = limits.writes_key.as_ref().filter(|_| request.may_write()) else {
-            return self.act(request, &limits).await;
-        };
-        let writes =
-            Writes::begin(&self.settings, self.workspace()?, key, limits.hidden.clone(), pauses).await?;
-        let mut response = self.act(request, &limits).await;
-        let (written, gone) = writes.end().await?;
-        if let Ok(Response::Ran(ran) | Response::Shown(Some((_, ran)))) = &mut response {
-            ran.written = written;
-            ran.removed.extend(gone);
-        }
-        response
-    }
-
-    async fn act(&self, request: Request, limits: &Limits) -> Result<Response, String> {
-        let Kept { jobs, desktops } = &*self.kept;
-        let workspace = || self.workspace().map(|workspace| workspace.hiding(&limits.hidden));
-        match request {
-            Request::Limited(..) => Err("A request has one set of limits.".to_owned()),
-            Request::File { path, action } => workspace()?.act(&self.reader, path, action).await,
-            Request::Run(command) => {
-                jobs.run(&self.settings, workspace()?, command, limits).await.map(Response::Ran)
+        let Kept { turns, jobs, desktops, .. } = &*self.kept;
+        match request.split() {
+            (Request::Tend(orders), _) => {
+                jobs.tend(&self.settings, &self.workspace()?, orders).await.map(Response::Reports)
             }
-            Request::Start(command) => {
-                jobs.start(&self.settings, workspace()?, command, limits).await.map(Response::Ran)
+            (Request::Written { key }, _) => {
+                writes::noted(self.settings.keyed(CALL_NOTES, &key)?, &self.workspace()?)
+                    .await
+                    .map(Response::Paths)
             }
-            Request::Agent(launch) => jobs
-                .start_agent(&self.settings, workspace()?, *launch, limits.clone())
-                .await
-                .map(|()| Response::Done),
-            Request::Tend(orders) => Ok(Response::Reports(jobs.tend(&self.settings, orders).await)),
-            Request::Desktop(call) => {
-                desktops.serve(&self.settings, workspace()?, *call, limits).await.map(Response::Shown)
+            (Request::Desktop(call), _) if call.caps.is_none() => {
+                let seen = desktops.show(turns, *call).await?;
+                Ok(Response::Shown(seen.map(|seen| (seen, Ran::ended(Ending::Exit(0))))))
             }
-            Request::Written { key } => {
-                writes::of(&self.settings, self.workspace()?, &key).await.map(Response::Paths)
-            }
-            Request::Unpack { files } => {
-                self.workspace()?.with(move |workspace| workspace.unpack(&files)).await?
-            }
-            Request::Browse(browse) => browser::serve(&self.browser, self.workspace()?, *browse).await,
-            Request::Forget { host, cookie_key } => {
+            (Request::Browse(browse), limits) => self.browse(*browse, &limits).await,
+            (Request::Forget { host, cookie_key }, _) => {
                 cookie_key.inspect(|key| self.browser.seal_cookies_with(&key.0));
                 self.browser
                     .forget(&host)
@@ -124,6 +93,68 @@ impl Machine {
                     .map(|()| Response::Done)
                     .map_err(|failure| failure.to_string())
             }
+            (request, limits) => self.take_turn(request, limits).await,
+        }
+    }
+
+    /// What a person downloads stays with the browser until a bot's call, which says whose it is.
+    async fn browse(&self, browse: Browse, limits: &Limits) -> Result<Response, String> {
+        self.workspace()?;
+        let mut answer = browser::serve(&self.browser, browse).await;
+        if let Answer::Page(page) = &mut answer
+            && browser::has_downloads(&self.settings)
+        {
+            match Box::pin(self.serve(Request::TakeDownloads.within(limits))).await {
+                Ok(Response::Paths(paths)) => page.downloads = paths,
+                failed => page.notes.extend(failed.err()),
+            }
+        }
+        Ok(Response::Browsed(Box::new(answer)))
+    }
+
+    /// Serves a request that uses the workspace, when no other place is at work there.
+    async fn take_turn(&self, request: Request, mut limits: Limits) -> Result<Response, String> {
+        let (settings, workspace) = (&self.settings, self.workspace()?);
+        let screen = if let Request::Desktop(call) = &request { Some(call.screen.as_str()) } else { None };
+        let turn = self.kept.turns.for_call(Place::of(&limits, screen)).await;
+        let mut unlabelled = self.kept.jobs.unlabelled(settings, &workspace, &limits).await?;
+        unlabelled.extend(desktop::unlabelled(settings, &workspace, &turn.place).await?);
+        for key in &limits.cut_off {
+            unlabelled.extend(writes::noted(settings.keyed(CALL_NOTES, key)?, &workspace).await?);
+        }
+        limits.hidden.extend(unlabelled.into_iter().chain(turn.take_foreign()));
+        let workspace = workspace.hiding(&limits.hidden);
+        let visit = Visit { settings, workspace: &workspace, turn: &turn, limits: &limits };
+
+        let Some(key) = limits.writes_key.as_ref().filter(|_| request.may_write()) else {
+            return self.act(request, visit).await;
+        };
+        let writes = Writes::begin(settings.keyed(CALL_NOTES, key)?, workspace.clone(), turn.clone()).await?;
+        let mut response = self.act(request, visit).await;
+        let (written, gone) = writes.end().await?;
+        if let Ok(Response::Ran(ran) | Response::Shown(Some((_, ran)))) = &mut response {
+            ran.written.extend(written);
+            ran.written.sort();
+            ran.written.dedup();
+            ran.removed.extend(gone);
+        }
+        response
+    }
+
+    async fn act(&self, request: Request, visit: Visit<'_>) -> Result<Response, String> {
+        let (Kept { reader, jobs, desktops, .. }, Visit { settings, workspace, .. }) = (&*self.kept, visit);
+        match request {
+            Request::File { path, action } => workspace.act(reader, path, action).await,
+            Request::Run(command) => jobs.run(visit, command).await.map(Response::Ran),
+            Request::Start(command) => jobs.start(visit, command).await.map(Response::Ran),
+            Request::Agent(launch) => jobs.start_agent(visit, *launch).await.map(|()| Response::Done),
+            Request::Desktop(call) => desktops.serve(visit, *call).await.map(Some).map(Response::Shown),
+            Request::Unpack { files } => {
+                visit.turn.announce(&Vec::from_iter(files.keys().cloned()));
+                workspace.with(move |workspace| workspace.unpack(&files)).await?
+            }
+            Request::TakeDownloads => browser::take_downloads(settings, workspace).await.map(Response::Paths),
+            _ => Err("A request has one set of limits.".to_owned()),
         }
     }
 
@@ -168,7 +199,7 @@ impl Machine {
         let path = workspace.clone().unwrap_or_else(|| folder.join("workspace"));
         let opened = make_private(folder)
             .and_then(|()| make_private(&path))
-            .and_then(|()| Workspace::open(path.canonicalize()?, self.writing.clone()));
+            .and_then(|()| Workspace::open(path.canonicalize()?, self.kept.writing.clone()));
         let opened =
             opened.map_err(|error| format!("The workspace {} cannot be opened: {error}.", path.display()))?;
         let overlaps = |other: &PathBuf| other.starts_with(opened.path()) || opened.path().starts_with(other);

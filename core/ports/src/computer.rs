@@ -74,7 +74,7 @@ pub trait Computers: Send + Sync {
     ) -> Result<Vec<FileHit>, String>;
 
     /// Writes a file into the workspace, over any that is there.
-    async fn put(&self, computer: &str, path: &str, bytes: &[u8]) -> Result<(), String>;
+    async fn put(&self, computer: &str, path: &str, bytes: &[u8], limits: &Limits) -> Result<(), String>;
 
     /// What the call with this [`Limits::writes_key`] wrote, as in [`Trace::written`].
     async fn written(&self, computer: &str, key: &str) -> Result<Vec<String>, String>;

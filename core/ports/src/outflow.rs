@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::label::Audience;
+
 /// Stands for a site where a machine cannot keep a command to any limit.
 pub const ANY_SITE: &str = "*";
 const MAX_NAMED_SITES: usize = 8;
@@ -49,8 +51,10 @@ pub struct Limits {
     pub hidden: Vec<String>,
     /// The jobs whose files it must not see, by key, each with how many of them `hidden` accounts for.
     pub private_jobs: Vec<(String, usize)>,
-    /// All that it writes becomes private, and so must be reported.
-    pub tracks_writes: bool,
+    /// All that it writes becomes private to these, and so must be reported.
+    pub writes_for: Option<Audience>,
+    /// Whose private files it may see, of those that `hidden` cannot know of yet.
+    pub readable: Vec<Audience>,
     /// The computer notes those writes under this key, in case the call is cut off.
     pub writes_key: Option<String>,
     /// The keys of calls that were cut off, and whose files it must not see.

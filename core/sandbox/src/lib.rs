@@ -2,6 +2,7 @@
 //!
 //! It has no network unless it is given the machine's, or a [`relay`] to a gateway.
 
+pub mod hiding;
 pub mod programs;
 pub mod relay;
 
@@ -104,7 +105,7 @@ impl Sandbox {
     /// The caller adds the program and its arguments. Variables go in its environment and not in `--setenv`,
     /// which would show secrets in the list of processes.
     pub fn start_in(mut self, folder: &Path) -> Command {
-        self.bwrap.arg("--dir").arg(folder);
+        self.bwrap.args(["--dir", hiding::PINS, "--dir"]).arg(folder);
         for cover in self.covers.iter().map(PathBuf::as_path).chain(["/dev", "/"].map(Path::new)) {
             self.bwrap.arg("--remount-ro").arg(cover);
         }

@@ -90,14 +90,41 @@ async fn unsaved_work_outlives_the_fleet_another_conversation_and_a_file_that_be
     assert_shows(&seen.tool_results()[0].text, &["No window is open"]);
     baton.idle().await;
 
-    let (open, save) =
-        (json!({ "action": "press", "text": "Ctrl+O" }), json!({ "action": "press", "text": "Ctrl+S" }));
-    let scroll = json!({ "action": "scroll", "text": "down" });
-    let seen = work(&baton, "clerk", &[open.clone(), scroll, save, open]).await;
-    assert_shows(&seen[0], &["unsaved work"]);
-    assert_shows(&seen[1], &["Draft"]);
-    assert_shows(&seen[3], &["started afresh", "No window is open"]);
+    let save = json!({ "action": "press", "text": "Ctrl+S" });
+    let look = json!({ "action": "launch", "command": "{ cat pay.md; echo done; } > seen" });
+    assert_shows(&work(&baton, "clerk", &[save, look]).await[0], &["Draft"]);
     until_saved(&baton, "Draft").await;
+    let seen = baton.data_folder().join("computers/shared/workspace/seen");
+    assert_eq!(until_written(&seen, "done").await, "done\n");
+}
+
+#[tokio::test]
+#[ignore = "needs TigerVNC, Openbox and Mousepad; run tests/run"]
+async fn what_a_private_desktop_writes_between_calls_is_private() {
+    let mut baton = Baton::new().await;
+    baton.fleet("people: { ann: { role: member } }");
+    baton.bot("clerk", "tools: [desktop, files]");
+    baton.start().await;
+    make(&baton, "clerk", files("write", "menu", json!({ "text": "toast" }))).await;
+    let for_ann = async |calls: Step| {
+        baton.model.script([calls, says("Done.")]);
+        ann_says(&baton, "clerk", "Work out the pay").await;
+        results(&baton).await
+    };
+    let later = format!("(until [ -e go ]; do sleep 0.05; done; {WRITES_PAY}) &");
+    for_ann(calls("desktop", json!({ "action": "launch", "command": later }))).await;
+    let workspace = baton.data_folder().join("computers/shared/workspace");
+    fs::write(workspace.join("go"), "").unwrap();
+    until_written(&workspace.join("pay/ann"), "marmalade").await;
+    let read = |path| files("read", path, json!({}));
+    assert_shows(&make(&baton, "clerk", read("pay/ann")).await, &["private to another conversation"]);
+
+    // A file that her bot writes by other means stays shared once it has been.
+    for_ann(files("write", "list", json!({ "text": "quince" }))).await;
+    baton.ask("clerk", "t", "!files share list").await;
+    assert_shows(&for_ann(calls("desktop", json!({ "action": "read" }))).await, &["!files share", "pay"]);
+    assert_shows(&make(&baton, "clerk", read("list")).await, &["quince"]);
+    assert_pay_is_private(&baton, "clerk").await;
 }
 
 #[tokio::test]

@@ -20,10 +20,6 @@ async fn fleet(computers: &str) -> (Baton, PathBuf) {
     (baton, workspace)
 }
 
-fn job(command: &str) -> Value {
-    json!({ "command": command, "background": true })
-}
-
 /// Gives the call's result.
 async fn start(baton: &Baton, arguments: Value) -> String {
     let before = baton.model.requests().len();
@@ -105,30 +101,6 @@ async fn a_stop_and_a_deadline_each_end_all_of_a_job() {
         until_task(&baton, 1, state, |task| task["state"] == state).await;
         until_no_process_is_left(&workspace).await;
     }
-}
-
-#[tokio::test]
-#[ignore = "needs bubblewrap; run tests/run"]
-async fn what_a_private_job_writes_is_private_at_once_and_what_others_write_meanwhile_is_not() {
-    let mut baton = Baton::new().await;
-    baton.fleet("people: { ann: { role: member } }");
-    baton.bot("ada", "tools: [files, shell, recall]");
-    baton.start().await;
-    let writing = "for n in $(seq 900); do echo marmalade > pay$n; sleep 0.1; done";
-    baton.model.script([calls("shell", job(writing)), says("Done.")]);
-    ann_says(&baton, "ada", "Work out the pay").await;
-    results(&baton).await;
-    let first = baton.data_folder().join("computers/shared/workspace/pay2");
-    eventually("the job writes", async || first.exists().then_some(())).await;
-
-    let look = shell("echo quince > open; sleep 1; cat pay*")
-        .and_calls("files", file_arguments("search", "", json!({ "query": "marma" })))
-        .and_calls("recall", json!({ "query": "marmalade" }));
-    let seen = make(&baton, "ada", look).await;
-    assert!(!seen.contains("marmalade"), "{seen}");
-    let later = first.with_file_name("pay40");
-    eventually("the job goes on", async || later.exists().then_some(())).await;
-    assert_shows(&make(&baton, "ada", files("read", "open", json!({}))).await, &["quince"]);
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ mod attachments;
 mod desktop;
 mod jobs;
 mod local;
+mod privacy;
 mod remote;
 
 use std::fs::File;
@@ -22,6 +23,10 @@ const HUNGRY: &str = "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none";
 
 fn shell(command: &str) -> Step {
     calls("shell", json!({ "command": command }))
+}
+
+fn job(command: &str) -> Value {
+    json!({ "command": command, "background": true })
 }
 
 fn files(action: &str, path: &str, more: Value) -> Step {
@@ -76,6 +81,12 @@ async fn assert_pay_is_private(baton: &Baton, bot: &str) {
     eventually("the folder is labelled", async || is_listed().await.then_some(())).await;
     baton.ask(bot, "t", "!files share pay").await;
     assert!(make(baton, bot, look()).await.contains("marmalade"));
+}
+
+/// Gives its text, once that ends in `end`.
+async fn until_written(file: &Path, end: &str) -> String {
+    let read = async || std::fs::read_to_string(file).ok().filter(|text| text.trim_end().ends_with(end));
+    eventually(&format!("{} ends in {end}", file.display()), read).await
 }
 
 async fn until_started(workspace: &Path) {

@@ -86,7 +86,7 @@ pub async fn fleet_with_a_pod() -> Baton {
     fleet_with_a_pod_and("rules: [{ allow: computer == 'pod' }]").await
 }
 
-async fn fleet_with_a_pod_and(more: &str) -> Baton {
+pub async fn fleet_with_a_pod_and(more: &str) -> Baton {
     let mut baton = Baton::new().await;
     baton.set("POD_TOKEN", POD_TOKEN);
     let computers =
@@ -115,31 +115,6 @@ async fn a_remote_computer_runs_a_command_loses_its_connection_mid_command_and_t
     // It dials again unaided, and the command that was cut off is not repeated.
     assert_shows(&make(&baton, "builder", files("read", "answer", json!({}))).await, &["42"]);
     assert_eq!(fs::read_to_string(pod.workspace.join("runs")).unwrap(), "once\n");
-}
-
-#[tokio::test]
-async fn what_a_private_command_wrote_before_the_line_dropped_or_the_machine_died_is_private() {
-    for dies in [false, true] {
-        let baton =
-            fleet_with_a_pod_and("rules: [{ allow: computer == 'pod' }]\npeople: { ann: { role: member } }")
-                .await;
-        let line = Line::to(&baton).await;
-        let mut pod = Joined::dial(&baton, &line.url, "pod", POD_TOKEN, &[]);
-        until_state(&baton, "pod", "connected").await;
-        make(&baton, "builder", shell("echo toast > menu")).await;
-        baton.model.script([shell(&format!("{WRITES_PAY}; {LINGERS}")), says("Done.")]);
-        ann_says(&baton, "builder", "Work out the pay").await;
-        until_started(&pod.workspace).await;
-        if dies {
-            pod.process.kill().await.unwrap();
-            results(&baton).await;
-            pod.process = Joined::dial(&baton, &line.url, "pod", POD_TOKEN, &[]).process;
-        } else {
-            line.cut();
-            results(&baton).await;
-        }
-        assert_pay_is_private(&baton, "builder").await;
-    }
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@
 mod display;
 #[cfg(unix)]
 mod keys;
+mod notes;
 #[cfg(unix)]
 mod session;
 #[cfg(unix)]
@@ -14,24 +15,24 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use baton_ports::outflow::Limits;
 use baton_sandbox::{Access, on_path};
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
+pub(crate) use self::notes::unlabelled;
 #[cfg(unix)]
 pub(crate) use self::session::serve;
 use crate::lines::Lines;
+use crate::privacy::{Tenant, Turn, Turns, Visit};
 use crate::request::desktop::{Action, Seen};
 use crate::shell::{self, Grants, Pipes, Process, Program};
 use crate::workspace::Workspace;
-use crate::{Caps, DesktopCall, Ending, Owned, Ran, Settings};
+use crate::{DesktopCall, Ending, Ran};
 
 pub(crate) const ARGUMENT: &str = "run_desktop";
 const IDLE: Duration = Duration::from_secs(30 * 60);
 const COUNT_EVERY: Duration = Duration::from_secs(10);
-const UNSAVED: &str = "A file has become private to another conversation, so the desktop has to start afresh, but a \
-                       window has unsaved work. Press Ctrl+S, or `hand_over` for a person to save it. Then try again.";
+const NOT_RUNNING: &str = "The desktop is not running.";
 /// Each with its package on Debian.
 const PROGRAMS: [(&str, &str); 3] =
     [("Xtigervnc", "tigervnc-standalone-server"), ("openbox", "openbox"), ("dbus-daemon", "dbus")];
@@ -58,105 +59,94 @@ pub(crate) fn check() -> Result<(), String> {
     }
 }
 
-type Place = tokio::sync::Mutex<Option<Desktop>>;
+type Seat = tokio::sync::Mutex<Option<Desktop>>;
 
 /// By screen. A bot has one for each set of readers, and the one that it used last is at the end.
 #[derive(Default)]
-pub(crate) struct Desktops(Mutex<HashMap<String, Places>>);
-type Places = Vec<(Option<String>, Arc<Place>)>;
+pub(crate) struct Desktops(Mutex<HashMap<String, Seats>>);
+type Seats = Vec<(Option<String>, Arc<Seat>)>;
 
 struct Desktop {
     process: Process,
     lines: Lines<ChildStdout, ChildStdin>,
-    /// Its sandbox was made for these.
-    hidden: Vec<String>,
+    tenant: Tenant,
     calls: u64,
     used_at: Instant,
 }
 
 impl Desktops {
-    pub async fn serve(
-        &self,
-        settings: &Settings,
-        workspace: Workspace,
-        call: DesktopCall,
-        limits: &Limits,
-    ) -> Result<Option<(Seen, Ran)>, String> {
-        let DesktopCall { screen, action, caps, owned } = call;
-        let Some(place) = self.place(screen, caps.map(|_| &limits.private_to)) else { return Ok(None) };
-        let mut held = place.lock().await;
-        let Some(caps) = caps else {
-            let seen = if held.is_some() { Some(exchange(&mut held, &action).await?) } else { None };
-            return Ok(seen.map(|seen| (seen, Ran::ended(Ending::Exit(0)))));
+    /// A person's request, to the desktop that was used last. `None` if that is not running.
+    pub async fn show(&self, turns: &Turns, call: DesktopCall) -> Result<Option<Seen>, String> {
+        let Some(seat) = self.lock().get(&call.screen).and_then(|seats| Some(seats.last()?.1.clone())) else {
+            return Ok(None);
         };
-        if !shell::can_keep_to(settings, &workspace, limits) {
-            return Ok(Some((Seen::default(), shell::not_run())));
+        let Some(_turn) = take_turn(turns, &seat).await else { return Ok(None) };
+        let mut held = seat.lock().await;
+        if held.is_some() { exchange(&mut held, &call.action).await.map(Some) } else { Ok(None) }
+    }
+
+    /// A bot's call.
+    pub async fn serve(&self, visit: Visit<'_>, call: DesktopCall) -> Result<(Seen, Ran), String> {
+        let Visit { settings, workspace, turn, limits } = visit;
+        if !shell::can_keep_to(settings, workspace, limits) {
+            return Ok((Seen::default(), shell::not_run()));
         }
-        // Its programs could reach a file that has become private since it started.
-        let is_outdated = |desktop: &Desktop| {
-            workspace.hidden_now().iter().any(|(path, _)| !desktop.hidden.iter().any(|known| known == path))
-        };
-        let was_closed = held.as_ref().is_some_and(is_outdated) && !action.opens_nothing();
-        if was_closed && !close(&mut held).await {
-            return Err(UNSAVED.to_owned());
+        let seat = self.seat(&call.screen, &limits.private_to);
+        let mut held = seat.lock().await;
+        // The fleet has turned `shared_files` on or off, and a tenant cannot change its place.
+        held.take_if(|desktop| desktop.tenant.place().is_private() != turn.place.is_private());
+        if let Some(desktop) = held.as_mut() {
+            desktop.tenant.hide(workspace.hidden());
+        } else {
+            *held = Some(Desktop::start(visit, &call).await?);
+            tokio::spawn(watch(turn.turns.clone(), Arc::downgrade(&seat)));
         }
-        if held.is_none() {
-            *held = Some(Desktop::start(settings, &workspace, caps, &owned, limits)?);
-            tokio::spawn(watch(Arc::downgrade(&place)));
-        }
+        let action = call.action;
         // Only these pass the gate as a way out.
         if !matches!(action, Action::Read | Action::Screenshot | Action::Scroll { .. }) {
             held.iter().for_each(|desktop| desktop.process.limit_sites(limits.sites.as_deref()));
         }
 
         let before = workspace.with(Workspace::snapshot).await?;
-        let mut seen = exchange(&mut held, &action).await?;
-        if was_closed {
-            seen.text.insert_str(
-                0,
-                "(The desktop was started afresh, as a file has become private to another conversation.)\n",
-            );
-        }
+        let seen = exchange(&mut held, &action).await?;
         let mut ran = Ran::ended(Ending::Exit(0));
         (ran.changed, ran.removed) = workspace.with(move |files| files.snapshot().since(&before)).await?;
-        (ran.unreached, ran.refusals) =
-            held.as_ref().map(|desktop| desktop.process.turned_away()).unwrap_or_default();
-        Ok(Some((seen, ran)))
+        if let Some(desktop) = held.as_mut() {
+            (ran.unreached, ran.refusals) = desktop.process.turned_away();
+            ran.written = desktop.tenant.hand_in().await?;
+        }
+        Ok((seen, ran))
     }
 
-    /// The place for these readers, or without any the one that was used last.
-    fn place(&self, screen: String, readers: Option<&Option<String>>) -> Option<Arc<Place>> {
+    /// The one for these readers, which now counts as used last.
+    fn seat(&self, screen: &str, readers: &Option<String>) -> Arc<Seat> {
         let mut all = self.lock();
-        let places = all.entry(screen).or_default();
-        if let Some(readers) = readers {
-            let known = places.extract_if(.., |(theirs, _)| theirs == readers).last();
-            places.push(known.unwrap_or_else(|| (readers.clone(), Arc::default())));
-        }
-        places.last().map(|(_, place)| place.clone())
+        let seats = all.entry(screen.to_owned()).or_default();
+        let known = seats.extract_if(.., |(theirs, _)| theirs == readers).last();
+        let seat = known.map(|(_, seat)| seat).unwrap_or_default();
+        seats.push((readers.clone(), seat.clone()));
+        seat
     }
 
     pub fn is_empty(&self) -> bool {
-        self.lock().values().flatten().all(|(_, place)| place.try_lock().is_ok_and(|held| held.is_none()))
+        self.lock().values().flatten().all(|(_, seat)| seat.try_lock().is_ok_and(|held| held.is_none()))
     }
 
     pub fn close(&self) {
         self.lock().clear();
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Places>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Seats>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Desktop {
-    fn start(
-        settings: &Settings,
-        workspace: &Workspace,
-        caps: Caps,
-        owned: &[Owned],
-        limits: &Limits,
-    ) -> Result<Self, String> {
+    async fn start(visit: Visit<'_>, call: &DesktopCall) -> Result<Self, String> {
+        let (Visit { settings, workspace, limits, .. }, DesktopCall { screen, caps, owned, .. }) =
+            (visit, call);
         check()?;
+        let caps = caps.ok_or("Only a bot can start a desktop.")?;
         let own = baton_sandbox::relay::own_program().ok_or("This program has no desktop.")?;
         let shown = SETTINGS
             .iter()
@@ -171,18 +161,38 @@ impl Desktop {
             pipes: Pipes::Protocol,
             grants: Grants { shown, ..Grants::default() },
         };
+        let tenant = Tenant::begin(visit, notes::path(settings, limits, screen), drop).await?;
         let started = Process::start(settings, workspace, program, caps, owned, limits)?;
         let (mut process, output) = started.ok_or("The desktop cannot be kept to its limits.")?;
         process.limit_sites(Some(&[]));
         let lines = Lines::new(output, process.input.take().ok_or("The desktop has no input.")?);
-        let hidden = workspace.hidden_now().into_iter().map(|(path, _)| path.to_owned()).collect();
-        Ok(Self { process, lines, hidden, calls: 0, used_at: Instant::now() })
+        Ok(Self { process, lines, tenant, calls: 0, used_at: Instant::now() })
     }
 }
 
-/// A desktop that has ended is taken out of its place.
-async fn exchange(place: &mut Option<Desktop>, action: &Action) -> Result<Seen, String> {
-    let desktop = place.as_mut().ok_or("The desktop is not running.")?;
+/// The desktop goes on while this is held. `None` if it is not running.
+async fn take_turn(turns: &Turns, seat: &Seat) -> Option<Arc<Turn>> {
+    let place = seat.lock().await.as_ref()?.tenant.place().clone();
+    Some(turns.for_call(place).await)
+}
+
+/// Has the desktop stand still or go on, as the turns require. One that cannot is taken out of its seat.
+async fn follow_turns(seat: &mut Option<Desktop>) -> Result<&mut Desktop, String> {
+    let desktop = seat.as_mut().ok_or(NOT_RUNNING)?;
+    match desktop.tenant.follow(&mut desktop.process).await {
+        Ok(()) if desktop.tenant.may_run() => desktop.process.go_on(),
+        Ok(()) => {}
+        Err(why) => {
+            *seat = None;
+            return Err(format!("The desktop has ended. {why}"));
+        }
+    }
+    Ok(seat.as_mut().ok_or(NOT_RUNNING)?)
+}
+
+/// The caller has the turn. A desktop that has ended is taken out of its seat.
+async fn exchange(seat: &mut Option<Desktop>, action: &Action) -> Result<Seen, String> {
+    let desktop = follow_turns(seat).await?;
     desktop.calls += 1;
     if !matches!(action, Action::Watch) {
         desktop.used_at = Instant::now();
@@ -200,31 +210,41 @@ async fn exchange(place: &mut Option<Desktop>, action: &Action) -> Result<Seen, 
         }
     };
     let complaint = desktop.process.kill().await;
-    *place = None;
+    *seat = None;
     Err(format!("The desktop has ended. {ending} {complaint}").trim_end().to_owned())
 }
 
-/// False if a window would not close, as one with unsaved work does not. The desktop then stays.
-async fn close(place: &mut Option<Desktop>) -> bool {
-    if exchange(place, &Action::Close).await.is_ok() {
-        *place = None;
+/// Keeps a desktop to its turns, and stops one that is idle or has outgrown its caps.
+async fn watch(turns: Turns, seat: Weak<Seat>) -> Option<()> {
+    let mut counting = interval_at(Instant::now() + COUNT_EVERY, COUNT_EVERY);
+    counting.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let change = seat.upgrade()?.lock().await.as_ref()?.tenant.change();
+        tokio::select! {
+            () = change => follow_turns(&mut *seat.upgrade()?.lock().await).await.map(drop).ok()?,
+            _ = counting.tick() => look_after(&turns, &seat.upgrade()?).await?,
+        }
     }
-    place.is_none()
 }
 
-/// Stops a desktop that is idle, or that has outgrown its caps.
-async fn watch(place: Weak<Place>) -> Option<()> {
-    loop {
-        sleep(COUNT_EVERY).await;
-        let place = place.upgrade()?;
-        let mut held = place.lock().await;
-        let desktop = held.as_mut()?;
-        let has_ended =
-            timeout(Duration::from_millis(100), desktop.process.ending(COUNT_EVERY)).await.is_ok();
-        if has_ended {
-            *held = None;
-        } else if desktop.used_at.elapsed() > IDLE {
-            close(&mut held).await;
-        }
+async fn look_after(turns: &Turns, seat: &Arc<Seat>) -> Option<()> {
+    let mut held = seat.lock().await;
+    let desktop = held.as_mut()?;
+    if timeout(Duration::from_millis(100), desktop.process.ending(COUNT_EVERY)).await.is_ok() {
+        *held = None;
+    } else if desktop.used_at.elapsed() > IDLE {
+        desktop.used_at = Instant::now();
+        // Apart, since the desktop has to keep to its turns while this waits for one.
+        tokio::spawn(close(turns.clone(), seat.clone()));
+    }
+    Some(())
+}
+
+/// The desktop stays if a window would not close, as one with unsaved work does not.
+async fn close(turns: Turns, seat: Arc<Seat>) {
+    let _turn = take_turn(&turns, &seat).await;
+    let mut held = seat.lock().await;
+    if exchange(&mut held, &Action::Close).await.is_ok() {
+        *held = None;
     }
 }

@@ -21,14 +21,8 @@ const IN_FOLDER: &str = r#"cd "$0" && exec "$@""#;
 const PARTING_TIME: Duration = Duration::from_secs(3);
 const UNCONFINED: &str = "this computer has no sandbox, and nobody has approved of that";
 
-pub(super) async fn work(
-    mut job: Job,
-    settings: Settings,
-    workspace: Workspace,
-    launch: AgentLaunch,
-    limits: Limits,
-) {
-    let worked = run(&mut job, &settings, &workspace, &launch, &limits).await;
+pub(super) async fn work(mut job: Job, settings: Settings, launch: AgentLaunch, limits: Limits) {
+    let worked = run(&mut job, &settings, &launch, &limits).await;
     let (is_success, text) = worked.map_or_else(|why| (false, why), |result| (true, result));
     job.finish(Outcome { is_success, text }).await;
 }
@@ -36,11 +30,10 @@ pub(super) async fn work(
 async fn run(
     job: &mut Job,
     settings: &Settings,
-    workspace: &Workspace,
     launch: &AgentLaunch,
     limits: &Limits,
 ) -> Result<String, String> {
-    let start = |program| {
+    let start = |workspace: &Workspace, program| {
         Process::start(settings, workspace, program, launch.caps, &launch.owned, limits)?
             .ok_or(UNCONFINED.to_owned())
     };
@@ -49,13 +42,12 @@ async fn run(
     let words = ["/bin/sh", "-c", WORKTREE, "sh", &tidy(&launch.work.dir)?, &launch.work.worktree]
         .map(str::to_owned)
         .into();
-    let (mut git, output) = start(Program {
-        words,
-        variables: Default::default(),
-        pipes: Pipes::Output,
-        grants: Grants::default(),
-    })?;
-    let ending = job.watch(&mut git).await;
+    let workspace = job.tenant.workspace().await?;
+    let (mut git, output) = start(
+        &workspace,
+        Program { words, variables: Default::default(), pipes: Pipes::Output, grants: Grants::default() },
+    )?;
+    let ending = job.watch(&mut git).await?;
     let (complaint, said) = (git.kill().await, last_words(output, 1 << 16).await);
     let said = String::from_utf8_lossy(&said);
     let Some(folder) = said.lines().last().filter(|_| ending == Ending::Exit(0)) else {
@@ -66,14 +58,14 @@ async fn run(
     job.reporter.update(|report| report.folder = Some(folders.shown(folder)));
 
     program.words.splice(..0, ["/bin/sh", "-c", IN_FOLDER, folder].map(str::to_owned));
-    let (mut process, output) = start(program)?;
+    let (mut process, output) = start(&job.tenant.workspace().await?, program)?;
     let input = process.input.take().ok_or("it has no input")?;
     let session = Session::new(output, input, job.reporter.clone(), job.steering.clone(), folders);
     let worked = tokio::select! {
         worked = session.work(launch, folder) => worked,
-        ending = job.watch(&mut process) => Err(format!("it ended before its work was done. {ending}")),
+        ending = job.watch(&mut process) => ending.and_then(|ending| Err(format!("it ended before its work was done. {ending}"))),
     };
-    tokio::time::timeout(PARTING_TIME, process.ending(PARTING_TIME)).await.ok();
+    tokio::time::timeout(PARTING_TIME, job.watch(&mut process)).await.ok();
     let complaint = process.kill().await;
     let unreached = unreached(&process, "An admin can add that to the agent's `hosts`.");
     worked

@@ -53,11 +53,13 @@ pub(super) async fn follow(
     };
     let complaint = process.kill().await;
     output.extend(last_words(pipe, LAST_BYTES).await);
-    let may_be_cut = if matches!(ending, Ending::Exit(_)) { Secrets::default() } else { secrets };
+    let may_be_cut = if matches!(ending, Ok(Ending::Exit(_))) { Secrets::default() } else { secrets };
     publish(&reporter, &mut output, &may_be_cut);
+    let is_success = ending == Ok(Ending::Exit(0));
+    let ending = ending.map_or_else(|why| why, |ending| ending.to_string());
     let text = format!("{ending} {complaint}").trim_end().to_owned()
         + unreached(&process, "Name that address in the command, and a person is asked.").as_str();
-    job.finish(Outcome { is_success: ending == Ending::Exit(0), text }).await;
+    job.finish(Outcome { is_success, text }).await;
 }
 
 fn publish(reporter: &Reporter, output: &mut Vec<u8>, secrets: &Secrets) {

@@ -18,8 +18,8 @@ use baton_ports::outflow::Limits;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) use self::job::Pause;
 use self::job::{Handle, Job};
+use crate::privacy::{Visit, writes};
 use crate::shell::{self, Pipes};
 use crate::workspace::Workspace;
 use crate::{AgentLaunch, Command, Ending, Ran, Settings};
@@ -38,31 +38,21 @@ pub(crate) struct Jobs {
 
 impl Jobs {
     /// A command in the foreground.
-    pub async fn run(
-        &self,
-        settings: &Settings,
-        workspace: Workspace,
-        command: Command,
-        limits: &Limits,
-    ) -> Result<Ran, String> {
-        let (ran, running) = shell::run(settings, workspace.clone(), &command, limits).await?;
+    pub async fn run(&self, visit: Visit<'_>, command: Command) -> Result<Ran, String> {
+        let (ran, running) =
+            shell::run(visit.settings, visit.workspace.clone(), &command, visit.limits).await?;
         if let (Some(running), Some(slot)) = (running, &command.slot) {
-            let (job, handle) = Job::new(slot, settings, workspace, limits, self.news.clone()).await?;
+            let (job, handle) = Job::new(slot, visit, self.news.clone()).await?;
             self.keep(slot, handle, command::follow(job, running, command.secrets));
         }
         Ok(ran)
     }
 
-    pub async fn start(
-        &self,
-        settings: &Settings,
-        workspace: Workspace,
-        command: Command,
-        limits: &Limits,
-    ) -> Result<Ran, String> {
+    pub async fn start(&self, visit: Visit<'_>, command: Command) -> Result<Ran, String> {
+        let Visit { settings, workspace, limits, .. } = visit;
         let slot = command.slot.as_ref().ok_or("A job needs a slot.")?;
-        if let Some((job, handle)) = self.unless_started(slot, settings, &workspace, limits).await? {
-            let Some(running) = shell::start(settings, &workspace, &command, limits, Pipes::Both)? else {
+        if let Some((job, handle)) = self.unless_started(slot, visit).await? {
+            let Some(running) = shell::start(settings, workspace, &command, limits, Pipes::Both)? else {
                 return Ok(shell::not_run());
             };
             leave_trace(settings, slot)?;
@@ -71,51 +61,53 @@ impl Jobs {
         Ok(Ran::ended(Ending::GoesOn))
     }
 
-    pub async fn start_agent(
-        &self,
-        settings: &Settings,
-        workspace: Workspace,
-        launch: AgentLaunch,
-        limits: Limits,
-    ) -> Result<(), String> {
+    pub async fn start_agent(&self, visit: Visit<'_>, launch: AgentLaunch) -> Result<(), String> {
         let slot = launch.slot.clone();
-        if let Some((job, handle)) = self.unless_started(&slot, settings, &workspace, &limits).await? {
-            leave_trace(settings, &slot)?;
-            self.keep(&slot, handle, agent::work(job, settings.clone(), workspace, launch, limits));
+        if let Some((job, handle)) = self.unless_started(&slot, visit).await? {
+            leave_trace(visit.settings, &slot)?;
+            self.keep(&slot, handle, agent::work(job, visit.settings.clone(), launch, visit.limits.clone()));
         }
         Ok(())
     }
 
-    async fn unless_started(
+    async fn unless_started(&self, slot: &Slot, visit: Visit<'_>) -> Result<Option<(Job, Handle)>, String> {
+        let trace = trace(visit.settings, &slot.key)?;
+        if trace.exists() {
+            return Ok(None);
+        }
+        let new = Job::new(slot, visit, self.news.clone()).await?;
+        // Looked at again, so that nothing is awaited between this and the start.
+        Ok((!trace.exists()).then_some(new))
+    }
+
+    /// What the jobs that are private to others have written, and the fleet has not labelled yet.
+    pub async fn unlabelled(
         &self,
-        slot: &Slot,
         settings: &Settings,
         workspace: &Workspace,
         limits: &Limits,
-    ) -> Result<Option<(Job, Handle)>, String> {
-        let new = Job::new(slot, settings, workspace.clone(), limits, self.news.clone()).await?;
-        // Looked at last, so that nothing is awaited between this and the start.
-        Ok((!trace(settings, &slot.key)?.exists()).then_some(new))
-    }
-
-    /// Has the jobs that are private to others stand still, and hides what they have written so far. So a call
-    /// neither sees their files before the fleet has labelled them, nor has its own taken for theirs.
-    pub async fn pause_private(&self, limits: &mut Limits) -> Vec<Pause> {
-        let mut pauses = Vec::new();
+    ) -> Result<Vec<String>, String> {
+        let mut paths = Vec::new();
         for (key, labelled) in &limits.private_jobs {
-            let Some(pausing) = self.table().get(key).map(|(handle, _)| handle.pause()) else { continue };
-            let (written, pause) = pausing.await;
-            limits.hidden.extend(written.into_iter().skip(*labelled));
-            pauses.extend(pause);
+            let reported = self.table().get(key).map(|(handle, _)| handle.written());
+            match reported {
+                Some(written) => paths.extend(written.into_iter().skip(*labelled)),
+                None => paths.extend(writes::noted(job::note(settings, key)?, workspace).await?),
+            }
         }
-        pauses
+        Ok(paths)
     }
 
     fn keep(&self, slot: &Slot, handle: Handle, work: impl Future<Output = ()> + Send + 'static) {
         self.table().insert(slot.key.clone(), (handle, AbortOnDropHandle::new(tokio::spawn(work))));
     }
 
-    pub async fn tend(&self, settings: &Settings, orders: Vec<Order>) -> Vec<Report> {
+    pub async fn tend(
+        &self,
+        settings: &Settings,
+        workspace: &Workspace,
+        orders: Vec<Order>,
+    ) -> Result<Vec<Report>, String> {
         let mut news = self.news.subscribe();
         let (over, open): (Vec<Order>, Vec<Order>) = orders.into_iter().partition(|order| order.is_over);
         let has = |orders: &[Order], key: &String| orders.iter().any(|order| order.key == *key);
@@ -126,25 +118,22 @@ impl Jobs {
         for order in &open {
             self.table().get(&order.key).inspect(|(handle, _)| handle.steer(order));
         }
+        let mut gone = Vec::new();
+        for order in over.iter().chain(&open) {
+            if !self.table().contains_key(&order.key) {
+                gone.extend(last_report(settings, workspace, order).await?);
+            }
+        }
         let waiting = async {
             loop {
-                let reports: Vec<Report> = open.iter().filter_map(|order| self.news_of(order)).collect();
+                let news_of = |order: &Order| self.table().get(&order.key)?.0.report_after(order.seen);
+                let reports: Vec<Report> = open.iter().filter_map(news_of).chain(gone.drain(..)).collect();
                 if !reports.is_empty() || !over.is_empty() || news.changed().await.is_err() {
                     return reports;
                 }
             }
         };
-        tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_default()
-    }
-
-    fn news_of(&self, order: &Order) -> Option<Report> {
-        match self.table().get(&order.key) {
-            Some((handle, _)) => handle.report_after(order.seen),
-            None => {
-                let outcome = Some(Outcome { is_success: false, text: LOST.to_owned() });
-                Some(Report { key: order.key.clone(), revision: u64::MAX, outcome, ..Report::default() })
-            }
-        }
+        Ok(tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_default())
     }
 
     /// Returns once their processes have been killed.
@@ -167,6 +156,24 @@ impl Jobs {
     fn table(&self) -> MutexGuard<'_, HashMap<String, (Handle, AbortOnDropHandle<()>)>> {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Of a job that was ended or lost. Its last files may not have been reported.
+async fn last_report(
+    settings: &Settings,
+    workspace: &Workspace,
+    order: &Order,
+) -> Result<Option<Report>, String> {
+    let written = writes::noted(job::note(settings, &order.key)?, workspace).await?;
+    let outcome = (!order.is_over).then(|| Outcome { is_success: false, text: LOST.to_owned() });
+    let is_news = outcome.is_some() || !written.is_empty();
+    Ok(is_news.then(|| Report {
+        key: order.key.clone(),
+        revision: u64::MAX,
+        outcome,
+        written,
+        ..Report::default()
+    }))
 }
 
 /// A file that says that a job was started, so that it is not started again even after this machine's restart.

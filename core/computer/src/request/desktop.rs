@@ -46,16 +46,6 @@ pub enum Action {
     },
 }
 
-impl Action {
-    /// Whether it cannot lead a program to another file.
-    pub(crate) fn opens_nothing(&self) -> bool {
-        match self {
-            Self::Press { text } => text.eq_ignore_ascii_case("Ctrl+S"),
-            action => matches!(action, Self::Read | Self::Screenshot | Self::Scroll { .. }),
-        }
-    }
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Target {
     #[serde(rename = "ref")]

@@ -34,6 +34,8 @@ pub enum Request {
         files: BTreeMap<String, String>,
     },
     Browse(Box<Browse>),
+    /// Moves what the browser has downloaded into the workspace. The computer asks this of itself.
+    TakeDownloads,
     /// Signs the browser out of a site.
     Forget {
         host: String,
@@ -194,24 +196,27 @@ impl Request {
             || !limits.hidden.is_empty()
             || !limits.private_jobs.is_empty()
             || !limits.cut_off.is_empty()
-            || limits.tracks_writes
+            || limits.writes_for.is_some()
             || matches!(self, Self::Desktop(_));
         if is_limited { Self::Limited(Box::new(self), limits.clone()) } else { self }
     }
 
-    /// Whether it needs what a keeper has.
-    pub(crate) fn is_for_keeper(&self) -> bool {
+    /// Whether it needs what a keeper has. While one runs, it also has the turns in the workspace.
+    pub(crate) fn is_for_keeper(&self, is_running: bool) -> bool {
         match self {
+            // A coding agent could be started before a private command has ended.
             Self::Limited(request, limits) => {
-                request.is_for_keeper() || (request.uses_files() && !limits.private_jobs.is_empty())
+                request.is_for_keeper(is_running)
+                    || (limits.writes_for.is_some() && matches!(**request, Self::Run(_)))
             }
-            Self::Run(command) => command.slot.is_some(),
-            request => matches!(request, Self::Start(_) | Self::Agent(_) | Self::Tend(_) | Self::Desktop(_)),
+            Self::Run(Command { slot: Some(_), .. })
+            | Self::Start(_)
+            | Self::Agent(_)
+            | Self::Tend(_)
+            | Self::Desktop(_) => true,
+            Self::Run(_) | Self::File { .. } | Self::Unpack { .. } | Self::TakeDownloads => is_running,
+            Self::Written { .. } | Self::Browse(_) | Self::Forget { .. } => false,
         }
-    }
-
-    pub(crate) fn uses_files(&self) -> bool {
-        matches!(self, Self::File { .. } | Self::Run(_) | Self::Start(_) | Self::Agent(_) | Self::Desktop(_))
     }
 
     /// Before it answers. A job reports its own files.
@@ -220,6 +225,7 @@ impl Request {
             self,
             Self::Run(_)
                 | Self::Desktop(_)
+                | Self::TakeDownloads
                 | Self::File { action: FileAction::Write { .. } | FileAction::Edit { .. }, .. }
         )
     }

@@ -27,6 +27,7 @@ struct Process {
     group: i32,
     born: u64,
     is_dead: bool,
+    is_stopped: bool,
 }
 
 impl Family {
@@ -40,13 +41,21 @@ impl Family {
         Ok((child, Self(Kin { leader, born, mark: format!("{MARK}={mark}") })))
     }
 
-    /// Keeps them all still, or lets them go on.
-    pub fn suspend(&self, is_suspended: bool) {
-        // Twice, for those that were started during the first round.
-        for _ in 0..2 {
-            let members = self.0.members().into_iter().chain([-self.0.leader]);
-            members.for_each(|id| signal(id, if is_suspended { "SIGSTOP" } else { "SIGCONT" }));
-        }
+    /// True if all stood still already. Until then, some may be starting others.
+    pub fn stop(&self) -> bool {
+        let moving: Vec<Process> = self.0.processes().into_iter().filter(|it| !it.is_stopped).collect();
+        moving.iter().map(|it| it.id).chain([-self.0.leader]).for_each(|id| signal(id, "SIGSTOP"));
+        moving.is_empty()
+    }
+
+    pub fn go_on(&self) {
+        self.0.members().into_iter().chain([-self.0.leader]).for_each(|id| signal(id, "SIGCONT"));
+    }
+
+    /// Those within a sandbox. Bubblewrap is the leader, and its child starts the first once the mounts are made.
+    pub fn confined(&self) -> Vec<i32> {
+        let is_confined = |it: &Process| it.id != self.0.leader && it.parent != self.0.leader;
+        self.0.processes().into_iter().filter(is_confined).map(|it| it.id).collect()
     }
 
     /// How many there are, and the bytes of memory that they hold.
@@ -77,8 +86,12 @@ impl Drop for Family {
 }
 
 impl Kin {
-    /// Empty where there is no /proc.
     fn members(&self) -> BTreeSet<i32> {
+        self.processes().into_iter().map(|process| process.id).collect()
+    }
+
+    /// Empty where there is no /proc.
+    fn processes(&self) -> Vec<Process> {
         let ids = fs::read_dir("/proc").into_iter().flatten().flatten();
         let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         let mut young: Vec<Process> = ids
@@ -87,12 +100,10 @@ impl Kin {
             .collect();
         young.sort_by_key(|process| (process.born, process.id));
         let mut members = BTreeSet::new();
-        for Process { id, parent, group, .. } in young {
-            if group == self.leader || members.contains(&parent) || self.has_marked(id) {
-                members.insert(id);
-            }
-        }
-        members
+        young.retain(|&Process { id, parent, group, .. }| {
+            (group == self.leader || members.contains(&parent) || self.has_marked(id)) && members.insert(id)
+        });
+        young
     }
 
     fn has_marked(&self, id: i32) -> bool {
@@ -115,6 +126,7 @@ impl Process {
             group: group.parse().ok()?,
             born,
             is_dead: state == "Z",
+            is_stopped: matches!(state, "T" | "t"),
         })
     }
 }

@@ -10,7 +10,7 @@ use baton_ports::outflow::Limits;
 use baton_sandbox::Access;
 use tokio::io::{AsyncRead, AsyncReadExt as _};
 use tokio::process::{Child, ChildStdin, ChildStdout};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::family::Family;
 use super::network::Network;
@@ -26,6 +26,8 @@ const MAX_TASKS: &str = "4096";
 const LAST_OUTPUT: Duration = Duration::from_secs(2);
 /// Of the end of its standard error.
 const KEPT_ERRORS: usize = 1000;
+const STOP_INTERVAL: Duration = Duration::from_millis(2);
+const STOP_ROUNDS: usize = 25;
 
 pub(crate) struct Program {
     pub words: Vec<String>,
@@ -65,6 +67,8 @@ pub(crate) struct Process {
     lifeline: Box<dyn AsyncRead + Send + Sync + Unpin>,
     errors: Vec<u8>,
     counted_at: Instant,
+    is_sandboxed: bool,
+    is_still: bool,
 }
 
 impl Process {
@@ -109,7 +113,20 @@ impl Process {
         let (mut child, family) = Family::start(&mut launch).map_err(failed)?;
         let (input, output) = (child.stdin.take(), child.stdout.take().ok_or("The command has no output.")?);
         let (family, errors, counted_at) = (Some(family), Vec::new(), Instant::now());
-        Ok(Some((Self { family, child, input, caps, network, lifeline, errors, counted_at }, output)))
+        let (is_sandboxed, is_still) = (settings.sandbox, false);
+        let process = Self {
+            family,
+            child,
+            input,
+            caps,
+            network,
+            lifeline,
+            errors,
+            counted_at,
+            is_sandboxed,
+            is_still,
+        };
+        Ok(Some((process, output)))
     }
 
     /// Waits until it exits, or is found to have outgrown a cap. It can be cancelled and called again.
@@ -142,8 +159,38 @@ impl Process {
         String::from_utf8_lossy(&self.errors).trim().to_owned()
     }
 
-    pub fn suspend(&self, is_suspended: bool) {
-        self.family.iter().for_each(|family| family.suspend(is_suspended));
+    /// Returns once all its processes have stopped. One that is stuck in the kernel stops when it comes out.
+    pub async fn stand_still(&mut self) {
+        let Some(family) = self.family.as_ref().filter(|_| !self.is_still) else { return };
+        // Nothing can be hidden from a sandbox that is still being made.
+        while self.is_sandboxed
+            && family.confined().is_empty()
+            && self.child.try_wait().is_ok_and(|it| it.is_none())
+        {
+            sleep(STOP_INTERVAL).await;
+        }
+        self.is_still = true;
+        for _ in 0..STOP_ROUNDS {
+            if family.stop() {
+                break;
+            }
+            sleep(STOP_INTERVAL).await;
+        }
+    }
+
+    pub fn go_on(&mut self) {
+        if std::mem::take(&mut self.is_still) {
+            self.family.iter().for_each(Family::go_on);
+        }
+    }
+
+    /// Takes these paths of the workspace out of its sandbox, if it has one.
+    pub async fn hide(&self, workspace: &Workspace, paths: &[String]) -> Result<(), String> {
+        let Some(family) = self.family.as_ref().filter(|_| self.is_sandboxed) else { return Ok(()) };
+        let hidden = sandbox::hide(&family.confined(), workspace, paths).await;
+        hidden.map_err(|why| {
+            format!("Stopped, as a file has become private to another conversation, and {why}.")
+        })
     }
 
     /// From now on it reaches only these, or with `None` every public site.

@@ -1,10 +1,10 @@
 //! What a command sees under bubblewrap: the system's programs, and the workspace without what is hidden from it.
 
-use std::collections::BTreeMap;
-use std::env;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use baton_sandbox::{Access, Sandbox};
+use baton_sandbox::{Access, Sandbox, hiding};
 use tokio::process::Command;
 
 use super::network::Network;
@@ -99,6 +99,32 @@ fn mounts(workspace: &Workspace, owned: &[Owned]) -> Result<BTreeMap<PathBuf, Mo
         ));
     }
     Ok(mounts)
+}
+
+/// Hides more from the running sandbox that has these processes.
+pub(super) async fn hide(processes: &[i32], workspace: &Workspace, paths: &[String]) -> Result<(), String> {
+    let Some(&first) = processes.first() else { return Ok(()) };
+    // A mount does nothing to a file that is open already. Programs share their caches, which begin with a dot.
+    let kept = paths.iter().filter(|path| !path.starts_with('.'));
+    let kept = kept.map(|path| workspace.path().join(path)).filter(|path| !path.is_symlink());
+    let kept: HashSet<_> = kept.filter_map(|path| identity(&path)).collect();
+    let open = processes.iter().flat_map(|id| fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten());
+    if open.flatten().filter_map(|file| identity(&file.path())).any(|file| kept.contains(&file)) {
+        return Err("it had that file open".to_owned());
+    }
+    let hidden = hiding::hide(first, Path::new(MOUNT_POINT), paths).await;
+    hidden.map_err(|error| format!("could not be hidden from it: {error}"))
+}
+
+#[cfg(unix)]
+fn identity(file: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt as _;
+    fs::metadata(file).ok().filter(fs::Metadata::is_file).map(|found| (found.dev(), found.ino()))
+}
+
+#[cfg(not(unix))]
+fn identity(_file: &Path) -> Option<(u64, u64)> {
+    None
 }
 
 pub(super) fn is_off(why: &str) -> String {

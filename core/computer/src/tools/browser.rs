@@ -14,7 +14,7 @@ use baton_config::Bot;
 use baton_ports::computer::ATTACHMENTS;
 use baton_ports::computer::{Touch, Trace};
 use baton_ports::host::Destination;
-use baton_ports::outflow::{Outflow, Preview};
+use baton_ports::outflow::{Limits, Outflow, Preview};
 use baton_ports::screen::{Input, Screens, Sight, TOOL};
 use baton_ports::tool::{Diagnosis, Effect, Image, Intent, Tool, ToolContext, ToolOutput, ToolSpec};
 use baton_protocol::Finding;
@@ -65,7 +65,7 @@ impl Tool for Browser {
     async fn preview(&self, arguments: &Value, context: &ToolContext) -> Result<Option<Preview>, String> {
         let looking = async {
             let (bot, action) = self.read(arguments, context).await?;
-            self.ask(&bot, Action::Preview(Box::new(action)), 0, None, None).await
+            self.ask(&bot, Action::Preview(Box::new(action)), 0, &Limits::default(), None).await
         };
         match tokio::time::timeout(ACTION_TIME, looking).await {
             Ok(Ok(Answer::Preview(preview))) => Ok(Some(preview)),
@@ -176,8 +176,9 @@ impl Browser {
         let (mut released, mut done) = (None, String::new());
         for _ in 0..=MAX_SECRETS {
             // A replay moves on from the page that it was cleared for.
-            let site = context.limits.page_site.clone().filter(|_| done.is_empty());
-            let fault = match self.ask(bot, action.clone(), max_text, site, released.take()).await {
+            let page_site = context.limits.page_site.clone().filter(|_| done.is_empty());
+            let limits = Limits { page_site, ..context.limits.clone() };
+            let fault = match self.ask(bot, action.clone(), max_text, &limits, released.take()).await {
                 Ok(Answer::Page(page)) => return Ok(page),
                 Ok(Answer::Failed(fault)) => fault,
                 Ok(_) => return Err(Failure::misunderstood()),
@@ -207,19 +208,21 @@ impl Browser {
         bot: &Bot,
         action: Action,
         max_text: usize,
-        site: Option<String>,
+        limits: &Limits,
         secret: Option<Released>,
     ) -> Result<Answer, Failure> {
+        let site = limits.page_site.clone();
         let request = baton_browser::Request { screen: bot.name.to_string(), action, max_text, site };
         let browse = Browse { request, secret, cookie_key: self.0.cookie_key(&bot.computer) };
-        match self.0.call(&bot.computer, Request::Browse(Box::new(browse))).await? {
+        match self.0.call(&bot.computer, Request::Browse(Box::new(browse)).within(limits)).await? {
             Response::Browsed(answer) => Ok(*answer),
             _ => Err(Failure::misunderstood()),
         }
     }
 
     async fn for_person(&self, bot: &Bot, action: Action) -> Result<Answer, String> {
-        let answer = tokio::time::timeout(ACTION_TIME, self.ask(bot, action, 0, None, None)).await;
+        let answer =
+            tokio::time::timeout(ACTION_TIME, self.ask(bot, action, 0, &Limits::default(), None)).await;
         match answer.map_err(|_| format!("The computer {} took too long.", bot.computer))? {
             Ok(Answer::Failed(fault)) => Err(fault.to_string()),
             answer => answer.map_err(|failure| failure.to_string()),

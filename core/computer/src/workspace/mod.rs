@@ -45,6 +45,10 @@ impl Workspace {
         Self { hidden: hidden.into(), ..self }
     }
 
+    pub fn hidden(&self) -> &[String] {
+        &self.hidden
+    }
+
     /// Some file systems ignore case.
     fn hides(&self, path: &str) -> bool {
         let path = path.trim_start_matches("./").trim_start_matches('/');

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use baton_kernel::runtime::{Call, CallContext, Callable, Outcome, Permit, Runtime, Step, StepExit};
 use baton_ports::computer::{ATTACHMENTS, Computers, Touch, Trace};
+use baton_ports::outflow::Limits;
 use baton_store::{FileId, FileInfo, FileKind, Result};
 use serde_json::json;
 
@@ -19,6 +20,7 @@ struct Copying {
     computers: Arc<dyn Computers>,
     computer: String,
     files: Vec<(FileId, String)>,
+    limits: Limits,
 }
 
 /// Each file's path, or why it has none.
@@ -55,8 +57,12 @@ pub(super) async fn plan(
             }
         }
     }
-    let copying = Copying { computers, computer: permit.bot.computer.clone(), files: allowed };
-    Ok((!copying.files.is_empty()).then(|| Box::new(copying) as Call))
+    if allowed.is_empty() {
+        return Ok(None);
+    }
+    let mut limits = Limits::default();
+    computers::private::hide(step, &mut limits).await?;
+    Ok(Some(Box::new(Copying { computers, computer: permit.bot.computer.clone(), files: allowed, limits })))
 }
 
 /// A command can name it without quotes. The end is kept, since it says what kind of file it is.
@@ -74,7 +80,7 @@ impl Callable for Copying {
         for (id, path) in self.files {
             let _turn = runtime.whole_files.acquire().await;
             let put = match async { runtime.store.read().await?.file(id).await }.await {
-                Ok(Some(file)) => self.computers.put(&self.computer, &path, &file.bytes).await,
+                Ok(Some(file)) => self.computers.put(&self.computer, &path, &file.bytes, &self.limits).await,
                 Ok(None) => Err("it has been deleted".to_owned()),
                 Err(error) => Err(error.to_string()),
             };

@@ -49,8 +49,7 @@ impl Feature for ComputersFeature {
     ) -> Result<()> {
         if proposed.intent.computer.is_some() {
             private::hide(step, limits).await?;
-            limits.tracks_writes = private::writes_privately(step);
-            limits.writes_key = limits.tracks_writes.then(|| call_key(&step.run, proposed.call));
+            limits.writes_key = limits.writes_for.is_some().then(|| call_key(&step.run, proposed.call));
             if proposed.intent.effect == Effect::Effectful {
                 turn::set_writes_key(step, proposed.call, limits.writes_key.clone());
             }

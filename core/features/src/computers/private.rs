@@ -1,7 +1,5 @@
 //! Files that were written in a DM or a private channel stay with those who could read there.
 
-use baton_ports::outflow::Limits;
-use baton_store::KeptJob;
 use std::path::Path;
 
 use baton_config::Computer;
@@ -10,8 +8,10 @@ use baton_kernel::runtime::command::first_word;
 use baton_kernel::runtime::{Command, CommandContext, EngineTx, Step};
 use baton_kernel::venue;
 use baton_ports::computer::{TouchKind, Trace};
+use baton_ports::label::Audience;
+use baton_ports::outflow::Limits;
 use baton_ports::text;
-use baton_store::{PrivateFile, Result};
+use baton_store::{KeptJob, PrivateFile, Result};
 
 /// In a result or a listing.
 const NAMED: usize = 5;
@@ -34,7 +34,7 @@ pub(super) fn computer(step: &Step<'_>) -> Option<Computer> {
     computer.filter(|computer| !computer.shared_files).cloned()
 }
 
-/// Keeps a call from what the run must not see on its computer.
+/// Keeps a call from what the run must not see on its computer, and says whose its own files will be.
 pub(crate) async fn hide(step: &mut Step<'_>, limits: &mut Limits) -> Result<()> {
     let Some(computer) = computer(step) else { return Ok(()) };
     let (venue, files) = (step.venue(), step.tx.private_files(&computer.name).await?);
@@ -48,11 +48,9 @@ pub(crate) async fn hide(step: &mut Step<'_>, limits: &mut Limits) -> Result<()>
     let calls = step.tx.cut_off_calls().await?.into_iter();
     let calls = calls.filter(|call| call.computer == computer.name && !venue.shows(&call.venue.audience));
     limits.cut_off = calls.map(|call| call.writes_key).collect();
+    limits.writes_for = Some(venue.audience).filter(Audience::is_private);
+    limits.readable = venue.readable;
     Ok(())
-}
-
-pub(super) fn writes_privately(step: &Step<'_>) -> bool {
-    computer(step).is_some() && step.venue().audience.is_private()
 }
 
 /// Labels what a call wrote. Gives what the model should know of that.

@@ -117,7 +117,7 @@ async fn start(
         );
         work.prompt += &format!("\n\n{}", result.render());
     }
-    (job.is_kept, job.state.venue, job.state.reported_at) = (true, Some(step.venue()), step.tx.now());
+    (job.is_kept, job.state.venue) = (true, Some(step.venue()));
     Ok(Box::new(Starting { agent: task.owner.to_string(), work, limits }))
 }
 

@@ -48,14 +48,7 @@ pub(super) async fn slot(step: &mut Step<'_>, proposed: ProposedCall<'_>) -> Res
 pub(super) async fn adopt(step: &mut Step<'_>, proposed: ProposedCall<'_>, key: String) -> Result<String> {
     let task = tasks::give_out(step, &draft(step, proposed)).await?;
     let is_deaf = proposed.arguments["background"] != true;
-    let state = JobState {
-        key,
-        is_started: true,
-        is_deaf,
-        venue: Some(step.venue()),
-        reported_at: step.tx.now(),
-        ..JobState::default()
-    };
+    let state = JobState { key, is_started: true, is_deaf, venue: Some(step.venue()), ..JobState::default() };
     let computer = proposed.intent.computer.clone().unwrap_or_default();
     step.tx.save_job(&Job { task: task.id, computer, is_kept: true, state }).await?;
     Ok(format!(

@@ -1,6 +1,6 @@
 //! One loop for each computer that has jobs. It holds a request open there, and stores the news that ends it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -150,18 +150,23 @@ async fn store(runtime: &Arc<Runtime>, ordered: &[KeptJob], mut reports: Vec<Rep
 async fn take(tx: &mut EngineTx, job: &mut Job, mut report: Report) -> Result<()> {
     let (snapshot, state) = (tx.snapshot.clone(), &mut job.state);
     if report.revision == u64::MAX {
-        // Its computer knows nothing of it any more.
-        report = Report { revision: report.revision, outcome: report.outcome, ..state.report.clone() };
+        // Its computer knows no more of it than what it wrote.
+        let Report { revision, outcome, written, .. } = report;
+        report = Report {
+            revision,
+            written,
+            outcome: state.report.outcome.clone().or(outcome),
+            ..state.report.clone()
+        };
     }
-    let mut written: Vec<String> = report.written.iter().skip(state.report.written.len()).cloned().collect();
+    let labelled: HashSet<&String> = state.report.written.iter().collect();
+    let written: Vec<String> =
+        report.written.iter().filter(|path| !labelled.contains(path)).cloned().collect();
+    report.written = [&state.report.written[..], &written].concat();
     if let (Some(computer), Some(venue), false) =
         (snapshot.fleet.computers.get(&job.computer), &state.venue, written.is_empty())
     {
-        // The computer cannot tell who wrote what, and other conversations work there too.
-        let by_others = tx.files_touched_since(&job.computer, state.reported_at).await?;
-        written.retain(|path| !by_others.contains(path));
         private::label(tx, computer, venue, &Trace { written, ..Trace::default() }).await?;
-        state.reported_at = tx.now();
     }
     let steering = &mut state.steering;
     let taken = report.messages_taken.saturating_sub(steering.taken).min(steering.messages.len());

@@ -18,9 +18,8 @@ pub struct JobState {
     /// Who may read what it writes.
     pub venue: Option<Venue>,
     pub steering: Steering,
-    /// The latest, and when it came.
+    /// The latest.
     pub report: Report,
-    pub reported_at: Time,
     /// For a coding agent.
     pub work: Assignment,
     /// The ids of the calls that stand at the gate for its request.

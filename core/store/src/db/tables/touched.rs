@@ -34,12 +34,6 @@ impl Reader {
     }
 
     /// The files that calls have changed since then.
-    pub async fn files_touched_since(&mut self, computer: &str, since: Time) -> Result<Vec<String>> {
-        let sql =
-            "SELECT name AS value FROM touched WHERE computer = $1 AND kind = 'file' AND touched_at >= $2";
-        self.all(sql, args![computer, since]).await
-    }
-
     /// As the run's conversation last saw the file.
     pub async fn seen_version(&mut self, run: RunId, computer: &str, path: &str) -> Result<Option<String>> {
         let sql = "SELECT version AS value FROM seen_files
