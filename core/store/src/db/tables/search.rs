@@ -76,17 +76,18 @@ macro_rules! matching {
     };
 }
 
-/// Whether the message `m` of the thread `t` is within reach. Only a DM's address has an account.
+/// Whether the message `m` of the thread `t` is within reach. Only a DM's address has an account. The triggers come
+/// last, since looking at them reads more pages than all the rest.
 macro_rules! in_reach {
     () => {
         r#"($3 = '' OR (m.source = 'bot' AND m.author = $3)
                     OR EXISTS (SELECT 1 FROM conversations c WHERE c.thread = t.id AND c.bot = $3))
            AND (t.id = $4 OR m.audience = $7
-                OR EXISTS (SELECT 1 FROM triggers g WHERE g.thread = t.id AND g.person = $7 AND g.routine IS NULL)
                 OR (t.address LIKE '%"account":null}' AND t.platform <> 'task'
                     AND ($8 = 1 OR (t.platform = $5 AND t.channel = $6)
                          OR ($8 = 2 AND (t.platform = 'api' OR t.platform || ':' || t.channel IN
-                               (SELECT name FROM channels WHERE readership IN ('team', 'marked')))))))"#
+                               (SELECT name FROM channels WHERE readership IN ('team', 'marked'))))))
+                OR EXISTS (SELECT 1 FROM triggers g WHERE g.thread = t.id AND g.person = $7 AND g.routine IS NULL))"#
     };
 }
 pub(super) use in_reach;
@@ -94,7 +95,7 @@ pub(super) use in_reach;
 /// The message `m` is none that the asking run was given to answer.
 macro_rules! not_asked {
     () => {
-        " AND NOT EXISTS (SELECT 1 FROM inputs WHERE message = m.id AND run = $9)"
+        " AND m.id NOT IN (SELECT COALESCE(message, 0) FROM inputs WHERE run = $9)"
     };
 }
 
