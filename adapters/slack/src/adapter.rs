@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crate::stream::Streams;
@@ -34,6 +34,8 @@ pub struct Slack {
     pub people: People,
     pub spool: Spool,
     pub streams: Streams,
+    /// For work that outlasts a call.
+    pub this: Weak<Self>,
     delivery: Delivery,
 }
 
@@ -63,13 +65,23 @@ impl Identity {
 }
 
 impl Slack {
-    pub async fn sign_in(settings: &Settings, host: Arc<dyn Host>) -> Result<Self, AdapterError> {
+    pub async fn sign_in(settings: &Settings, host: Arc<dyn Host>) -> Result<Arc<Self>, AdapterError> {
         let api = Api::new(settings, host.clone())?;
         let (mut me, headers) = api.call_as::<Identity>(("bot_token", &api.token), "auth.test", &[]).await?;
         let scopes = headers.get("x-oauth-scopes").and_then(|scopes| scopes.to_str().ok());
         me.scopes = scopes.map(|scopes| scopes.split(',').map(|scope| scope.trim().to_owned()).collect());
         let (spool, delivery) = (Spool::new(host.clone()), settings.delivery.clone());
-        Ok(Self { api, host, me, people: People::default(), spool, streams: Streams::default(), delivery })
+        let (people, streams) = (People::default(), Streams::default());
+        Ok(Arc::new_cyclic(|this| Self {
+            api,
+            host,
+            me,
+            people,
+            spool,
+            streams,
+            this: this.clone(),
+            delivery,
+        }))
     }
 
     pub fn address(&self, channel: &str) -> Address {
@@ -79,7 +91,7 @@ impl Slack {
     }
 
     /// Makes a call whose answer does not matter, and for which `done` is as good as success.
-    async fn ensure(&self, method: &str, form: &[(&str, &str)], done: &str) -> Result<(), Failure> {
+    pub async fn ensure(&self, method: &str, form: &[(&str, &str)], done: &str) -> Result<(), Failure> {
         match self.api.call::<IgnoredAny>(method, form).await {
             Err(failure) if !failure.is(done) => Err(failure),
             _ => Ok(()),

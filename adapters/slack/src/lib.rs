@@ -4,6 +4,7 @@
 //! acknowledged at once, and `hearing` then looks up its people and commits it. `catch_up` reads
 //! the channels for whatever was never delivered.
 
+mod abandoned;
 mod adapter;
 mod api;
 mod catch_up;
@@ -57,7 +58,7 @@ impl Connector for Settings {
     async fn connect(&self, host: Arc<dyn Host>) -> Result<Arc<dyn Adapter>, AdapterError> {
         let slack = adapter::Slack::sign_in(self, host).await?;
         setup::require_essentials(&slack)?;
-        Ok(Arc::new(slack))
+        Ok(slack)
     }
 
     async fn diagnose(&self, host: Arc<dyn Host>) -> Vec<Finding> {

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::abandoned::Attempt;
 use crate::adapter::Slack;
 use crate::api::Failure;
 use crate::history::Pages;
@@ -40,7 +41,10 @@ impl Slack {
             ("unfurl_media", "false"),
         ];
         form.extend(address.thread.as_deref().map(|thread| ("thread_ts", thread)));
-        let posted: Posted = self.write("chat.postMessage", form, part).await?;
+        let attempt = Attempt::begin(self, delivery);
+        let posted = self.write("chat.postMessage", form, part).await;
+        attempt.end();
+        let posted: Posted = posted?;
 
         // A reply to a post that has been deleted may land at the top level, for all to see.
         if address.thread.is_some() && posted.message.is_some_and(|message| message["thread_ts"].is_null()) {
@@ -83,9 +87,12 @@ impl Slack {
         }
     }
 
-    pub async fn find_post(&self, delivery: &Delivery) -> Result<Option<PostId>, Failure> {
-        let Delivery { address, key, first_tried, .. } = delivery;
-        let oldest = Ts::at(self.api.slack_time(*first_tried) - SEARCH_MARGIN);
+    /// No copy of the post can be older.
+    pub fn earliest(&self, delivery: &Delivery) -> Ts {
+        Ts::at(self.api.slack_time(delivery.first_tried) - SEARCH_MARGIN)
+    }
+
+    pub fn pages_since<'a>(&'a self, address: &'a Address, oldest: &'a Ts) -> Pages<'a> {
         let mut form = vec![
             ("channel", address.channel.as_str()),
             ("oldest", oldest.as_str()),
@@ -93,8 +100,12 @@ impl Slack {
         ];
         form.extend(address.thread.as_deref().map(|thread| ("ts", thread)));
         let method = if address.thread.is_some() { "conversations.replies" } else { "conversations.history" };
+        Pages::new(self, method, &form)
+    }
 
-        let mut pages = Pages::new(self, method, &form);
+    pub async fn find_post(&self, delivery: &Delivery) -> Result<Option<PostId>, Failure> {
+        let oldest = self.earliest(delivery);
+        let mut pages = self.pages_since(&delivery.address, &oldest);
         while let Some(page) = pages.next_messages().await? {
             // A stream carries no key, so it is the one post of ours that nobody knows of.
             let is_lost_stream = |message: &Message| {
@@ -105,14 +116,16 @@ impl Slack {
                     && !is_known
             };
             let mut ours = page.iter().filter(|message| self.me.wrote(message));
-            if let Some(found) = ours.find(|message| {
-                message.metadata["event_payload"]["key"] == key.as_str() || is_lost_stream(message)
-            }) {
+            if let Some(found) = ours.find(|message| has_key(message, delivery) || is_lost_stream(message)) {
                 return Ok(Some(found.ts.as_str().into()));
             }
         }
         Ok(None)
     }
+}
+
+pub fn has_key(message: &Message, delivery: &Delivery) -> bool {
+    message.metadata["event_payload"]["key"] == delivery.key.as_str()
 }
 
 fn blocks(part: &Part, markdown: Option<&str>) -> Value {

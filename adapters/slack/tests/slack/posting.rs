@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use baton_fakes::slack::Mode;
 use baton_fakes::stage::{Bot, Fault, Say, Stage};
 use baton_protocol::{Draft, File, Outgoing, SendOutcome};
@@ -18,6 +20,37 @@ async fn a_reply_to_a_deleted_post_does_not_stay_in_the_channel() {
         assert_eq!(outcome, SendOutcome::Refused("the thread has been deleted".into()));
     }
     assert_eq!(slack.posts().await, []);
+}
+
+#[tokio::test]
+async fn an_abandoned_post_is_taken_down_only_if_it_is_a_second_copy() {
+    let (slack, rig) = staged(Mode::Socket).await;
+    let bot = rig.start(Bot::First).await;
+    let (_, in_thread) = rig.mention("question").await;
+    let (_, in_dm) = rig.heard(Say::text("question").direct_to(Bot::First)).await;
+    let ids = async || Vec::from_iter(slack.posts().await.into_iter().map(|post| post.id));
+
+    let (adapter, mut kept) = (bot.adapter(), Vec::new());
+    for (post, was_taken_over) in [(&in_thread, false), (&in_thread, true), (&in_dm, true)] {
+        let delivery = &bot.deliveries(&Outgoing::plain(post.address.clone(), "answer"), None)[0];
+        let before = ids().await;
+        if was_taken_over {
+            assert!(matches!(adapter.send(delivery).await, SendOutcome::Sent(_)));
+        }
+        let (count, mut sending) = (ids().await.len(), adapter.send(delivery));
+        while ids().await.len() == count {
+            assert!(futures::poll!(&mut sending).is_pending());
+            tokio::task::yield_now().await;
+        }
+        kept.extend(ids().await.into_iter().filter(|id| !before.contains(id)).min());
+    }
+    let tidied = async {
+        while ids().await.len() > kept.len() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), tidied).await.expect("the copies stay");
+    assert_eq!(ids().await, kept);
 }
 
 #[tokio::test]
