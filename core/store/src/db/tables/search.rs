@@ -100,20 +100,23 @@ macro_rules! not_asked {
 }
 
 /// The three messages either side of each anchor, and the anchors. `$anchors` makes rows of the JSON list `$1`.
+/// The spans come first, or PostgreSQL may work each out again for every message of its thread.
 macro_rules! around {
     ($anchors:literal) => {
         concat!(
-            "SELECT a.id AS anchor, m.id, m.author, m.sent_at, substr(m.text, 1, 2000) AS start,
-                    CAST(length(m.text) AS BIGINT) AS characters
-             FROM ",
+            "WITH spans AS MATERIALIZED (
+                 SELECT a.id, a.thread,
+                        COALESCE((SELECT id FROM messages WHERE thread = a.thread AND id < a.id
+                                  ORDER BY id DESC LIMIT 1 OFFSET 2), 0) AS oldest,
+                        COALESCE((SELECT id FROM messages WHERE thread = a.thread AND id > a.id
+                                  ORDER BY id LIMIT 1 OFFSET 2), $2) AS newest
+                 FROM ",
             $anchors,
-            " JOIN messages a ON a.id = CAST(value AS BIGINT)
-             CROSS JOIN threads t CROSS JOIN messages m
-             WHERE t.id = a.thread AND m.thread = a.thread
-               AND m.id >= COALESCE((SELECT id FROM messages WHERE thread = a.thread AND id < a.id
-                                     ORDER BY id DESC LIMIT 1 OFFSET 2), 0)
-               AND m.id <= COALESCE((SELECT id FROM messages WHERE thread = a.thread AND id > a.id
-                                     ORDER BY id LIMIT 1 OFFSET 2), $2)
+            " JOIN messages a ON a.id = CAST(value AS BIGINT))
+             SELECT a.id AS anchor, m.id, m.author, m.sent_at, substr(m.text, 1, 2000) AS start,
+                    CAST(length(m.text) AS BIGINT) AS characters
+             FROM spans a CROSS JOIN threads t CROSS JOIN messages m
+             WHERE t.id = a.thread AND m.thread = a.thread AND m.id BETWEEN a.oldest AND a.newest
                AND m.source NOT IN ('notice', 'command') AND m.text <> '' AND ",
             in_reach!(),
             not_asked!(),
