@@ -54,17 +54,14 @@ impl Display {
         Ok(Self { connection, root, keyboard, spare })
     }
 
+    /// Openbox leaves events that it has already read until another comes, so this sends it one.
+    pub fn wake_manager(&self) -> Result<()> {
+        let (mode, name, kind) = (xproto::PropMode::REPLACE, AtomEnum::NOTICE, AtomEnum::STRING);
+        Ok(self.connection.change_property(mode, self.root, name, kind, 8, 0, &[])?.check()?)
+    }
+
     pub fn windows(&self) -> Result<Vec<Window>> {
-        // Openbox leaves events that it has already read until another comes, so this sends it one.
-        self.connection.change_property(
-            xproto::PropMode::REPLACE,
-            self.root,
-            AtomEnum::NOTICE,
-            AtomEnum::STRING,
-            8,
-            0,
-            &[],
-        )?;
+        self.wake_manager()?;
         let atom = self.connection.intern_atom(false, b"_NET_CLIENT_LIST")?.reply()?.atom;
         let list =
             self.connection.get_property(false, self.root, atom, AtomEnum::WINDOW, 0, 1000)?.reply()?;

@@ -25,6 +25,8 @@ const CLOSE_TIME: Duration = Duration::from_secs(10);
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
 /// For a program to show what an action has done. A menu of GTK's may ignore a click in its first half second.
 const SETTLE: Duration = Duration::from_millis(600);
+/// A busy program gets that long this many times, while nothing changes.
+const LOOKS: u32 = 4;
 const MAX_TYPED: usize = 20_000;
 const COOKIE_KIND: &[u8] = b"MIT-MAGIC-COOKIE-1";
 
@@ -151,8 +153,20 @@ impl Session {
                 self.display.button(LEFT, false)?;
             }
         }
-        sleep(SETTLE).await;
-        Ok(Seen { text: self.tree.read().await?, jpeg: None })
+        Ok(Seen { text: self.outcome().await?, jpeg: None })
+    }
+
+    async fn outcome(&mut self) -> Result<String> {
+        let before = self.tree.latest.clone();
+        for _ in 0..LOOKS {
+            // A click passes through Openbox.
+            self.display.wake_manager()?;
+            sleep(SETTLE).await;
+            if self.tree.read().await? != before {
+                break;
+            }
+        }
+        Ok(self.tree.latest.clone())
     }
 
     /// Waits for a new window, unless the program ends without one.
