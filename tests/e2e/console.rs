@@ -40,6 +40,7 @@ scenarios! {
     news_waits_in_the_inbox_until_it_is_read,
     an_admin_corrects_triage,
     a_tab_does_nothing_as_someone_who_signed_in_in_another,
+    an_answer_that_has_ended_is_never_shown_as_being_written,
     a_member_sees_only_their_own,
     someone_who_knows_no_yaml_makes_a_bot_with_a_routine,
     home_says_why_work_has_stopped,

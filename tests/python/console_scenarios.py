@@ -396,6 +396,27 @@ def a_tab_does_nothing_as_someone_who_signed_in_in_another(console: Console) -> 
     assert console.api("GET", "/v1/tasks")["tasks"] == []
 
 
+def an_answer_that_has_ended_is_never_shown_as_being_written(console: Console) -> None:
+    page = console.signed_in()
+    go(page, "board", "Board")
+    loads = [[{"run": run, "bot": "lead", "text": "Done.", "doing": "working"}] for run in [3, 4]] + [[]]
+    page.route(
+        f"{console.url}/v1/messages?*",
+        lambda route: route.fulfill(json={"messages": [], "owner": "lead", "working": loads.pop(0)}),
+    )
+    # The end of 3 overtakes a load that lists it, and the end of 4 is never heard.
+    drafts = page.evaluate(
+        """async () => {
+            const transcript = new (await import("/console/pages/chat/transcript.js")).Transcript();
+            transcript.hear({ type: "run", run: 3, state: "done" });
+            const seen = [transcript.drafts()];
+            while (seen.length < 4) seen.push((await transcript.read("lead", "main"), transcript.drafts()));
+            return seen.map((drafts) => drafts.map(({ run }) => run));
+        }"""
+    )
+    assert drafts == [[], [], [4], []], drafts
+
+
 def a_member_sees_only_their_own(console: Console) -> None:
     console.say("lead", "Between admins")
     console.api("POST", "/v1/tasks", {"goal": "Between admins"})
@@ -428,6 +449,7 @@ if __name__ == "__main__":
             news_waits_in_the_inbox_until_it_is_read,
             an_admin_corrects_triage,
             a_tab_does_nothing_as_someone_who_signed_in_in_another,
+            an_answer_that_has_ended_is_never_shown_as_being_written,
             a_member_sees_only_their_own,
             every_page_fits_wide_and_narrow,
             *EVERYDAY,

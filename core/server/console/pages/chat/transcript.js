@@ -14,7 +14,7 @@ export class Transcript {
   #heard = new Map();
   /** @type {Map<number, Draft>} */
   #drafts = new Map();
-  /** @type {Set<number>} Runs that have just ended, and that the last load still lists as open. */
+  /** @type {Set<number>} Runs that have ended. A load that was under way may still list one as open. */
   #ended = new Set();
   /** @type {string | null} */
   #after = null;
@@ -39,8 +39,10 @@ export class Transcript {
 
   /** The server has the beginning of an answer that began before this page did. @param {Working[]} working */
   #catchUp(working) {
+    for (const { run } of this.working)
+      if (!working.some((open) => open.run === run)) this.#drafts.delete(run);
     this.working = working;
-    for (const open of working.filter(({ run }) => !this.#ended.has(run))) {
+    for (const open of working) {
       if (open.text.length > (this.#drafts.get(open.run)?.text.length ?? 0))
         this.#drafts.set(open.run, { ...open });
     }
@@ -82,9 +84,8 @@ export class Transcript {
 
   /** @returns {Draft[]} */
   drafts() {
-    const { working } = this;
-    for (const run of this.#ended) if (!working.some((open) => open.run === run)) this.#ended.delete(run);
-    const quiet = working.filter(({ run }) => !this.#drafts.has(run) && !this.#ended.has(run));
-    return [...this.#drafts.values(), ...quiet.map((run) => ({ ...run, text: "" }))];
+    const quiet = this.working.filter(({ run }) => !this.#drafts.has(run));
+    const all = [...this.#drafts.values(), ...quiet.map((run) => ({ ...run, text: "" }))];
+    return all.filter(({ run }) => !this.#ended.has(run));
   }
 }
