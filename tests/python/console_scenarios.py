@@ -229,8 +229,9 @@ def mend_memory(console: Console, page: Page) -> None:
     expect(dialog).to_contain_text("Releases go out on Mondays")
     assert "Mondays" in console.api("GET", "/v1/memory/1")["text"]
     submit(page, "Save")
-    expect(page.locator("del").first).to_contain_text("Mondays")
-    expect(page.locator("ins").first).to_contain_text("Fridays")
+    newest = page.get_by_role("main").get_by_role("listitem").filter(has_text="version 3")
+    expect(newest.locator("del")).to_contain_text("Mondays")
+    expect(newest.locator("ins")).to_contain_text("Fridays")
 
     click(page, "Revert to version 1")
     expect(page.locator(".lede")).to_have_text(first)
