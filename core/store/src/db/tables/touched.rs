@@ -33,7 +33,6 @@ impl Reader {
         .await
     }
 
-    /// The files that calls have changed since then.
     /// As the run's conversation last saw the file.
     pub async fn seen_version(&mut self, run: RunId, computer: &str, path: &str) -> Result<Option<String>> {
         let sql = "SELECT version AS value FROM seen_files
