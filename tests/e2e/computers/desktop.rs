@@ -48,7 +48,9 @@ fn launch() -> Value {
 #[ignore = "needs TigerVNC, Openbox and Mousepad; run tests/run"]
 async fn a_bot_edits_and_saves_a_document_and_another_computer_cannot_reach_its_display() {
     let baton = fleet().await;
-    let text = format!("{WORDS}\nThe end.");
+    // Each letter that the keyboard lacks keeps the window manager busy, and the next click has to pass through it.
+    let letters: String = ('а'..='я').chain('α'..='ω').collect();
+    let text = format!("{WORDS}\n{letters}\nThe end.");
     let actions = [
         launch(),
         json!({ "action": "type", "ref": " text \"", "text": text }),
@@ -58,7 +60,7 @@ async fn a_bot_edits_and_saves_a_document_and_another_computer_cannot_reach_its_
     ];
     let seen = work(&baton, "clerk", &actions).await;
     assert_shows(&seen[0], &["notes.txt - Mousepad"]);
-    assert_shows(&seen[1], &[WORDS, "The end."]);
+    assert_shows(&seen[1], &[WORDS, &letters, "The end."]);
     assert_shows(&seen[2], &["menu item \"Save\""]);
     assert_shows(&seen[4], &["Read it again"]);
     until_saved(&baton, &text).await;

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use baton_ports::screen::SCREEN;
 use tokio::time::sleep;
 use x11rb::connection::Connection as _;
-use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, ImageFormat, Keycode, Keysym, Window};
+use x11rb::protocol::xproto::{self, ConnectionExt as _, ImageFormat, Keycode, Keysym, Window};
 use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::rust_connection::{DefaultStream, RustConnection};
 
@@ -18,13 +18,13 @@ pub(super) const LEFT: u8 = 1;
 pub(super) const RIGHT: u8 = 3;
 pub(super) const WHEEL_UP: u8 = 4;
 pub(super) const WHEEL_DOWN: u8 = 5;
-/// For programs to take in a change of the keyboard, or the keys that were pressed before it.
-const CATCH_UP: Duration = Duration::from_millis(150);
+/// For programs that answer no ping to take in a change of the keyboard, or the keys that were pressed before it.
+const AROUND_CHANGE: Duration = Duration::from_millis(150);
 const BETWEEN_KEYS: Duration = Duration::from_millis(3);
 
 pub(super) struct Display {
-    connection: RustConnection,
-    root: Window,
+    pub connection: RustConnection,
+    pub root: Window,
     /// What each key gives, alone and with Shift.
     keyboard: Vec<(Keycode, [Keysym; 2])>,
     /// The keys that had no meaning. They are lent to the characters that the keyboard lacks.
@@ -52,28 +52,6 @@ impl Display {
             .map(|(key, _)| *key)
             .collect();
         Ok(Self { connection, root, keyboard, spare })
-    }
-
-    /// Openbox leaves events that it has already read until another comes, so this sends it one.
-    pub fn wake_manager(&self) -> Result<()> {
-        let (mode, name, kind) = (xproto::PropMode::REPLACE, AtomEnum::NOTICE, AtomEnum::STRING);
-        Ok(self.connection.change_property(mode, self.root, name, kind, 8, 0, &[])?.check()?)
-    }
-
-    pub fn windows(&self) -> Result<Vec<Window>> {
-        self.wake_manager()?;
-        let atom = self.connection.intern_atom(false, b"_NET_CLIENT_LIST")?.reply()?.atom;
-        let list =
-            self.connection.get_property(false, self.root, atom, AtomEnum::WINDOW, 0, 1000)?.reply()?;
-        Ok(list.value32().into_iter().flatten().collect())
-    }
-
-    /// As a click on its cross does, so that its program may ask about unsaved work.
-    pub fn close(&self, window: Window) -> Result<()> {
-        let atom = self.connection.intern_atom(false, b"_NET_CLOSE_WINDOW")?.reply()?.atom;
-        let request = xproto::ClientMessageEvent::new(32, window, atom, [0_u32; 5]);
-        let to_manager = xproto::EventMask::SUBSTRUCTURE_REDIRECT | xproto::EventMask::SUBSTRUCTURE_NOTIFY;
-        Ok(self.connection.send_event(false, self.root, to_manager, request)?.check()?)
     }
 
     /// A JPEG, in base64.
@@ -144,7 +122,9 @@ impl Display {
         if coming.iter().all(|symbol| self.find(*symbol).is_some()) {
             return Ok(());
         }
-        sleep(CATCH_UP).await;
+        // A key that is read late would get its new meaning.
+        self.catch_up().await?;
+        sleep(AROUND_CHANGE).await;
         let mut spare = self.spare.clone();
         self.keyboard.retain(|(key, _)| !spare.contains(key));
         for &symbol in coming {
@@ -154,7 +134,7 @@ impl Display {
                 self.keyboard.push((key, [symbol; 2]));
             }
         }
-        sleep(CATCH_UP).await;
+        sleep(AROUND_CHANGE).await;
         Ok(())
     }
 

@@ -10,6 +10,8 @@ mod notes;
 mod session;
 #[cfg(unix)]
 mod tree;
+#[cfg(unix)]
+mod windows;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};

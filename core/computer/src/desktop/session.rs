@@ -25,8 +25,6 @@ const CLOSE_TIME: Duration = Duration::from_secs(10);
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
 /// For a program to show what an action has done. A menu of GTK's may ignore a click in its first half second.
 const SETTLE: Duration = Duration::from_millis(600);
-/// A busy program gets that long this many times, while nothing changes.
-const LOOKS: u32 = 4;
 const MAX_TYPED: usize = 20_000;
 const COOKIE_KIND: &[u8] = b"MIT-MAGIC-COOKIE-1";
 
@@ -133,7 +131,7 @@ impl Session {
             Action::Type { at, text } => {
                 if self.point_at(&at).await? {
                     self.display.click(LEFT, 1)?;
-                    sleep(SETTLE).await;
+                    self.settle().await?;
                 }
                 self.write(&text).await?;
             }
@@ -153,20 +151,15 @@ impl Session {
                 self.display.button(LEFT, false)?;
             }
         }
-        Ok(Seen { text: self.outcome().await?, jpeg: None })
+        self.settle().await?;
+        Ok(Seen { text: self.tree.read().await?, jpeg: None })
     }
 
-    async fn outcome(&mut self) -> Result<String> {
-        let before = self.tree.latest.clone();
-        for _ in 0..LOOKS {
-            // A click passes through Openbox.
-            self.display.wake_manager()?;
-            sleep(SETTLE).await;
-            if self.tree.read().await? != before {
-                break;
-            }
-        }
-        Ok(self.tree.latest.clone())
+    async fn settle(&self) -> Result<()> {
+        self.display.catch_up().await?;
+        sleep(SETTLE).await;
+        // A window that the action has opened.
+        self.display.catch_up().await
     }
 
     /// Waits for a new window, unless the program ends without one.
@@ -191,8 +184,7 @@ impl Session {
             }
             sleep(LOOK_AGAIN).await;
         }
-        sleep(SETTLE).await;
-        Ok(())
+        self.settle().await
     }
 
     async fn close_windows(&mut self) -> Result<()> {
@@ -206,9 +198,9 @@ impl Session {
             let is_asking = left.iter().any(|window| !windows.contains(window));
             if is_asking || Instant::now() > deadline {
                 // This takes back the question whether to save.
-                sleep(SETTLE).await;
+                self.settle().await?;
                 self.display.press("Escape").await?;
-                sleep(SETTLE).await;
+                self.settle().await?;
                 return Err("A window has stayed open.".into());
             }
             sleep(LOOK_AGAIN).await;

@@ -32,8 +32,6 @@ pub(super) struct Tree {
     bus: Connection,
     /// An element's ref is its place here, and so stays the same.
     known: Vec<Element>,
-    /// What was read last.
-    pub latest: String,
 }
 
 impl Tree {
@@ -56,7 +54,6 @@ impl Tree {
         Ok(Self {
             bus: Builder::address(address.as_str()).method_timeout(CALL_TIME).build().await?,
             known: Vec::new(),
-            latest: String::new(),
         })
     }
 
@@ -106,12 +103,11 @@ impl Tree {
             lines.extend(line.map(|line| format!("{}e{} {line}", " ".repeat(depth), self.ref_of(element))));
             next.extend(children.into_iter().rev().map(|child| (child, below)));
         }
-        self.latest = if lines.is_empty() {
+        Ok(if lines.is_empty() {
             "No window is open that describes itself. A screenshot shows any other.".to_owned()
         } else {
             lines.join("\n")
-        };
-        Ok(self.latest.clone())
+        })
     }
 
     /// `None` if it does not show. One that only arranges others has no line.
