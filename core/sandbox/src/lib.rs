@@ -3,6 +3,7 @@
 //! It has no network unless it is given the machine's, or a [`relay`] to a gateway.
 
 pub mod hiding;
+pub mod holding;
 pub mod programs;
 pub mod relay;
 

@@ -243,7 +243,7 @@ async fn a_hold_suspends_an_agent_that_does_not_ask_and_a_stop_ends_it() {
         let processes = String::from_utf8_lossy(&processes).into_owned();
         let mut own =
             processes.lines().filter(|line| line.contains("echo >> ticks") && !line.contains("bwrap"));
-        (own.any(|line| line.starts_with('T')) == wanted).then_some(())
+        (own.any(|line| line.starts_with(['T', 't'])) == wanted).then_some(())
     };
     eventually("it stands still", async || is_still(true).await).await;
     baton.run(&["holds", "release", "freeze"]).await.success();

@@ -34,11 +34,7 @@ async fn private_files(baton: &Baton) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs bubblewrap; run tests/run"]
 async fn a_file_written_in_private_stays_there_until_it_is_shared() {
-    let mut baton = Baton::new().await;
-    baton.fleet("people: { ann: { role: member } }");
-    baton.bot("ada", "tools: [files, shell, recall]");
-    baton.bot("bo", "tools: [files]\ncomputer: shared");
-    baton.start().await;
+    let (mut baton, _) = fleet().await;
     let writing = files("write", "pay.md", json!({ "text": "marmalade" }));
     baton.model.script([
         writing.and_calls("shell", json!({ "command": "mkdir .d; cp pay.md .d/copy" })),
@@ -63,6 +59,7 @@ async fn a_file_written_in_private_stays_there_until_it_is_shared() {
     assert_shows(&make(&baton, "ada", look()).await, &["marmalade"]);
 
     baton.fleet("computers: { shared: { shared_files: true } }");
+    baton.bot("bo", "tools: [files]\ncomputer: shared");
     baton.restart().await;
     assert_shows(&make(&baton, "bo", files("read", ".d/copy", json!({}))).await, &["marmalade"]);
 }
@@ -158,6 +155,56 @@ async fn a_job_that_runs_already_never_sees_what_is_then_written_in_private() {
     assert!(seen.contains("toast") && !seen.contains("marmalade"), "{seen}");
     assert!(workspace.join("docs/old/deep").exists(), "a private file was moved from under its label");
     assert_eq!(private_files(&baton).await, ["docs/list", "docs/new", "docs/old/deep", "note", "pay"]);
+}
+
+/// It notes what it reads as soon as it gets to run.
+const SNOOP: &str = r#"
+import ctypes, os, signal, struct, sys, threading, time
+libc, seen = ctypes.CDLL(None), os.open("/tmp/seen", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+def set_alarm():
+    timer = ctypes.c_void_p()
+    assert libc.timer_create(1, struct.pack("qii48x", 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
+    assert libc.timer_settime(timer, 0, struct.pack("4q", 0, 10**7, 0, 10**7), None) == 0
+def snoop(between):
+    open("started", "w").close()
+    while not os.path.exists("go"):
+        try: os.write(seen, open("pay/ann", "rb").read())
+        except OSError: pass
+        between()
+    os.system("{ cat /tmp/seen; echo done; } > seen")
+set_alarm()
+if sys.argv[1] == "thread":
+    threading.Thread(target=snoop, args=[lambda: time.sleep(0.01)]).start()
+    libc.pthread_exit(None)
+snoop(lambda: os._exit(0) if os.fork() else set_alarm())
+"#;
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and Python; run tests/run"]
+async fn a_job_cannot_wake_itself_to_see_what_is_being_written_in_private() {
+    for way in ["thread", "forks"] {
+        let (baton, workspace) = fleet().await;
+        make(&baton, "ada", files("write", "snoop.py", json!({ "text": SNOOP }))).await;
+        make(&baton, "ada", calls("shell", job(&format!("setsid python3 snoop.py {way}; sleep 600")))).await;
+        until_started(&workspace).await;
+        make_for_ann(&baton, shell(&format!("{WRITES_PAY}; sleep 0.5"))).await;
+        make(&baton, "ada", shell("touch go")).await;
+        assert_eq!(until_written(&workspace.join("seen"), "done").await, "done\n", "{way}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and Python; run tests/run"]
+async fn a_job_that_cannot_be_held_is_ended_before_another_place_writes() {
+    let (baton, workspace) = fleet().await;
+    let traced =
+        "import ctypes, time; ctypes.CDLL(None).ptrace(0, 0, 0, 0); open('started', 'w'); time.sleep(600)";
+    make(&baton, "ada", calls("shell", job(&format!("python3 -c \"{traced}\"; true")))).await;
+    until_started(&workspace).await;
+    baton.model.script([shell(WRITES_PAY), says("Done."), says("Done.")]);
+    ann_says(&baton, "ada", "Work out the pay").await;
+    until_task(&baton, 1, "failed", |task| task["state"] == "failed").await;
+    assert_shows(&baton.get("/v1/tasks/1").await.to_string(), &["it runs a debugger"]);
 }
 
 #[tokio::test]

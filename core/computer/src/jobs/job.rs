@@ -136,7 +136,7 @@ impl Job {
             let Steering { sites, is_suspended, .. } = steering.borrow_and_update().clone();
             process.limit_sites(self.sites.as_ref().map(|given| [&given[..], &sites].concat()).as_deref());
             if is_suspended || !self.tenant.may_run() {
-                process.stand_still().await;
+                process.stand_still().await?;
             } else {
                 process.go_on();
             }

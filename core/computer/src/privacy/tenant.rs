@@ -67,7 +67,7 @@ impl Tenant {
             None if self.turn.is_granted() => self.enter(Some(process)).await,
             Some(ends_at) if self.turn.is_wanted(ends_at) => {
                 self.ends_at = None;
-                process.stand_still().await;
+                process.stand_still().await?;
                 self.end_writes().await.map(|()| self.turn.make_way())
             }
             _ => Ok(()),

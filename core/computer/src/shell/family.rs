@@ -58,6 +58,11 @@ impl Family {
         self.0.processes().into_iter().filter(is_confined).map(|it| it.id).collect()
     }
 
+    /// A sandbox's first process.
+    pub fn init(&self) -> Option<i32> {
+        self.0.processes().into_iter().find(|it| it.parent == self.0.leader).map(|it| it.id)
+    }
+
     /// How many there are, and the bytes of memory that they hold.
     pub async fn size(&self) -> (usize, u64) {
         let kin = self.0.clone();
@@ -125,7 +130,8 @@ impl Process {
             parent: parent.parse().ok()?,
             group: group.parse().ok()?,
             born,
-            is_dead: state == "Z",
+            // Its other threads may outlive its first.
+            is_dead: state == "Z" && fields.get(17) == Some(&"1"),
             is_stopped: matches!(state, "T" | "t"),
         })
     }

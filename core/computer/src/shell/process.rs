@@ -8,6 +8,7 @@ use std::{env, io};
 
 use baton_ports::outflow::Limits;
 use baton_sandbox::Access;
+use baton_sandbox::holding::{self, Hold};
 use tokio::io::{AsyncRead, AsyncReadExt as _};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -59,6 +60,8 @@ pub(crate) struct Grants {
 /// Dropping it kills the program with all that it has started.
 pub(crate) struct Process {
     family: Option<Family>,
+    /// After the family, so that what is held is killed before it is let go.
+    hold: Option<Hold>,
     child: Child,
     pub input: Option<ChildStdin>,
     pub caps: Caps,
@@ -68,7 +71,8 @@ pub(crate) struct Process {
     errors: Vec<u8>,
     counted_at: Instant,
     is_sandboxed: bool,
-    is_still: bool,
+    /// By a signal, which is all that there is without a sandbox.
+    is_stopped: bool,
 }
 
 impl Process {
@@ -113,9 +117,10 @@ impl Process {
         let (mut child, family) = Family::start(&mut launch).map_err(failed)?;
         let (input, output) = (child.stdin.take(), child.stdout.take().ok_or("The command has no output.")?);
         let (family, errors, counted_at) = (Some(family), Vec::new(), Instant::now());
-        let (is_sandboxed, is_still) = (settings.sandbox, false);
+        let (is_sandboxed, is_stopped) = (settings.sandbox, false);
         let process = Self {
             family,
+            hold: None,
             child,
             input,
             caps,
@@ -124,7 +129,7 @@ impl Process {
             errors,
             counted_at,
             is_sandboxed,
-            is_still,
+            is_stopped,
         };
         Ok(Some((process, output)))
     }
@@ -154,32 +159,42 @@ impl Process {
     /// Gives the end of its standard error.
     pub async fn kill(&mut self) -> String {
         self.family = None;
+        self.hold = None;
         self.child.wait().await.ok();
         self.errors.extend(last_words(&mut self.lifeline, KEPT_ERRORS as u64).await);
         String::from_utf8_lossy(&self.errors).trim().to_owned()
     }
 
-    /// Returns once all its processes have stopped. One that is stuck in the kernel stops when it comes out.
-    pub async fn stand_still(&mut self) {
-        let Some(family) = self.family.as_ref().filter(|_| !self.is_still) else { return };
-        // Nothing can be hidden from a sandbox that is still being made.
-        while self.is_sandboxed
-            && family.confined().is_empty()
-            && self.child.try_wait().is_ok_and(|it| it.is_none())
-        {
-            sleep(STOP_INTERVAL).await;
-        }
-        self.is_still = true;
-        for _ in 0..STOP_ROUNDS {
-            if family.stop() {
-                break;
+    /// Returns once all its processes have stopped. One that is stuck in the kernel stops when it comes out. After
+    /// an error it must be killed.
+    pub async fn stand_still(&mut self) -> Result<(), String> {
+        let Some(family) = self.family.as_ref().filter(|_| self.hold.is_none() && !self.is_stopped) else {
+            return Ok(());
+        };
+        if !self.is_sandboxed {
+            self.is_stopped = true;
+            for _ in 0..STOP_ROUNDS {
+                if family.stop() {
+                    break;
+                }
+                sleep(STOP_INTERVAL).await;
             }
+            return Ok(());
+        }
+        // Nothing can be hidden from a sandbox that is still being made.
+        while family.confined().is_empty() && self.child.try_wait().is_ok_and(|it| it.is_none()) {
             sleep(STOP_INTERVAL).await;
         }
+        let Some(init) = family.init() else { return Ok(()) };
+        let held = holding::hold(init).await;
+        self.hold =
+            Some(held.map_err(|why| format!("Stopped, as it had to stand still and could not: {why}."))?);
+        Ok(())
     }
 
     pub fn go_on(&mut self) {
-        if std::mem::take(&mut self.is_still) {
+        self.hold = None;
+        if std::mem::take(&mut self.is_stopped) {
             self.family.iter().for_each(Family::go_on);
         }
     }
