@@ -44,8 +44,7 @@ async fn remove_copies(slack: &Slack, delivery: &Delivery) -> Result<(), Failure
     let oldest = slack.earliest(delivery);
     let messages = slack.pages_since(&delivery.address, &oldest).all_messages().await?;
     for copy in messages.iter().filter(|it| slack.me.wrote(it) && has_key(it, delivery)).skip(1) {
-        let form = [("channel", delivery.address.channel.as_str()), ("ts", copy.ts.as_str())];
-        slack.ensure("chat.delete", &form, "message_not_found").await?;
+        slack.remove(&delivery.address, copy.ts.as_str()).await?;
     }
     Ok(())
 }

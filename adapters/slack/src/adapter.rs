@@ -202,10 +202,7 @@ impl Adapter for Slack {
     }
 
     async fn delete(&self, address: &Address, post: &PostId) -> Result<(), AdapterError> {
-        let form = [("channel", address.channel.as_str()), ("ts", post.as_str())];
-        Ok(self
-            .unless_streaming(address, post, || self.ensure("chat.delete", &form, "message_not_found"))
-            .await?)
+        Ok(self.unless_streaming(address, post, || self.remove(address, post.as_str())).await?)
     }
 
     async fn react(&self, address: &Address, post: &PostId, emoji: &str) -> Result<(), AdapterError> {

@@ -48,8 +48,7 @@ impl Slack {
 
         // A reply to a post that has been deleted may land at the top level, for all to see.
         if address.thread.is_some() && posted.message.is_some_and(|message| message["thread_ts"].is_null()) {
-            let form = [("channel", address.channel.as_str()), ("ts", &posted.ts)];
-            if let Err(failure) = self.api.call::<IgnoredAny>("chat.delete", &form).await {
+            if let Err(failure) = self.remove(address, &posted.ts).await {
                 tracing::warn!(?failure, "a reply whose thread is gone is left in the channel");
             }
             return Err(Failure::refused(THREAD_GONE));
@@ -61,6 +60,11 @@ impl Slack {
         // Unlike posting, updating parses names unless told not to.
         let form = vec![("channel", address.channel.as_str()), ("ts", post.as_str()), ("parse", "none")];
         self.write::<IgnoredAny>("chat.update", form, part).await.map(drop)
+    }
+
+    pub async fn remove(&self, address: &Address, ts: &str) -> Result<(), Failure> {
+        let form = [("channel", address.channel.as_str()), ("ts", ts)];
+        self.ensure("chat.delete", &form, "message_not_found").await
     }
 
     /// Slack turns Markdown into blocks, and refuses what makes too many. Its own markup then has to do.

@@ -119,10 +119,6 @@ impl Browser {
         *lock(&self.0.shared.cookie_cipher) = Some(cookies::cipher(key));
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.0.shared.settings
-    }
-
     /// Ends Chromium and waits for it. The next request starts another.
     pub async fn close(&self) {
         let mut running = self.0.chromium.lock().await;
