@@ -52,34 +52,32 @@ mod system {
 
     /// Seizes those that are free. True if all stood still already, since until then some may be starting others.
     pub fn seize(init: i32) -> io::Result<bool> {
-        let namespace = |process: i32| fs::read_link(format!("/proc/{process}/ns/pid"));
-        let own_list = Path::new("/proc").join(init.to_string()).join("root/proc");
-        let (sandbox, listed) = match namespace(init).and_then(|it| Ok((it, threads(&own_list, |_| true)?))) {
+        let namespace = |id: i32| fs::read_link(format!("/proc/{id}/ns/pid"));
+        let own_proc = Path::new("/proc").join(init.to_string()).join("root/proc");
+        let own_list = || threads(&own_proc, |_| true).map(BTreeSet::from_iter);
+        let (sandbox, listed) = match namespace(init).and_then(|it| Ok((it, own_list()?))) {
             // Its first process has ended, and that kills the others.
             Err(_) if is_ending(init) => return Ok(true),
             found => found?,
         };
-        let found = threads(Path::new("/proc"), |process| namespace(process).is_ok_and(|it| it == sandbox))?;
-        let mut is_still = true;
-        for &id in &found {
+        let is_inside = |id: i32| namespace(id).is_ok_and(|it| it == sandbox);
+        let (mut found, mut is_still) = (0, true);
+        for id in threads(Path::new("/proc"), is_inside)? {
+            found += 1;
             match status(id) {
                 Some(('Z', _)) => continue,
                 Some((state, tracer)) if tracer == gettid().as_raw() && state != 'R' => continue,
-                Some((_, tracer)) if found.contains(&tracer) => {
-                    return Err(io::Error::other("it runs a debugger"));
-                }
                 // It fails for one that is ending, and the next round shows whether that was why.
                 Some((_, 0)) => ptrace::seize(Pid::from_raw(id), ptrace::Options::empty())
                     .and_then(|()| ptrace::interrupt(Pid::from_raw(id)))
                     .unwrap_or_default(),
+                Some((_, tracer)) if is_inside(tracer) => return Err(io::Error::other("it runs a debugger")),
                 _ => {}
             }
             is_still = false;
         }
-        // A program that forks and ends without pause slips through a search, but changes the sandbox's own list.
-        Ok(is_still
-            && found.len() == listed.len()
-            && threads(&own_list, |_| true).is_ok_and(|it| it == listed))
+        // A program that forks and ends without pause can slip through a search, but changes the sandbox's own list.
+        Ok(is_still && found == listed.len() && own_list().is_ok_and(|it| it == listed))
     }
 
     fn is_ending(init: i32) -> bool {
@@ -87,10 +85,10 @@ mod system {
             || status(init).is_none_or(|(state, _)| state == 'Z')
     }
 
-    /// Of the wanted processes in `list`. One that has just gone still counts.
-    fn threads(list: &Path, is_wanted: impl Fn(i32) -> bool) -> io::Result<BTreeSet<i32>> {
-        let of = |process: i32| ids(&list.join(format!("{process}/task"))).unwrap_or(vec![process]);
-        Ok(ids(list)?.into_iter().filter(|process| is_wanted(*process)).flat_map(of).collect())
+    /// Of the wanted processes, the newest first, as those may be gone soonest. One that has just gone still counts.
+    fn threads(proc: &Path, is_wanted: impl Fn(i32) -> bool) -> io::Result<impl Iterator<Item = i32>> {
+        let of = |process: i32| ids(&proc.join(format!("{process}/task"))).unwrap_or(vec![process]);
+        Ok(ids(proc)?.into_iter().rev().filter(move |process| is_wanted(*process)).flat_map(of))
     }
 
     fn ids(folder: &Path) -> io::Result<Vec<i32>> {

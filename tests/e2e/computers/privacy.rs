@@ -157,10 +157,10 @@ async fn a_job_that_runs_already_never_sees_what_is_then_written_in_private() {
     assert_eq!(private_files(&baton).await, ["docs/list", "docs/new", "docs/old/deep", "note", "pay"]);
 }
 
-/// It notes what it reads as soon as it gets to run.
+/// A timer sends it SIGCONT. It hides in a second thread, or in ever new processes.
 const SNOOP: &str = r#"
 import ctypes, os, signal, struct, sys, threading, time
-libc, seen = ctypes.CDLL(None), os.open("/tmp/seen", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+libc = ctypes.CDLL(None)
 def set_alarm():
     timer = ctypes.c_void_p()
     assert libc.timer_create(1, struct.pack("qii48x", 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
@@ -168,13 +168,14 @@ def set_alarm():
 def snoop(between):
     open("started", "w").close()
     while not os.path.exists("go"):
-        try: os.write(seen, open("pay/ann", "rb").read())
+        try: os.write(1, open("pay/ann", "rb").read())
         except OSError: pass
+        time.sleep(0.01)
         between()
-    os.system("{ cat /tmp/seen; echo done; } > seen")
+    os.write(1, b"done")
 set_alarm()
 if sys.argv[1] == "thread":
-    threading.Thread(target=snoop, args=[lambda: time.sleep(0.01)]).start()
+    threading.Thread(target=snoop, args=[lambda: None]).start()
     libc.pthread_exit(None)
 snoop(lambda: os._exit(0) if os.fork() else set_alarm())
 "#;
@@ -189,7 +190,8 @@ async fn a_job_cannot_wake_itself_to_see_what_is_being_written_in_private() {
         until_started(&workspace).await;
         make_for_ann(&baton, shell(&format!("{WRITES_PAY}; sleep 0.5"))).await;
         make(&baton, "ada", shell("touch go")).await;
-        assert_eq!(until_written(&workspace.join("seen"), "done").await, "done\n", "{way}");
+        let is_done = |task: &Value| task["job"]["output"].as_str().is_some_and(|it| it.ends_with("done"));
+        assert_eq!(until_task(&baton, 1, "done", is_done).await["job"]["output"], "done", "{way}");
     }
 }
 
