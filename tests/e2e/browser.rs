@@ -46,7 +46,7 @@ pub async fn browse(baton: &Baton, bot: &str, actions: &[Value]) -> Vec<String> 
 pub async fn answered(baton: &Baton, bot: &str, thread: &str) -> Vec<String> {
     let is_done = async || baton.messages(bot, thread).await.pop().filter(|last| last.text == "Done.");
     eventually("the bot is done", is_done).await;
-    let last = baton.model.requests().pop().unwrap();
+    let last = baton.model.last_request().unwrap();
     last.tool_results().iter().map(|result| result.text.clone()).collect()
 }
 

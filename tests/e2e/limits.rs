@@ -122,7 +122,7 @@ async fn an_endless_or_inflating_page_or_output_is_cut() {
     {
         baton.model.script([call, says("Done.")]);
         assert_eq!(baton.ask("ada", &number.to_string(), "Go").await.text, "Done.");
-        let result = baton.model.requests().pop().unwrap().new_results()[0].text.clone();
+        let result = baton.model.last_request().unwrap().new_results()[0].text.clone();
         assert!(result.contains(told) && result.len() < 25 * 1024, "{result:.400}");
     }
 }
@@ -148,7 +148,7 @@ async fn a_model_that_sends_too_much_fails_its_turn_alone() {
 
     baton.model.script([calls("browse", json!({ "urls": vec![0; 100_000] })).unstreamed(), says("Done.")]);
     assert_eq!(baton.ask("ada", "u", "Hi").await.text, "Done.");
-    assert!(baton.model.requests().pop().unwrap().contains("more than 100000 JSON values"));
+    assert!(baton.model.last_request().unwrap().contains("more than 100000 JSON values"));
 }
 
 #[tokio::test]

@@ -84,7 +84,7 @@ async fn recall_searches_the_workspace_but_for_files_that_a_rule_keeps_from_the_
     let mut found = Vec::new();
     for bot in ["ada", "bo"] {
         baton.ask(bot, "t", "Go.").await;
-        found.push(baton.model.requests().pop().unwrap().new_results()[0].text.clone());
+        found.push(baton.model.last_request().unwrap().new_results()[0].text.clone());
     }
     assert!(
         found[0].contains("[plan.md:1,") && found[0].contains("two weeks") && !found[0].contains("90k"),

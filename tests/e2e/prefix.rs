@@ -62,7 +62,7 @@ async fn only_edits_and_compactions_break_the_prefix(format: Format) {
             baton.idle().await;
         }
         assert_eq!(baton.ask("ada", "t", &format!("turn {turn}")).await.from, "ada");
-        let sent = baton.model.requests().pop().unwrap().body.to_string();
+        let sent = baton.model.last_request().unwrap().body.to_string();
         assert!(
             sent.contains(&format!("The count is {}.", turn / 25 * 25)),
             "turn {turn} lacks its core fact"

@@ -87,7 +87,7 @@ async fn a_value_from_the_form_reaches_its_host_and_no_model_log_or_database_pag
     let [echoed] = baton.site.echoed().try_into().unwrap();
     assert_has(&echoed, &format!("x-key: {VALUE}"));
     assert_has(&echoed, "?key=s3cr3t%20%22v%22%26lue%2F7c1d");
-    let seen = baton.model.requests().pop().unwrap();
+    let seen = baton.model.last_request().unwrap();
     for masked in ["?key=********", "x-key: ********", "authorization: Basic bWU6********"] {
         assert_has(&seen.new_results()[0].text, masked);
     }

@@ -35,7 +35,7 @@ async fn a_config_maps_skill_is_read_with_its_files_and_reloaded() {
     let read = |file| calls("skill", json!({ "name": "count", "file": file }));
     baton.model.script([read("./forms.md"), read("../../fleet.yaml"), says("Counted.")]);
     baton.ask("clerk", "t", "Count").await;
-    let last = baton.model.requests().pop().unwrap();
+    let last = baton.model.last_request().unwrap();
     let results = Vec::from_iter(last.tool_results().iter().map(|result| result.text.as_str()));
     assert_eq!(results, ["The second form.", "There is no such file. The skill has: [\"forms.md\"]."]);
 }
@@ -58,7 +58,7 @@ async fn a_command_runs_a_skills_script_as_the_fleet_has_it() {
     ]);
     baton.ask("clerk", "t", "Count").await;
 
-    let last = baton.model.requests().pop().unwrap();
+    let last = baton.model.last_request().unwrap();
     assert!(last.tool_results()[0].text.contains(".skills/count/"), "{:?}", last.tool_results());
     assert!(last.tool_results()[2].text.contains("forty-two"), "{:?}", last.tool_results());
 }

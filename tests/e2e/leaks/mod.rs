@@ -121,7 +121,7 @@ impl Scene {
 
     /// The results of the model's latest conversation.
     fn results(&self) -> Vec<String> {
-        let last = self.baton.model.requests().pop().unwrap();
+        let last = self.baton.model.last_request().unwrap();
         last.tool_results().iter().map(|result| result.text.clone()).collect()
     }
 }

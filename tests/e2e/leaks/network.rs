@@ -28,7 +28,7 @@ fn listed(address: String) -> String {
 async fn run(baton: &Baton, command: &str) -> String {
     baton.model.script([calls("shell", json!({ "command": command })), says("Done.")]);
     baton.ask("ada", "t", "Go").await;
-    baton.model.requests().pop().unwrap().new_results()[0].text.clone()
+    baton.model.last_request().unwrap().new_results()[0].text.clone()
 }
 
 #[tokio::test]

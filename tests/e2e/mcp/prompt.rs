@@ -72,7 +72,7 @@ async fn a_late_changed_or_dead_server_leaves_the_prefix_alone() {
     let mut turn = async |baton: &Baton| {
         baton.model.script([says("Hello.")]);
         baton.ask("ada", "t", "Hi").await;
-        turns.push(baton.model.requests().pop().unwrap());
+        turns.push(baton.model.last_request().unwrap());
     };
 
     turn(&baton).await;

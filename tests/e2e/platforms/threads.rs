@@ -65,7 +65,7 @@ pub async fn a_choice_comes_back_to_the_bot(mut team: Team) {
     team.stage.choose(&offered[0], 1).await;
 
     assert_eq!(texts(&team.final_replies(&asked, 2).await)[1..], ["Booked"]);
-    let last = team.baton.model.requests().pop().unwrap();
+    let last = team.baton.model.last_request().unwrap();
     assert!(last.last_user_text().ends_with("I choose: Tuesday"), "{}", last.last_user_text());
 }
 

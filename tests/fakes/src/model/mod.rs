@@ -131,6 +131,10 @@ impl FakeModel {
         self.provider.requests.borrow().clone()
     }
 
+    pub fn last_request(&self) -> Option<Request> {
+        self.provider.requests.borrow().last().cloned()
+    }
+
     /// The oldest request that this method has not yet returned. Fails the test if none comes.
     pub async fn next_request(&self) -> Request {
         let mut taken = self.taken.lock().await;
