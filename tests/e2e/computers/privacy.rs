@@ -132,9 +132,10 @@ async fn what_a_private_job_writes_is_private_at_once_and_what_others_write_mean
 async fn a_job_that_runs_already_never_sees_what_is_then_written_in_private() {
     let (baton, workspace) = fleet().await;
     make(&baton, "ada", shell("mkdir -p docs/old; echo toast > menu; echo crumbs > docs/list")).await;
-    let snoop = "cd docs; touch ../started; until [ -e ../go ]; do cat * ../* ../*/* */*; sleep 0.01; done \
+    // It leaves `list` to the end, since it would be ended for having that open.
+    let snoop = "cd docs; touch ../started; until [ -e ../go ]; do cat new old/* ../* ../pay/*; sleep 0.01; done \
                  2>/dev/null | sort -u > /tmp/seen; mv old new; mv /workspace/docs /workspace/moved; \
-                 { cat /tmp/seen ../menu; echo done; } > ../seen; sleep 600";
+                 { cat /tmp/seen list ../menu; echo done; } > ../seen; sleep 600";
     make(&baton, "ada", calls("shell", job(snoop))).await;
     until_started(&workspace).await;
 
