@@ -211,17 +211,25 @@ async fn a_job_that_cannot_be_held_is_ended_before_another_place_writes() {
 }
 
 #[tokio::test]
-#[ignore = "needs bubblewrap; run tests/run"]
+#[ignore = "needs bubblewrap and Python; run tests/run"]
 async fn a_job_that_has_a_file_open_is_ended_when_that_becomes_private() {
-    let (baton, workspace) = fleet().await;
-    make(&baton, "ada", calls("shell", job("echo toast > log; exec <log; touch started; tail -f -s 0.01")))
-        .await;
-    until_started(&workspace).await;
-    baton.model.script([shell("echo marmalade >> log; sleep 0.3"), says("Done."), says("Done.")]);
-    ann_says(&baton, "ada", "Log the pay").await;
-    until_task(&baton, 1, "failed", |task| task["state"] == "failed").await;
-    let task = baton.get("/v1/tasks/1").await.to_string();
-    assert!(task.contains("had that file open") && !task.contains("marmalade"), "{task}");
+    let python = |then: &str| {
+        let opens = "import ctypes, os, threading, time; libc = ctypes.CDLL(None); log = os.open('log', 0)";
+        format!("python3 -c \"{opens}; wait = lambda: [open('started', 'w'), time.sleep(600)]; {then}\"")
+    };
+    for keeps in [
+        "exec <log; touch started; tail -f -s 0.01".to_owned(),
+        python("libc.mmap(None, 4096, 1, 1, log, ctypes.c_long(0)); os.close(log); wait()"),
+        python("threading.Thread(target=wait).start(); libc.pthread_exit(None)"),
+    ] {
+        let (baton, workspace) = fleet().await;
+        make(&baton, "ada", calls("shell", job(&format!("echo toast > log; {keeps}")))).await;
+        until_started(&workspace).await;
+        baton.model.script([shell("echo marmalade >> log; sleep 0.3"), says("Done."), says("Done.")]);
+        ann_says(&baton, "ada", "Log the pay").await;
+        let task = until_task(&baton, 1, &keeps, |task| task["state"] == "failed").await.to_string();
+        assert!(task.contains("had that file open") && !task.contains("marmalade"), "{task}");
+    }
 }
 
 #[tokio::test]

@@ -108,14 +108,31 @@ pub(super) async fn hide(processes: &[i32], workspace: &Workspace, paths: &[Stri
     let kept = paths.iter().filter(|path| !path.starts_with('.'));
     let kept = kept.map(|path| workspace.path().join(path)).filter(|path| !path.is_symlink());
     let kept: HashSet<_> = kept.filter_map(|path| identity(&path)).collect();
-    let open = processes.iter().flat_map(|id| fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten());
-    if open.flatten().filter_map(|file| identity(&file.path())).any(|file| kept.contains(&file)) {
+    let mut threads = processes.iter().flat_map(|id| entries(format!("/proc/{id}/task").into()));
+    if threads.any(|thread| has_open(&thread, &kept)) {
         return Err("it had that file open".to_owned());
     }
     let hidden = hiding::hide(first, Path::new(MOUNT_POINT), paths).await;
     hidden.map_err(|error| format!("could not be hidden from it: {error}"))
 }
 
+/// Whether a thread has one of `files` open, or mapped into its memory.
+fn has_open(thread: &Path, files: &HashSet<(u64, u64)>) -> bool {
+    let maps = fs::read(thread.join("maps")).unwrap_or_default();
+    // Some file systems give another device there, so the folder stands in for it.
+    let is_one = |line: &str| {
+        let inode = line.split_whitespace().nth(4).and_then(|it| it.parse().ok());
+        line.contains(MOUNT_POINT) && files.iter().any(|file| Some(file.1) == inode)
+    };
+    entries(thread.join("fd")).filter_map(|file| identity(&file)).any(|file| files.contains(&file))
+        || String::from_utf8_lossy(&maps).lines().any(is_one)
+}
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Its device and inode.
 #[cfg(unix)]
 fn identity(file: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt as _;
