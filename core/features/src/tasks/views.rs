@@ -104,8 +104,12 @@ pub fn summary(counts: impl IntoIterator<Item = (TaskState, u64)>) -> Option<Str
 }
 
 impl TaskView {
-    pub async fn read(reader: &mut Reader, task: Task, zone: Zone) -> baton_store::Result<Self> {
+    pub async fn read(reader: &mut Reader, mut task: Task, zone: Zone) -> baton_store::Result<Self> {
         let state = reader.task_state(task.id).await?;
+        // It has ended since it was read, and would be shown without its result.
+        if !state.is_open() && task.ending.is_none() {
+            task = reader.task(task.id).await?.unwrap_or(task);
+        }
         let waiting = if state == TaskState::Waiting { Some(awaited(reader, &task).await?) } else { None };
         let (address, trigger) =
             (reader.thread(task.thread).await?.address, reader.trigger(task.trigger_id).await?);

@@ -1,7 +1,7 @@
 //! People and bots add, reassign, reprioritise and close tasks.
 
 use baton_service::api::TaskState::{Done, Open, Stopped, TimedOut, Working};
-use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskFilter, TaskId, Urgency};
+use baton_service::api::{NewTask, TaskChange, TaskEnding, TaskFilter, TaskId, TaskView, Urgency};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -206,4 +206,17 @@ async fn more_open_tasks_than_a_page_holds_are_all_reached_counted_and_found() {
             TaskId(id)
         );
     }
+}
+
+#[tokio::test]
+async fn a_task_that_ends_while_it_is_read_is_shown_with_its_result() {
+    let world = World::start(fleet()).await;
+    let id = world.engine.add_task(new("Paint it", "ann", &[])).await.unwrap().id;
+    let open = world.store.read().await.unwrap().task(id).await.unwrap().unwrap();
+    world.engine.close_task(id, TaskEnding::Done, "Two coats").await.unwrap();
+
+    let mut reader = world.store.read().await.unwrap();
+    let view = TaskView::read(&mut reader, open, world.engine.fleet().timezone).await.unwrap();
+    assert!(view.state == Done && view.ended.is_some());
+    assert_has(&view.result.unwrap(), "Two coats");
 }
