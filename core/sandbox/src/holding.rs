@@ -2,7 +2,7 @@
 //! timer that wakes it from that.
 
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{io, thread};
 
 use tokio::sync::oneshot;
@@ -13,6 +13,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(2);
 
 /// The sandbox goes on when this is dropped.
 pub struct Hold {
+    pub since: SystemTime,
     _release: mpsc::Sender<()>,
 }
 
@@ -31,7 +32,7 @@ pub async fn hold(init: i32) -> io::Result<Hold> {
     })?;
     let refused = |_| io::Error::other("this machine may forbid ptrace");
     timeout(HOLD_TIME, told).await.map_err(refused)?.map_err(io::Error::other)??;
-    Ok(Hold { _release: release })
+    Ok(Hold { since: SystemTime::now(), _release: release })
 }
 
 #[cfg(not(target_os = "linux"))]

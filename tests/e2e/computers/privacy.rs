@@ -221,6 +221,9 @@ async fn a_job_that_has_a_file_open_is_ended_when_that_becomes_private() {
         "exec <log; touch started; tail -f -s 0.01".to_owned(),
         python("libc.mmap(None, 4096, 1, 1, log, ctypes.c_long(0)); os.close(log); wait()"),
         python("threading.Thread(target=wait).start(); libc.pthread_exit(None)"),
+        python(
+            "import socket; a, b = socket.socketpair(); socket.send_fds(a, [b'x'], [log]); os.close(log); wait()",
+        ),
     ] {
         let (baton, workspace) = fleet().await;
         make(&baton, "ada", calls("shell", job(&format!("echo toast > log; {keeps}")))).await;
@@ -230,6 +233,19 @@ async fn a_job_that_has_a_file_open_is_ended_when_that_becomes_private() {
         let task = until_task(&baton, 1, &keeps, |task| task["state"] == "failed").await.to_string();
         assert!(task.contains("had that file open") && !task.contains("marmalade"), "{task}");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and Python; run tests/run"]
+async fn a_job_with_files_waiting_in_a_socket_goes_on_when_a_new_file_is_private() {
+    let (baton, workspace) = fleet().await;
+    let parks = "import os, socket; a, b = socket.socketpair(); socket.send_fds(a, [b'x'], [0]); \
+                 os.system('touch started; until [ -e go ]; do sleep 0.01; done; echo done > seen; sleep 600')";
+    make(&baton, "ada", calls("shell", job(&format!("python3 -c \"{parks}\"")))).await;
+    until_started(&workspace).await;
+    make_for_ann(&baton, shell("sleep 0.1; echo marmalade > pay")).await;
+    make(&baton, "ada", shell("touch go")).await;
+    assert_eq!(until_written(&workspace.join("seen"), "done").await, "done\n");
 }
 
 #[tokio::test]

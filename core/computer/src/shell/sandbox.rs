@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, fs};
 
 use baton_sandbox::{Access, Sandbox, hiding};
@@ -102,15 +103,27 @@ fn mounts(workspace: &Workspace, owned: &[Owned]) -> Result<BTreeMap<PathBuf, Mo
 }
 
 /// Hides more from the running sandbox that has these processes.
-pub(super) async fn hide(processes: &[i32], workspace: &Workspace, paths: &[String]) -> Result<(), String> {
+pub(super) async fn hide(
+    processes: &[i32],
+    ran_until: SystemTime,
+    workspace: &Workspace,
+    paths: &[String],
+) -> Result<(), String> {
     let Some(&first) = processes.first() else { return Ok(()) };
     // A mount does nothing to a file that is open already. Programs share their caches, which begin with a dot.
     let kept = paths.iter().filter(|path| !path.starts_with('.'));
     let kept = kept.map(|path| workspace.path().join(path)).filter(|path| !path.is_symlink());
+    let could_open =
+        |path: &PathBuf| fs::metadata(path).and_then(|it| it.created()).ok().is_none_or(|at| at <= ran_until);
+    let any_is_older = kept.clone().any(|path| path.is_file() && could_open(&path));
     let kept: HashSet<_> = kept.filter_map(|path| identity(&path)).collect();
-    let mut threads = processes.iter().flat_map(|id| entries(format!("/proc/{id}/task").into()));
-    if threads.any(|thread| has_open(&thread, &kept)) {
-        return Err("it had that file open".to_owned());
+    for thread in processes.iter().flat_map(|id| entries(format!("/proc/{id}/task").into())) {
+        if has_open(&thread, &kept) {
+            return Err("it had that file open".to_owned());
+        }
+        if any_is_older && has_parked_files(&thread) {
+            return Err("it may have had that file open".to_owned());
+        }
     }
     let hidden = hiding::hide(first, Path::new(MOUNT_POINT), paths).await;
     hidden.map_err(|error| format!("could not be hidden from it: {error}"))
@@ -126,6 +139,17 @@ fn has_open(thread: &Path, files: &HashSet<(u64, u64)>) -> bool {
     };
     entries(thread.join("fd")).filter_map(|file| identity(&file)).any(|file| files.contains(&file))
         || String::from_utf8_lossy(&maps).lines().any(is_one)
+}
+
+/// Open files can also wait in a socket or in an io_uring, where they cannot be identified.
+fn has_parked_files(thread: &Path) -> bool {
+    let is_some = |line: &str| {
+        line.strip_prefix("scm_fds:")
+            .or(line.strip_prefix("UserFiles:"))
+            .is_some_and(|count| count.trim() != "0")
+    };
+    let mut details = entries(thread.join("fdinfo")).filter_map(|file| fs::read(file).ok());
+    details.any(|it| String::from_utf8_lossy(&it).lines().any(is_some))
 }
 
 fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
