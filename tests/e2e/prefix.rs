@@ -62,6 +62,8 @@ async fn only_edits_and_compactions_break_the_prefix(format: Format) {
             baton.idle().await;
         }
         assert_eq!(baton.ask("ada", "t", &format!("turn {turn}")).await.from, "ada");
+        // A turn does not wait for a summary, and one that overlaps it would count as a break of its own.
+        baton.idle().await;
         let sent = baton.model.last_request().unwrap().body.to_string();
         assert!(
             sent.contains(&format!("The count is {}.", turn / 25 * 25)),
