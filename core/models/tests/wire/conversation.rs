@@ -79,7 +79,7 @@ impl Conversation {
     /// What the provider is sent next.
     pub async fn next_request(&mut self) -> fake::Request {
         self.step(fake::says("Done.")).await;
-        self.server.requests().pop().expect("a request was made")
+        self.server.last_request().expect("a request was made")
     }
 }
 
