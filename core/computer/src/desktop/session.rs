@@ -184,7 +184,7 @@ impl Session {
             }
             sleep(LOOK_AGAIN).await;
         }
-        self.settle().await
+        Ok(())
     }
 
     async fn close_windows(&mut self) -> Result<()> {
