@@ -6,6 +6,8 @@ pub mod hiding;
 pub mod holding;
 pub mod programs;
 pub mod relay;
+#[cfg(target_os = "linux")]
+mod splicing;
 
 use std::env;
 use std::ffi::OsStr;
@@ -76,6 +78,12 @@ impl Sandbox {
 
     pub fn share_network(&mut self) {
         self.bwrap.arg("--share-net");
+    }
+
+    /// Has its programs copy what they read of a file, so that they see no later change once they have closed it.
+    #[cfg(target_os = "linux")]
+    pub fn refuse_splicing(&mut self) -> std::io::Result<()> {
+        splicing::refuse(&mut self.bwrap)
     }
 
     /// Shows a file or a folder under its own path, if it exists.

@@ -84,12 +84,16 @@ async fn unsaved_work_outlives_the_fleet_another_conversation_and_a_file_that_be
     baton.kill().await;
     baton.start().await;
 
+    // The two editors share their settings and caches.
     let hers = calls("desktop", json!({ "action": "read" }))
+        .and_calls("desktop", json!({ "action": "launch", "command": "mousepad" }))
+        .and_calls("desktop", json!({ "action": "close" }))
         .and_calls("files", file_arguments("write", "pay.md", json!({ "text": "marmalade" })));
     baton.model.script([hers, says("Done.")]);
     ann_says(&baton, "clerk", "Look").await;
     let seen = baton.model.request_where(|request| request.contains("!files share")).await;
     assert_shows(&seen.tool_results()[0].text, &["No window is open"]);
+    assert_shows(&seen.tool_results()[1].text, &["- Mousepad"]);
     baton.idle().await;
 
     let save = json!({ "action": "press", "text": "Ctrl+S" });

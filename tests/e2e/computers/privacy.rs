@@ -236,6 +236,43 @@ async fn a_job_that_has_a_file_open_is_ended_when_that_becomes_private() {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap; run tests/run"]
+async fn an_open_file_ends_a_job_whatever_it_is_called_and_even_if_it_is_then_deleted() {
+    for (file, then) in [(".env", ""), (".cache/log", ""), ("log", "rm log"), ("log", "sed -i d log")] {
+        let (baton, workspace) = fleet().await;
+        let follows =
+            format!("mkdir .cache; echo toast > {file}; exec <{file}; touch started; tail -f -s 0.01");
+        make(&baton, "ada", calls("shell", job(&follows))).await;
+        until_started(&workspace).await;
+        let writes = format!("sleep 0.1; echo marmalade >> {file}; {then}");
+        baton.model.script([shell(&writes), says("Done."), says("Done.")]);
+        ann_says(&baton, "ada", "Log the pay").await;
+        let has_ended = |task: &Value| task["state"] == "failed" || task.to_string().contains("marmalade");
+        let task = until_task(&baton, 1, &writes, has_ended).await.to_string();
+        assert!(task.contains("had that file open") && !task.contains("marmalade"), "{task}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and Python; run tests/run"]
+async fn a_job_cannot_keep_a_files_pages_in_a_pipe_and_can_still_copy_files() {
+    let (baton, workspace) = fleet().await;
+    let keeps = "import contextlib, os, shutil
+log, (out, into) = os.open('log', 0), os.pipe()
+for keep in lambda: os.splice(log, into, 9, 0), lambda: os.sendfile(into, log, 0, 9):
+    with contextlib.suppress(OSError): keep()
+os.close(log); os.write(into, open(shutil.copy('log', '/tmp'), 'rb').read())
+os.system('touch started; until [ -e go ]; do sleep 0.01; done')
+open('seen', 'wb').write(os.read(out, 99) + b'done'); os.system('sleep 600')";
+    make(&baton, "ada", calls("shell", job(&format!("echo buttered toast > log; python3 -c \"{keeps}\""))))
+        .await;
+    until_started(&workspace).await;
+    make_for_ann(&baton, shell("echo marmalade 1<> log")).await;
+    make(&baton, "ada", shell("touch go")).await;
+    assert_eq!(until_written(&workspace.join("seen"), "done").await, "buttered toast\ndone");
+}
+
+#[tokio::test]
 #[ignore = "needs bubblewrap and Python; run tests/run"]
 async fn a_job_with_files_waiting_in_a_socket_goes_on_when_a_new_file_is_private() {
     let (baton, workspace) = fleet().await;

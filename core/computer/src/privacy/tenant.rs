@@ -115,10 +115,11 @@ impl Tenant {
     async fn enter(&mut self, process: Option<&Process>) -> Result<(), String> {
         let began = Instant::now();
         self.exposed.extend(self.turn.take_foreign());
+        // Also with nothing to hide, since a file that was written and then deleted is in no list.
+        if let Some(process) = process {
+            process.hide(&self.workspace, &self.exposed).await?;
+        }
         if !self.exposed.is_empty() {
-            if let Some(process) = process {
-                process.hide(&self.workspace, &self.exposed).await?;
-            }
             self.exposed.extend_from_slice(self.workspace.hidden());
             self.exposed.sort();
             self.exposed.dedup();

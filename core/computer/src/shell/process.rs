@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{env, io};
 
 use baton_ports::outflow::Limits;
@@ -202,8 +202,8 @@ impl Process {
     /// Takes these paths of the workspace out of its sandbox, if it has one.
     pub async fn hide(&self, workspace: &Workspace, paths: &[String]) -> Result<(), String> {
         let Some(family) = self.family.as_ref().filter(|_| self.is_sandboxed) else { return Ok(()) };
-        let ran_until = self.hold.as_ref().map_or_else(SystemTime::now, |hold| hold.since);
-        let hidden = sandbox::hide(&family.confined(), ran_until, workspace, paths).await;
+        let held_since = self.hold.as_ref().map(|hold| hold.since);
+        let hidden = sandbox::hide(&family.confined(), held_since, workspace, paths).await;
         hidden.map_err(|why| {
             format!("Stopped, as a file has become private to another conversation, and {why}.")
         })

@@ -34,6 +34,8 @@ pub(super) fn command(
 ) -> Result<Command, String> {
     let sandbox = Sandbox::new(settings.hidden.iter().chain([&settings.folder]), caps.memory / 2);
     let mut sandbox = sandbox.ok_or_else(|| is_off("bwrap is not installed"))?;
+    #[cfg(target_os = "linux")]
+    sandbox.refuse_splicing().map_err(|error| format!("The command could not be run: {error}."))?;
     grants.home.iter().for_each(|home| sandbox.cover(home, Access::Write));
     settings.programs.iter().for_each(|folder| sandbox.show(folder, Access::Read));
     grants.shown.iter().for_each(|(path, access)| sandbox.show(path, *access));
@@ -105,25 +107,29 @@ fn mounts(workspace: &Workspace, owned: &[Owned]) -> Result<BTreeMap<PathBuf, Mo
 /// Hides more from the running sandbox that has these processes.
 pub(super) async fn hide(
     processes: &[i32],
-    ran_until: SystemTime,
+    held_since: Option<SystemTime>,
     workspace: &Workspace,
     paths: &[String],
 ) -> Result<(), String> {
     let Some(&first) = processes.first() else { return Ok(()) };
-    // A mount does nothing to a file that is open already. Programs share their caches, which begin with a dot.
-    let kept = paths.iter().filter(|path| !path.starts_with('.'));
-    let kept = kept.map(|path| workspace.path().join(path)).filter(|path| !path.is_symlink());
+    // A mount does nothing to a file that is open already.
+    let kept = paths.iter().map(|path| workspace.path().join(path)).filter(|path| !path.is_symlink());
+    let ran_until = held_since.unwrap_or_else(SystemTime::now);
     let could_open =
         |path: &PathBuf| fs::metadata(path).and_then(|it| it.created()).ok().is_none_or(|at| at <= ran_until);
     let any_is_older = kept.clone().any(|path| path.is_file() && could_open(&path));
     let kept: HashSet<_> = kept.filter_map(|path| identity(&path)).collect();
     for thread in processes.iter().flat_map(|id| entries(format!("/proc/{id}/task").into())) {
-        if has_open(&thread, &kept) {
+        let has_hidden = !kept.is_empty() && has_open(&thread, &kept);
+        if has_hidden || held_since.is_some_and(|since| has_deleted_changes(&thread, since)) {
             return Err("it had that file open".to_owned());
         }
         if any_is_older && has_parked_files(&thread) {
             return Err("it may have had that file open".to_owned());
         }
+    }
+    if paths.is_empty() {
+        return Ok(());
     }
     let hidden = hiding::hide(first, Path::new(MOUNT_POINT), paths).await;
     hidden.map_err(|error| format!("could not be hidden from it: {error}"))
@@ -141,13 +147,17 @@ fn has_open(thread: &Path, files: &HashSet<(u64, u64)>) -> bool {
         || String::from_utf8_lossy(&maps).lines().any(is_one)
 }
 
-/// Open files can also wait in a socket or in an io_uring, where they cannot be identified.
+/// Whether a file that it has open was written to while it stood still, and then lost its name and so its label.
+fn has_deleted_changes(thread: &Path, held_since: SystemTime) -> bool {
+    let is_deleted =
+        |name: PathBuf| name.starts_with(MOUNT_POINT) && name.to_string_lossy().ends_with(" (deleted)");
+    let mut deleted = entries(thread.join("fd")).filter(|file| fs::read_link(file).is_ok_and(is_deleted));
+    deleted.any(|file| fs::metadata(file).and_then(|it| it.modified()).is_ok_and(|at| at > held_since))
+}
+
+/// Open files can also wait in a socket, where they cannot be identified.
 fn has_parked_files(thread: &Path) -> bool {
-    let is_some = |line: &str| {
-        line.strip_prefix("scm_fds:")
-            .or(line.strip_prefix("UserFiles:"))
-            .is_some_and(|count| count.trim() != "0")
-    };
+    let is_some = |line: &str| line.strip_prefix("scm_fds:").is_some_and(|count| count.trim() != "0");
     let mut details = entries(thread.join("fdinfo")).filter_map(|file| fs::read(file).ok());
     details.any(|it| String::from_utf8_lossy(&it).lines().any(is_some))
 }
